@@ -1,0 +1,47 @@
+"""The contract: how an analysis and a simulator are declared."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Generic, Literal, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from chronofit.monitor import Monitor
+from chronofit.results import Section
+
+Input = TypeVar("Input")
+Options = TypeVar("Options")
+
+
+@dataclass(frozen=True)
+class Analysis(Generic[Input, Options]):
+    name: str
+    """As typed after `chronofit run`."""
+    title: str
+    summary: str
+    settings: type[Options]
+    run: Callable[[Input, Options, Monitor], None]
+    """Publishes sections through the monitor, or raises a Refusal."""
+    takes: Literal["trials", "results", "nothing"] = "trials"
+    """`run` is given `Trials`, a tuple of `Result`, or None. Tools lists the last two kinds."""
+    unmet: Callable[[Input], str] = lambda _: ""
+    """What the input lacks for this analysis, or nothing. Quick, and calls no kernel."""
+    preview: Callable[[Input, Options, str], Section] | None = None
+    """One participant's (or the group's) section, quickly, while a slider moves."""
+    warm: Callable[[], object] | None = None
+    """Calls the kernels on a tiny input, so that they are ready before the user presses Run."""
+
+
+@dataclass(frozen=True)
+class Simulator(Generic[Options]):
+    name: str
+    """As typed after `chronofit simulate`."""
+    title: str
+    settings: type[Options]
+    draw: Callable[[Options, int, np.random.Generator], pd.DataFrame]
+    """One participant's trials, this many of them, without `participant` and `trial`."""
+    trials: int
+    participants: int = 1
+    example: str = ""
+    """If given, the window offers the default simulation as an example, under this name."""

@@ -1,0 +1,21 @@
+"""Every analysis and simulator, in the order in which the window offers them."""
+
+from collections.abc import Mapping
+from typing import Any, TypeVar
+
+from chronofit.analysis import Analysis, Simulator
+from chronofit.errors import Refusal
+
+T = TypeVar("T")
+
+_ANALYSES: list[Analysis[Any, Any]] = []
+_SIMULATORS: list[Simulator[Any]] = []
+
+ANALYSES = {item.name: item for item in _ANALYSES}
+SIMULATORS = {item.name: item for item in _SIMULATORS}
+
+
+def find(name: str, among: Mapping[str, T]) -> T:
+    if name not in among:
+        raise Refusal(f"There is no '{name}'. Choose from {', '.join(among)}.")
+    return among[name]

@@ -1,0 +1,1 @@
+"""What every model family shares: designs, optimising, intervals and comparison."""

@@ -1,0 +1,75 @@
+"""The one decorator for compiled code.
+
+Kernels release the GIL and are never `parallel`: the job's pool runs them side by side.
+"""
+
+import hashlib
+import inspect
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache, partial
+from pathlib import Path
+from types import ModuleType
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event
+from numba.extending import is_jitted
+from platformdirs import user_cache_path
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_configuring = threading.Lock()
+
+
+@cache
+def _stamp(module: ModuleType | None) -> str:
+    """A digest of the module's source and of every module whose kernels it imports.
+
+    numba watches only a kernel's own file, so its cache would outlive a change to a callee.
+    Import kernels by name (`from x import f`) for this to see them.
+    """
+    if module is None:
+        return ""
+    used = {inspect.getmodule(item.py_func) for item in vars(module).values() if is_jitted(item)}
+    callees = "".join(sorted(_stamp(other) for other in used - {module}))
+    source = Path(inspect.getfile(module)).read_bytes()
+    return hashlib.sha256(source + callees.encode()).hexdigest()[:16]
+
+
+def _compile(function: Function, **options: object) -> Function:
+    with _configuring:
+        usual = numba.config.CACHE_DIR
+        folder = Path(usual or user_cache_path("chronofit")) / _stamp(inspect.getmodule(function))
+        numba.config.CACHE_DIR = str(folder)
+        try:
+            jit = partial(numba.njit, nogil=True, cache=True, error_model="numpy")
+            return cast(Function, jit(**options)(function))
+        finally:
+            numba.config.CACHE_DIR = usual
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first call, and keep the machine code in the user's cache folder."""
+    return _compile(function)
+
+
+def vector_kernel(function: Function) -> Function:
+    """A kernel whose sums may be reordered into vector lanes. NaN and infinity still work."""
+    return _compile(function, fastmath={"reassoc", "contract", "nsz", "arcp"})
+
+
+@contextmanager
+def on_compile(notify: Callable[[], None]) -> Iterator[None]:
+    """Call `notify` whenever a kernel is missing from the cache and starts to compile."""
+
+    class Listener(event.Listener):  # type: ignore[misc]
+        def on_start(self, _: object) -> None:
+            notify()
+
+        def on_end(self, _: object) -> None:
+            pass
+
+    with event.install_listener("numba:compile", Listener()):
+        yield

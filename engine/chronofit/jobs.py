@@ -1,0 +1,152 @@
+"""A job, its result, and the one function that turns the first into the second."""
+
+import os
+import threading
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+from chronofit import tables
+from chronofit.analysis import Analysis
+from chronofit.errors import Refusal
+from chronofit.monitor import Monitor, cancelled_by, current_cancel
+from chronofit.results import GROUP, Section, skipped
+from chronofit.trials.dataset import Dataset
+
+DEFAULT_SEED = 1
+MOST_WORKERS = 256
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    """Everything that decides the numbers."""
+
+    analysis: Analysis[Any, Any]
+    settings: Any
+    data: Dataset | None = None
+    results: "tuple[Result, ...]" = ()
+    seed: int = DEFAULT_SEED
+    name: str = ""
+    """What the user calls it, if not by the analysis's title."""
+
+    @property
+    def title(self) -> str:
+        return self.name or self.analysis.title
+
+    @property
+    def by(self) -> str:
+        """The column that the results are split by. A tool inherits it from its input."""
+        if self.data:
+            return self.data.by
+        return self.results[0].job.by if self.results else ""
+
+    def inputs(self) -> dict[str, Any]:
+        """What the analysis is run on, for each level of the split."""
+        if self.data:
+            return self.data.parts
+        return {"": self.results or None}
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """What a job has published so far."""
+
+    job: Job
+    sections: tuple[Section, ...] = ()
+
+    def updated(self, sections: Iterable[Section]) -> "Result":
+        latest = {section.key: section for section in (*self.sections, *sections)}
+        return Result(self.job, tuple(latest.values()))
+
+    @cached_property
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """Every table, by the name of its file."""
+        return tables.gather(self.sections, self.job.by, self.job.data)
+
+    @property
+    def points(self) -> dict[str, pd.DataFrame]:
+        """The points behind every figure, by the figure's name."""
+        return dict(tables.points(self.sections, self.job.by))
+
+    @property
+    def estimates(self) -> pd.DataFrame:
+        return self.tables["estimates"]
+
+    @property
+    def fits(self) -> pd.DataFrame:
+        return self.tables["fits"]
+
+    @property
+    def tests(self) -> pd.DataFrame:
+        return self.tables["tests"]
+
+    def __str__(self) -> str:
+        """The group's verdicts."""
+        return "\n".join(
+            f"{f'[{self.job.by} {section.split}] ' if section.split else ''}"
+            f"{section.topic}: {finding.headline} {finding.detail}".strip()
+            for section in self.sections
+            if section.participant == GROUP
+            for finding in section.findings
+        )
+
+    def __repr__(self) -> str:
+        return f"<Result of {self.job.analysis.name}: {len(self.sections)} sections>"
+
+
+def execute(
+    job: Job,
+    workers: int | None = None,
+    on_section: Callable[[Section], None] = lambda _: None,
+    on_advance: Callable[[float], None] = lambda _: None,
+) -> Result:
+    """Run a job to its end. `on_advance` is given each further share of the work that is done."""
+    if workers is not None and not 1 <= workers <= MOST_WORKERS:
+        raise Refusal(f"The number of workers must be from 1 to {MOST_WORKERS}, not {workers}.")
+    if job.seed < 0:
+        raise Refusal(f"The seed must be 0 or more, not {job.seed}.")
+    sections: list[Section] = []
+
+    def keep(section: Section) -> None:
+        sections.append(section)
+        on_section(section)
+
+    cancel = current_cancel() or threading.Event()
+    pool = ThreadPoolExecutor(workers or os.cpu_count(), "chronofit-worker")
+    # BLAS threads would compete with the pool, and their number changes the last digits.
+    with threadpool_limits(1), cancelled_by(cancel), pool:
+        try:
+            _run_parts(job, Monitor(job.seed, pool, keep, on_advance))
+        except KeyboardInterrupt:
+            cancel.set()
+            raise
+    return Result(job).updated(sections)
+
+
+def collect(job: Job) -> Result:
+    """Run a job inside a task of another job: in this thread, and cancelled along with it."""
+    sections: list[Section] = []
+    _run_parts(job, Monitor(job.seed, on_section=sections.append))
+    return Result(job).updated(sections)
+
+
+def _run_parts(job: Job, monitor: Monitor) -> None:
+    """One level of a split that is refused does not stop the others."""
+    inputs = job.inputs()
+    refusals = []
+    for split, given in inputs.items():
+        part = replace(monitor.part(1 / len(inputs)), split=split)
+        try:
+            if reason := job.analysis.unmet(given):
+                raise Refusal(reason)
+            job.analysis.run(given, job.settings, part)
+        except Refusal as refusal:
+            refusals.append(refusal)
+            if len(refusals) == len(inputs):
+                raise refusals[0] from None
+            part.publish(skipped(job.analysis.title, GROUP, str(refusal)))

@@ -1,0 +1,139 @@
+"""An analysis's one link to the outside: workers, seeds, progress, results and cancelling."""
+
+import hashlib
+import logging
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import Executor, Future
+from contextlib import contextmanager
+from contextvars import ContextVar, copy_context
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import islice
+from typing import TypeVar
+
+import numpy as np
+
+from chronofit.errors import Cancelled, Refusal, explain
+from chronofit.results import Section, skipped
+
+Item = TypeVar("Item")
+Outcome = TypeVar("Outcome")
+
+TASKS_AHEAD = 64
+
+_cancel: ContextVar[threading.Event | None] = ContextVar("cancel", default=None)
+current_cancel = _cancel.get
+
+
+def checkpoint() -> None:
+    """Stop here if the job was cancelled. Long tasks call it at least every 0.1 s."""
+    cancel = _cancel.get()
+    if cancel is not None and cancel.is_set():
+        raise Cancelled
+
+
+@contextmanager
+def cancelled_by(cancel: threading.Event | None) -> Iterator[None]:
+    """Inside, and in every task started from inside, `checkpoint` obeys this event."""
+    token = _cancel.set(cancel)
+    try:
+        yield
+    finally:
+        _cancel.reset(token)
+
+
+def _ignore(*_: object) -> None:
+    pass
+
+
+@dataclass(frozen=True)
+class Monitor:
+    """By default it runs tasks in the calling thread and tells nobody."""
+
+    seed: int = 0
+    pool: Executor | None = None
+    on_section: Callable[[Section], None] = _ignore
+    on_advance: Callable[[float], None] = _ignore
+    weight: float = 1.0
+    """The share of the whole job that this monitor stands for."""
+    split: str = ""
+
+    def part(self, share: float) -> "Monitor":
+        """A monitor for one stage, which takes about this share of the time."""
+        return replace(self, weight=self.weight * share)
+
+    def publish(self, section: Section) -> None:
+        checkpoint()
+        self.on_section(replace(section, split=section.split or self.split))
+
+    def generator(self, *purpose: object) -> np.random.Generator:
+        """Random numbers that depend on the seed and on these names, and on nothing else."""
+        digest = hashlib.sha256("\0".join(map(str, (self.split, *purpose))).encode()).digest()
+        return np.random.default_rng([self.seed, int.from_bytes(digest[:16])])
+
+    def map(self, task: Callable[[Item], Outcome], items: Sequence[Item]) -> Iterator[Outcome]:
+        """Run tasks side by side and yield their outcomes in order. Never call it from a task."""
+        for outcome in self._outcomes(partial(_checked, task), items):
+            self.on_advance(self.weight / len(items))
+            yield outcome
+
+    def _outcomes(
+        self, task: Callable[[Item], Outcome], items: Sequence[Item]
+    ) -> Iterator[Outcome]:
+        if self.pool is None:
+            yield from map(task, items)
+            return
+        waiting = (self.pool.submit(copy_context().run, task, item) for item in items)
+        started: deque[Future[Outcome]] = deque(islice(waiting, TASKS_AHEAD))
+        try:
+            while started:
+                yield started.popleft().result()
+                started.extend(islice(waiting, 1))
+        finally:
+            for future in started:
+                future.cancel()
+
+    def each(
+        self,
+        topic: str,
+        task: Callable[[Item, np.random.Generator], tuple[Section, Outcome]],
+        people: Mapping[str, Item],
+    ) -> dict[str, Outcome]:
+        """Run a task for each participant, publish its section and keep its outcome.
+
+        A participant who fails gets a section that says why, and the others go on.
+        If all fail, the analysis is refused.
+        """
+        work = [(name, item, self.generator(topic, name)) for name, item in people.items()]
+        outcomes: dict[str, Outcome] = {}
+        reasons = []
+        for name, done in zip(people, self.map(partial(_attempt, task), work), strict=True):
+            if isinstance(done, str):
+                self.publish(skipped(topic, name, done))
+                reasons.append(f" Participant {name}: {done}")
+            else:
+                self.publish(replace(done[0], participant=name))
+                outcomes[name] = done[1]
+        if not outcomes:
+            raise Refusal("No participant could be analysed." + "".join(reasons[:1]))
+        return outcomes
+
+
+def _checked(task: Callable[[Item], Outcome], item: Item) -> Outcome:
+    checkpoint()
+    return task(item)
+
+
+def _attempt(
+    task: Callable[[Item, np.random.Generator], Outcome],
+    work: tuple[str, Item, np.random.Generator],
+) -> Outcome | str:
+    name, item, generator = work
+    try:
+        return task(item, generator)
+    except Exception as error:
+        if not isinstance(error, Refusal):
+            logging.getLogger(__name__).exception("Participant %s failed", name)
+        return explain(error)

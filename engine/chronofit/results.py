@@ -1,0 +1,126 @@
+"""What an analysis publishes: sections of findings, figures and table rows. All plain data."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from math import log, nan
+from typing import Literal
+
+from chronofit.arrays import Floats
+from chronofit.figures import Figure
+
+GROUP = ""
+"""The participant of a section that speaks of the whole group."""
+
+Row = Mapping[str, object]
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A verdict in plain words, and the numbers that it rests on."""
+
+    headline: str
+    detail: str = ""
+    tone: Literal["plain", "doubt"] = "plain"
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A row of estimates.csv. A value that the data do not determine is NaN, with a flag."""
+
+    model: str
+    parameter: str
+    estimate: float
+    condition: str = ""
+    se: float = nan
+    lower: float = nan
+    upper: float = nan
+    unit: str = ""
+    flags: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Test:
+    """A row of tests.csv."""
+
+    __test__ = False
+
+    test: str
+    verdict: str
+    condition: str = ""
+    statistic: float = nan
+    df1: float = nan
+    df2: float = nan
+    p: float = nan
+    bf01: float = nan
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """A row of fits.csv, and what comparisons and tests need to know about it."""
+
+    model: str
+    n: int
+    k: int
+    loglik: float = nan
+    flags: tuple[str, ...] = ()
+    likelihood: str = ""
+    """What the likelihood is of, and in which unit. Only fits of one kind are comparable."""
+    fingerprint: str = ""
+    """A digest of the trials fitted."""
+    names: tuple[str, ...] = ()
+    coefficients: Floats | None = None
+    covariance: Floats | None = None
+    designs: Mapping[str, Floats] = field(default_factory=dict)
+    """Each parameter's design, for telling whether one fit is nested in another."""
+    curves: tuple[Figure, ...] = ()
+    """Data against this fit's predictions. A comparison overlays the `dashes` of its fits."""
+
+    @property
+    def aic(self) -> float:
+        return 2 * self.k - 2 * self.loglik
+
+    @property
+    def bic(self) -> float:
+        return self.k * log(self.n) - 2 * self.loglik
+
+
+@dataclass(frozen=True)
+class Slider:
+    """A setting that redraws its section live, through the analysis's `preview`."""
+
+    setting: str
+    value: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True, eq=False)
+class Section:
+    """One topic, which is one tab of the results, for one participant or for the group.
+
+    Publishing a section again replaces it, which is how intervals fill in.
+    """
+
+    topic: str
+    participant: str = GROUP
+    findings: Sequence[Finding] = ()
+    figures: Sequence[Figure] = ()
+    estimates: Sequence[Estimate] = ()
+    fits: Sequence[Fit] = ()
+    tests: Sequence[Test] = ()
+    tables: Mapping[str, Sequence[Row]] = field(default_factory=dict)
+    """Rows for further tables, by file name."""
+    sliders: Sequence[Slider] = ()
+    skipped: bool = False
+    """Nothing could be computed, and the finding says why."""
+    split: str = ""
+    """The level of the column that the job is split by. The monitor fills it in."""
+
+    @property
+    def key(self) -> tuple[str, str, str]:
+        return self.split, self.topic, self.participant
+
+
+def skipped(topic: str, participant: str, reason: str) -> Section:
+    """The section that stands in for one that could not be computed."""
+    return Section(topic, participant, [Finding("Not analysed.", reason, "doubt")], skipped=True)

@@ -1,0 +1,1 @@
+"""Stop-signal and stimulus-selective stopping analyses."""

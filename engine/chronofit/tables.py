@@ -1,0 +1,140 @@
+"""Sections laid out as the tables that are shown and exported."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pandas as pd
+
+from chronofit.figures import Figure, Layer
+from chronofit.results import GROUP, Row, Section
+from chronofit.trials.dataset import Dataset
+from chronofit.trials.screening import exclusion_counts
+
+STANDARD = {
+    "estimates": [
+        "model", "parameter", "condition", "estimate", "se", "lower", "upper", "unit", "flags"
+    ],
+    "fits": ["model", "n", "k", "loglik", "aic", "bic", "flags"],
+    "tests": ["test", "condition", "statistic", "df1", "df2", "p", "bf01", "verdict"],
+}  # fmt: skip
+_SPLIT = "\0split"
+
+
+def gather(sections: Sequence[Section], by: str, data: Dataset | None) -> dict[str, pd.DataFrame]:
+    """The three standard tables, the wide one, the analysis's own, the verdicts and exclusions."""
+    rows: dict[str, list[Row]] = defaultdict(list, {name: [] for name in STANDARD})
+    verdicts = []
+    for section in sections:
+        whose = _whose(section)
+        for name, columns in STANDARD.items():
+            for item in getattr(section, name):
+                rows[name].append(whose | {key: _cell(getattr(item, key)) for key in columns})
+        for name, extra in section.tables.items():
+            rows[name].extend({**whose, **row} for row in extra)
+        verdicts += [
+            whose | {"topic": section.topic, "verdict": item.headline, "detail": item.detail}
+            for item in section.findings
+        ]
+    rows["verdicts"] += verdicts
+    frames = {
+        name: pd.DataFrame(found, columns=[*_whose(Section("")), *STANDARD[name]])
+        if name in STANDARD
+        else pd.DataFrame(found)
+        for name, found in rows.items()
+        if found or name in STANDARD
+    }
+    frames["wide"] = _wide(frames["estimates"])
+    if data:
+        frames["exclusions"] = _exclusions(data)
+    return {name: _name_split(frame, by) for name, frame in frames.items()}
+
+
+def points(sections: Sequence[Section], by: str) -> Iterator[tuple[str, pd.DataFrame]]:
+    """One long table for each figure, over all participants."""
+    figures: dict[str, list[tuple[Section, Figure]]] = defaultdict(list)
+    for section in sections:
+        for figure in section.figures:
+            figures[figure.name].append((section, figure))
+    for name, found in figures.items():
+        layers = [(_whose(section), fig, layer) for section, fig in found for layer in fig.layers]
+        if not layers:
+            continue
+        labels = pd.DataFrame(
+            whose | {"series": layer.label, "x_axis": figure.x.caption, "y_axis": figure.y.caption}
+            for whose, figure, layer in layers
+        )
+        lengths = [len(layer.x) for _, _, layer in layers]
+        frame = labels.take(np.repeat(labels.index, lengths)).reset_index(drop=True)
+        for column in ("x", "y", "lower", "upper"):
+            if any(getattr(layer, column) is not None for _, _, layer in layers):
+                frame[column] = np.concatenate([_values(item[2], column) for item in layers])
+        if any(layer.names or figure.x.ticks for _, figure, layer in layers):
+            frame["point"] = [name for _, fig, layer in layers for name in point_names(fig, layer)]
+        yield name, _name_split(frame, by)
+
+
+def point_names(figure: Figure, layer: Layer) -> list[str]:
+    """What each point stands for: its own name, and its category on a categorical axis."""
+    ticks = dict(enumerate(figure.x.ticks))
+    names = layer.names or [""] * len(layer.x)
+    return [
+        ", ".join(filter(None, [name, ticks.get(np.rint(x), "")]))
+        for name, x in zip(names, layer.x, strict=True)
+    ]
+
+
+def _values(layer: Layer, column: str) -> np.ndarray:
+    values = getattr(layer, column)
+    return np.full(len(layer.x), np.nan) if values is None else values
+
+
+def _whose(section: Section) -> dict[str, object]:
+    scope = "group" if section.participant == GROUP else "participant"
+    return {_SPLIT: section.split, "scope": scope, "participant": section.participant}
+
+
+def _cell(value: object) -> object:
+    return "; ".join(value) if isinstance(value, tuple) else value
+
+
+def _name_split(frame: pd.DataFrame, by: str) -> pd.DataFrame:
+    if not by:
+        return frame.drop(columns=_SPLIT)
+    return frame.rename(columns={_SPLIT: f"by_{by}" if by in frame.columns else by})
+
+
+def _wide(estimates: pd.DataFrame) -> pd.DataFrame:
+    """One row a participant. Each flag goes along, with the columns that it is about."""
+    own = estimates[estimates["scope"] == "participant"]
+    values: dict[tuple[str, str], dict[str, object]] = defaultdict(dict)
+    flagged: dict[tuple[str, str], dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+    wanted = own[[_SPLIT, "participant", "estimate", "flags", "model", "parameter", "condition"]]
+    for split, name, estimate, flags, *parts in wanted.itertuples(index=False):
+        column = "_".join(filter(None, parts))
+        values[split, name][column] = estimate
+        if flags:
+            flagged[split, name][flags].append(column)
+    frame = pd.DataFrame(
+        [{_SPLIT: split, "participant": name, **row} for (split, name), row in values.items()],
+        columns=None if values else [_SPLIT, "participant"],
+    )
+    frame["flags"] = [
+        " | ".join(f"{', '.join(columns)}: {flags}" for flags, columns in flagged[key].items())
+        for key in values
+    ]
+    return frame
+
+
+def _exclusions(data: Dataset) -> pd.DataFrame:
+    rows = [
+        {_SPLIT: split, **row}
+        for split, part in data.parts.items()
+        for row in exclusion_counts(part)
+    ]
+    rows += [
+        {_SPLIT: "", "participant": name, "reason": "participant left out", "trials": len(own)}
+        for name, own in data.trials.people.items()
+        if name in data.left_out
+    ]
+    return pd.DataFrame(rows, columns=[_SPLIT, "participant", "reason", "trials"])

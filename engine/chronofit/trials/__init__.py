@@ -1,0 +1,1 @@
+"""Files, their roles, the trial table and its screening."""

@@ -1,0 +1,61 @@
+"""The data as the user has prepared them. Never changed in place, so undo keeps old ones."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from chronofit.errors import Refusal
+from chronofit.trials.screening import Screening, screen
+from chronofit.trials.table import Trials
+
+MOST_SPLITS = 100
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    trials: Trials
+    name: str = "data"
+    notes: tuple[str, ...] = ()
+    """What importing did, such as rows set aside, in sentences."""
+    screening: Screening = field(default_factory=Screening)
+    marks: Mapping[int, bool] = field(default_factory=dict)
+    """Trials excluded (True) or restored (False) by eye, by row."""
+    left_out: frozenset[str] = frozenset()
+    """Participants whom the user has unticked."""
+    by: str = ""
+    """The column for each of whose levels the analysis is repeated."""
+
+    def same_as(self, other: "Dataset") -> bool:
+        """Whether an analysis of either would give the same result."""
+        mine = self.screening, self.marks, self.left_out, self.by
+        theirs = other.screening, other.marks, other.left_out, other.by
+        return self.trials is other.trials and mine == theirs
+
+    @cached_property
+    def screened(self) -> Trials:
+        """Every row of `trials`, with `excluded` filled in."""
+        return screen(self.trials, self.screening, self.marks)
+
+    @cached_property
+    def chosen(self) -> Trials:
+        """The screened trials of the chosen participants."""
+        if not self.left_out:
+            return self.screened
+        wanted = ~self.screened.frame["participant"].isin(self.left_out)
+        return self.screened.take(wanted.to_numpy())
+
+    @cached_property
+    def parts(self) -> dict[str, Trials]:
+        """What each run of the analysis is given, by level of `by`."""
+        if not len(self.chosen):
+            raise Refusal("There are no trials to analyse. Choose at least one participant.")
+        if not self.by:
+            return {"": self.chosen}
+        if not self.chosen.has(self.by):
+            columns = ", ".join(self.chosen.frame.columns)
+            raise Refusal(f"There is no column '{self.by}' to split by. There are: {columns}.")
+        if (levels := self.chosen.frame[self.by].nunique()) > MOST_SPLITS:
+            raise Refusal(
+                f"'{self.by}' has {levels:,} values, and a split takes at most {MOST_SPLITS}."
+            )
+        return {name: self.chosen.take(rows) for name, rows in self.chosen.rows_by(self.by).items()}

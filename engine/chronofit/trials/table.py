@@ -1,0 +1,103 @@
+"""The trial table.
+
+`participant` and `excluded` are text and always there; `trial_type` and `response` are text;
+`trial` is a whole number; the other roles are float64 with NaN for an empty cell. A role that
+the data lack is absent. Every other column is a condition, numeric if all its cells are numbers.
+"""
+
+import hashlib
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from chronofit.arrays import Floats, Ints, Mask
+from chronofit.words import level, listed, natural_order
+
+ROLES = {
+    "participant": "Participant",
+    "trial": "Trial number",
+    "trial_type": "Trial type",
+    "delay_ms": "Signal delay",
+    "rt_ms": "Response time",
+    "response": "Response",
+    "correct": "Accuracy",
+    "stimulus": "Stimulus evidence",
+    "confidence": "Confidence",
+    "deadline_ms": "Deadline",
+    "duration_ms": "Stimulus duration",
+    "reward": "Reward",
+    "excluded": "Reason for exclusion",
+}
+TRIAL_TYPES = ("go", "stop", "ignore")
+BLANK = "(blank)"
+
+
+@dataclass(frozen=True, eq=False)
+class Trials:
+    """A trial table, never changed in place. Excluded trials are in it: see `kept`."""
+
+    frame: pd.DataFrame
+
+    def __len__(self) -> int:
+        return len(self.frame)
+
+    def has(self, column: str) -> bool:
+        return column in self.frame.columns
+
+    def lacking(self, *roles: str) -> str:
+        """A sentence that names the missing roles, or nothing."""
+        missing = [ROLES[role].lower() for role in roles if not self.has(role)]
+        return f"Needs a column for {listed(missing)}." if missing else ""
+
+    def numbers(self, column: str) -> Floats:
+        """A numeric column; all NaN if the table lacks it."""
+        if not self.has(column):
+            return np.full(len(self), np.nan)
+        return self.frame[column].to_numpy(dtype=np.float64, na_value=np.nan, copy=True)
+
+    def of_type(self, trial_type: str) -> Mask:
+        """Without a `trial_type` column, every trial is a go trial."""
+        if not self.has("trial_type"):
+            return np.full(len(self), trial_type == "go")
+        return (self.frame["trial_type"] == trial_type).to_numpy(dtype=bool)
+
+    @cached_property
+    def kept(self) -> Mask:
+        return (self.frame["excluded"] == "").to_numpy(dtype=bool)
+
+    @property
+    def conditions(self) -> list[str]:
+        return [name for name in self.frame.columns if name not in ROLES]
+
+    def rows_by(self, column: str) -> dict[str, Ints]:
+        """The row positions of each level of a column, with the levels in natural order."""
+        groups = self.frame.groupby(column, dropna=False, sort=False).ngroup().to_numpy()
+        order = np.argsort(groups, kind="stable")
+        values = self.frame[column].to_numpy()
+        found: dict[str, Ints] = {}
+        for rows in np.split(order, np.flatnonzero(np.diff(groups[order])) + 1):
+            if len(rows):
+                value = values[rows[0]]
+                name = BLANK if pd.isna(value) or value == "" else level(value)
+                found[name] = np.union1d(found[name], rows) if name in found else rows
+        return {name: found[name] for name in sorted(found, key=natural_order)}
+
+    @cached_property
+    def people(self) -> dict[str, Ints]:
+        """Each participant's row positions, in the order in which the trials were run."""
+        return self.rows_by("participant")
+
+    def take(self, rows: Ints | Mask) -> "Trials":
+        return Trials(self.frame.iloc[rows].reset_index(drop=True))
+
+
+def fingerprint(parts: Iterable[Floats | str]) -> str:
+    """A digest of the numbers that a model was fitted to, or of several such digests."""
+    digest = hashlib.sha256()
+    for part in parts:
+        digest.update(part.encode() if isinstance(part, str) else part.tobytes())
+        digest.update(b"|")
+    return digest.hexdigest()[:20]

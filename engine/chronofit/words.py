@@ -1,0 +1,33 @@
+"""Numbers and lists as they are written in verdicts."""
+
+import re
+from collections.abc import Iterable
+
+
+def count(number: int, noun: str, plural: str = "") -> str:
+    """'1 trial', '1,200 trials'."""
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def listed(names: Iterable[object], most: int = 8) -> str:
+    """'a, b and c', or 'a, b and 7 more' past `most` names."""
+    words = [str(name) for name in names]
+    if len(words) > most:
+        words[most - 1 :] = [f"{len(words) - most + 1} more"]
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def p_value(p: float) -> str:
+    """'p = .032' or 'p < .001'."""
+    return "p < .001" if p < 0.001 else f"p = {p:.3f}".replace("= 0.", "= .")
+
+
+def level(value: object) -> str:
+    """The name of a condition's level, so that 0 and 0.0 are the same one."""
+    return f"{value + 0.0:.12g}" if isinstance(value, float) else str(value)
+
+
+def natural_order(name: str) -> tuple[list[tuple[int, float, str]], str]:
+    """A sort key that puts s2 before s10, and -50 before 0.25 before 0.5."""
+    pieces = enumerate(re.split(r"(^-?\d+\.?\d*|\d+)", name.casefold()))
+    return [(0, float(text), "") if odd % 2 else (1, 0.0, text) for odd, text in pieces], name

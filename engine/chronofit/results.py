@@ -74,6 +74,8 @@ class Fit:
     """Each parameter's design, for telling whether one fit is nested in another."""
     curves: tuple[Figure, ...] = ()
     """Data against this fit's predictions. A comparison overlays the `dashes` of its fits."""
+    bounds: Mapping[str, tuple[float, float]] = field(default_factory=dict)
+    """Each parameter's range. Holding one at an end of it changes the likelihood-ratio test."""
 
     @property
     def aic(self) -> float:

@@ -43,5 +43,6 @@ class Simulator(Generic[Options]):
     """One participant's trials, this many of them, without `participant` and `trial`."""
     trials: int
     participants: int = 1
+    """How many the example has."""
     example: str = ""
     """If given, the window offers the default simulation as an example, under this name."""

@@ -17,7 +17,7 @@ def table_text(frame: pd.DataFrame, separator: str = ",") -> str:
     safe = frame.copy(deep=False)
     for name in frame.select_dtypes(exclude=["number", "bool"]).columns:
         codes, texts = frame[name].astype("str").factorize()
-        safe[name] = _inert(texts).append(pd.Index([""])).to_numpy()[codes]
+        safe[name] = _inert(pd.Index(texts, dtype="str")).append(pd.Index([""])).to_numpy()[codes]
     safe.columns = _inert(frame.columns.astype("str"))
     return safe.to_csv(index=False, sep=separator, lineterminator="\n")
 

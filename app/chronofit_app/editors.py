@@ -1,0 +1,123 @@
+"""The editor for each type of setting."""
+
+from PySide6.QtWidgets import QCheckBox, QComboBox, QLineEdit
+
+from chronofit.settings import AUTOMATIC, Setting
+from chronofit.trials.table import Trials
+from chronofit_app.editor import Editor
+from chronofit_app.widgets import column, label, row
+
+
+class TextEditor(Editor):
+    def __init__(self, setting: Setting) -> None:
+        super().__init__(setting)
+        self.line = QLineEdit()
+        if setting.optional:
+            self.line.setPlaceholderText(setting.captions.get(AUTOMATIC, "automatic"))
+        self.line.textChanged.connect(self.changed)
+        self.setFocusProxy(self.line)
+        self.setLayout(row(self.line, *([label(setting.unit, wrap=False)] if setting.unit else [])))
+
+    def text(self) -> str:
+        return self.line.text()
+
+    def set_text(self, text: str) -> None:
+        self.line.setText("" if self.setting.optional and text == AUTOMATIC else text)
+
+
+class SwitchEditor(Editor):
+    def __init__(self, setting: Setting) -> None:
+        super().__init__(setting)
+        self.box = QCheckBox()
+        self.box.toggled.connect(self.changed)
+        self.setFocusProxy(self.box)
+        self.setLayout(row(self.box))
+
+    def text(self) -> str:
+        return "yes" if self.box.isChecked() else "no"
+
+    def set_text(self, text: str) -> None:
+        self.box.setChecked(text == "yes")
+
+
+class ChoiceEditor(Editor):
+    """One of a Literal's values, or of the options that the data give."""
+
+    def __init__(self, setting: Setting) -> None:
+        super().__init__(setting)
+        self.combo = QComboBox()
+        self.combo.setSizeAdjustPolicy(
+            QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
+        )
+        self.combo.setMinimumContentsLength(6)
+        self.combo.currentIndexChanged.connect(self.changed)
+        self.setFocusProxy(self.combo)
+        self.setLayout(row(self.combo))
+        self.set_trials(None)
+
+    def text(self) -> str:
+        return str(self.combo.currentData() or "")
+
+    def set_text(self, text: str) -> None:
+        if self.combo.findData(text) < 0:
+            self.combo.addItem(text, text)
+        self.combo.setCurrentIndex(self.combo.findData(text))
+
+    def set_trials(self, trials: Trials | None) -> None:
+        setting, before = self.setting, self.text()
+        values = [AUTOMATIC] if setting.optional else [""] if setting.default == "" else []
+        values += setting.options(trials) if setting.options and trials else setting.choices
+        captions = {AUTOMATIC: "automatic", "": "none", **setting.captions}
+        self.combo.blockSignals(True)
+        self.combo.clear()
+        for value in values:
+            self.combo.addItem(captions.get(value, value), value)
+        self.combo.setCurrentIndex(max(0, self.combo.findData(before)))
+        self.combo.blockSignals(False)
+        self.combo.view().setMinimumWidth(self.combo.view().sizeHintForColumn(0) + 24)
+
+
+class TicksEditor(Editor):
+    """Any number of a Literal's values, or of the options that the data give."""
+
+    wide = True
+
+    def __init__(self, setting: Setting) -> None:
+        super().__init__(setting)
+        self.boxes: dict[str, QCheckBox] = {}
+        self._list = column()
+        self._list.setSpacing(0)
+        self.setLayout(self._list)
+        self.set_trials(None)
+
+    def text(self) -> str:
+        return ",".join(value for value, box in self.boxes.items() if box.isChecked())
+
+    def set_text(self, text: str) -> None:
+        for value, box in self.boxes.items():
+            box.setChecked(value in text.split(","))
+
+    def set_trials(self, trials: Trials | None) -> None:
+        setting, before = self.setting, self.text().split(",")
+        values = setting.options(trials) if setting.options and trials else setting.choices
+        if list(values) == list(self.boxes):
+            return
+        for box in self.boxes.values():
+            box.deleteLater()
+        self.boxes = {}
+        for value in values:
+            box = self.boxes[value] = QCheckBox(
+                setting.captions.get(value, value).replace("&", "&&")
+            )
+            box.setChecked(value in before)
+            box.toggled.connect(self.changed)
+            self._list.addWidget(box)
+
+
+def editor_for(setting: Setting) -> Editor:
+    """A new type of setting adds its editor here. Without one it is typed as text."""
+    if setting.choices or setting.options:
+        return TicksEditor(setting) if setting.many else ChoiceEditor(setting)
+    if setting.kind is bool:
+        return SwitchEditor(setting)
+    return TextEditor(setting)

@@ -1,0 +1,149 @@
+"""The queue: jobs run one after another, each on all the workers."""
+
+import time
+from collections import deque
+from dataclasses import dataclass, field
+from enum import Enum
+
+from PySide6.QtCore import QObject, QTimer, Signal
+
+from chronofit.jobs import Job, Result, execute
+from chronofit.results import Section
+from chronofit_app.background import Background
+
+REFRESH_MS = 60
+
+
+class State(Enum):
+    WAITING = "Waiting"
+    RUNNING = "Running"
+    DONE = "Done"
+    FAILED = "Failed"
+    CANCELLED = "Cancelled"
+
+
+@dataclass(eq=False)
+class Entry:
+    """One row of the queue."""
+
+    number: int
+    result: Result
+    state: State = State.WAITING
+    progress: float = 0.0
+    seconds: float = 0.0
+    problem: str = ""
+
+    @property
+    def job(self) -> Job:
+        return self.result.job
+
+    @property
+    def title(self) -> str:
+        return f"{self.number}. {self.job.title}"
+
+    @property
+    def active(self) -> bool:
+        return self.state in (State.WAITING, State.RUNNING)
+
+    @property
+    def seconds_left(self) -> float | None:
+        """None until there is enough progress to tell."""
+        if self.progress < 0.03 or self.seconds < 0.5:
+            return None
+        return self.seconds * max(0.0, 1 - self.progress) / self.progress
+
+
+@dataclass
+class _Run:
+    """Workers append here and the GUI thread drains it, so a fast job cannot flood the window."""
+
+    entry: Entry
+    started: float = field(default_factory=time.monotonic)
+    sections: deque[Section] = field(default_factory=deque)
+    shares: deque[float] = field(default_factory=deque)
+
+
+class JobQueue(QObject):
+    rearranged = Signal()
+    updated = Signal(object)
+    """An entry's state, progress or result has changed."""
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self.entries: list[Entry] = []
+        self._added = 0
+        self._run: _Run | None = None
+        self._background = Background(self)
+        self._timer = QTimer(self, interval=REFRESH_MS)
+        self._timer.timeout.connect(self._drain)
+
+    def add(self, job: Job, *, first: bool = False) -> Entry:
+        """Queue a job last, or ahead of those that are waiting."""
+        self._added += 1
+        entry = Entry(self._added, Result(job))
+        ahead = [at for at, other in enumerate(self.entries) if other.state is State.WAITING]
+        self.entries.insert(ahead[0] if first and ahead else len(self.entries), entry)
+        self.rearranged.emit()
+        self._start_next()
+        return entry
+
+    def rerun(self, entry: Entry, job: Job) -> None:
+        self.cancel(entry)
+        entry.result, entry.state = Result(job), State.WAITING
+        entry.progress, entry.seconds, entry.problem = 0.0, 0.0, ""
+        self.updated.emit(entry)
+        self._start_next()
+
+    def cancel(self, entry: Entry) -> None:
+        """What a running job has shown so far stays, and nothing is added to it."""
+        if entry.state is State.RUNNING:
+            self._background.cancel()
+            self._end(State.CANCELLED)
+        elif entry.state is State.WAITING:
+            entry.state = State.CANCELLED
+            self.updated.emit(entry)
+
+    def remove(self, entry: Entry) -> None:
+        self.cancel(entry)
+        self.entries.remove(entry)
+        self.rearranged.emit()
+
+    def move(self, entry: Entry, place: int) -> None:
+        self.entries.remove(entry)
+        self.entries.insert(max(0, place), entry)
+        self.rearranged.emit()
+
+    def _start_next(self) -> None:
+        entry = next((item for item in self.entries if item.state is State.WAITING), None)
+        if self._run or not entry:
+            return
+        run = self._run = _Run(entry)
+        job, entry.state = entry.job, State.RUNNING
+        self._background.request(
+            lambda: execute(job, None, run.sections.append, run.shares.append),
+            lambda _: self._finish(State.DONE),
+            lambda problem: self._finish(State.FAILED, problem),
+        )
+        self._timer.start()
+        self.updated.emit(entry)
+
+    def _drain(self) -> None:
+        if run := self._run:
+            entry = run.entry
+            if fresh := [run.sections.popleft() for _ in range(len(run.sections))]:
+                entry.result = entry.result.updated(fresh)
+            entry.progress += sum(run.shares.popleft() for _ in range(len(run.shares)))
+            entry.seconds = time.monotonic() - run.started
+            self.updated.emit(entry)
+
+    def _finish(self, state: State, problem: str = "") -> None:
+        self._drain()
+        self._end(state, problem)
+
+    def _end(self, state: State, problem: str = "") -> None:
+        if run := self._run:
+            self._run = None
+            self._timer.stop()
+            run.entry.state, run.entry.problem = state, problem
+            self.updated.emit(run.entry)
+            self._start_next()

@@ -1,0 +1,29 @@
+"""The `chronofit` command: a verb goes to the command line, anything else opens the window."""
+
+import os
+import sys
+from pathlib import Path
+
+from chronofit_app.system import missing_libraries
+
+VERBS = ("run", "import", "simulate", "list")
+
+
+def main() -> int:
+    words = sys.argv[1:]
+    if words and (words[0] in VERBS or words[0].startswith("-")):
+        from chronofit import cli
+
+        return cli.main(words)
+    if problem := missing_libraries(os.environ):
+        print(f"chronofit: {problem}", file=sys.stderr)
+        return 2
+    from chronofit_app.application import create_application
+    from chronofit_app.window import Window
+
+    application = create_application()
+    window = Window()
+    window.show()
+    if words:
+        window.importer.open([Path(word) for word in words])
+    return application.exec()

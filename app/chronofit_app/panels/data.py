@@ -1,0 +1,144 @@
+"""The Data panel: what was read, who takes part, and what to split by."""
+
+import pandas as pd
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import (
+    QComboBox,
+    QHeaderView,
+    QMenu,
+    QTabWidget,
+    QTreeWidget,
+    QTreeWidgetItem,
+    QWidget,
+)
+
+from chronofit.trials.counts import Counts, count_trials
+from chronofit.trials.table import ROLES
+from chronofit.words import count
+from chronofit_app.background import Background
+from chronofit_app.importing import Importer
+from chronofit_app.table_view import TableView
+from chronofit_app.widgets import STRETCH, button, column, holding, label, row, scrolling, tooltip
+from chronofit_app.workspace import Workspace
+
+
+class DataPanel(QWidget):
+    def __init__(self, workspace: Workspace, importer: Importer) -> None:
+        super().__init__()
+        self._workspace, self._importer = workspace, importer
+        self._background = Background(self)
+        self.name, self.summary = label("No data", bold=True), label(quiet=True)
+        self.name.setMinimumWidth(60)
+        self.people = QTreeWidget()
+        self.people.setRootIsDecorated(False)
+        self.people.setUniformRowHeights(True)
+        self.people.header().setStretchLastSection(False)
+        self.people.header().setMinimumSectionSize(24)
+        self.people.setToolTip(tooltip("Untick a participant to leave them out."))
+        self.people.itemChanged.connect(self._tick)
+        self.people.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
+        self.people.customContextMenuRequested.connect(self._offer_ticks)
+        self.delays = TableView()
+        self.roles = label()
+        self.correct = button("Correct the reading…", self._review)
+        self.tabs = QTabWidget(documentMode=True)
+        self.tabs.addTab(self.people, "Participants")
+        self.tabs.addTab(self.delays, "Delays")
+        roles = column(scrolling(column(self.roles, STRETCH, margin=4)), self.correct)
+        self.tabs.addTab(holding(roles), "Columns")
+        self.by = QComboBox()
+        self.by.setSizeAdjustPolicy(
+            QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
+        )
+        self.by.setToolTip(tooltip("Repeat the whole analysis for each value of a column."))
+        self.by.activated.connect(lambda: workspace.change("split", by=self.by.currentData()))
+        top = row(self.name, button("Open…", importer.choose_files))
+        split = row(label("Split by", wrap=False), self.by)
+        top.setStretch(0, 1)
+        split.setStretch(1, 1)
+        self.setLayout(column(top, self.summary, self.tabs, split, margin=6))
+        workspace.changed.connect(self._describe)
+        workspace.prepared.connect(self._count)
+        self._describe()
+
+    def _review(self) -> None:
+        if self._workspace.imported:
+            self._importer.review(self._workspace.imported)
+
+    def _describe(self) -> None:
+        data, imported = self._workspace.data, self._workspace.imported
+        self._background.cancel()
+        self.tabs.setEnabled(data is not None)
+        self.by.setEnabled(data is not None)
+        self.by.clear()
+        self.by.addItem("nothing", "")
+        if not data or not imported:
+            self.name.setText("No data")
+            self.summary.setText("")
+            self.people.setHeaderLabels([""])
+            self.people.clear()
+            return
+        self.name.setText(data.name)
+        roles = [f"{ROLES.get(role, role)}: {text}" for role, text in imported.roles.items()]
+        self.roles.setText("\n".join([*roles, "", *data.notes]))
+        splittable = [
+            name for name in data.trials.frame.columns if name not in ("excluded", "rt_ms")
+        ]
+        for name in sorted(splittable, key=lambda name: name in ROLES):
+            self.by.addItem(name, name)
+        self.by.setCurrentIndex(self.by.findData(data.by))
+
+    def _count(self) -> None:
+        if data := self._workspace.data:
+            self._background.request(lambda: count_trials(data), self._list, self.summary.setText)
+
+    def _list(self, counts: Counts) -> None:
+        data = self._workspace.data
+        assert data is not None
+        lost = len(data.chosen) - int(data.chosen.kept.sum())
+        parts = [count(len(data.chosen.people), "participant"), count(len(data.chosen), "trial")]
+        parts += [f"{lost:,} excluded"] if lost else []
+        parts += [f"{count(len(data.left_out), 'participant')} left out"] if data.left_out else []
+        self.summary.setText(", ".join(parts))
+        self.delays.show_frame(counts.delays)
+        self.tabs.setTabVisible(1, len(counts.delays) > 0)
+        self._list_people(counts.people, data.left_out)
+
+    def _list_people(self, counts: pd.DataFrame, left_out: frozenset[str]) -> None:
+        tree = self.people
+        tree.blockSignals(True)
+        if tree.topLevelItemCount() != len(counts):
+            tree.clear()
+            tree.addTopLevelItems([QTreeWidgetItem() for _ in range(len(counts))])
+        tree.setColumnCount(counts.shape[1])
+        tree.setHeaderLabels(list(counts.columns))
+        for item, cells in zip(self._items(), counts.itertuples(index=False), strict=True):
+            for place, cell in enumerate(cells):
+                item.setText(place, str(cell))
+            ticked = cells[0] not in left_out
+            item.setCheckState(0, Qt.CheckState.Checked if ticked else Qt.CheckState.Unchecked)
+        tree.blockSignals(False)
+        width = self.fontMetrics().horizontalAdvance
+        tree.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
+        for place, name in enumerate(counts.columns[1:], 1):
+            tree.setColumnWidth(place, max(width(name), width(str(counts[name].max()))) + 12)
+
+    def _items(self) -> list[QTreeWidgetItem]:
+        found = map(self.people.topLevelItem, range(self.people.topLevelItemCount()))
+        return [item for item in found if item]
+
+    def _tick(self) -> None:
+        unticked = Qt.CheckState.Unchecked
+        self._leave_out([item for item in self._items() if item.checkState(0) == unticked])
+
+    def _leave_out(self, items: list[QTreeWidgetItem]) -> None:
+        names = frozenset(item.text(0) for item in items)
+        self._workspace.change("choice of participants", left_out=names)
+
+    def _offer_ticks(self) -> None:
+        menu = QMenu(self)
+        others = [item for item in self._items() if item is not self.people.currentItem()]
+        menu.addAction("Choose everyone", lambda: self._leave_out([]))
+        menu.addAction("Choose only this participant", lambda: self._leave_out(others))
+        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        menu.popup(self.cursor().pos())

@@ -1,0 +1,116 @@
+"""The Settings panel: an analysis, its few options, and Run."""
+
+from collections.abc import Sequence
+from typing import Any, cast
+
+from PySide6.QtCore import Signal
+from PySide6.QtGui import QStandardItemModel
+from PySide6.QtWidgets import QComboBox, QWidget
+
+from chronofit.analysis import Analysis
+from chronofit.jobs import Job
+from chronofit_app.background import Background
+from chronofit_app.job_form import JobForm
+from chronofit_app.widgets import STRETCH, button, column, label, row, scrolling, tooltip
+from chronofit_app.workspace import Workspace
+
+
+class SettingsPanel(QWidget):
+    requested = Signal(object, bool)
+    """A job, and whether to run it next and show it."""
+    changed = Signal()
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._workspace = workspace
+        self._background = Background(self)
+        self._analyses: Sequence[Analysis[Any, Any]] = ()
+        self._unmet: list[str] = []
+        self._forms: dict[str, JobForm] = {}
+        self.form: JobForm | None = None
+        self.choice = QComboBox(maxVisibleItems=30)
+        self.choice.setSizeAdjustPolicy(
+            QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
+        )
+        self.choice.setAccessibleName("Analysis")
+        self.choice.currentIndexChanged.connect(self._show_form)
+        self.summary, self.problem = label(quiet=True), label()
+        self._holder = column()
+        self.run = button("Run", lambda: self._request(True), "Run next, and show it (Ctrl+R).")
+        self.run.setShortcut("Ctrl+R")
+        self.run.setDefault(True)
+        self.queue = button("Queue", lambda: self._request(False), "Run after the waiting jobs.")
+        options = scrolling(column(self.summary, self._holder, STRETCH))
+        buttons = row(self.run, self.queue)
+        self.setLayout(column(self.choice, options, self.problem, buttons, margin=6))
+        workspace.prepared.connect(self._check_data)
+        self._check_form()
+
+    def offer(self, analyses: Sequence[Analysis[Any, Any]]) -> None:
+        self._analyses, self._unmet = analyses, [""] * len(analyses)
+        self.choice.addItems([analysis.title for analysis in analyses])
+        self._check_data()
+
+    def differs_from(self, job: Job) -> bool:
+        """Whether the panel shows this job's analysis with other settings."""
+        if not self.form or self.form.analysis is not job.analysis or self.form.problem():
+            return False
+        now = self.form.job()
+        return (now.settings, now.seed) != (job.settings, job.seed)
+
+    def adopt(self, job: Job) -> None:
+        if self.form and self.form.analysis is job.analysis:
+            self.form.show_job(job)
+
+    def _show_form(self, place: int) -> None:
+        analysis = self._analyses[place]
+        if self.form:
+            self.form.hide()
+        if analysis.name not in self._forms:
+            self._forms[analysis.name] = JobForm(analysis)
+            self._forms[analysis.name].changed.connect(self._check_form)
+            self._holder.addWidget(self._forms[analysis.name])
+        self.form = self._forms[analysis.name]
+        self.form.show()
+        self.summary.setText(analysis.summary)
+        data = self._workspace.data
+        self.form.set_trials(data.trials if data else None)
+        self._check_form()
+
+    def _check_data(self) -> None:
+        data, analyses = self._workspace.data, self._analyses
+        self._background.request(
+            lambda: [analysis.unmet(data.chosen) if data else "" for analysis in analyses],
+            self._grey_out,
+            self.problem.setText,
+        )
+
+    def _grey_out(self, unmet: list[str]) -> None:
+        self._unmet = unmet
+        if not unmet:
+            return
+        model = cast(QStandardItemModel, self.choice.model())
+        for place, (analysis, reason) in enumerate(zip(self._analyses, unmet, strict=True)):
+            item = model.item(place)
+            item.setEnabled(not reason)
+            item.setText(f"{analysis.title}  ({reason.rstrip('.')})" if reason else analysis.title)
+            item.setToolTip(tooltip(reason or analysis.summary))
+        self.choice.view().setMinimumWidth(min(700, self.choice.view().sizeHintForColumn(0) + 24))
+        if unmet[self.choice.currentIndex()] and "" in unmet:
+            self.choice.setCurrentIndex(unmet.index(""))
+        else:
+            self._show_form(self.choice.currentIndex())
+
+    def _check_form(self) -> None:
+        problem = (
+            self._unmet[self.choice.currentIndex()] or self.form.problem() if self.form else ""
+        )
+        self.problem.setText(problem)
+        self.problem.setVisible(bool(problem))
+        for widget in (self.run, self.queue):
+            widget.setEnabled(bool(self.form and self._workspace.data and not problem))
+        self.changed.emit()
+
+    def _request(self, now: bool) -> None:
+        if self.form and self._workspace.data:
+            self.requested.emit(self.form.job(self._workspace.data), now)

@@ -1,0 +1,1 @@
+"""Sections drawn as verdicts, plots and tables."""

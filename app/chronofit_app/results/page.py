@@ -1,0 +1,74 @@
+"""One section: its verdicts above the plots that support them."""
+
+from collections.abc import Sequence
+from html import escape
+
+from PySide6.QtCore import Qt, QTimer
+from PySide6.QtWidgets import QGridLayout, QLabel, QWidget
+
+from chronofit.figures import Figure
+from chronofit.results import Finding
+from chronofit_app import theme
+from chronofit_app.results.plot import Plot
+from chronofit_app.widgets import column, scrolling
+
+
+class Page(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self.verdict = QLabel(textFormat=Qt.TextFormat.RichText, wordWrap=True)
+        self.verdict.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self.verdict.setAlignment(Qt.AlignmentFlag.AlignTop)
+        self.plots: list[Plot] = []
+        self._figures: Sequence[Figure] = ()
+        self._grid = QGridLayout()
+        content = column(self.verdict, self._grid, margin=4)
+        content.setStretch(1, 1)
+        self.setLayout(column(scrolling(content)))
+        self._timer = QTimer(self, singleShot=True, interval=1)
+        self._timer.timeout.connect(self._draw_next)
+
+    @property
+    def drawing(self) -> bool:
+        return self._timer.isActive()
+
+    def present(self, findings: Sequence[Finding], figures: Sequence[Figure] = ()) -> None:
+        self.verdict.setText("".join(map(_paragraph, findings)))
+        self._figures = figures
+        for plot in self.plots[len(figures) :]:
+            plot.hide()
+            plot.figure = None
+        self._timer.start()
+
+    def add_plot(self) -> None:
+        """Making a plot is slow, so they are kept and drawn on again."""
+        self.plots.append(Plot())
+        self.plots[-1].setParent(self)
+        self.plots[-1].hide()
+
+    def _draw_next(self) -> None:
+        """One step for each turn of the event loop, so that no pause is long."""
+        if len(self.plots) < len(self._figures):
+            self.add_plot()
+            self._timer.start()
+            return
+        for place, (plot, figure) in enumerate(zip(self.plots, self._figures, strict=False)):
+            alone = place == len(self._figures) - 1 and place % 2 == 0
+            cell = (place // 2, place % 2, 1, 2 if alone else 1)
+            if plot.isHidden() or self._grid.getItemPosition(self._grid.indexOf(plot)) != cell:
+                self._grid.addWidget(plot, *cell)
+            if plot.figure is not figure:
+                plot.draw(figure)
+                plot.show()
+                self._timer.start()
+                break
+        for place in range(self._grid.rowCount()):
+            self._grid.setRowStretch(place, int(2 * place < len(self._figures)))
+        for place in range(2):
+            self._grid.setColumnStretch(place, 1)
+
+
+def _paragraph(finding: Finding) -> str:
+    ink = f' style="color:{theme.colour("alert").name()}"' if finding.tone == "doubt" else ""
+    headline = f"<b{ink}>{escape(finding.headline)}</b>"
+    return f'<p style="margin:0 0 5px 0">{headline} {escape(finding.detail)}</p>'

@@ -1,0 +1,214 @@
+"""One figure, drawn by pyqtgraph."""
+
+from html import escape
+from typing import Any
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import QEvent, QPointF, Qt
+from PySide6.QtGui import QPalette
+from PySide6.QtWidgets import QFrame, QLabel
+
+from chronofit.arrays import Floats
+from chronofit.figures import Axis, Figure, Layer
+from chronofit.tables import point_names
+from chronofit_app import theme
+from chronofit_app.table_view import shown
+from chronofit_app.widgets import column, label
+
+REACH_PIXELS = 24
+_SWATCH = {"points": "●", "rings": "○", "band": "■", "dashes": "╍", "vertical": "┆"}
+_SWATCH |= {"horizontal": "╌"}
+
+
+class Plot(QFrame):
+    """Wheel zooms, dragging pans, a double click shows everything again."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.figure: Figure | None = None
+        self.setBackgroundRole(QPalette.ColorRole.Base)
+        self.setAutoFillBackground(True)
+        self.setMinimumSize(220, 210)
+        self.title = label(bold=True)
+        self.legend = QLabel(textFormat=Qt.TextFormat.RichText, wordWrap=True)
+        # The stock menu offers an SVG exporter that crashes.
+        self.canvas = pg.PlotWidget(enableMenu=False, background=None)
+        self.canvas.hideButtons()
+        self.canvas.scene().sigMouseMoved.connect(self._point_at)
+        self.canvas.scene().sigMouseClicked.connect(self._clicked)
+        self.readout = label(wrap=False)
+        self.readout.setParent(self.canvas)
+        self.readout.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
+        self.readout.setStyleSheet(
+            "background: palette(window); border: 1px solid palette(mid); padding: 3px"
+        )
+        self.readout.hide()
+        layout = column(self.title, self.legend, self.canvas, margin=6)
+        layout.setSpacing(1)
+        layout.setStretch(2, 1)
+        self.setLayout(layout)
+        self._items: list[Any] = []
+
+    def draw(self, figure: Figure) -> None:
+        self.figure = figure
+        self.title.setText(figure.title)
+        self.setAccessibleName(figure.title)
+        self.legend.setText(_legend(figure))
+        self.legend.setVisible(bool(self.legend.text()))
+        self.readout.hide()
+        view = self.canvas.getViewBox()
+        view.disableAutoRange()
+        for item in self._items:
+            view.removeItem(item)
+        self._items = [item for layer in figure.layers for item in _items(layer)]
+        for item in self._items:
+            view.addItem(item, ignoreBounds=True)
+        _dress(self.canvas.getAxis("bottom"), figure.x)
+        _dress(self.canvas.getAxis("left"), figure.y)
+        self.show_all()
+
+    def show_all(self) -> None:
+        if figure := self.figure:
+            xs = [layer.x for layer in figure.layers if layer.kind != "horizontal"]
+            ys = [
+                values
+                for layer in figure.layers
+                for values in (layer.y, layer.lower, layer.upper)
+                if values is not None and layer.kind != "vertical"
+            ]
+            self.canvas.setRange(
+                xRange=_span(figure.x, xs), yRange=_span(figure.y, ys), padding=0.04
+            )
+
+    def _clicked(self, event: Any) -> None:
+        if event.double():
+            self.show_all()
+
+    def _point_at(self, position: QPointF) -> None:
+        view = self.canvas.getViewBox()
+        inside = view.sceneBoundingRect().contains(position)
+        self.readout.setVisible(inside and self.figure is not None)
+        if not inside or not self.figure:
+            return
+        self.readout.setText(_reading(self.figure, view.mapSceneToView(position), view))
+        self.readout.adjustSize()
+        left = min(position.x() + 14, self.canvas.width() - self.readout.width())
+        top = position.y() - self.readout.height() - 10
+        self.readout.move(max(0, int(left)), int(top if top > 0 else position.y() + 22))
+
+    def leaveEvent(self, event: QEvent) -> None:
+        self.readout.hide()
+
+    def changeEvent(self, event: QEvent) -> None:
+        if event.type() == QEvent.Type.PaletteChange and self.figure:
+            self.draw(self.figure)
+
+
+def _reading(figure: Figure, pointer: QPointF, view: Any) -> str:
+    """The nearest plotted point, or the pointer's own position if none is near."""
+    across, down = view.viewPixelSize()
+    nearest, heading, x, y = float(REACH_PIXELS), "", pointer.x(), pointer.y()
+    for layer in figure.layers:
+        if layer.kind in ("band", "vertical", "horizontal") or not len(layer.x):
+            continue
+        away = np.hypot((layer.x - pointer.x()) / across, (layer.y - pointer.y()) / down)
+        at = int(np.argmin(np.nan_to_num(away, nan=np.inf)))
+        if away[at] < nearest:
+            nearest, x, y = away[at], layer.x[at], layer.y[at]
+            named = layer.names or figure.x.ticks
+            name = point_names(figure, layer)[at] if named else ""
+            heading = ": ".join(filter(None, [layer.label, name]))
+    values = [
+        f"{axis.name}: {shown(float(value))} {axis.unit}".rstrip()
+        for axis, value in ((figure.x, x), (figure.y, y))
+        if not axis.ticks
+    ]
+    return "\n".join(filter(None, [heading, *values]))
+
+
+def _span(axis: Axis, parts: list[Floats]) -> tuple[float, float]:
+    if axis.span:
+        return axis.span
+    if axis.ticks:
+        return -0.5, len(axis.ticks) - 0.5
+    values = np.concatenate([[], *parts])
+    values = values[np.isfinite(values)]
+    low, high = (values.min(), values.max()) if len(values) else (0.0, 1.0)
+    return (low, high) if low < high else (low - 1, high + 1)
+
+
+def _dress(item: Any, axis: Axis) -> None:
+    item.setPen(theme.colour("faint"))
+    item.setTextPen(theme.colour("ink"))
+    item.enableAutoSIPrefix(False)
+    item.setLabel(escape(axis.caption), color=theme.colour("ink").name())
+    item.setTicks([list(enumerate(axis.ticks)), []] if axis.ticks else None)
+    item.setStyle(maxTickLevel=1)
+
+
+def _legend(figure: Figure) -> str:
+    entries = {layer.label: layer for layer in reversed(figure.layers) if layer.legend}
+    labels = dict.fromkeys(layer.label for layer in figure.layers if layer.legend and layer.label)
+    return " &nbsp; ".join(
+        f'<nobr><b style="color:{theme.colour(entries[text].colour).name()}">'
+        f"{_SWATCH.get(entries[text].kind, '━')}</b>&nbsp;{escape(text)}</nobr>"
+        for text in labels
+    )
+
+
+def _items(layer: Layer) -> list[Any]:
+    colour = theme.colour(layer.colour)
+    if layer.kind == "band":
+        return [_band(layer)]
+    if layer.kind in ("vertical", "horizontal"):
+        pen = pg.mkPen(colour, style=Qt.PenStyle.DashLine)
+        angle, places = (90, layer.x) if layer.kind == "vertical" else (0, layer.y)
+        return [pg.InfiniteLine(place, angle, pen) for place in places[np.isfinite(places)]]
+    if layer.kind in ("points", "rings"):
+        return _markers(layer)
+    x, y = layer.x, layer.y
+    if layer.kind == "steps":
+        x, y = np.repeat(x, 2)[1:], np.repeat(y, 2)[:-1]
+    thin = layer.colour == "faint"
+    style = Qt.PenStyle.DashLine if layer.kind == "dashes" else Qt.PenStyle.SolidLine
+    pen = pg.mkPen(colour, width=1 if thin else 1.7, style=style)
+    curve = pg.PlotCurveItem(x, y, pen=pen, antialias=True, connect="finite")
+    # Qt strokes a wide path far more slowly than its separate segments.
+    curve.setSegmentedLineMode("off" if layer.kind == "dashes" else "on")
+    return [curve]
+
+
+def _markers(layer: Layer) -> list[Any]:
+    colour, known = theme.colour(layer.colour), np.isfinite(layer.x + layer.y)
+    size = (
+        9 if layer.kind == "rings" else 8 if len(layer.x) < 25 else 6 if len(layer.x) < 300 else 4
+    )
+    pen, brush = pg.mkPen(None), pg.mkBrush(theme.colour(layer.colour, 0.85))
+    if layer.kind == "rings":
+        pen, brush = pg.mkPen(colour, width=1.5), pg.mkBrush(None)
+    items = [pg.ScatterPlotItem(layer.x[known], layer.y[known], size=size, pen=pen, brush=brush)]
+    if layer.lower is not None and layer.upper is not None:
+        barred = known & np.isfinite(layer.lower + layer.upper)
+        ends = np.column_stack([layer.lower[barred], layer.upper[barred]]).ravel()
+        pen = pg.mkPen(colour, width=1.5 if len(layer.x) < 25 else 1)
+        items.append(
+            pg.PlotCurveItem(np.repeat(layer.x[barred], 2), ends, pen=pen, connect="pairs")
+        )
+    return items
+
+
+def _band(layer: Layer) -> Any:
+    """One closed outline for each unbroken stretch."""
+    assert layer.lower is not None and layer.upper is not None
+    known = np.flatnonzero(np.isfinite(layer.x + layer.lower + layer.upper))
+    xs, ys = [np.empty(0)], [np.empty(0)]
+    for rows in np.split(known, np.flatnonzero(np.diff(known) > 1) + 1):
+        xs.append(np.r_[layer.x[rows], layer.x[rows[::-1]], np.nan])
+        ys.append(np.r_[layer.lower[rows], layer.upper[rows[::-1]], np.nan])
+    outline = pg.arrayToQPath(np.concatenate(xs), np.concatenate(ys), connect="finite")
+    item = pg.QtWidgets.QGraphicsPathItem(outline)
+    item.setPen(pg.mkPen(None))
+    item.setBrush(theme.colour(layer.colour, 0.25))
+    item.setZValue(-1)
+    return item

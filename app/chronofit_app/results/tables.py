@@ -1,0 +1,59 @@
+"""The Tables tab."""
+
+import pandas as pd
+from PySide6.QtWidgets import QComboBox, QWidget
+
+from chronofit.jobs import Result
+from chronofit_app.background import Background
+from chronofit_app.table_view import TableView
+from chronofit_app.widgets import STRETCH, button, column, label, row
+
+_SCOPES = {"All rows": "", "Group rows": "group", "Participant rows": "participant"}
+
+
+class Tables(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self.choice, self.scope, self.view = QComboBox(), QComboBox(), TableView()
+        self.choice.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
+        self.scope.addItems(list(_SCOPES))
+        self.choice.activated.connect(self._show)
+        self.scope.activated.connect(self._show)
+        self._note = label(quiet=True, wrap=False)
+        self.copy = button("Copy table", self.view.copy, "With every digit, for a spreadsheet.")
+        controls = row(self.choice, self.scope, self._note, STRETCH, self.copy)
+        self.setLayout(column(controls, self.view, margin=4))
+        self._frames: dict[str, pd.DataFrame] = {}
+        self._wanted: Result | None = None
+        self._built: Result | None = None
+        self._background = Background(self)
+
+    def present(self, result: Result) -> None:
+        if self._built and self._built.job is not result.job:
+            self._background.cancel()
+            self._built = None
+            self.view.show_frame(pd.DataFrame())
+        self._wanted = result
+        if result is not self._built and not self._background.busy:
+            self._built = result
+            self._background.request(lambda: result.tables, self._fill, self._note.setText)
+
+    def _fill(self, frames: dict[str, pd.DataFrame]) -> None:
+        self._frames = {name: frame for name, frame in frames.items() if len(frame)}
+        if list(self._frames) != [self.choice.itemData(at) for at in range(self.choice.count())]:
+            before = self.choice.currentData()
+            self.choice.clear()
+            for name in self._frames:
+                self.choice.addItem(name.replace("_", " ").capitalize(), name)
+            self.choice.setCurrentIndex(max(0, self.choice.findData(before)))
+        self._show()
+        if self._wanted:
+            self.present(self._wanted)
+
+    def _show(self) -> None:
+        frame = self._frames.get(self.choice.currentData(), pd.DataFrame())
+        self.scope.setEnabled("scope" in frame)
+        if "scope" in frame and (scope := _SCOPES[self.scope.currentText()]):
+            frame = frame[frame["scope"] == scope]
+        self._note.setText(f"{len(frame):,} rows")
+        self.view.show_frame(frame)

@@ -1,0 +1,233 @@
+"""The centre of the window: the selected job, by topic and participant."""
+
+from dataclasses import replace
+from typing import Any
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QComboBox, QStackedWidget, QTabBar, QToolButton, QWidget
+
+from chronofit.errors import Refusal
+from chronofit.jobs import Result
+from chronofit.results import GROUP, Finding, Section
+from chronofit.settings import as_texts, build
+from chronofit.words import natural_order
+from chronofit_app.background import Background
+from chronofit_app.job_queue import Entry, State
+from chronofit_app.results.page import Page
+from chronofit_app.results.sliders import Sliders
+from chronofit_app.results.tables import Tables
+from chronofit_app.widgets import STRETCH, column, holding, label, row, tooltip
+
+TABLES = "Tables"
+RESULTS = "Results"
+
+
+class ResultsView(QWidget):
+    run_requested = Signal(object)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.entry: Entry | None = None
+        self.section: Section | None = None
+        self._result: Result | None = None
+        self._chosen: str | None = None
+        """The participant whom the user picked. Until then the view follows the job."""
+        self._standing: dict[str, QWidget] = {}
+        self.tabs = QTabBar(expanding=False, documentMode=True)
+        self.heading = label(bold=True, wrap=False)
+        self.heading.setMinimumWidth(60)
+        self.notice = label()
+        self.notice.setStyleSheet("background: rgba(230, 159, 0, 70); padding: 5px")
+        self.split, self.person = QComboBox(), QComboBox()
+        for combo in (self.split, self.person):
+            combo.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
+            combo.setMaximumWidth(240)
+        self.page, self.sliders, self.tables = Page(), Sliders(), Tables()
+        self._stepper = holding(
+            row(self._step("◀", -1, "PgUp"), self.person, self._step("▶", 1, "PgDown"))
+        )
+        self._header = holding(row(self.heading, STRETCH, self.split, self._stepper))
+        self._section_page = holding(column(self.page, self.sliders))
+        self._pages = QStackedWidget()
+        self._pages.addWidget(self._section_page)
+        self._pages.addWidget(self.tables)
+        layout = column(self.tabs, self._header, self.notice, self._pages, margin=4)
+        layout.setStretch(3, 1)
+        self.setLayout(layout)
+        self._previews = Background(self)
+        self._stale = ""
+        self.tabs.currentChanged.connect(self._show)
+        self.split.activated.connect(self._show)
+        self.person.activated.connect(self._pick)
+        self.sliders.moved.connect(self._preview)
+        self.sliders.keep.connect(self._run_preview)
+        self.refresh()
+
+    def _step(self, arrow: str, step: int, key: str) -> QToolButton:
+        widget = QToolButton(autoRaise=True)
+        widget.setText(arrow)
+        widget.setShortcut(key)
+        widget.setToolTip(tooltip(f"{'Next' if step > 0 else 'Previous'} participant ({key})"))
+        widget.clicked.connect(lambda: self._pick(self.person.currentIndex() + step))
+        return widget
+
+    def add_standing_tab(self, title: str, page: QWidget) -> None:
+        """A tab about the data, which is there whatever job is shown."""
+        self._standing[title] = page
+        self._pages.addWidget(page)
+        self.refresh()
+
+    def open_tab(self, title: str) -> None:
+        self.tabs.setCurrentIndex(self._titles().index(title))
+
+    def show_entry(self, entry: Entry | None) -> None:
+        if entry is not self.entry:
+            self.entry, self._chosen = entry, None
+            self.refresh()
+        if entry and self.topic in self._standing:
+            self.tabs.setCurrentIndex(len(self._standing))
+
+    def mark_stale(self, reason: str) -> None:
+        self._stale = reason
+        self._show_notice()
+
+    @property
+    def topic(self) -> str:
+        return str(self.tabs.tabData(self.tabs.currentIndex()))
+
+    def _titles(self) -> list[str]:
+        return [self.tabs.tabData(place) for place in range(self.tabs.count())]
+
+    def refresh(self) -> None:
+        """The shown entry has changed."""
+        result = self.entry.result if self.entry else None
+        if result is None or result is not self._result:
+            self._result = result
+            self._offer(result.sections if result else (), result.job.by if result else "")
+        self.heading.setText(self.entry.title if self.entry else "")
+        self._show()
+
+    def _offer(self, sections: tuple[Section, ...], by: str) -> None:
+        topics = list(dict.fromkeys(section.topic for section in sections))
+        titles = [*self._standing, *([*topics, TABLES] if topics else [RESULTS])]
+        if titles != self._titles():
+            before = self.topic
+            self.tabs.blockSignals(True)
+            while self.tabs.count():
+                self.tabs.removeTab(0)
+            for title in titles:
+                self.tabs.setTabData(self.tabs.addTab(title.replace("&", "&&")), title)
+            first = len(self._standing) if self.entry else 0
+            self.tabs.setCurrentIndex(titles.index(before) if before in titles else first)
+            self.tabs.blockSignals(False)
+        splits = dict.fromkeys(section.split for section in sections)
+        _fill(self.split, {name: f"{by}: {name}" if name else "All" for name in splits})
+        people = dict.fromkeys([GROUP, *(section.participant for section in sections)])
+        _fill(self.person, {name: f"Participant {name}" if name else "Group" for name in people})
+
+    def _pick(self, place: int) -> None:
+        self._chosen = self.person.itemData(place % self.person.count())
+        self._show()
+
+    def _show(self) -> None:
+        standing = self._standing.get(self.topic)
+        self._header.setVisible(not standing and self.entry is not None)
+        self._stepper.setVisible(self.topic != TABLES and self.person.count() > 1)
+        self.split.setVisible(self.topic != TABLES and self.split.count() > 1)
+        self._show_notice()
+        if standing:
+            self._pages.setCurrentWidget(standing)
+        elif self.topic == TABLES and self._result:
+            self._pages.setCurrentWidget(self.tables)
+            self.tables.present(self._result)
+        else:
+            self._pages.setCurrentWidget(self._section_page)
+            self._show_section(self._wanted())
+
+    def _show_notice(self) -> None:
+        entry, text = self.entry, self._stale
+        if entry and entry.result.sections and entry.state in (State.CANCELLED, State.FAILED):
+            text = f"{entry.state.value}: these results are incomplete. {entry.problem}"
+        self.notice.setText(text)
+        self.notice.setVisible(bool(text) and self.topic not in self._standing)
+
+    def _wanted(self) -> Section | None:
+        here = {
+            section.participant: section
+            for section in (self._result.sections if self._result else ())
+            if (section.split, section.topic) == (self.split.currentData(), self.topic)
+        }
+        name = self._chosen
+        if name is None:
+            name = GROUP if GROUP in here else min(here, key=natural_order, default=GROUP)
+        self.person.setCurrentIndex(self.person.findData(name))
+        return here.get(name)
+
+    def _show_section(self, section: Section | None) -> None:
+        if section and section is self.section:
+            return
+        before, self.section = self.section, section
+        if not (section and before and section.topic == before.topic and self._chosen is not None):
+            self.sliders.values = {}
+        self.sliders.offer(
+            section.sliders if section else (), self.entry and self.entry.job.settings
+        )
+        self._previews.cancel()
+        self._preview()
+
+    def _absence(self) -> Finding:
+        if not self.entry:
+            return Finding("No results yet.", "Choose an analysis under Settings and press Run.")
+        if self.entry.state is State.FAILED:
+            return Finding("This job could not be done.", self.entry.problem, "doubt")
+        if self.entry.active:
+            return Finding(f"{self.entry.state.value}…", "Results appear here as they come in.")
+        return Finding("Nothing here.", "This part has no result for this selection.")
+
+    def _preview(self) -> None:
+        """The preview under way finishes first, so that plots keep moving during a long drag."""
+        section, values = self.section, dict(self.sliders.values)
+        if not section or not self.entry:
+            self.page.present([self._absence()])
+        elif not values or not section.sliders or not (preview := self.entry.job.analysis.preview):
+            self._previews.cancel()
+            self.page.present(section.findings, section.figures)
+        elif not self._previews.busy:
+            job = self.entry.job
+
+            def work() -> Section:
+                settings = _with(job.settings, values)
+                return preview(job.inputs()[section.split], settings, section.participant)
+
+            def show(findings: Any, figures: Any = ()) -> None:
+                self.page.present(findings, figures)
+                if values != self.sliders.values:
+                    self._preview()
+
+            self._previews.request(
+                work,
+                lambda fresh: show(fresh.findings, fresh.figures),
+                lambda problem: show([Finding("No preview.", problem, "doubt")]),
+            )
+
+    def _run_preview(self) -> None:
+        if self.entry:
+            job = self.entry.job
+            try:
+                settings = _with(job.settings, self.sliders.values)
+            except Refusal:
+                return  # The preview already shows the reason.
+            self.run_requested.emit(replace(job, settings=settings))
+
+
+def _with(settings: Any, values: dict[str, float]) -> Any:
+    return build(type(settings), {**as_texts(settings), **values})
+
+
+def _fill(combo: QComboBox, captions: dict[str, str]) -> None:
+    """Appends where it can, so that an open list stays put while results stream in."""
+    present = [combo.itemData(place) for place in range(combo.count())]
+    if present != list(captions)[: len(present)]:
+        combo.clear()
+    for name in list(captions)[combo.count() :]:
+        combo.addItem(captions[name], name)

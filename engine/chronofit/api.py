@@ -1,0 +1,126 @@
+"""The verbs of the command line, for Python."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from os import PathLike
+from pathlib import Path
+from typing import Any, cast
+
+import pandas as pd
+from tqdm import tqdm
+
+from chronofit.catalogue import ANALYSES, SIMULATORS, find
+from chronofit.errors import Refusal
+from chronofit.jobs import DEFAULT_SEED, Job, Result, execute
+from chronofit.monitor import Monitor
+from chronofit.output.folder import write_folder
+from chronofit.settings import build, describe
+from chronofit.simulation import simulate_study
+from chronofit.trials.dataset import Dataset
+from chronofit.trials.importing import import_data
+from chronofit.trials.screening import Screening
+from chronofit.words import listed
+
+FileName = str | PathLike[str]
+Data = pd.DataFrame | FileName | Sequence[FileName]
+
+
+@contextmanager
+def _bar(label: str, shown: bool) -> Iterator[Callable[[float], None]]:
+    """A progress bar on standard error, if that is a terminal."""
+    layout = "{desc} {percentage:3.0f}% |{bar}| {remaining} left"
+    hidden = None if shown else True
+    with tqdm(desc=label, total=1.0 + 1e-6, bar_format=layout, leave=False, disable=hidden) as bar:
+
+        def advance(share: float) -> None:
+            bar.update(min(share, 1 - bar.n))
+
+        yield advance
+
+
+def load(
+    data: Data,
+    screening: Mapping[str, object],
+    reading: Mapping[str, Any],
+    progress: bool,
+    by: str = "",
+    leave_out: Iterable[str] = (),
+) -> Dataset:
+    """Read files or a DataFrame, ready to be screened and split."""
+    rules = build(Screening, screening)
+    with _bar("Reading", progress) as advance:
+        imported = import_data(cast(Any, data), on_advance=advance, **reading)
+    left_out = frozenset([leave_out] if isinstance(leave_out, str) else map(str, leave_out))
+    if strangers := left_out.difference(imported.trials.people):
+        raise Refusal(f"There is no participant {listed(sorted(strangers))} to leave out.")
+    return Dataset(imported.trials, imported.name, imported.notes, rules, left_out=left_out, by=by)
+
+
+def _screening_among(values: dict[str, Any]) -> dict[str, object]:
+    """Take the screening settings out of `values`."""
+    return {item.name: values.pop(item.name) for item in describe(Screening) if item.name in values}
+
+
+def import_trials(data: Data, *, progress: bool = False, **options: Any) -> pd.DataFrame:
+    """The trial table as understood, with screening's reasons in `excluded`.
+
+    `options` are the reading options (`map`, `keep`, ...) and the screening settings.
+    What reading set aside or corrected is listed in the frame's `attrs["notes"]`.
+    """
+    dataset = load(data, _screening_among(options), options, progress)
+    frame = dataset.screened.frame
+    frame.attrs["notes"] = dataset.notes
+    return frame
+
+
+def run(
+    analysis: str,
+    data: Data | Result | Sequence[Result] | None = None,
+    settings: Mapping[str, object] | None = None,
+    *,
+    by: str = "",
+    leave_out: Iterable[str] = (),
+    reading: Mapping[str, Any] | None = None,
+    seed: int = DEFAULT_SEED,
+    workers: int | None = None,
+    progress: bool = False,
+    **more_settings: object,
+) -> Result:
+    """Run an analysis on trials, or a tool such as `compare` on earlier results.
+
+    Settings come as a mapping, as keywords or both. `reading` holds options of `import_trials`.
+    """
+    chosen = find(analysis, ANALYSES)
+    values = {**(settings or {}), **more_settings}
+    screening = _screening_among(values)
+    options = build(chosen.settings, values)
+    given = list(data) if isinstance(data, list | tuple) else [] if data is None else [data]
+    results = tuple(item for item in given if isinstance(item, Result))
+    takes = "results" if results else "trials" if given else "nothing"
+    if takes != chosen.takes:
+        wanted = {"trials": "data", "results": "the results of another analysis"}
+        raise Refusal(f"'{analysis}' is run on {wanted.get(chosen.takes, 'no data')}.")
+    dataset = None
+    if takes == "trials":
+        dataset = load(cast(Data, data), screening, reading or {}, progress, by, leave_out)
+    with _bar(chosen.title, progress) as advance:
+        return execute(Job(chosen, options, dataset, results, seed), workers, on_advance=advance)
+
+
+def simulate(
+    model: str,
+    settings: Mapping[str, object] | None = None,
+    *,
+    seed: int = DEFAULT_SEED,
+    progress: bool = False,
+    **more_settings: object,
+) -> pd.DataFrame:
+    """A simulated trial table. `trials` (for each participant) and `participants` are settings."""
+    with _bar("Simulating", progress) as advance:
+        values = {**(settings or {}), **more_settings}
+        return simulate_study(find(model, SIMULATORS), values, Monitor(seed, on_advance=advance))
+
+
+def export(result: Result, folder: FileName) -> None:
+    """Write the files that Export writes in the window."""
+    write_folder(result, Path(folder))

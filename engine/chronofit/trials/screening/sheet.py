@@ -1,0 +1,246 @@
+"""One participant's trials, laid out for screening by eye."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from chronofit.arrays import Floats, Ints, Mask
+from chronofit.figures import Axis, Colour, Figure, Layer, layer
+from chronofit.trials.dataset import Dataset
+from chronofit.trials.screening.cutoffs import EVERYONE, SIDES, Side, Where
+from chronofit.trials.screening.ewma import chart, choice_accuracy
+from chronofit.trials.screening.limits import FEWEST_RESPONSES, Limits
+from chronofit.trials.screening.reasons import (
+    Marks,
+    excluded_in_file,
+    kept_in_file,
+    marked,
+    unmarked_reasons,
+)
+from chronofit.trials.screening.rules import MOST_LEVELS, groupings
+from chronofit.trials.table import BLANK, Trials
+from chronofit.words import level, natural_order
+
+MOST_CHARTS = 6
+MOST_RULERS = 6
+CHART_POINTS = 300
+ACCURACY_BINS = 12
+ERROR_COLOUR = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Series:
+    """Trials that are drawn alike."""
+
+    name: str
+    colour: Colour
+    members: Mask
+
+
+def subsets(trials: Trials) -> dict[str, Where]:
+    """The parts of a participant's trials that can be looked at alone, by caption."""
+    found = {"all trials": EVERYONE}
+    for column in [*filter(trials.has, ["trial_type"]), *groupings(trials)]:
+        names = sorted(
+            {level(v) for v in trials.frame[column].dropna().unique()} - {""}, key=natural_order
+        )
+        for name in names if 1 < len(names) <= MOST_LEVELS else ():
+            caption = f"{name} trials" if column == "trial_type" else f"{column}: {name}"
+            found[caption] = frozenset({(column, name)})
+    return found
+
+
+class Sheet:
+    """Arrays have a value for each trial shown. Making one is work for a worker; using it is not.
+
+    Cut-offs moved on it hold for the subset `shown`, of this participant `alone` or of everyone.
+    """
+
+    def __init__(self, data: Dataset, name: str, shown: Where = EVERYONE, alone: bool = False):
+        self.data, self.name, self.shown = data, name, shown
+        self.scope = shown | {("participant", name)} if alone else shown
+        own = data.trials.people[name]
+        limits = Limits(data.trials.take(own), data.screening)
+        here = limits.finder.rows(shown)
+        self.rows: Ints = own[here]
+        self.trials = data.screened.take(self.rows)
+        self.numbers = _trial_numbers(limits.trials)[here]
+        self.rt_ms = limits.rt_ms[here]
+        self.excluded = ~self.trials.kept
+        self.reasons = Counter(self.trials.frame["excluded"].to_numpy()[self.excluded])
+        self.series = _series(self.trials)
+        self.ceiling_ms = _ceiling(limits.rt_ms)
+        """The top of the RT axis. A few far slower responses would squash all the others."""
+        self._by_rule = (unmarked_reasons(limits) != "")[here]
+        self._find_cutoffs(limits, here)
+        self.edges = _edges(self.rt_ms, self.ceiling_ms)
+        self._bins = np.searchsorted(self.edges, np.maximum(self.rt_ms, 0), "right") - 1
+        self.accuracy = _accuracy_figure(limits, here, self.ceiling_ms)
+
+    def _find_cutoffs(self, limits: Limits, here: Ints) -> None:
+        rules = limits.rules
+        self.cutoffs: dict[Side, float] = {}
+        """Where the handles stand. There are none when the rules are off."""
+        self.rulers: Floats = np.empty(0)
+        """Limits that the handles do not move: the SD or MAD rule's, and narrower cut-offs."""
+        self._follows: dict[Side, Mask] = {}
+        if rules.screening == "none":
+            return
+        trials, by_eye = limits.trials, np.isin(self.rows, marked(self.data.marks)[0])
+        free = ~by_eye & ~(excluded_in_file(trials) | kept_in_file(trials))[here]
+        rulers = [np.unique(ends[here]) for ends in limits.spread]
+        rulers = rulers if sum(map(len, rulers)) <= MOST_RULERS else []
+        self._otherwise = self.excluded & (~free | limits.within_cutoffs[here])
+        for side in SIDES:
+            given = rules.cutoff(self.scope, side)
+            self.cutoffs[side] = float(limits.automatic(side)[0]) if given is None else given
+            ours = _governed(limits, self.scope, side)[here]
+            self._follows[side] = ours & free
+            rulers.append(np.unique(limits.absolute[side][here][~ours]))
+            self._otherwise |= (
+                self.excluded & ~ours & self.beyond(side, limits.absolute[side][here])
+            )
+        values = np.concatenate(rulers)
+        self.rulers = values[values > 0]
+
+    def beyond(self, side: Side, ms: float | Floats) -> Mask:
+        return self.rt_ms < ms if side == "fast" else self.rt_ms > ms
+
+    def excluded_at(self, fast: float, slow: float) -> Mask:
+        """A preview of the exclusions with the handles here. The other rules are not redone."""
+        too_fast = self._follows["fast"] & self.beyond("fast", fast)
+        return self._otherwise | too_fast | (self._follows["slow"] & self.beyond("slow", slow))
+
+    def histogram(self, excluded: Mask) -> list[tuple[Colour, Ints]]:
+        """The counts between `edges` of each series' kept responses, then of the excluded ones."""
+        size = len(self.edges) - 1
+        groups: list[tuple[Colour, Mask]] = [(s.colour, s.members & ~excluded) for s in self.series]
+        return [
+            (colour, np.bincount(self._bins[members], minlength=size)[:size])
+            for colour, members in [*groups, ("faint", excluded)]
+        ]
+
+    def toggled(self, marks: Marks, picked: Ints, restore: bool = False) -> tuple[Marks, bool]:
+        """The marks with the picked trials excluded, or restored if all were. True if excluded."""
+        pairs = list(zip(self.rows[picked].tolist(), self._by_rule[picked].tolist(), strict=True))
+        exclude = not restore and not all(marks.get(row, by_rule) for row, by_rule in pairs)
+        changed = dict(marks)
+        for row, by_rule in pairs:
+            if by_rule == exclude:
+                changed.pop(row, None)
+            else:
+                changed[row] = exclude
+        return changed, exclude
+
+    def describe(self, place: int) -> str:
+        """One trial in a few lines."""
+        trial, rt_ms = self.trials.frame.iloc[place], self.rt_ms[place]
+        facts = ["no response" if np.isnan(rt_ms) else f"{rt_ms:,.0f} ms"]
+        facts += [series.name for series in self.series if series.members[place]]
+        if np.isfinite(delay := trial.get("delay_ms", np.nan)):
+            facts.append(f"delay {delay:,.0f} ms")
+        reason = trial["excluded"].removeprefix("excluded ")
+        verdict = f"Excluded: {reason}. Click to restore." if reason else "Click to exclude."
+        return f"Trial {self.numbers[place]:.0f}: {', '.join(filter(None, facts))}\n{verdict}"
+
+
+def _governed(limits: Limits, scope: Where, side: Side) -> Mask:
+    """The trials that a cut-off for this scope would reach, since no narrower one covers them."""
+    reached = np.zeros(len(limits.trials), dtype=bool)
+    for item in limits.rules.own_cutoffs.changed(scope, side, 0).entries:
+        if item.side == side:
+            reached[limits.finder.rows(item.where)] = item.where == scope
+    return reached
+
+
+def _trial_numbers(trials: Trials) -> Floats:
+    """The file's own numbers, unless they start again in each block."""
+    numbers = trials.numbers("trial")
+    rising = np.isfinite(numbers).all() and (np.diff(numbers) > 0).all()
+    return numbers if rising else np.arange(1.0, len(trials) + 1)
+
+
+def _series(trials: Trials) -> list[Series]:
+    wrong = choice_accuracy(trials) == 0
+    plain = "go" if trials.has("trial_type") else "correct" if trials.has("correct") else ""
+    found = [
+        Series(plain, 0, trials.of_type("go") & ~wrong),
+        Series("ignore", 2, trials.of_type("ignore") & ~wrong),
+        Series("stop", 1, trials.of_type("stop")),
+        Series("error", ERROR_COLOUR if trials.has("trial_type") else 1, wrong),
+    ]
+    if plain == "correct":
+        unjudged = np.isnan(choice_accuracy(trials))
+        found[0] = replace(found[0], members=found[0].members & ~unjudged)
+        found.append(Series("", "ink", unjudged))
+    return [series for series in found if series.members.any()]
+
+
+def _ceiling(rt_ms: Floats) -> float:
+    known = rt_ms[rt_ms > 0]
+    if not len(known):
+        return 1000.0
+    middle, high = np.quantile(known, [0.5, 0.98], method="lower")
+    return 1.08 * float(known[known <= min(max(3 * middle, 1.6 * high), 20 * middle)].max())
+
+
+def _edges(rt_ms: Floats, ceiling_ms: float) -> Floats:
+    """Bins of a round width, more of them for more responses."""
+    wanted = ceiling_ms / np.clip(2.5 * np.sqrt(np.isfinite(rt_ms).sum()), 20, 120)
+    widths = 10 ** np.floor(np.log10(wanted)) * np.array([1, 2, 2.5, 5, 10])
+    width = widths[np.argmin(np.abs(np.log(widths / wanted)))]
+    edges: Floats = width * np.arange(np.ceil(ceiling_ms / width) + 1)
+    return edges
+
+
+def _accuracy_figure(limits: Limits, here: Ints, ceiling_ms: float) -> Figure | None:
+    """Accuracy in bins of equal size, under the charts that the EWMA rule reads."""
+    rules, rt_ms, accuracy = limits.rules, limits.rt_ms, choice_accuracy(limits.trials)
+    judged = here[np.isfinite(accuracy[here])]
+    if len(judged) < FEWEST_RESPONSES:
+        return None
+    order = judged[np.argsort(rt_ms[judged], kind="stable")]
+    bins = np.array_split(order, min(ACCURACY_BINS, len(order) // FEWEST_RESPONSES))
+    x, y = [np.median(rt_ms[b]) for b in bins], np.array([100 * accuracy[b].mean() for b in bins])
+    layers = [
+        layer("horizontal", "chance", 0, 100 * rules.ewma_chance, "faint", legend=False),
+        layer("points", "binned", x, y, "ink"),
+    ]
+    visible = np.zeros(len(rt_ms), dtype=bool)
+    visible[judged] = True
+    cells = [rows for rows in limits.chart_rows if visible[rows].any()]
+    for place, rows in enumerate(cells if len(cells) <= MOST_CHARTS else []):
+        levels = limits.trials.frame[list(rules.screen_within)].iloc[rows[0]].fillna(BLANK)
+        name = ", ".join(map(level, levels)) if len(cells) > 1 else "EWMA"
+        layers += _chart_layers(limits, accuracy, rows, name, place)
+    lowest = min(
+        100 * rules.ewma_chance - 10,
+        *(np.min(item.y) for item in layers if item.kind != "vertical"),
+    )
+    return Figure(
+        "screening_accuracy",
+        "Accuracy",
+        Axis("RT", "ms", span=(0, ceiling_ms)),
+        Axis("Correct", "%", span=(lowest, 102)),
+        tuple(layers),
+    )
+
+
+def _chart_layers(
+    limits: Limits, accuracy: Floats, rows: Ints, name: str, colour: int
+) -> list[Layer]:
+    found = chart(limits.rt_ms[rows], accuracy[rows], limits.rules)
+    # The rise is among the first responses and the tail is long, so both ends keep their detail.
+    size = len(found.rt_ms)
+    from_end = np.geomspace(1, size, CHART_POINTS // 3).astype(np.int64) - 1
+    even = np.linspace(0, size - 1, CHART_POINTS // 3).astype(np.int64)
+    drawn = np.unique(np.r_[from_end, even, size - 1 - from_end])
+    layers = [
+        layer("line", "limit", found.rt_ms[drawn], 100 * found.limit[drawn], "faint"),
+        layer("line", name, found.rt_ms[drawn], 100 * found.average[drawn], colour),
+    ]
+    if np.isfinite(found.cutoff_ms) and size >= FEWEST_RESPONSES:
+        caption = f"rises at {found.cutoff_ms:,.0f} ms"
+        layers.append(layer("vertical", caption, found.cutoff_ms, 0, colour, legend=name == "EWMA"))
+    return layers

@@ -1,0 +1,1 @@
+"""The Ratcliff diffusion model for two-choice response times."""

@@ -1,0 +1,46 @@
+"""What the diffusion family adds to the catalogue."""
+
+from typing import Any
+
+from chronofit.analysis import Analysis, Simulator
+from chronofit.diffusion.density import predict
+from chronofit.diffusion.explorer import Exploration, Simulation, explore, preview, simulate
+from chronofit.diffusion.fit import fit_diffusion, unmet
+from chronofit.diffusion.settings import DiffusionSettings
+
+
+def _warm() -> None:
+    predict(Simulation().values, 0.5, 0, True)
+
+
+ANALYSES: list[Analysis[Any, Any]] = [
+    Analysis(
+        "diffusion",
+        "Diffusion model",
+        "Splits two-choice times and responses into drift, caution, bias and non-decision time.",
+        DiffusionSettings,
+        fit_diffusion,
+        unmet=unmet,
+        warm=_warm,
+    ),
+    Analysis(
+        "diffusion-explorer",
+        "Explore the diffusion model",
+        "Move the parameters, and watch the predicted distributions and sample paths.",
+        Exploration,
+        explore,
+        takes="nothing",
+        preview=preview,
+    ),
+]
+SIMULATORS: list[Simulator[Any]] = [
+    Simulator(
+        "diffusion",
+        "Diffusion model",
+        Simulation,
+        simulate,
+        trials=1000,
+        participants=12,
+        example="Two-choice decisions (simulated)",
+    )
+]

@@ -1,0 +1,174 @@
+"""The diffusion model for one participant's trials."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from operator import mul
+from typing import Self
+
+import numpy as np
+
+from chronofit.arrays import Floats
+from chronofit.diffusion import ez
+from chronofit.diffusion.choices import Choices
+from chronofit.diffusion.contaminants import SHARES, STARTS, Mixture, Points
+from chronofit.diffusion.density import NAMES
+from chronofit.diffusion.doubts import doubts
+from chronofit.diffusion.plots import figures
+from chronofit.diffusion.predictions import Predictions, predictions
+from chronofit.diffusion.settings import parameters, units
+from chronofit.diffusion.simulate import draw
+from chronofit.figures import Figure
+from chronofit.fitting.layout import Derived, Layout
+from chronofit.fitting.model import Limit, Model
+from chronofit.trials.table import fingerprint
+
+IMPOSSIBLE = 1e-200
+"""Added to every density, so that its logarithm exists."""
+LEAST_CHANCE = 1e-9
+"""Probabilities are differences of CDFs, which are not known better than this."""
+CLEARANCE = 0.002
+"""Between the range of starting points and a boundary, as a share of a."""
+
+
+def lay_out(choices: Choices) -> Layout:
+    study = choices.study
+    own = parameters(study.noise, float(np.median(choices.answered)))
+    derived = []
+    if study.noise != 1:
+        a = replace(own[0], low=0.0, attainable=(0.0,))
+        derived = [
+            Derived(replace(a, name="z", title="Starting point"), ("a", "w"), mul),
+            Derived(
+                replace(a, name="sz", title="Range of starting points", spread=True),
+                ("a", "sw"),
+                mul,
+            ),
+        ]
+    everything = (*own, *SHARES[study.settings.contaminants])
+    return Layout(everything, study.designs, choices.trials, study.conditions, derived)
+
+
+class Diffusion(Model):
+    """What the trial-level and the grouped likelihoods share."""
+
+    name = "diffusion"
+
+    def __init__(self, choices: Choices, layout: Layout) -> None:
+        self.choices, self.layout = choices, layout
+        self.mixture = Mixture.of(choices, layout)
+        self._predicted: dict[bytes, Predictions] = {}
+
+    def loglik(self, values: Floats) -> Floats:
+        return self.slopes(values)[0]
+
+    def limits(self) -> Sequence[Limit]:
+        inside = "the starting points must lie between the boundaries"
+        return [
+            Limit({"w": 1, "sw": -0.5}, CLEARANCE, inside),
+            Limit({"w": -1, "sw": -0.5}, CLEARANCE - 1, inside),
+            Limit({"ter": 1, "st": -0.5}, 0.0, "no non-decision time may be negative"),
+        ]
+
+    def starts(self) -> Sequence[Floats]:
+        """EZ in each condition, with little variability and with much."""
+        choices, layout = self.choices, self.layout
+        answered = ~choices.censored
+        condition = choices.conditions.of_trial
+        a, v, ter = np.array(
+            [
+                ez.rough(choices.seconds[own], choices.upper[own])
+                for index in range(len(choices.conditions))
+                for mine in [answered & (condition == index)]
+                for own in [mine if mine.sum() >= ez.FEWEST else answered]
+            ]
+        ).T[:, condition[layout.first]]
+        early = choices.answered[len(choices.answered) // 10]
+        ter = np.clip(ter, 0.5 * early, 0.95 * early)
+        pace, shares = 1 / np.sqrt(max(early, 0.5)), STARTS[self.mixture.kind]
+        found = []
+        for gain, sv, sw, st in ((1.1, 0.5, 0.2, 0.35), (1.5, 1.2, 0.6, 0.35)):
+            width = st * ter
+            if self.mixture.kind == "none":
+                # The fastest response must be well after the earliest non-decision time.
+                width = np.maximum(width, 2 * (ter - 0.85 * choices.answered[0]))
+            rows = np.broadcast_arrays(a, gain * v, 0.5, ter, sv * pace, sw, width, *shares)
+            start = np.array(rows)
+            start[: len(NAMES)] *= units(self.mixture.noise)
+            found.append(start)
+        return found
+
+    def simulated(self, values: Floats, random: np.random.Generator) -> Self:
+        choices, cell, mixture = self.choices, self.layout.cell, self.mixture
+        seconds, upper = draw(mixture.process(values)[:, cell], random)
+        guesses, lapses, _ = mixture.shares(values)
+        kind = np.searchsorted([guesses, guesses + lapses], random.random(len(cell)), side="right")
+        stray = np.flatnonzero(kind < 2)
+        seconds[stray] = random.uniform(*mixture.ranges[kind[stray], :, cell[stray]].T)
+        blind = stray[kind[stray] == 0] if mixture.kind == "dmat" else stray
+        upper[blind] = random.random(len(blind)) < 0.5
+        late = seconds > choices.deadline
+        seconds = np.where(late, choices.deadline, seconds)
+        return type(self)(
+            replace(choices, seconds=seconds, upper=upper & ~late, censored=late), self.layout
+        )
+
+    def predictions(self, values: Floats) -> Predictions:
+        key = values.tobytes()
+        if key not in self._predicted:
+            self._predicted[key] = predictions(self.choices, self.layout, self.mixture, values)
+        return self._predicted[key]
+
+    def curves(self, values: Floats) -> tuple[Figure, ...]:
+        return figures(self.predictions(values), self.choices.study)
+
+    def doubts(self, values: Floats) -> Sequence[str]:
+        guesses, lapses, _ = self.mixture.shares(values)
+        return doubts(self.choices, self.predictions(values), guesses + lapses)
+
+
+class TrialLikelihood(Diffusion):
+    """A response counts by its density, and a missed deadline by the chance of being later."""
+
+    likelihood = "choices and response times, per second"
+
+    def __init__(self, choices: Choices, layout: Layout) -> None:
+        super().__init__(choices, layout)
+        late, cell, seconds = choices.censored, layout.cell, choices.seconds
+        self._answers = Points(
+            self.mixture, seconds[~late], cell[~late], choices.upper[~late], cumulative=False
+        )
+        self._misses = None
+        if late.any():
+            both = np.repeat([False, True], late.sum())
+            twice = np.tile(seconds[late], 2), np.tile(cell[late], 2)
+            self._misses = Points(self.mixture, *twice, both, cumulative=True)
+        self.cell = np.concatenate([cell[~late][self._answers.order], cell[late]])
+        self.weights = np.ones(len(cell))
+        # Which response is called upper does not change the likelihood's meaning.
+        side = np.where(late, 2.0, choices.upper ^ choices.upper[np.argmin(late)])
+        self.fingerprint = fingerprint([seconds, side])
+
+    def limits(self) -> Sequence[Limit]:
+        if self.mixture.kind != "none":
+            return super().limits()
+        times = self._answers.times.seconds
+        counted = np.flatnonzero(self.weights[: len(times)])
+        fastest = np.full(len(self.layout.first), np.inf)
+        np.minimum.at(fastest, self.cell[counted], times[counted])
+        rule = "the fastest response must come after the shortest non-decision time"
+        return [*super().limits(), Limit({"ter": -1, "st": 0.5}, -0.999 * fastest, rule)]
+
+    def slopes(self, values: Floats) -> tuple[Floats, Floats]:
+        chance, slopes = self._answers.evaluate(values)
+        chance = np.maximum(chance, 0) + IMPOSSIBLE
+        if self._misses:
+            ended = self._misses.in_place(np.vstack(self._misses.evaluate(values)))
+            ended = ended.reshape(len(ended), 2, -1).sum(axis=1)
+            chance = np.concatenate([chance, np.maximum(1 - ended[0], 0) + LEAST_CHANCE])
+            slopes = np.hstack([slopes, -ended[1:]])
+        slopes *= 1 / chance
+        return np.log(chance), slopes
+
+    def doubts(self, values: Floats) -> Sequence[str]:
+        lost = self.loglik(values).min() < np.log(1e3 * IMPOSSIBLE)
+        return [*super().doubts(values), *["some trials are impossible under this fit"] * int(lost)]

@@ -1,0 +1,173 @@
+"""The options of the diffusion analysis, and the parameters that they speak of."""
+
+# ruff: noqa: RUF009 - the calls in the defaults make dataclass fields.
+
+from dataclasses import dataclass
+from itertools import pairwise
+from math import inf, sqrt
+from typing import Any, Literal
+
+import numpy as np
+
+from chronofit.arrays import Floats
+from chronofit.errors import Refusal
+from chronofit.fitting.design import MOST_LISTED, Design
+from chronofit.fitting.layout import Parameter
+from chronofit.fitting.people import Intervals, intervals_setting
+from chronofit.settings import AUTOMATIC, Settings, setting
+from chronofit.trials.table import BLANK, Trials
+
+CORRECT = "correct"
+TITLES = {
+    "a": "Boundary separation",
+    "v": "Drift rate",
+    "w": "Starting point, as a share of a",
+    "ter": "Non-decision time",
+    "sv": "SD of drift",
+    "sw": "Range of starting points, as a share of a",
+    "st": "Range of non-decision times",
+}
+_FORMS = (
+    " A number holds it, ~ 1 fits one value, ~ 0 + C(level) one for each level, and "
+    "~ 1 + contrast a line."
+)
+
+
+def _responses(trials: Trials) -> list[str]:
+    codes = trials.rows_by("response") if trials.has("response") else {}
+    named = [code for code in codes if code not in (BLANK, CORRECT)][:MOST_LISTED]
+    return [CORRECT] * (trials.has("correct") or CORRECT in codes) + named
+
+
+def factors(trials: Trials) -> list[str]:
+    columns = [*trials.conditions, *["stimulus"] * trials.has("stimulus")]
+    return [name for name in columns if 1 < trials.frame[name].nunique() <= MOST_LISTED]
+
+
+def _design(label: str, meaning: str, *, folded: bool = False, automatic: str = "") -> Any:
+    default = None if automatic else Design()
+    return setting(default, label, meaning + _FORMS, folded=folded, captions={AUTOMATIC: automatic})
+
+
+@dataclass(frozen=True)
+class DiffusionSettings(Settings):
+    upper: str | None = setting(
+        None,
+        "Upper boundary",
+        "'correct' fits correct responses against errors; a response fits it against the other. "
+        "By default, accuracy where the data have it, or else the larger response code.",
+        options=_responses,
+    )
+    v: Design | None = _design(
+        "Drift v",
+        "The rate of evidence. By default it is free for each stimulus, if the data name one.",
+        automatic="automatic",
+    )
+    a: Design = _design("Boundary a", "The distance between the boundaries: caution.")
+    ter: Design = _design("Non-decision ter", "The mean time outside the decision, in seconds.")
+    w: Design | None = _design(
+        "Start w",
+        "z / a. Holding it ties z to a. By default it is 0.5 when accuracy is fitted.",
+        folded=True,
+        automatic="automatic",
+    )
+    sv: Design = _design("Drift SD sv", "How drift varies between trials (eta).", folded=True)
+    sw: Design = _design("Start range sw", "The full range of the start: sz / a.", folded=True)
+    st: Design = _design("Time range st", "The full range of ter, in seconds.", folded=True)
+    method: Literal["ml", "multinomial", "chi-square", "ez"] = setting(
+        "ml",
+        "Method",
+        "Maximum likelihood uses every trial's time. The grouped methods count trials in bins, as "
+        "DMAT does. EZ turns each condition's mean, variance and accuracy into a, v and ter.",
+        folded=True,
+        captions={
+            "ml": "maximum likelihood",
+            "multinomial": "grouped likelihood",
+            "chi-square": "grouped chi-square",
+            "ez": "EZ",
+        },
+    )
+    contaminants: Literal["default", "dmat", "none"] = setting(
+        "default",
+        "Contaminants",
+        "Trials that do not come from the model. The default fits a share of fast guesses and a "
+        "share of lapses. DMAT's mixture biases a and v downwards on clean data.",
+        folded=True,
+        captions={"default": "guesses and lapses", "dmat": "DMAT's mixture"},
+    )
+    deadline: float | None = setting(
+        None,
+        "Deadline",
+        "A trial without a response is fitted as one that would have ended after this time. By "
+        "default it comes from the deadline column; without one such trials are left out.",
+        low=50,
+        unit="ms",
+        folded=True,
+    )
+    conditions: tuple[str, ...] = setting(
+        (),
+        "Further conditions",
+        "Plots, bins and EZ tell conditions apart by the columns in the designs, and by these. "
+        "Grouped fits can be compared only if their conditions are the same.",
+        options=factors,
+        folded=True,
+    )
+    bins: Literal["percentiles", "fixed", "own"] = setting(
+        "percentiles",
+        "Bins",
+        "For the grouped methods: at percentiles 10, 30, 50, 70 and 90, or at fixed times.",
+        folded=True,
+        captions={"fixed": "DMAT's fixed edges", "own": "own edges"},
+    )
+    edges: tuple[float, ...] = setting(
+        (), "Own edges", "In rising order: 400, 500, 700.", low=1, unit="ms", folded=True
+    )
+    lower_edges: tuple[float, ...] = setting(
+        (),
+        "Lower boundary's edges",
+        "If errors, or lower responses, are to have other edges.",
+        low=1,
+        unit="ms",
+        folded=True,
+    )
+    intervals: Intervals = intervals_setting()
+    scale: Literal["1", "0.1"] = setting(
+        "1",
+        "Noise s",
+        "With 0.1, a, v and sv are a tenth as large, also where you hold them, and z and sz are "
+        "listed too.",
+        folded=True,
+        captions={"0.1": "0.1, as in DMAT"},
+    )
+
+    def __post_init__(self) -> None:
+        if self.bins == "own" and not self.edges:
+            raise Refusal("Own bins need their edges, such as edges=400,500,700 (in ms).")
+        if (self.edges or self.lower_edges) and self.bins != "own":
+            raise Refusal("Edges are used only with own bins. Choose those, or clear the edges.")
+        for edges in (self.edges, self.lower_edges):
+            if any(left >= right for left, right in pairwise(edges)):
+                raise Refusal("The edges of the bins must rise.")
+            if edges and edges[-1] < 50:
+                raise Refusal("The edges of the bins are in milliseconds, not seconds.")
+
+
+def units(noise: float) -> Floats:
+    """What a, v, w, ter, sv, sw and st are multiplied by under this noise, as a column."""
+    return np.array([[noise], [noise], [1], [1], [noise], [1], [1]])
+
+
+def parameters(noise: float, median: float) -> tuple[Parameter, ...]:
+    """What counts as a large change depends on how slow the task is: on its median time."""
+    tempo = max(1.0, median / 0.6)
+    unit, pace = f"s = {noise:g}", noise / sqrt(tempo)
+    details: dict[str, tuple[Any, ...]] = {
+        "a": (unit, 0.05 * noise, 50 * noise, noise * sqrt(tempo)),
+        "v": (unit, -100 * noise, 100 * noise, 3 * pace),
+        "w": ("", 0.005, 0.995, 0.25),
+        "ter": ("s", 0.0, inf, 0.15 * tempo),
+        "sv": (unit, 0.0, 50 * noise, 1.5 * pace, (0.0,), True),
+        "sw": ("", 0.0, 1.0, 0.35, (0.0,), True),
+        "st": ("s", 0.0, inf, 0.2 * tempo, (0.0,), True),
+    }
+    return tuple(Parameter(name, TITLES[name], *rest) for name, rest in details.items())

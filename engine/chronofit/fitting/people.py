@@ -1,0 +1,197 @@
+"""Fitting a model to everyone: estimates first, then the group, then the slower intervals."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import islice
+from typing import Any, Literal, TypeVar
+
+import numpy as np
+
+from chronofit.arrays import Floats
+from chronofit.figures import Figure
+from chronofit.fitting.fitted import Fitted
+from chronofit.fitting.intervals import (
+    profile,
+    profile_figures,
+    profiled,
+    refit,
+    with_draws,
+    with_profiles,
+)
+from chronofit.fitting.layout import Parameter
+from chronofit.fitting.resampling import FEWEST_RESAMPLES, batches
+from chronofit.fitting.summary import (
+    doubts,
+    group_doubts,
+    group_estimates,
+    in_words,
+    parameter_figures,
+)
+from chronofit.monitor import Monitor
+from chronofit.results import GROUP, Estimate, Finding, Section
+from chronofit.settings import setting
+from chronofit.words import count
+
+Item = TypeVar("Item")
+
+PARAMETERS = "Parameters"
+PROFILES = "Profiles"
+REFITS_AT_ONCE = 25
+
+Intervals = Literal["wald", "profile", "bootstrap", "parametric"]
+
+
+def intervals_setting() -> Any:
+    """For a field `intervals: Intervals`."""
+    return setting(
+        "wald",
+        "Intervals",
+        "Standard errors are instant. Profiles, which are also drawn, take about a second for "
+        "each participant, and a bootstrap several.",
+        folded=True,
+        captions={
+            "wald": "from standard errors",
+            "profile": "from likelihood profiles",
+            "bootstrap": "bootstrap of the trials",
+            "parametric": "bootstrap of the model",
+        },
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class Person:
+    """One participant's results, and whatever the family has to add to their section."""
+
+    estimates: Sequence[Estimate]
+    flags: tuple[str, ...]
+    parameters: Sequence[Parameter]
+    section: Section
+    fitted: Fitted | None = None
+    """Absent for an estimator in closed form."""
+
+    @classmethod
+    def of(cls, fitted: Fitted, section: Section) -> "Person":
+        layout = fitted.model.layout
+        parameters = (*layout.parameters, *(item.parameter for item in layout.derived))
+        section = replace(section, figures=fitted.curves, fits=[fitted.fit])
+        return cls(fitted.estimates, fitted.flags, parameters, section, fitted)
+
+    def page(self, name: str) -> Section:
+        trials = "".join(f" to {count(fit.n, 'trial')}" for fit in self.section.fits)
+        found = [
+            Finding(f"Fitted{trials}.", in_words(self.estimates)),
+            *doubts(self.estimates, self.flags),
+            *self.section.findings,
+        ]
+        return replace(self.section, participant=name, findings=found, estimates=self.estimates)
+
+
+@dataclass(frozen=True)
+class Report:
+    """How a family's fits are published."""
+
+    topic: str
+    group_figures: Callable[[Sequence[Person]], Sequence[Figure]] = lambda _: ()
+    notes: Sequence[Finding] = ()
+    """For the group's page."""
+    colours: Mapping[str, int] = field(default_factory=dict)
+    """Of the conditions."""
+
+
+def fit_people(
+    report: Report,
+    fit_one: Callable[[Item], Person],
+    people: Mapping[str, Item],
+    monitor: Monitor,
+    intervals: Intervals = "wald",
+    resamples: int = 0,
+) -> dict[str, Person]:
+    """Publish each participant's fit and the group's means. Returns the final fits."""
+    slow = intervals == "profile" or (intervals != "wald" and resamples >= FEWEST_RESAMPLES)
+
+    def task(item: Item, _: np.random.Generator) -> tuple[Section, Person]:
+        person = fit_one(item)
+        return person.page(GROUP), person
+
+    found = monitor.part(0.03 if slow else 1).each(report.topic, task, people)
+    figures = report.group_figures(list(found.values())) if len(people) > 1 else ()
+
+    def publish_group() -> None:
+        _publish_group(report, found, len(people), figures, monitor)
+
+    for name, person in found.items():
+        monitor.publish(_parameters(report, name, person))
+    publish_group()
+    if slow:
+        fits = {name: person.fitted for name, person in found.items() if person.fitted}
+        for name, fitted in (
+            _profiles(fits, monitor.part(0.97))
+            if intervals == "profile"
+            else _bootstraps(fits, intervals == "parametric", resamples, monitor.part(0.97))
+        ):
+            found[name] = Person.of(fitted, found[name].section)
+            monitor.publish(found[name].page(name))
+            monitor.publish(_parameters(report, name, found[name]))
+        publish_group()
+    return found
+
+
+def _parameters(report: Report, name: str, person: Person) -> Section:
+    figures = parameter_figures(person.parameters, person.estimates, {}, report.colours)
+    return Section(PARAMETERS, name, doubts(person.estimates, person.flags), figures)
+
+
+def _publish_group(
+    report: Report,
+    found: Mapping[str, Person],
+    people: int,
+    figures: Sequence[Figure],
+    monitor: Monitor,
+) -> None:
+    first = next(iter(found.values()))
+    if people == 1:
+        page = first.page(GROUP)
+        monitor.publish(Section(report.topic, GROUP, page.findings, page.figures))
+        return
+    own = {name: person.estimates for name, person in found.items()}
+    means = group_estimates(own.values())
+    findings = [
+        Finding(f"Means of {count(len(found), 'participant')}.", in_words(means)),
+        *group_doubts({name: person.flags for name, person in found.items()}, people),
+        *report.notes,
+    ]
+    monitor.publish(Section(report.topic, GROUP, findings, figures, means))
+    by_condition = parameter_figures(first.parameters, means, own, report.colours)
+    monitor.publish(Section(PARAMETERS, GROUP, figures=by_condition))
+
+
+def _profiles(fits: Mapping[str, Fitted], monitor: Monitor) -> Iterator[tuple[str, Fitted]]:
+    wanted = {name: profiled(fitted) for name, fitted in fits.items()}
+    work = [(fits[name], quantity) for name, own in wanted.items() for quantity in own]
+    done = monitor.map(lambda item: profile(*item), work)
+    note = Finding(
+        "Each curve holds one value and fits the rest again.",
+        "Values below the line are in the 95% interval. A flat curve is a value that the data "
+        "do not determine.",
+    )
+    for name, own in wanted.items():
+        profiles = list(islice(done, len(own)))
+        monitor.publish(Section(PROFILES, name, [note], profile_figures(profiles)))
+        yield name, with_profiles(fits[name], profiles)
+
+
+def _bootstraps(
+    fits: Mapping[str, Fitted], parametric: bool, resamples: int, monitor: Monitor
+) -> Iterator[tuple[str, Fitted]]:
+    def task(item: tuple[str, int, int]) -> list[Floats]:
+        name, batch, size = item
+        fitted, random = fits[name], monitor.generator("bootstrap", name, batch)
+        model = fitted.model
+        draw = partial(model.simulated, fitted.values) if parametric else model.resampled
+        return [refit(fitted, draw(random)) for _ in range(size)]
+
+    sizes = list(enumerate(batches(resamples, REFITS_AT_ONCE)))
+    done = monitor.map(task, [(name, *batch) for name in fits for batch in sizes])
+    for name, fitted in fits.items():
+        yield name, with_draws(fitted, np.vstack(list(islice(done, len(sizes)))))

@@ -1,0 +1,137 @@
+"""Estimates in words and figures, and their means over the group. For any family."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from math import isnan
+
+import numpy as np
+
+from chronofit.figures import Axis, Colour, Figure, layer
+from chronofit.fitting.fitted import FIXED, NOT_DETERMINED, POORLY_DETERMINED
+from chronofit.fitting.inference import mean_of
+from chronofit.fitting.layout import Parameter
+from chronofit.results import Estimate, Finding
+from chronofit.words import count, listed
+
+MOST_WORDED = 6
+
+
+def group_estimates(people: Iterable[Sequence[Estimate]]) -> list[Estimate]:
+    """The mean over participants of each estimate, with a t interval."""
+    found: dict[str, dict[str, list[Estimate]]] = defaultdict(lambda: defaultdict(list))
+    for estimates in people:
+        for item in estimates:
+            found[item.parameter][item.condition].append(item)
+    return [_mean(items) for conditions in found.values() for items in conditions.values()]
+
+
+def _mean(items: Sequence[Estimate]) -> Estimate:
+    first, values = items[0], np.array([item.estimate for item in items])
+    names = first.model, first.parameter
+    if all(FIXED in item.flags for item in items) and np.ptp(values) == 0:
+        return first
+    mean = mean_of(values)
+    tally = Counter(flag for item in items for flag in item.flags)
+    flags = tuple(
+        f"{number} of {len(items)} {'left out as ' if flag == NOT_DETERMINED else ''}{flag}"
+        for flag, number in tally.items()
+    )
+    lower, upper = mean.interval
+    return Estimate(
+        *names, mean.estimate, first.condition, mean.se, lower, upper, first.unit, flags
+    )
+
+
+def in_words(estimates: Sequence[Estimate]) -> str:
+    """'a = 1.56; v = 0.127 (hard), 3.08 (easy); w = 0.5 (fixed).'"""
+    phrases = []
+    for name in dict.fromkeys(item.parameter for item in estimates):
+        own = [item for item in estimates if item.parameter == name]
+        values = []
+        for item in own[:MOST_WORDED]:
+            notes = ", ".join(filter(None, [item.condition, FIXED * (FIXED in item.flags)]))
+            number = "unknown" if isnan(item.estimate) else f"{item.estimate:.3g}"
+            values.append(f"{number} ({notes})" if notes else number)
+        phrases.append(f"{name} = {', '.join(values)}{', …' * (len(own) > MOST_WORDED)}")
+    return "; ".join(phrases) + "."
+
+
+def doubts(estimates: Sequence[Estimate], flags: Sequence[str]) -> list[Finding]:
+    """What a reader should know before using one participant's estimates."""
+    found = []
+    if flags:
+        text = "; ".join(flags)
+        found.append(Finding("Treat this fit with care.", f"{text[0].upper()}{text[1:]}.", "doubt"))
+    for flag in (NOT_DETERMINED, POORLY_DETERMINED):
+        if names := dict.fromkeys(item.parameter for item in estimates if flag in item.flags):
+            advice = "Hold a parameter, let fewer vary, or use more trials."
+            found.append(Finding(f"{flag.capitalize()}: {listed(names)}.", advice, "doubt"))
+    return found
+
+
+def group_doubts(flags: Mapping[str, Sequence[str]], people: int) -> list[Finding]:
+    """`flags` has an entry for each participant who was fitted."""
+    found = []
+    if missing := people - len(flags):
+        headline = f"{count(missing, 'participant')} could not be fitted."
+        found.append(Finding(headline, "Each one's page says why.", "doubt"))
+    whose: dict[str, list[str]] = defaultdict(list)
+    for name, own in flags.items():
+        for flag in own:
+            whose[flag].append(name)
+    if whose:
+        doubtful = sum(map(bool, flags.values()))
+        details = [f"{listed(names, most=6)}: {flag}" for flag, names in whose.items()]
+        headline = f"Flagged, and in the means: {count(doubtful, 'participant')}."
+        found.append(Finding(headline, "; ".join(details) + ".", "doubt"))
+    return found
+
+
+def parameter_figures(
+    parameters: Sequence[Parameter],
+    estimates: Sequence[Estimate],
+    people: Mapping[str, Sequence[Estimate]],
+    order: Mapping[str, int],
+) -> list[Figure]:
+    """Each free parameter by condition, with any `people` faintly behind.
+
+    `order` gives the colour of each condition that has one elsewhere.
+    """
+    figures = []
+    for parameter in parameters:
+        own = [item for item in estimates if item.parameter == parameter.name]
+        if all(FIXED in item.flags for item in own):
+            continue
+        place = {item.condition: index for index, item in enumerate(own)}
+        layers = []
+        if people:
+            shifts = np.linspace(0.12, 0.3, len(people))
+            dots = [
+                (name, place[item.condition] + shift, item.estimate)
+                for (name, items), shift in zip(people.items(), shifts, strict=True)
+                for item in items
+                if item.parameter == parameter.name
+            ]
+            names, x, y = zip(*dots, strict=True)
+            layers.append(layer("points", "Participants", x, y, "faint", names=names))
+        label = f"{'Mean' if people else 'Estimate'} and 95% interval"
+        for colour in dict.fromkeys(order.get(name) for name in place):
+            x, y, lower, upper = np.array(
+                [
+                    (place[item.condition], item.estimate, item.lower, item.upper)
+                    for item in own
+                    if order.get(item.condition) == colour
+                ]
+            ).T
+            ink: Colour = "ink" if colour is None else colour
+            layers.append(layer("points", label, x, y, ink, interval=(lower, upper)))
+        figures.append(
+            Figure(
+                f"parameter_{parameter.name}",
+                parameter.title,
+                Axis("Condition", ticks=tuple(name or "all" for name in place)),
+                Axis(parameter.name, parameter.unit),
+                tuple(layers),
+            )
+        )
+    return figures

@@ -1,6 +1,7 @@
 """A few measures of every participant, and who stands out on them. Nobody is excluded here."""
 
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 import pandas as pd
@@ -43,7 +44,8 @@ class Overview:
 
     @property
     def odd(self) -> Mask:
-        return np.asarray(np.any([measure.odd for measure in self.measures], axis=0))
+        nobody = np.zeros(len(self.people), dtype=bool)
+        return reduce(np.logical_or, (measure.odd for measure in self.measures), nobody)
 
     def oddities(self, place: int) -> str:
         """'omissions 31%, accuracy 52%', or nothing."""

@@ -125,6 +125,11 @@ class Screening:
         covering = [item.ms for item in entries if item.side == side and item.where <= where]
         return covering[-1] if covering else self.general(side)
 
+    def set_for(self, where: Where, side: Side) -> float | None:
+        """The cut-off that was set for exactly these trials, if any."""
+        own = {(item.where, item.side): item.ms for item in self.own_cutoffs.entries}
+        return own.get((where, side)) if where else self.general(side)
+
     def with_cutoff(self, where: Where, side: Side, ms: float | None) -> "Screening":
         """With one cut-off set, or removed by None."""
         if where:

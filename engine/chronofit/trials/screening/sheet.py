@@ -6,11 +6,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from chronofit.arrays import Floats, Ints, Mask
-from chronofit.figures import Axis, Colour, Figure, Layer, layer
+from chronofit.figures import Colour
 from chronofit.trials.dataset import Dataset
+from chronofit.trials.screening.accuracy import accuracy_figure
 from chronofit.trials.screening.cutoffs import EVERYONE, SIDES, Side, Where
-from chronofit.trials.screening.ewma import chart, choice_accuracy
-from chronofit.trials.screening.limits import FEWEST_RESPONSES, Limits
+from chronofit.trials.screening.ewma import choice_accuracy
+from chronofit.trials.screening.limits import Limits
 from chronofit.trials.screening.reasons import (
     Marks,
     excluded_in_file,
@@ -18,15 +19,14 @@ from chronofit.trials.screening.reasons import (
     marked,
     unmarked_reasons,
 )
-from chronofit.trials.screening.rules import MOST_LEVELS, groupings
-from chronofit.trials.table import BLANK, Trials
+from chronofit.trials.screening.rules import FASTEST_MS, MOST_LEVELS, groupings
+from chronofit.trials.table import Trials
 from chronofit.words import level, natural_order
 
-MOST_CHARTS = 6
 MOST_RULERS = 6
-CHART_POINTS = 300
-ACCURACY_BINS = 12
 ERROR_COLOUR = 3
+OVERRULED = "Trials here have their own cut-off (dashed), which the red line does not move."
+ALL_TRIALS = {"all trials": EVERYONE}
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +40,7 @@ class Series:
 
 def subsets(trials: Trials) -> dict[str, Where]:
     """The parts of a participant's trials that can be looked at alone, by caption."""
-    found = {"all trials": EVERYONE}
+    found = dict(ALL_TRIALS)
     for column in [*filter(trials.has, ["trial_type"]), *groupings(trials)]:
         names = sorted(
             {level(v) for v in trials.frame[column].dropna().unique()} - {""}, key=natural_order
@@ -67,6 +67,7 @@ class Sheet:
         self.trials = data.screened.take(self.rows)
         self.numbers = _trial_numbers(limits.trials)[here]
         self.rt_ms = limits.rt_ms[here]
+        self.responses = int(np.isfinite(self.rt_ms).sum())
         self.excluded = ~self.trials.kept
         self.reasons = Counter(self.trials.frame["excluded"].to_numpy()[self.excluded])
         self.series = _series(self.trials)
@@ -74,9 +75,9 @@ class Sheet:
         """The top of the RT axis. A few far slower responses would squash all the others."""
         self._by_rule = (unmarked_reasons(limits) != "")[here]
         self._find_cutoffs(limits, here)
-        self.edges = _edges(self.rt_ms, self.ceiling_ms)
+        self.edges = _edges(self.responses, self.ceiling_ms)
         self._bins = np.searchsorted(self.edges, np.maximum(self.rt_ms, 0), "right") - 1
-        self.accuracy = _accuracy_figure(limits, here, self.ceiling_ms)
+        self.accuracy = accuracy_figure(limits, here, self.ceiling_ms)
 
     def _find_cutoffs(self, limits: Limits, here: Ints) -> None:
         rules = limits.rules
@@ -84,6 +85,9 @@ class Sheet:
         """Where the handles stand. There are none when the rules are off."""
         self.rulers: Floats = np.empty(0)
         """Limits that the handles do not move: the SD or MAD rule's, and narrower cut-offs."""
+        self.inherited: dict[Side, float | None] = dict.fromkeys(SIDES)
+        """What would hold with no cut-off set for this scope. None is the automatic slow one."""
+        self.remark = ""
         self._follows: dict[Side, Mask] = {}
         if rules.screening == "none":
             return
@@ -95,7 +99,11 @@ class Sheet:
         for side in SIDES:
             given = rules.cutoff(self.scope, side)
             self.cutoffs[side] = float(limits.automatic(side)[0]) if given is None else given
+            wider = rules.with_cutoff(self.scope, side, None).cutoff(self.scope, side)
+            self.inherited[side] = FASTEST_MS if wider is None and side == "fast" else wider
             ours = _governed(limits, self.scope, side)[here]
+            if not ours.all():
+                self.remark = OVERRULED
             self._follows[side] = ours & free
             rulers.append(np.unique(limits.absolute[side][here][~ours]))
             self._otherwise |= (
@@ -107,31 +115,44 @@ class Sheet:
     def beyond(self, side: Side, ms: float | Floats) -> Mask:
         return self.rt_ms < ms if side == "fast" else self.rt_ms > ms
 
-    def excluded_at(self, fast: float, slow: float) -> Mask:
+    def same_trials(self, other: "Sheet") -> bool:
+        mine, theirs = (self.name, self.shown), (other.name, other.shown)
+        return self.data.trials is other.data.trials and mine == theirs
+
+    def excluded_at(self, cutoffs: dict[Side, float]) -> Mask:
         """A preview of the exclusions with the handles here. The other rules are not redone."""
-        too_fast = self._follows["fast"] & self.beyond("fast", fast)
-        return self._otherwise | too_fast | (self._follows["slow"] & self.beyond("slow", slow))
+        if cutoffs == self.cutoffs:
+            return self.excluded
+        fast, slow = (self._follows[side] & self.beyond(side, cutoffs[side]) for side in SIDES)
+        return self._otherwise | fast | slow
+
+    def groups(self, excluded: Mask) -> list[tuple[Colour, Mask]]:
+        """The kept trials of each series, and then the excluded ones."""
+        return [*((s.colour, s.members & ~excluded) for s in self.series), ("faint", excluded)]
 
     def histogram(self, excluded: Mask) -> list[tuple[Colour, Ints]]:
-        """The counts between `edges` of each series' kept responses, then of the excluded ones."""
+        """Each group's responses between `edges`."""
         size = len(self.edges) - 1
-        groups: list[tuple[Colour, Mask]] = [(s.colour, s.members & ~excluded) for s in self.series]
         return [
             (colour, np.bincount(self._bins[members], minlength=size)[:size])
-            for colour, members in [*groups, ("faint", excluded)]
+            for colour, members in self.groups(excluded)
         ]
 
-    def toggled(self, marks: Marks, picked: Ints, restore: bool = False) -> tuple[Marks, bool]:
-        """The marks with the picked trials excluded, or restored if all were. True if excluded."""
+    def toggled(self, marks: Marks, picked: Ints, restore: bool) -> tuple[Marks, bool, int]:
+        """Exclude the picked trials, or restore them if asked to or if all are excluded.
+
+        Returns the new marks, whether trials were excluded, and how many changed.
+        """
         pairs = list(zip(self.rows[picked].tolist(), self._by_rule[picked].tolist(), strict=True))
-        exclude = not restore and not all(marks.get(row, by_rule) for row, by_rule in pairs)
+        exclude = not restore and not all(marks.get(*pair) for pair in pairs)
+        changing = [pair for pair in pairs if marks.get(*pair) != exclude]
         changed = dict(marks)
-        for row, by_rule in pairs:
+        for row, by_rule in changing:
             if by_rule == exclude:
-                changed.pop(row, None)
+                del changed[row]
             else:
                 changed[row] = exclude
-        return changed, exclude
+        return changed, exclude, len(changing)
 
     def describe(self, place: int) -> str:
         """One trial in a few lines."""
@@ -185,62 +206,10 @@ def _ceiling(rt_ms: Floats) -> float:
     return 1.08 * float(known[known <= min(max(3 * middle, 1.6 * high), 20 * middle)].max())
 
 
-def _edges(rt_ms: Floats, ceiling_ms: float) -> Floats:
+def _edges(responses: int, ceiling_ms: float) -> Floats:
     """Bins of a round width, more of them for more responses."""
-    wanted = ceiling_ms / np.clip(2.5 * np.sqrt(np.isfinite(rt_ms).sum()), 20, 120)
+    wanted = ceiling_ms / np.clip(2.5 * np.sqrt(responses), 20, 120)
     widths = 10 ** np.floor(np.log10(wanted)) * np.array([1, 2, 2.5, 5, 10])
     width = widths[np.argmin(np.abs(np.log(widths / wanted)))]
     edges: Floats = width * np.arange(np.ceil(ceiling_ms / width) + 1)
     return edges
-
-
-def _accuracy_figure(limits: Limits, here: Ints, ceiling_ms: float) -> Figure | None:
-    """Accuracy in bins of equal size, under the charts that the EWMA rule reads."""
-    rules, rt_ms, accuracy = limits.rules, limits.rt_ms, choice_accuracy(limits.trials)
-    judged = here[np.isfinite(accuracy[here])]
-    if len(judged) < FEWEST_RESPONSES:
-        return None
-    order = judged[np.argsort(rt_ms[judged], kind="stable")]
-    bins = np.array_split(order, min(ACCURACY_BINS, len(order) // FEWEST_RESPONSES))
-    x, y = [np.median(rt_ms[b]) for b in bins], np.array([100 * accuracy[b].mean() for b in bins])
-    layers = [
-        layer("horizontal", "chance", 0, 100 * rules.ewma_chance, "faint", legend=False),
-        layer("points", "binned", x, y, "ink"),
-    ]
-    visible = np.zeros(len(rt_ms), dtype=bool)
-    visible[judged] = True
-    cells = [rows for rows in limits.chart_rows if visible[rows].any()]
-    for place, rows in enumerate(cells if len(cells) <= MOST_CHARTS else []):
-        levels = limits.trials.frame[list(rules.screen_within)].iloc[rows[0]].fillna(BLANK)
-        name = ", ".join(map(level, levels)) if len(cells) > 1 else "EWMA"
-        layers += _chart_layers(limits, accuracy, rows, name, place)
-    lowest = min(
-        100 * rules.ewma_chance - 10,
-        *(np.min(item.y) for item in layers if item.kind != "vertical"),
-    )
-    return Figure(
-        "screening_accuracy",
-        "Accuracy",
-        Axis("RT", "ms", span=(0, ceiling_ms)),
-        Axis("Correct", "%", span=(lowest, 102)),
-        tuple(layers),
-    )
-
-
-def _chart_layers(
-    limits: Limits, accuracy: Floats, rows: Ints, name: str, colour: int
-) -> list[Layer]:
-    found = chart(limits.rt_ms[rows], accuracy[rows], limits.rules)
-    # The rise is among the first responses and the tail is long, so both ends keep their detail.
-    size = len(found.rt_ms)
-    from_end = np.geomspace(1, size, CHART_POINTS // 3).astype(np.int64) - 1
-    even = np.linspace(0, size - 1, CHART_POINTS // 3).astype(np.int64)
-    drawn = np.unique(np.r_[from_end, even, size - 1 - from_end])
-    layers = [
-        layer("line", "limit", found.rt_ms[drawn], 100 * found.limit[drawn], "faint"),
-        layer("line", name, found.rt_ms[drawn], 100 * found.average[drawn], colour),
-    ]
-    if np.isfinite(found.cutoff_ms) and size >= FEWEST_RESPONSES:
-        caption = f"rises at {found.cutoff_ms:,.0f} ms"
-        layers.append(layer("vertical", caption, found.cutoff_ms, 0, colour, legend=name == "EWMA"))
-    return layers

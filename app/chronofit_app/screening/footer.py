@@ -1,0 +1,75 @@
+"""The sentence for the methods section, and the ways to take the screening elsewhere."""
+
+from pathlib import Path
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QApplication, QFileDialog, QFrame, QPlainTextEdit, QWidget
+
+from chronofit.errors import Refusal
+from chronofit.output.csv import write_table
+from chronofit.trials.dataset import Dataset
+from chronofit.trials.screening import table_to_save
+from chronofit.words import count
+from chronofit_app.background import Background
+from chronofit_app.widgets import button, column, row, tell
+from chronofit_app.workspace import Workspace
+
+
+class Footer(QWidget):
+    said = Signal(str)
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._workspace, self._writer = workspace, Background(self)
+        self.sentence = QPlainTextEdit(readOnly=True)
+        self.sentence.setAccessibleName("Sentence for the methods section")
+        self.sentence.setFrameShape(QFrame.Shape.NoFrame)
+        self.sentence.document().setDocumentMargin(3)
+        self.copy = button("Copy sentence", self._copy, "For the methods section of a paper.")
+        self.save = button(
+            "Save trials…",
+            self._choose_file,
+            "The trial table of the chosen participants, with the reason for each exclusion.",
+        )
+        buttons = column(self.copy, self.save)
+        buttons.setSpacing(2)
+        self.sentence.setFixedHeight(3 * self.fontMetrics().lineSpacing() + 10)
+        self.setLayout(row(self.sentence, buttons))
+
+    def _copy(self) -> None:
+        QApplication.clipboard().setText(self.sentence.toPlainText())
+        self.said.emit("Copied the sentence.")
+
+    def copy_options(self) -> None:
+        if data := self._workspace.data:
+            QApplication.clipboard().setText(data.screening.as_options())
+            rest = " For trials marked by eye, save the trials." if data.marks else ""
+            self.said.emit(f"Copied the rules as options.{rest}")
+
+    def _choose_file(self) -> None:
+        if data := self._workspace.data:
+            dialog = QFileDialog(self, "Save the screened trials", filter="CSV files (*.csv)")
+            dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+            dialog.setDefaultSuffix("csv")
+            dialog.selectFile(f"{data.name}_screened.csv")
+            dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+            dialog.fileSelected.connect(lambda name: self.save_to(data, Path(name)))
+            dialog.open()
+
+    def save_to(self, data: Dataset, path: Path) -> None:
+        def write() -> str:
+            try:
+                write_table(table_to_save(data.chosen, data.screening), path)
+            except OSError as error:
+                raise Refusal(f"Could not write to {path}: {error.strerror}.") from None
+            return f"Saved {count(len(data.chosen), 'trial')} to {path.name}."
+
+        def report(text: str, problem: str = "") -> None:
+            self.save.setEnabled(True)
+            self.said.emit(text)
+            if problem:
+                tell(self, problem)
+
+        self.save.setEnabled(False)
+        self.said.emit("Saving…")
+        self._writer.request(write, report, lambda problem: report("Nothing was saved.", problem))

@@ -1,0 +1,102 @@
+"""Stepping through the participants, with what is odd about each."""
+
+import numpy as np
+from PySide6.QtCore import QModelIndex, Signal
+from PySide6.QtWidgets import QCheckBox, QSizePolicy, QToolButton, QWidget
+
+from chronofit.trials.screening.overview import Overview
+from chronofit_app.screening.controls import narrow_combo
+from chronofit_app.screening.strips import Strips
+from chronofit_app.table_view import TableView
+from chronofit_app.widgets import button, column, label, row, tooltip
+from chronofit_app.workspace import Workspace
+
+
+class People(QWidget):
+    moved = Signal()
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._workspace = workspace
+        self.names: list[str] = []
+        self.strips, self.table = Strips(), TableView()
+        self.table.horizontalHeader().setStretchLastSection(True)
+        self.table.setSelectionBehavior(TableView.SelectionBehavior.SelectRows)
+        self.table.selectionModel().currentRowChanged.connect(self._follow_table)
+        self.person = narrow_combo(12, "Participant")
+        self.person.setMaxVisibleItems(20)
+        self.verdict = label(wrap=False)
+        self.verdict.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.leave_out = QCheckBox("Leave out")
+        self.leave_out.setToolTip(tooltip("Leave this participant out of every analysis."))
+        self.next_odd = button(
+            "Next odd", self.step_to_odd, "The next participant who stands out (Shift+→)."
+        )
+        self.listing = button("Table", lambda: None, "Everyone's measures, in a sortable table.")
+        self.listing.setCheckable(True)
+        steps = self._stepper("◀", -1), self.person, self._stepper("▶", 1)
+        bar = row(*steps, self.leave_out, self.verdict, self.next_odd, self.listing)
+        bar.setStretch(4, 1)
+        layout = column(self.strips, bar)
+        layout.setSpacing(4)
+        self.setLayout(layout)
+        self.person.currentIndexChanged.connect(self._describe)
+        self.person.currentIndexChanged.connect(self.moved)
+        self.strips.chosen.connect(self.go_to)
+        self.leave_out.clicked.connect(self._leave_out)
+
+    def _stepper(self, arrow: str, step: int) -> QToolButton:
+        widget = QToolButton(autoRaise=True)
+        widget.setText(arrow)
+        widget.setToolTip("Next participant (→)" if step > 0 else "Previous participant (←)")
+        widget.clicked.connect(lambda: self.step(step))
+        return widget
+
+    @property
+    def current(self) -> str:
+        return self.names[self.person.currentIndex()]
+
+    def offer(self, names: list[str]) -> None:
+        self.names = names
+        self.person.blockSignals(True)
+        self.person.clear()
+        self.person.addItems([f"Participant {name}" for name in names])
+        self.person.blockSignals(False)
+        self.present(Overview([], []))
+
+    def present(self, overview: Overview) -> None:
+        self.strips.overview = overview
+        self.table.show_frame(overview.table())
+        self._describe()
+
+    def _follow_table(self, index: QModelIndex) -> None:
+        if index.isValid():
+            self.go_to(self.table.table.cell(index.row(), 0))
+
+    def go_to(self, name: str) -> None:
+        self.person.setCurrentIndex(self.names.index(name))
+
+    def step(self, step: int) -> None:
+        self.person.setCurrentIndex((self.person.currentIndex() + step) % len(self.names))
+
+    def step_to_odd(self, step: int = 1) -> None:
+        ahead = step * (np.flatnonzero(self.strips.overview.odd) - self.person.currentIndex()) - 1
+        if len(ahead):
+            self.step(step * int((ahead % len(self.names)).min() + 1))
+
+    def _describe(self) -> None:
+        data, overview = self._workspace.data, self.strips.overview
+        self.strips.current = self.current
+        self.strips.left_out = data.left_out if data else frozenset()
+        self.strips.update()
+        self.leave_out.setChecked(self.current in self.strips.left_out)
+        oddities, odd = overview.oddities(self.person.currentIndex()), int(overview.odd.sum())
+        self.verdict.setText(f"⚠ Stands out: {oddities}" if oddities else "")
+        self.verdict.setToolTip(tooltip(self.verdict.text()))
+        self.next_odd.setText(f"Next odd ({odd:,})" if odd else "Nobody odd")
+        self.next_odd.setEnabled(odd > 0)
+
+    def _leave_out(self, out: bool) -> None:
+        if data := self._workspace.data:
+            names = data.left_out | {self.current} if out else data.left_out - {self.current}
+            self._workspace.change("choice of participants", left_out=names)

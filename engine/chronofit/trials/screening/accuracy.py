@@ -1,0 +1,65 @@
+"""Accuracy against RT, with the charts that the EWMA rule reads."""
+
+import numpy as np
+
+from chronofit.arrays import Floats, Ints
+from chronofit.figures import Axis, Figure, Layer, layer
+from chronofit.trials.screening.ewma import Chart, chart, choice_accuracy
+from chronofit.trials.screening.limits import FEWEST_RESPONSES, Limits
+from chronofit.words import level
+
+MOST_CHARTS = 6
+MOST_BINS = 12
+POINTS_AN_END = 80
+
+
+def accuracy_figure(limits: Limits, shown: Ints, ceiling_ms: float) -> Figure:
+    """Of the rows `shown` of one participant. A chart is always of its whole cell."""
+    rules, accuracy = limits.rules, choice_accuracy(limits.trials)
+    judged = shown[np.isfinite(accuracy[shown])]
+    chance = 100 * rules.ewma_chance
+    title, lowest = "Accuracy", chance - 10
+    layers = [layer("horizontal", "chance", 0, chance, "faint", legend=False)]
+    if len(judged) < FEWEST_RESPONSES:
+        title = "Accuracy: too few choices"
+    else:
+        layers += [*_charts(limits, accuracy, judged), _binned(limits.rt_ms, accuracy, judged)]
+        lowest = min(lowest, *(item.y.min() for item in layers if item.kind != "vertical"))
+    x, y = Axis("RT", "ms", span=(0, ceiling_ms)), Axis("Correct", "%", span=(lowest, 102))
+    return Figure("screening_accuracy", title, x, y, tuple(layers))
+
+
+def _binned(rt_ms: Floats, accuracy: Floats, judged: Ints) -> Layer:
+    order = judged[np.argsort(rt_ms[judged], kind="stable")]
+    bins = np.array_split(order, min(MOST_BINS, len(order) // FEWEST_RESPONSES))
+    x, y = [np.median(rt_ms[rows]) for rows in bins], [100 * accuracy[rows].mean() for rows in bins]
+    return layer("rings", "in bins", x, y, "ink")
+
+
+def _charts(limits: Limits, accuracy: Floats, judged: Ints) -> list[Layer]:
+    visible = np.zeros(len(accuracy), dtype=bool)
+    visible[judged] = True
+    cells = [rows for rows in limits.chart_rows if visible[rows].any()]
+    levels, layers = limits.trials.frame[list(limits.rules.screen_within)], []
+    for place, rows in enumerate(cells if len(cells) <= MOST_CHARTS else []):
+        found = chart(limits.rt_ms[rows], accuracy[rows], limits.rules)
+        name = ", ".join(map(level, levels.iloc[rows[0]].dropna())) if len(cells) > 1 else "EWMA"
+        layers += _lines(found, name, place)
+        if np.isfinite(found.cutoff_ms) and len(found.rt_ms) >= FEWEST_RESPONSES:
+            rise = f"rises at {found.cutoff_ms:,.0f} ms"
+            layers.append(
+                layer("vertical", rise, found.cutoff_ms, 0, place, legend=len(cells) == 1)
+            )
+    return layers
+
+
+def _lines(found: Chart, name: str, colour: int) -> list[Layer]:
+    """Thinned, but not at the ends: the rise is in the first responses, and the tail is long."""
+    size = len(found.rt_ms)
+    from_end = np.geomspace(1, size, POINTS_AN_END).astype(np.int64) - 1
+    even = np.linspace(0, size - 1, POINTS_AN_END).astype(np.int64)
+    drawn = np.unique(np.concatenate([from_end, even, size - 1 - from_end]))
+    return [
+        layer("line", name, found.rt_ms[drawn], 100 * found.average[drawn], colour),
+        layer("line", "limit", found.rt_ms[drawn], 100 * found.limit[drawn], "faint"),
+    ]

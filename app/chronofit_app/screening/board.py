@@ -35,6 +35,7 @@ from chronofit_app.widgets import STRETCH, button, column, holding, label, row
 from chronofit_app.workspace import Workspace
 
 HINT = "Drag a red line to move a cut-off. Click or lasso trials to exclude or restore them."
+OVERRULED = "Trials here have a cut-off of their own (dashed), which the red line does not move."
 RULES_OFF = "The rules are off. Click or lasso trials to exclude them."
 NO_RTS = (
     "These data have no response times, so there are no trials to screen by RT. "
@@ -52,7 +53,7 @@ class Board(QWidget):
         self._sheets, self._summaries, self._checks = (Background(self) for _ in range(3))
         self.people, self.plots, self.footer = People(workspace), plots, Footer(workspace)
         self.bar, self.rules = CutoffBar(), RulesPanel()
-        self.status, self.no_rts = label(wrap=False, quiet=True), label(NO_RTS, bold=True)
+        self.status, self.no_rts = label(wrap=False), label(NO_RTS, bold=True)
         self.status.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         self.show_rules = button("Rules", lambda: None, "Outliers by SD or MAD, and fast guesses.")
         self.show_rules.setCheckable(True)
@@ -81,7 +82,10 @@ class Board(QWidget):
         return menu
 
     def _connect(self) -> None:
+        self.people.moved.connect(self._leave_boxes)
         self.people.moved.connect(self._request_sheet)
+        for box in self.bar.boxes.values():
+            box.returnPressed.connect(self.setFocus)
         self.people.listing.toggled.connect(self._pages.setCurrentIndex)
         self.people.table.activated.connect(self._leave_table)
         self.bar.aimed.connect(self._request_sheet)
@@ -163,6 +167,11 @@ class Board(QWidget):
         self.status.setText("")
         self.take_focus()
 
+    def _leave_boxes(self) -> None:
+        """A half-typed cut-off goes to the participant for whom it was typed."""
+        if self.focusWidget() in self.bar.boxes.values():
+            self.setFocus()
+
     def _leave_table(self) -> None:
         if self.people.listing.isVisible():
             self.people.listing.setChecked(False)
@@ -191,7 +200,8 @@ class Board(QWidget):
         for side in SIDES:
             self.bar.boxes[side].setEnabled(bool(sheet.cutoffs))
             self._show_cutoff(sheet, side, rules.set_for(sheet.scope, side))
-        self.status.setText(self._news or sheet.remark or (HINT if sheet.cutoffs else RULES_OFF))
+        hint = OVERRULED if sheet.overruled else HINT if sheet.cutoffs else RULES_OFF
+        self.status.setText(self._news or hint)
         self._news = ""
 
     def _show_cutoff(self, sheet: Sheet, side: Side, ms: float | None) -> None:

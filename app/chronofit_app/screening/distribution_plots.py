@@ -53,6 +53,14 @@ class HistogramPlot(CutPlot):
             self.legend.setText(" &nbsp; ".join(notes))
             self.legend.show()
 
+    def reading(self, position: QPointF) -> str:
+        edges = self.bars.edges
+        at = int(np.searchsorted(edges, self.view.mapSceneToView(position).x(), "right")) - 1
+        if not 0 <= at < len(edges) - 1:
+            return ""
+        *kept, lost = (int(counts[at]) for _, counts in self.bars.stacks)
+        return f"{edges[at]:,g} to {edges[at + 1]:,g} ms\n{sum(kept):,} kept, {lost:,} excluded"
+
     def preview(self, cutoffs: dict[Side, float]) -> None:
         super().preview(cutoffs)
         if sheet := self.sheet:

@@ -24,7 +24,7 @@ class Plots(QWidget):
         super().__init__()
         self.sheet: Sheet | None = None
         self.each: list[CutPlot] = []
-        self._held: tuple[Side, float | None] | None = None
+        self._held: tuple[Side, float] | None = None
         self._grid = QGridLayout(self)
         self._grid.setContentsMargins(0, 0, 0, 0)
         self._grid.setSpacing(4)
@@ -47,21 +47,30 @@ class Plots(QWidget):
         return True
 
     def present(self, sheet: Sheet) -> None:
-        self.sheet, self._held = sheet, None
+        """A drag that is under way goes on, if these are the same trials."""
+        if not (self.sheet and self.sheet.same_trials(sheet) and sheet.cutoffs):
+            self._held = None
+        self.sheet = sheet
         judged = sheet.trials.has("correct")
         self.each[-1].setVisible(judged)
         self._grid.setColumnStretch(1, int(judged))
         for plot in self.each:
             plot.present(sheet)
+        if self._held:
+            self._drag(*self._held)
 
     def _drag(self, side: Side, ms: float) -> None:
         if self.sheet:
-            self._held = side, ms if math.isfinite(ms) else None
+            self._held = side, ms
             for plot in self.each:
                 plot.preview(self.sheet.cutoffs | {side: ms})
-            self.dragged.emit(*self._held)
+            self.dragged.emit(side, _finite(ms))
 
     def _drop(self) -> None:
         held, self._held = self._held, None
         if held:
-            self.dropped.emit(*held)
+            self.dropped.emit(held[0], _finite(held[1]))
+
+
+def _finite(ms: float) -> float | None:
+    return ms if math.isfinite(ms) else None

@@ -23,7 +23,7 @@ def accuracy_figure(limits: Limits, shown: Ints, ceiling_ms: float) -> Figure:
     if len(judged) < FEWEST_RESPONSES:
         title = "Accuracy: too few choices"
     else:
-        layers += [*_charts(limits, accuracy, judged), _binned(limits.rt_ms, accuracy, judged)]
+        layers += [_binned(limits.rt_ms, accuracy, judged), *_charts(limits, accuracy, judged)]
         lowest = min(lowest, *(item.y.min() for item in layers if item.kind != "vertical"))
     x, y = Axis("RT", "ms", span=(0, ceiling_ms)), Axis("Correct", "%", span=(lowest, 102))
     return Figure("screening_accuracy", title, x, y, tuple(layers))
@@ -33,7 +33,7 @@ def _binned(rt_ms: Floats, accuracy: Floats, judged: Ints) -> Layer:
     order = judged[np.argsort(rt_ms[judged], kind="stable")]
     bins = np.array_split(order, min(MOST_BINS, len(order) // FEWEST_RESPONSES))
     x, y = [np.median(rt_ms[rows]) for rows in bins], [100 * accuracy[rows].mean() for rows in bins]
-    return layer("rings", "in bins", x, y, "ink")
+    return layer("points", "accuracy in a bin of RTs", x, y, "ink", legend=False)
 
 
 def _charts(limits: Limits, accuracy: Floats, judged: Ints) -> list[Layer]:

@@ -15,7 +15,8 @@ from chronofit.trials.table import Trials
 ODD_MADS = 3.5
 FEWEST_PEOPLE = 6
 """In a smaller group nobody can be said to differ from the rest."""
-MOST_LOST_PERCENT = 10.0
+MOST_MISSED_PERCENT = 10.0
+MOST_LOST_PERCENT = 25.0
 USABLE_STOP_PERCENT = (25.0, 75.0)
 """Outside this range a stop-signal RT is unreliable."""
 
@@ -82,7 +83,7 @@ def overview(screened: Trials, rules: Screening) -> Overview:
 
     if timed:
         missed = 100 * each(np.isnan(rt_ms), ~stop)
-        odd = (_far(missed, 5) > 0) | (missed > MOST_LOST_PERCENT)
+        odd = (_far(missed, 5) > 0) | (missed > MOST_MISSED_PERCENT)
         about = "Trials without a response, stop trials aside."
         measures.append(Measure("Omissions", "%", about, missed, odd))
 

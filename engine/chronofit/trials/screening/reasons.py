@@ -18,7 +18,7 @@ Marks = Mapping[int, bool]
 """The user's own choices by row: True excludes, False restores."""
 
 BY_EYE = "excluded by eye"
-GUESS = "fast guess (EWMA)"
+GUESS = "fast guess by EWMA"
 RESTORED, KEEP = "screening_restored", "kept on purpose"
 """The column, and its text, by which a saved table remembers what was restored."""
 _NO_REASON = ("", "0", "0.0", "false", "no", "none", "na", "n/a")
@@ -97,9 +97,10 @@ def outlier_reason(rules: Screening) -> str:
 
 
 def table_to_save(screened: Trials, rules: Screening) -> pd.DataFrame:
-    """A table that gives the same exclusions when opened with these rules or the default ones.
+    """A table that gives the same exclusions when it is screened again.
 
-    If a trial is kept that either would exclude, a further column says so.
+    If a trial is kept that these rules or the default ones would exclude, a further column says
+    so. With the rules off nothing has been judged, and nothing is vouched for.
     """
     at_risk = np.zeros(len(screened), dtype=bool)
     for tried in {rules, Screening(rules.screening)}:

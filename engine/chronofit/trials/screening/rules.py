@@ -28,10 +28,10 @@ def groupings(trials: Trials) -> list[str]:
 class Screening:
     screening: Literal["default", "none"] = setting(
         "default",
-        "Rules",
+        "All rules",
         "Unless more is asked for, screening excludes only what cannot be a response. "
         "'none' turns off every rule, and ignores reasons in the file's 'excluded' column.",
-        captions={"default": "on", "none": "all off"},
+        captions={"default": "on", "none": "off"},
     )
     outlier_rule: Literal["none", "sd", "mad"] = setting(
         "none",

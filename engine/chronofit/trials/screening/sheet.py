@@ -25,7 +25,6 @@ from chronofit.words import level, natural_order
 
 MOST_RULERS = 6
 ERROR_COLOUR = 3
-OVERRULED = "Trials here have their own cut-off (dashed), which the red line does not move."
 ALL_TRIALS = {"all trials": EVERYONE}
 
 
@@ -80,35 +79,31 @@ class Sheet:
         self.accuracy = accuracy_figure(limits, here, self.ceiling_ms)
 
     def _find_cutoffs(self, limits: Limits, here: Ints) -> None:
-        rules = limits.rules
+        rules, trials = limits.rules, limits.trials
         self.cutoffs: dict[Side, float] = {}
         """Where the handles stand. There are none when the rules are off."""
-        self.rulers: Floats = np.empty(0)
-        """Limits that the handles do not move: the SD or MAD rule's, and narrower cut-offs."""
         self.inherited: dict[Side, float | None] = dict.fromkeys(SIDES)
         """What would hold with no cut-off set for this scope. None is the automatic slow one."""
-        self.remark = ""
-        self._follows: dict[Side, Mask] = {}
+        self.rulers: Floats = np.empty(0)
+        """Limits other than the handles: the SD or MAD rule's, and other scopes' cut-offs."""
+        self.overruled = False
+        """Whether some trials have a narrower cut-off, which the handles do not move."""
         if rules.screening == "none":
             return
-        trials, by_eye = limits.trials, np.isin(self.rows, marked(self.data.marks)[0])
-        free = ~by_eye & ~(excluded_in_file(trials) | kept_in_file(trials))[here]
+        by_eye = np.isin(self.rows, marked(self.data.marks)[0])
+        self._free = ~by_eye & ~(excluded_in_file(trials) | kept_in_file(trials))[here]
+        self._otherwise = self.excluded & (~self._free | limits.within_cutoffs[here])
+        self._present = {side: limits.absolute[side][here] for side in SIDES}
+        self._follows = {side: _governed(limits, self.scope, side)[here] for side in SIDES}
         rulers = [np.unique(ends[here]) for ends in limits.spread]
         rulers = rulers if sum(map(len, rulers)) <= MOST_RULERS else []
-        self._otherwise = self.excluded & (~free | limits.within_cutoffs[here])
         for side in SIDES:
             given = rules.cutoff(self.scope, side)
             self.cutoffs[side] = float(limits.automatic(side)[0]) if given is None else given
             wider = rules.with_cutoff(self.scope, side, None).cutoff(self.scope, side)
             self.inherited[side] = FASTEST_MS if wider is None and side == "fast" else wider
-            ours = _governed(limits, self.scope, side)[here]
-            if not ours.all():
-                self.remark = OVERRULED
-            self._follows[side] = ours & free
-            rulers.append(np.unique(limits.absolute[side][here][~ours]))
-            self._otherwise |= (
-                self.excluded & ~ours & self.beyond(side, limits.absolute[side][here])
-            )
+            self.overruled |= not self._follows[side].all()
+            rulers.append(np.setdiff1d(self._present[side], [self.cutoffs[side]]))
         values = np.concatenate(rulers)
         self.rulers = values[values > 0]
 
@@ -123,8 +118,11 @@ class Sheet:
         """A preview of the exclusions with the handles here. The other rules are not redone."""
         if cutoffs == self.cutoffs:
             return self.excluded
-        fast, slow = (self._follows[side] & self.beyond(side, cutoffs[side]) for side in SIDES)
-        return self._otherwise | fast | slow
+        past = np.zeros(len(self.rows), dtype=bool)
+        for side, ms in cutoffs.items():
+            moved = self._follows[side] & (ms != self.cutoffs[side])
+            past |= self.beyond(side, np.where(moved, ms, self._present[side]))
+        return self._otherwise | (past & self._free)
 
     def groups(self, excluded: Mask) -> list[tuple[Colour, Mask]]:
         """The kept trials of each series, and then the excluded ones."""

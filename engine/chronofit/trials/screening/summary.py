@@ -60,10 +60,12 @@ def methods_sentence(screened: Trials, rules: Screening, left_out: int = 0) -> s
 
     sentences = [f"We left out {count(left_out, 'participant')}."] if left_out else []
     whole, gone = count(len(screened), "trial"), int(lost.sum())
-    if parts:
+    if gone:
         each = listed(f"{words} (n = {number:,})" for words, number in parts)
-        total = f"{gone:,} of {whole} ({share(gone, len(screened))})"
-        sentences.append(f"We excluded {each}: in all, {total}.")
+        sentences.append(f"We excluded {gone:,} of {whole} ({share(gone, len(screened))}): {each}.")
+    elif parts:
+        sought = listed(words for words, _ in parts)
+        sentences.append(f"We screened {whole} for {sought}, and excluded none.")
     else:
         sentences.append(f"No screening rule was applied to the {whole}.")
     if restored := int(((expected != "") & ~lost).sum()):
@@ -77,6 +79,8 @@ def _rules_in_words(limits: Limits) -> dict[str, str]:
         "fast": f"responses faster than {_cutoff_in_words(limits, 'fast')}",
         "slow": f"responses slower than {_cutoff_in_words(limits, 'slow')}",
     }
+    if not limits.absolute["fast"].any() and not (limits.rt_ms < 0).any():
+        del words["fast"]
     if rules.ewma_rule != "none":
         crossing = "first crossing" if rules.ewma_rule == "dmat" else "first sustained crossing"
         words["guess"] = (

@@ -1,6 +1,10 @@
 """The editor for each type of setting."""
 
-from PySide6.QtWidgets import QCheckBox, QComboBox, QLineEdit
+from pathlib import Path
+from typing import cast
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QCheckBox, QComboBox, QFileDialog, QLayout, QLineEdit, QToolButton
 
 from chronofit.settings import AUTOMATIC, Setting
 from chronofit.trials.table import Trials
@@ -23,6 +27,25 @@ class TextEditor(Editor):
 
     def set_text(self, text: str) -> None:
         self.line.setText("" if self.setting.optional and text == AUTOMATIC else text)
+
+
+class FileEditor(TextEditor):
+    def __init__(self, setting: Setting) -> None:
+        super().__init__(setting)
+        self.line.setPlaceholderText(setting.captions.get(AUTOMATIC, "none"))
+        self.line.setMaxLength(2**30)
+        self.browse = QToolButton()
+        self.browse.setText("…")
+        self.browse.setToolTip("Choose a file")
+        self.browse.clicked.connect(self._choose)
+        cast(QLayout, self.layout()).addWidget(self.browse)
+
+    def _choose(self) -> None:
+        dialog = QFileDialog(self, self.setting.label)
+        dialog.setFileMode(QFileDialog.FileMode.ExistingFile)
+        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        dialog.fileSelected.connect(self.line.setText)
+        dialog.open()
 
 
 class SwitchEditor(Editor):
@@ -120,4 +143,6 @@ def editor_for(setting: Setting) -> Editor:
         return TicksEditor(setting) if setting.many else ChoiceEditor(setting)
     if setting.kind is bool:
         return SwitchEditor(setting)
+    if setting.kind is Path or getattr(setting.kind, "from_file", False):
+        return FileEditor(setting)
     return TextEditor(setting)

@@ -9,7 +9,8 @@ from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QKeySequence
 from PySide6.QtWidgets import QDockWidget, QMainWindow, QProgressBar, QStackedWidget, QWidget
 
 from chronofit.analysis import Simulator
-from chronofit.jobs import Job
+from chronofit.jobs import Job, Result
+from chronofit.words import listed
 from chronofit_app.background import Background
 from chronofit_app.engine_loader import EngineLoader, example
 from chronofit_app.importing import Importer
@@ -19,6 +20,7 @@ from chronofit_app.panels.queue import QueuePanel
 from chronofit_app.panels.settings import SettingsPanel
 from chronofit_app.panels.tools import ToolsPanel
 from chronofit_app.results.view import ResultsView
+from chronofit_app.screening import ScreeningTab
 from chronofit_app.welcome import Welcome
 from chronofit_app.widgets import label, tell
 from chronofit_app.workspace import Workspace
@@ -39,6 +41,7 @@ class Window(QMainWindow):
         self.settings_panel = SettingsPanel(self.workspace)
         self.queue_panel = QueuePanel(self.queue, self.workspace)
         self.tools_panel = ToolsPanel(self.queue)
+        self.results.add_standing_tab("Screening", ScreeningTab(self.workspace))
         self._centre = QStackedWidget()
         self._centre.addWidget(self.welcome)
         self._centre.addWidget(self.results)
@@ -108,6 +111,7 @@ class Window(QMainWindow):
         self.tools_panel.requested.connect(self.start)
         self.results.run_requested.connect(self.settings_panel.adopt)
         self.results.run_requested.connect(self.start)
+        self.results.columns_requested.connect(self._add_columns)
         self.queue_panel.selected.connect(self._show_entry)
         self.queue.updated.connect(self._follow)
 
@@ -129,6 +133,15 @@ class Window(QMainWindow):
         if now or not self.queue_panel.current:
             self.queue_panel.select(entry)
         return entry
+
+    def _add_columns(self, result: Result) -> None:
+        data, then = self.workspace.data, result.job.data
+        if not data or not then or not then.trials.continued_by(data.trials):
+            tell(self, "These columns were made for other data. Rerun the job first.")
+            return
+        names = listed(result.new_columns)
+        self.workspace.change(f"add {names}", trials=result.with_columns(data.trials))
+        self.statusBar().showMessage(f"Added {names} to the data.")
 
     def _refuse(self, problem: str) -> None:
         self._show_reading(1)

@@ -27,8 +27,8 @@ class Analysis(Generic[Input, Options]):
     """`run` is given `Trials`, a tuple of `Result`, or None. Tools lists the last two kinds."""
     unmet: Callable[[Input], str] = lambda _: ""
     """What the input lacks for this analysis, or nothing. Quick, and calls no kernel."""
-    preview: Callable[[Input, Options, str], Section] | None = None
-    """One participant's (or the group's) section, quickly, while a slider moves."""
+    preview: Callable[[Input, Options, Section], Section] | None = None
+    """The given section again under other settings, quickly, while a slider moves."""
     warm: Callable[[], object] | None = None
     """Calls the kernels on a tiny input, so that they are ready before the user presses Run."""
 

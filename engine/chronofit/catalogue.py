@@ -4,12 +4,26 @@ from collections.abc import Mapping
 from typing import Any, TypeVar
 
 from chronofit.analysis import Analysis, Simulator
+from chronofit.diffusion import analyses as diffusion
 from chronofit.errors import Refusal
+from chronofit.fitting.between import BETWEEN
+from chronofit.fitting.comparison import COMPARE
+from chronofit.fitting.reliability import RELIABILITY
+from chronofit.stopping import analyses as stopping
 
 T = TypeVar("T")
 
-_ANALYSES: list[Analysis[Any, Any]] = []
-_SIMULATORS: list[Simulator[Any]] = []
+_ANALYSES: list[Analysis[Any, Any]] = [
+    *stopping.ANALYSES,
+    COMPARE,
+    BETWEEN,
+    RELIABILITY,
+    *diffusion.ANALYSES,
+]
+_SIMULATORS: list[Simulator[Any]] = [
+    *stopping.SIMULATORS,
+    *diffusion.SIMULATORS,
+]
 
 ANALYSES = {item.name: item for item in _ANALYSES}
 SIMULATORS = {item.name: item for item in _SIMULATORS}

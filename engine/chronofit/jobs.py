@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
@@ -17,6 +18,7 @@ from chronofit.errors import Refusal
 from chronofit.monitor import Monitor, cancelled_by, current_cancel
 from chronofit.results import GROUP, Section, skipped
 from chronofit.trials.dataset import Dataset
+from chronofit.trials.table import Trials
 
 DEFAULT_SEED = 1
 MOST_WORKERS = 256
@@ -66,7 +68,24 @@ class Result:
     @cached_property
     def tables(self) -> dict[str, pd.DataFrame]:
         """Every table, by the name of its file."""
-        return tables.gather(self.sections, self.job.by, self.job.data)
+        found = tables.gather(self.sections, self.job.by, self.job.data)
+        if self.new_columns and self.job.data:
+            found["trials_with_columns"] = self.with_columns(self.job.data.screened).frame
+        return found
+
+    @property
+    def new_columns(self) -> list[str]:
+        return list(dict.fromkeys(name for section in self.sections for name in section.columns))
+
+    def with_columns(self, trials: Trials | None = None) -> Trials:
+        """The job's whole trial table with the new columns, empty on rows that it did not see."""
+        data = self.job.data
+        assert data is not None
+        columns = {name: np.full(len(data.trials), np.nan) for name in self.new_columns}
+        for section in self.sections:
+            for name, values in section.columns.items():
+                columns[name][data.rows_of(section.split)] = values
+        return Trials((trials or data.trials).frame.assign(**columns))
 
     @property
     def points(self) -> dict[str, pd.DataFrame]:

@@ -76,6 +76,8 @@ class Fit:
     """Data against this fit's predictions. A comparison overlays the `dashes` of its fits."""
     bounds: Mapping[str, tuple[float, float]] = field(default_factory=dict)
     """Each parameter's range. Holding one at an end of it changes the likelihood-ratio test."""
+    noise: float = 0.0
+    """The SD of `loglik` over fresh simulations, if it is simulated."""
 
     @property
     def aic(self) -> float:
@@ -112,6 +114,8 @@ class Section:
     tests: Sequence[Test] = ()
     tables: Mapping[str, Sequence[Row]] = field(default_factory=dict)
     """Rows for further tables, by file name."""
+    columns: Mapping[str, Floats] = field(default_factory=dict)
+    """New columns that the user may add to the data: a value for each row of the trials given."""
     sliders: Sequence[Slider] = ()
     skipped: bool = False
     """Nothing could be computed, and the finding says why."""

@@ -1,7 +1,7 @@
 """A setting is one typed field. Forms, `--set`, validation and saved text all come from it.
 
-A field's type is bool, int, float, str, a Literal, a tuple of one of those, any of them `| None`
-(automatic), or a class of its own with a `parse(text)` class method whose `str` reads back.
+A field's type is bool, int, float, str, Path, a Literal, a tuple of one of those, any of them
+`| None` (automatic), or a class with a `parse(text)` class method whose `str` reads back.
 """
 
 import dataclasses
@@ -68,7 +68,7 @@ class Setting:
             return _TRUTH[text.lower()]
         if self.kind in (int, float):
             return self._read_number(text)
-        return text if self.kind is str else cast(Any, self.kind).parse(text)
+        return getattr(self.kind, "parse", self.kind)(text)
 
     def _read_number(self, text: str) -> float:
         try:

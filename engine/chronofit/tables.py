@@ -61,7 +61,13 @@ def points(sections: Sequence[Section], by: str) -> Iterator[tuple[str, pd.DataF
         if not layers:
             continue
         labels = pd.DataFrame(
-            whose | {"series": layer.label, "x_axis": figure.x.caption, "y_axis": figure.y.caption}
+            whose
+            | {
+                "figure": figure.title,
+                "series": layer.label,
+                "x_axis": figure.x.caption,
+                "y_axis": figure.y.caption,
+            }
             for whose, figure, layer in layers
         )
         lengths = [len(layer.x) for _, _, layer in layers]

@@ -10,13 +10,13 @@ from chronofit.errors import Refusal
 from chronofit.jobs import Result
 from chronofit.results import GROUP, Finding, Section
 from chronofit.settings import as_texts, build
-from chronofit.words import natural_order
+from chronofit.words import listed, natural_order
 from chronofit_app.background import Background
 from chronofit_app.job_queue import Entry, State
 from chronofit_app.results.page import Page
 from chronofit_app.results.sliders import Sliders
 from chronofit_app.results.tables import Tables
-from chronofit_app.widgets import STRETCH, column, holding, label, row, tooltip
+from chronofit_app.widgets import STRETCH, button, column, holding, label, row, tooltip
 
 TABLES = "Tables"
 RESULTS = "Results"
@@ -24,6 +24,7 @@ RESULTS = "Results"
 
 class ResultsView(QWidget):
     run_requested = Signal(object)
+    columns_requested = Signal(object)
 
     def __init__(self) -> None:
         super().__init__()
@@ -46,7 +47,10 @@ class ResultsView(QWidget):
         self._stepper = holding(
             row(self._step("◀", -1, "PgUp"), self.person, self._step("▶", 1, "PgDown"))
         )
-        self._header = holding(row(self.heading, STRETCH, self.split, self._stepper))
+        self.add_columns = button("Add to data", lambda: self.columns_requested.emit(self._result))
+        self._header = holding(
+            row(self.heading, STRETCH, self.add_columns, self.split, self._stepper)
+        )
         self._section_page = holding(column(self.page, self.sliders))
         self._pages = QStackedWidget()
         self._pages.addWidget(self._section_page)
@@ -104,6 +108,10 @@ class ResultsView(QWidget):
         if result is None or result is not self._result:
             self._result = result
             self._offer(result.sections if result else (), result.job.by if result else "")
+        done = result and self.entry and self.entry.state is State.DONE
+        columns = result.new_columns if result and done else []
+        self.add_columns.setVisible(bool(columns))
+        self.add_columns.setToolTip(tooltip(f"Adds {listed(columns)}, for other analyses to use."))
         self.heading.setText(self.entry.title if self.entry else "")
         self._show()
 
@@ -197,7 +205,7 @@ class ResultsView(QWidget):
 
             def work() -> Section:
                 settings = _with(job.settings, values)
-                return preview(job.inputs()[section.split], settings, section.participant)
+                return preview(job.inputs()[section.split], settings, section)
 
             def show(findings: Any, figures: Any = ()) -> None:
                 self.page.present(findings, figures)

@@ -10,6 +10,7 @@ from chronofit.arrays import Floats
 
 LEVEL = 0.05
 """Of every test, and one minus the coverage of every interval."""
+Z95 = float(special.ndtri(1 - LEVEL / 2))
 
 
 class Mean(NamedTuple):
@@ -63,7 +64,7 @@ def holm(p: Floats) -> Floats:
     order = np.argsort(p)[: np.isfinite(p).sum()]
     adjusted = np.full(len(p), nan)
     adjusted[order] = np.maximum.accumulate(p[order] * np.arange(len(order), 0, -1))
-    return np.minimum(adjusted, 1)
+    return np.asarray(np.minimum(adjusted, 1))
 
 
 class Anova(NamedTuple):
@@ -76,7 +77,7 @@ class Anova(NamedTuple):
 
 
 def repeated_anova(values: Floats, *, corrected: bool) -> Anova:
-    """`values` is [..., person, condition]. `corrected` applies Greenhouse and Geisser's epsilon."""
+    """`values` is [..., person, condition]. `corrected` is by Greenhouse and Geisser."""
     n, k = values.shape[-2:]
     within = values - values.mean(axis=-1, keepdims=True)
     effects = within.mean(axis=-2, keepdims=True)

@@ -4,6 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
+import numpy as np
+
+from chronofit.arrays import Ints
 from chronofit.errors import Refusal
 from chronofit.trials.screening import Screening, screen
 from chronofit.trials.table import Trials
@@ -24,9 +27,11 @@ class Dataset:
     """Participants whom the user has unticked."""
     by: str = ""
     """The column for each of whose levels the analysis is repeated."""
+    prescreened: bool = False
+    """The trials are part of a screened table, and keep its verdicts."""
 
     def same_as(self, other: "Dataset") -> bool:
-        """Whether an analysis of either would give the same result."""
+        """Whether both are the same trials, prepared in the same way."""
         mine = self.screening, self.marks, self.left_out, self.by
         theirs = other.screening, other.marks, other.left_out, other.by
         return self.trials is other.trials and mine == theirs
@@ -34,15 +39,17 @@ class Dataset:
     @cached_property
     def screened(self) -> Trials:
         """Every row of `trials`, with `excluded` filled in."""
-        return screen(self.trials, self.screening, self.marks)
+        return self.trials if self.prescreened else screen(self.trials, self.screening, self.marks)
 
     @cached_property
     def chosen(self) -> Trials:
         """The screened trials of the chosen participants."""
-        if not self.left_out:
-            return self.screened
-        wanted = ~self.screened.frame["participant"].isin(self.left_out)
-        return self.screened.take(wanted.to_numpy())
+        return self.screened.take(self.rows_of("")) if self.left_out else self.screened
+
+    def rows_of(self, split: str) -> Ints:
+        """Where the chosen trials, or those of one of `parts`, are in `trials`."""
+        rows = np.flatnonzero(~self.trials.frame["participant"].isin(self.left_out))
+        return rows[self.chosen.rows_by(self.by)[split]] if split else rows
 
     @cached_property
     def parts(self) -> dict[str, Trials]:

@@ -90,6 +90,14 @@ class Trials:
         """Each participant's row positions, in the order in which the trials were run."""
         return self.rows_by("participant")
 
+    def continued_by(self, other: "Trials") -> bool:
+        """Whether the other table is this one, perhaps with further columns."""
+        return other is self or (
+            len(other) == len(self)
+            and all(map(other.has, self.frame.columns))
+            and other.frame[self.frame.columns].equals(self.frame)
+        )
+
     def take(self, rows: Ints | Mask) -> "Trials":
         return Trials(self.frame.iloc[rows].reset_index(drop=True))
 

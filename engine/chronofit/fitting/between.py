@@ -1,0 +1,188 @@
+"""Compares every participant-level estimate between the levels of a split."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import combinations
+from math import exp, isfinite, nan
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from chronofit.analysis import Analysis
+from chronofit.errors import Refusal
+from chronofit.figures import Axis, Figure, layer
+from chronofit.fitting.fitted import FIXED
+from chronofit.fitting.inference import LEVEL, difference, holm, mean_of, t_test_log_bf10
+from chronofit.jobs import Result
+from chronofit.monitor import Monitor
+from chronofit.results import GROUP, Estimate, Finding, Section, Test
+from chronofit.settings import Settings, setting
+from chronofit.words import count, p_value
+
+MOST_LEVELS, MOST_WORDED = 12, 4
+
+
+class Key(NamedTuple):
+    """What an estimate is of."""
+
+    model: str
+    parameter: str
+    condition: str
+    unit: str
+
+    @property
+    def name(self) -> str:
+        return self.parameter + (f" ({self.condition})" if self.condition else "")
+
+
+Values = dict[str, Estimate]
+"""By participant."""
+
+
+def own_estimates(result: Result) -> dict[Key, dict[str, Values]]:
+    """The free participant-level estimates, by what they are of and by level of the split."""
+    found: dict[Key, dict[str, Values]] = defaultdict(lambda: defaultdict(dict))
+    for section in result.sections:
+        for item in section.estimates if section.participant != GROUP else ():
+            if FIXED not in item.flags:
+                key = Key(item.model, item.parameter, item.condition, item.unit)
+                found[key][section.split][section.participant] = item
+    return found
+
+
+@dataclass(frozen=True)
+class BetweenSettings(Settings):
+    pairing: Literal["auto", "paired", "independent"] = setting(
+        "auto",
+        "Participants",
+        "Automatic pairs two levels if most participants' names occur in both. Choose "
+        "independent if different people share a name across groups.",
+        captions={
+            "auto": "paired if the same names",
+            "paired": "paired",
+            "independent": "independent",
+        },
+    )
+
+
+def _unmet(results: Sequence[Result]) -> str:
+    if len(results) != 1:
+        return "Works on one job at a time."
+    levels = {split for splits in own_estimates(results[0]).values() for split in splits}
+    if not 2 <= len(levels) <= MOST_LEVELS:
+        return f"Needs a job with estimates, split into 2 to {MOST_LEVELS} levels ('Split by')."
+    return ""
+
+
+def _known(values: Values) -> dict[str, float]:
+    return {name: item.estimate for name, item in values.items() if isfinite(item.estimate)}
+
+
+def _paired(first: Values, second: Values, pairing: str) -> bool:
+    shared = len(first.keys() & second.keys())
+    return pairing == "paired" or (pairing == "auto" and shared > min(len(first), len(second)) / 2)
+
+
+def _contrast(
+    key: Key, name: str, first: Values, second: Values, paired: bool
+) -> tuple[Estimate, Test]:
+    a, b = _known(first), _known(second)
+    if paired:
+        both = [person for person in a if person in b]
+        gap, sizes = mean_of(np.array([b[who] - a[who] for who in both])), (len(both), 0)
+        used, everyone = [own[who] for own in (first, second) for who in both], len(first | second)
+    else:
+        gap = difference(np.array(list(b.values())), np.array(list(a.values())))
+        used, sizes = [*(first[who] for who in a), *(second[who] for who in b)], (len(a), len(b))
+        everyone = len(first) + len(second)
+    flags = []
+    if sum(sizes) < everyone:
+        flags.append(
+            f"{everyone - sum(sizes)} of {everyone} participants left out for lack of an estimate"
+        )
+    if flagged := sum(bool(item.flags) for item in used):
+        flags.append(f"{flagged} of {len(used)} estimates are flagged")
+    condition = ": ".join(filter(None, [key.condition, name]))
+    numbers = gap.se, *gap.interval
+    estimate = Estimate(
+        key.model, key.parameter, gap.estimate, condition, *numbers, key.unit, (*flags,)
+    )
+    bf01 = exp(-t_test_log_bf10(gap.t, *sizes)) if isfinite(gap.t) else nan
+    kind, what = "paired-t" if paired else "welch-t", f"{key.model} {key.name}: {name}"
+    return estimate, Test(kind, "", what, gap.t, gap.df, nan, gap.p, bf01)
+
+
+def _figure(key: Key, levels: Mapping[str, Values], by: str, paired: bool) -> Figure:
+    people = list(dict.fromkeys(name for values in levels.values() for name in values))
+    known = [_known(values) for values in levels.values()]
+    y = np.array([[own.get(name, nan) for own in (*known, {})] for name in people])
+    x = np.arange(len(levels) + 1) + np.linspace(-0.15, 0.15, len(people))[:, None]
+    layers = [layer("line", "Same participant", x.ravel(), y.ravel(), "faint")] * paired
+    for at, level in enumerate(levels):
+        mean = mean_of(y[:, at])
+        layers.append(
+            layer("points", level, x[:, at], y[:, at], at, legend=False, names=(*people,))
+        )
+        label = "Mean and 95% interval"
+        layers.append(layer("points", label, at + 0.3, mean.estimate, interval=mean.interval))
+    axes = Axis(by, ticks=tuple(levels)), Axis(key.parameter, key.unit)
+    return Figure(f"between_{key.parameter}", key.name, *axes, tuple(layers))
+
+
+def _worded(estimate: Estimate, test: Test) -> Finding:
+    detail = (
+        f"{estimate.estimate:.3g} {estimate.unit} (95% interval {estimate.lower:.3g} to "
+        f"{estimate.upper:.3g}), {test.test.replace('-', ' ')}({test.df1:.3g}) = "
+        f"{test.statistic:.2f}, {p_value(test.p)}."
+    )
+    flags = "".join(f" {flag}." for flag in estimate.flags)
+    return Finding(f"{test.condition}: {test.verdict}.", detail.replace("  ", " ") + flags)
+
+
+def compare_levels(results: Sequence[Result], settings: BetweenSettings, monitor: Monitor) -> None:
+    by = results[0].job.by
+    models: dict[str, list[tuple[list[tuple[Estimate, Test]], Figure]]] = defaultdict(list)
+    for key, levels in own_estimates(results[0]).items():
+        pairs = list(combinations(levels, 2))
+        paired = [_paired(levels[a], levels[b], settings.pairing) for a, b in pairs]
+        rows = [
+            _contrast(key, f"{b} minus {a}", levels[a], levels[b], same)
+            for (a, b), same in zip(pairs, paired, strict=True)
+        ]
+        for at, p in enumerate(holm(np.array([test.p for _, test in rows]))):
+            verdict = (
+                "a difference"
+                if p < LEVEL
+                else "no clear difference"
+                if p == p
+                else "too few estimates"
+            )
+            rows[at] = rows[at][0], replace(rows[at][1], p=float(p), verdict=verdict)
+        if rows:
+            models[key.model].append((rows, _figure(key, levels, by, all(paired))))
+    if not models:
+        raise Refusal("No parameter was estimated at two levels of the split.")
+    for model, found in models.items():
+        estimates, tests = zip(*(row for rows, _ in found for row in rows), strict=True)
+        tested = [pair for pair in zip(estimates, tests, strict=True) if isfinite(pair[1].p)]
+        clear = [pair for pair in tested if pair[1].p < LEVEL]
+        shown = [*tested[:1], *(pair for pair in clear if pair[1] is not tested[0][1])]
+        summary = Finding(
+            f"{len(clear)} of {count(len(tested), 'comparison')} across {by} show a difference.",
+            "p is corrected for the pairs of levels (Holm), not for the number of parameters.",
+        )
+        findings = [summary, *(_worded(*pair) for pair in shown[:MOST_WORDED])]
+        figures = [figure for _, figure in found]
+        monitor.publish(Section(model, GROUP, findings, figures, estimates, (), tests))
+
+
+BETWEEN = Analysis(
+    "between",
+    "Compare conditions",
+    "Differences in each estimate between the conditions or groups of a split job.",
+    BetweenSettings,
+    compare_levels,
+    "results",
+    _unmet,
+)

@@ -1,0 +1,137 @@
+"""The stopping family's entries in the catalogue."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from chronofit.analysis import Analysis
+from chronofit.errors import Refusal
+from chronofit.monitor import Monitor
+from chronofit.results import GROUP, skipped
+from chronofit.settings import Settings
+from chronofit.simulation import simulate_study
+from chronofit.stopping import race, ssrt, stop_race, strategy
+from chronofit.stopping.fixed_point import analysis as fixed_point
+from chronofit.stopping.mixture.analysis import fit_mixture
+from chronofit.stopping.mixture.settings import MixtureSettings
+from chronofit.stopping.overview import overview
+from chronofit.stopping.simulators import SIMULATORS
+from chronofit.stopping.study import DelaySettings, needs
+from chronofit.trials.table import Trials
+
+__all__ = ["ANALYSES", "SIMULATORS"]
+
+Part = Callable[[Trials, Any, Monitor], None]
+
+
+@dataclass(frozen=True)
+class StoppingSettings(MixtureSettings, fixed_point.FixedPointSettings):
+    pass
+
+
+def _after_overview(part: Part, trials: Trials, settings: DelaySettings, monitor: Monitor) -> None:
+    overview(trials, settings, monitor.part(0.02), test=isinstance(settings, MixtureSettings))
+    part(trials, settings, monitor.part(0.98))
+
+
+def _whole_paper(trials: Trials, settings: StoppingSettings, monitor: Monitor) -> None:
+    """A part that the data cannot support says so, and the others go on."""
+    parts: list[tuple[str, Part, str, float]] = [
+        (race.TOPIC, race.check_race, needs(trials, "go", "stop"), 0.02),
+        (fixed_point.TOPIC, fixed_point.run_fixed_point, "", 0.04),
+        ("Mixture", fit_mixture, needs(trials, "go"), 0.94),
+    ]
+    refusals = []
+    for topic, part, unmet, share in parts:
+        try:
+            if unmet:
+                raise Refusal(unmet)
+            part(trials, settings, monitor.part(share))
+        except Refusal as refusal:
+            refusals.append(f"{topic}: {refusal}")
+            monitor.publish(skipped(topic, GROUP, str(refusal)))
+    if len(refusals) == len(parts):
+        raise Refusal(" ".join(refusals))
+
+
+def _tiny() -> Trials:
+    study = simulate_study(SIMULATORS[0], {"participants": 4, "trials": 200}, Monitor())
+    return Trials(study.assign(excluded=""))
+
+
+def _warm() -> None:
+    _whole_paper(_tiny(), StoppingSettings(resamples=20, models=("mms",)), Monitor())
+
+
+def _warm_race() -> None:
+    trials = _tiny()
+    stop_race.run_race(trials.take(trials.people["sim01"]), stop_race.RaceSettings(), Monitor())
+
+
+def _needing(*kinds: str) -> Callable[[Trials], str]:
+    return lambda trials: needs(trials, *kinds)
+
+
+ANALYSES: list[Analysis[Trials, Any]] = [
+    Analysis(
+        "stopping",
+        "Selective stopping",
+        "The race inequality, the fixed-point test and the mixture models, in one job.",
+        StoppingSettings,
+        partial(_after_overview, _whole_paper),
+        unmet=_needing("ignore"),
+        preview=fixed_point.preview,
+        warm=_warm,
+    ),
+    Analysis(
+        "ssrt",
+        "SSRT",
+        "Stop-signal reaction time by the consensus rules, with the inhibition function.",
+        Settings,
+        ssrt.run_ssrt,
+        unmet=_needing("go", "stop"),
+    ),
+    Analysis(
+        "race-check",
+        "Race inequality",
+        "Are failed stops at least as fast as go responses, at every delay?",
+        DelaySettings,
+        partial(_after_overview, race.check_race),
+        unmet=_needing("go", "stop"),
+    ),
+    Analysis(
+        "fixed-point",
+        "Fixed-point test",
+        "Do the densities of ignore RTs cross at one point, as mixtures must?",
+        fixed_point.FixedPointSettings,
+        partial(_after_overview, fixed_point.run_fixed_point),
+        unmet=_needing("ignore"),
+        preview=fixed_point.preview,
+    ),
+    Analysis(
+        "mixture",
+        "Mixture models",
+        "MMS, QMS and their rivals, fitted to go and ignore RTs.",
+        MixtureSettings,
+        partial(_after_overview, fit_mixture),
+        unmet=_needing("go", "ignore"),
+    ),
+    Analysis(
+        "strategy",
+        "Stopping strategy",
+        "Does each participant discriminate the signal before stopping, or after?",
+        strategy.StrategySettings,
+        strategy.classify,
+        unmet=lambda trials: needs(trials, "go", "stop", "ignore", delays=False),
+    ),
+    Analysis(
+        "stop-race",
+        "Ex-Gaussian race",
+        "The whole distribution of SSRT, with trigger and go failures.",
+        stop_race.RaceSettings,
+        stop_race.run_race,
+        unmet=_needing("go", "stop"),
+        warm=_warm_race,
+    ),
+]

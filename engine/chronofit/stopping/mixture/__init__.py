@@ -1,0 +1,1 @@
+"""Models of ignore-trial RTs that leave the shape of the go distribution free."""

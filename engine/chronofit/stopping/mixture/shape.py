@@ -1,0 +1,69 @@
+"""What is settled about a participant's go density before fitting: knots, strays and a start."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from chronofit.arrays import Floats
+from chronofit.errors import Refusal
+from chronofit.stopping.mixture.likelihood import KNOTS
+from chronofit.stopping.study import Person
+
+KNOT_LEVELS = np.r_[0.005, 0.05, np.linspace(0.2, 0.9, 4), 0.995]
+HELD_KNOT = 3
+FENCES = 3.0, 6.0
+"""Go RTs this many interquartile ranges below and above the quartiles count as strays."""
+
+
+@dataclass(frozen=True, eq=False)
+class Shape:
+    knots: Floats
+    basis: Floats
+    strays: Floats
+    heights: Floats
+
+
+def shape_of(person: Person) -> Shape:
+    """The same for every model, so that their likelihoods can be compared."""
+    go_ms = person.go_ms
+    first, third = np.quantile(go_ms, [0.25, 0.75])
+    spread = third - first
+    if not spread > 0:
+        raise Refusal("Most go RTs are the same, so they have no density.")
+    tame = go_ms[(go_ms > first - FENCES[0] * spread) & (go_ms < third + FENCES[1] * spread)]
+    # Coarsely timed RTs would put knots on top of each other.
+    least = max(spread / 6, float(np.median(np.diff(np.unique(tame)))) * 1.5)
+    floors = least * np.arange(KNOTS)
+    knots = np.maximum.accumulate(np.quantile(tame, KNOT_LEVELS) - floors) + floors
+    everything = np.concatenate([go_ms, person.rt_ms])
+    share = (len(go_ms) - len(tame) + 0.25) / len(go_ms)
+    strays = np.array([share, everything.min() - spread, everything.max() + spread])
+    basis = _natural_basis(knots)
+    return Shape(knots, basis, strays, _start(knots, float(np.median(tame)), spread, basis))
+
+
+def _natural_basis(knots: Floats) -> Floats:
+    """[piece, power, height] of the natural cubic spline, continued straight past its ends."""
+    widths, heights = np.diff(knots)[:, None], np.eye(KNOTS)
+    chords = np.diff(heights, axis=0) / widths
+    inner = widths[1:-1, 0]
+    system = np.diag(2 * (widths[:-1] + widths[1:])[:, 0]) + np.diag(inner, 1) + np.diag(inner, -1)
+    bends = np.pad(np.linalg.solve(system, 6 * np.diff(chords, axis=0)), ((1, 1), (0, 0)))
+    basis = np.zeros((KNOTS + 1, 4, KNOTS))
+    basis[1:, 0] = heights
+    basis[1:-1, 1] = chords - widths * (2 * bends[:-1] + bends[1:]) / 6
+    basis[1:-1, 2] = bends[:-1] / 2
+    basis[1:-1, 3] = np.diff(bends, axis=0) / (6 * widths)
+    basis[0, :2] = basis[1, :2]
+    basis[-1, 1] = chords[-1] + widths[-1] * bends[-2] / 6
+    return np.ascontiguousarray(np.delete(basis, HELD_KNOT, axis=2))
+
+
+def _start(knots: Floats, median: float, spread: float, basis: Floats) -> Floats:
+    """A logistic density, or if its spline does not fall away at both ends, a normal one."""
+    z = (knots - median) / spread
+    for heights in (-2 * np.logaddexp(z, -z), -(((knots - knots.mean()) / np.ptp(knots) * 4) ** 2)):
+        start = np.delete(heights - heights[HELD_KNOT], HELD_KNOT)
+        if basis[0, 1] @ start > 0 > basis[-1, 1] @ start:
+            break
+    return np.asarray(start)

@@ -1,0 +1,256 @@
+"""The global maximum of a model, its profile and covariance, and bootstrap refits."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import special
+
+from chronofit.arrays import Floats, Mask
+from chronofit.errors import Refusal
+from chronofit.fitting.resampling import FEWEST_PEOPLE, batches
+from chronofit.monitor import checkpoint
+from chronofit.stopping.mixture import predictions
+from chronofit.stopping.mixture.climbing import climb, curvature_at, measure
+from chronofit.stopping.mixture.forms import Form
+from chronofit.stopping.mixture.likelihood import (
+    CHANCE_ROLE,
+    HEIGHTS,
+    ONSET_ROLE,
+    SHIFT_ROLE,
+    UNIT_MS,
+)
+from chronofit.stopping.mixture.predictions import REFIT_STEPS, REFIT_TOLERANCE
+from chronofit.stopping.processes import MINIMUM, ignore_times
+
+TOLERANCE, SCAN_TOLERANCE = 1e-7, 1e-3
+MOST_STEPS = 240
+SCAN_POINTS = 16, 48
+PEAKS_CLIMBED = 3
+TRIALS_BETWEEN_CHECKS = 300_000
+"""Trials evaluated in one call of a kernel, which cannot be cancelled."""
+ON_BOUND = 1e-6
+
+
+@dataclass(frozen=True, eq=False)
+class Peak:
+    form: Form
+    points: Floats
+    """[person, heights and then coefficients]"""
+    loglik: float
+    converged: bool
+
+    @property
+    def coefficients(self) -> Floats:
+        return self.points[0, HEIGHTS:]
+
+    @property
+    def on_bound(self) -> Mask:
+        low, high, _ = self.form.box
+        return np.less(np.minimum(self.coefficients - low, high - self.coefficients), ON_BOUND)
+
+    @cached_property
+    def curvatures(self) -> Floats:
+        return measure(self.form.panel, self.points, self.form.box[1])
+
+    @cached_property
+    def covariance(self) -> Floats:
+        """Of the coefficients, NaN where there is none.
+
+        For one person it is the inverse of the observed information. For a group it is the
+        jackknife over people (by one Newton step each), which reflects how they differ.
+        """
+        people, size = self.points.shape
+        curvatures, slopes = np.zeros((people, size, size)), np.zeros((people, size))
+        for at, point in enumerate(self.points):
+            slopes[at] = curvature_at(self.form.panel, at, point, self.form.box[1], curvatures[at])
+        free = np.flatnonzero(~self.on_bound)
+        own, shared = slice(HEIGHTS), HEIGHTS + free
+        cross = curvatures[:, shared, own]
+        through = cross @ np.linalg.pinv(curvatures[:, own, own], hermitian=True)
+        each = curvatures[:, shared][:, :, shared] - through @ cross.swapaxes(1, 2)
+        total = each.sum(axis=0) + 1e-6 * np.eye(len(free))
+        covariance = np.full((size - HEIGHTS,) * 2, np.nan)
+        if len(free) and np.linalg.eigvalsh(total)[0] > 0:
+            if people == 1:
+                covariance[np.ix_(free, free)] = np.linalg.inv(total)
+            elif people >= FEWEST_PEOPLE:
+                moves = np.linalg.solve(total - each, slopes[:, shared, None])[..., 0]
+                moves -= moves.mean(axis=0)
+                covariance[np.ix_(free, free)] = moves.T @ moves * (people - 1) / people
+        return covariance
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    peak: Peak
+    no_effect_loglik: float
+    scan_ms: Floats
+    scan_loglik: Floats
+    """The best log-likelihood at each value of the scanned parameter."""
+
+
+def ascend(
+    form: Form,
+    points: Floats,
+    held: Iterable[int] = (),
+    tolerance: float = TOLERANCE,
+    patience: int = 0,
+) -> Peak:
+    """Climb from these points, with the `held` coefficients kept as they are."""
+    panel, points, (low, high, _) = form.panel, points.copy(), form.box.copy()
+    points[:, HEIGHTS:] = np.clip(points[:, HEIGHTS:], low, high)
+    for index in held:
+        low[index] = high[index] = points[0, HEIGHTS + index]
+    stride = int(np.clip(TRIALS_BETWEEN_CHECKS // (len(panel.go_ms) + len(panel.rt_ms)), 3, 40))
+    weights = np.ones(len(points))
+    for done in range(0, patience or MOST_STEPS, stride):
+        checkpoint()
+        if done % 40 < stride:
+            curvatures = measure(panel, points, form.box[1])
+        loglik, converged = climb(panel, weights, points, curvatures, low, high, tolerance, stride)
+        if converged:
+            break
+    return Peak(form, points, loglik, converged)
+
+
+def starting_points(form: Form, heights: Floats) -> Floats:
+    return np.hstack([heights, np.tile(form.box[2], (len(heights), 1))])
+
+
+def solve(form: Form, no_effect: Peak) -> Solution:
+    """Scan the parameter that has many local maxima, and climb from the best few of its peaks."""
+    start = starting_points(form, no_effect.points[:, :HEIGHTS])
+    scan_ms, scanned = _scan(form, start)
+    heights = np.array([peak.loglik for peak in scanned])
+    padded = np.r_[-np.inf, heights, -np.inf]
+    summits = np.flatnonzero((heights >= padded[:-2]) & (heights >= padded[2:]))
+    best_few = summits[np.argsort(-heights[summits], kind="stable")][:PEAKS_CLIMBED]
+    starts = [scanned[at].points for at in best_few] or [start]
+    peak = max((ascend(form, points) for points in starts), key=lambda peak: peak.loglik)
+    if not np.isfinite(peak.loglik):
+        raise Refusal("No density could be fitted to these RTs.")
+    if len(form.scan) == 1:
+        scan_ms, heights = _with_summit(peak, scan_ms, heights)
+    return Solution(peak, no_effect.loglik, scan_ms, heights)
+
+
+def _scan(form: Form, start: Floats) -> tuple[Floats, list[Peak]]:
+    if not form.scanned:
+        return np.empty(0), []
+    spread = np.median([np.ptp(shape.knots[2:-1]) for shape in form.shapes])
+    low, high = form.scan_ms
+    scan_ms = np.linspace(low, high, int(np.clip(6 * (high - low) / spread, *SCAN_POINTS)))
+    held, onsets = len(form.scan), np.flatnonzero(form.panel.role == ONSET_ROLE)
+    # The onset of a pause has local maxima too, so each value is tried from several.
+    shares = (0.1, 0.3, 0.5, 0.75) if len(onsets) else (0,)
+    peaks: list[Peak] = []
+    for value in scan_ms:
+        tries = [start.copy() for _ in shares] + [peak.points.copy() for peak in peaks[-1:]]
+        for points, share in zip(tries, shares, strict=False):
+            points[:, HEIGHTS + onsets] = share * form.box[1][onsets]
+        if not (len(onsets) or form.logistic):
+            tries = tries[-1:]  # Free chances have one maximum, so the last point is near it.
+        for points in tries:
+            points[:, HEIGHTS : HEIGHTS + held] = value * form.scan
+        climbed = (ascend(form, points, range(held), SCAN_TOLERANCE, 40) for points in tries)
+        peaks.append(max(climbed, key=lambda peak: peak.loglik))
+    return scan_ms, peaks
+
+
+def _with_summit(peak: Peak, scan_ms: Floats, heights: Floats) -> tuple[Floats, Floats]:
+    """Adds points around the maximum, where the interval is read off."""
+    form = peak.form
+    best, spacing = peak.coefficients[0] * UNIT_MS, scan_ms[1] - scan_ms[0]
+    information = peak.curvatures[:, HEIGHTS, HEIGHTS].sum()
+    step = min(1.5 * UNIT_MS / np.sqrt(information), spacing / 2)
+    near = best + step * np.array([-3, -2, -1, 1, 2, 3])
+    near = near[(near > scan_ms[0]) & (near < scan_ms[-1])]
+    found = []
+    for value in near:
+        points = peak.points.copy()
+        points[:, HEIGHTS] = value / UNIT_MS
+        found.append(ascend(form, points, [0], SCAN_TOLERANCE, 40).loglik)
+    values, first = np.unique(np.r_[best, near, scan_ms].round(6), return_index=True)
+    return values, np.minimum(np.r_[peak.loglik, found, heights][first], peak.loglik)
+
+
+def refit_people(peak: Peak, resamples: int, generator: np.random.Generator) -> Floats:
+    """A group's coefficients with its people drawn with replacement: [resample, coefficient]."""
+    form, people = peak.form, len(peak.points)
+    low, high, _ = form.box
+    found = np.zeros((resamples, len(low)))
+    for row in found:
+        checkpoint()
+        weights = generator.multinomial(people, np.full(people, 1 / people)).astype(np.float64)
+        points, curvatures = peak.points.copy(), peak.curvatures.copy()
+        climb(form.panel, weights, points, curvatures, low, high, REFIT_TOLERANCE, REFIT_STEPS)
+        row[:] = points[0, HEIGHTS:]
+    return found
+
+
+def refit_simulated(
+    peak: Peak, resamples: int, generator: np.random.Generator
+) -> tuple[Floats, Floats]:
+    """One person's coefficients and misfit, in studies simulated from their own fit."""
+    form, panel = peak.form, peak.form.panel
+    low, high, _ = form.box
+    scratch = panel._replace(go_ms=panel.go_ms.copy(), rt_ms=panel.rt_ms.copy())
+    trials = len(panel.go_ms) + len(panel.rt_ms)
+    found = []
+    for batch in batches(resamples, TRIALS_BETWEEN_CHECKS // 10 // trials):
+        checkpoint()
+        go_ms, rt_ms = simulate(peak, batch, generator)
+        found.append(
+            predictions.refit_each(
+                scratch,
+                go_ms,
+                rt_ms,
+                form.level,
+                peak.points,
+                peak.curvatures,
+                low,
+                high,
+                REFIT_STEPS,
+            )
+        )
+    rows = np.concatenate(found)
+    return rows[:, HEIGHTS:-1], rows[:, -1]
+
+
+def simulate(peak: Peak, studies: int, generator: np.random.Generator) -> tuple[Floats, Floats]:
+    """One person's go and ignore RTs, each [study, trial], at their own delays."""
+    panel = peak.form.panel
+    table, first, spacing = predictions.go_cdf(panel, 0, peak.points[0])
+    share, low, high = panel.strays[0]
+
+    def finishing(trials: int) -> Floats:
+        # Sorted draws are far quicker to look up.
+        ranked = np.interp(
+            np.sort(generator.random(studies * trials)), table, np.arange(len(table))
+        )
+        return generator.permutation(first + spacing * ranked).reshape(studies, trials)
+
+    def with_strays(times: Floats) -> Floats:
+        number = generator.binomial(times.size, share)
+        times.flat[generator.integers(times.size, size=number)] = generator.uniform(
+            low, high, number
+        )
+        return times
+
+    shift, chance, onset = (
+        panel.design @ (peak.coefficients * (panel.role == role))
+        for role in (SHIFT_ROLE, CHANCE_ROLE, ONSET_ROLE)
+    )
+    own = finishing(len(panel.rt_ms))
+    rt_ms = ignore_times(
+        panel.kind,
+        own,
+        finishing(len(panel.rt_ms)) if panel.kind == MINIMUM else own,
+        panel.offset_ms + UNIT_MS * shift,
+        special.expit(chance) if panel.logistic else chance,
+        panel.delay_ms + UNIT_MS * onset,
+        generator,
+    )
+    return with_strays(finishing(len(panel.go_ms))), with_strays(rt_ms)

@@ -1,0 +1,45 @@
+"""Axes and layers that the stopping analyses share."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from chronofit.arrays import Floats
+from chronofit.figures import Axis, Colour, Layer, layer
+from chronofit.fitting.inference import mean_of
+
+DELAY = Axis("Signal delay", "ms")
+CUMULATIVE = Axis("Cumulative probability", span=(0, 1))
+MOST_STEPS = 200
+
+
+def rt_axis(*samples: Floats, name: str = "Response time") -> Axis:
+    """Opens on the bulk of the RTs, so that one stray does not squeeze the rest."""
+    low, first, third, high = np.quantile(np.concatenate(samples), [0, 0.25, 0.75, 1])
+    reach = 4 * (third - first) or 1.0
+    return Axis(name, "ms", span=(max(low, first - reach), max(min(high, third + reach), low + 1)))
+
+
+def share_below(sample: Floats, x: Floats) -> Floats:
+    """The empirical CDF."""
+    return np.searchsorted(np.sort(sample), x, side="right") / len(sample)
+
+
+def cdf_steps(label: str, sample: Floats, colour: Colour) -> Layer:
+    x = np.unique(sample)
+    x = x[np.unique(np.linspace(0, len(x) - 1, MOST_STEPS).round().astype(int))]
+    return layer("steps", label, np.r_[x[0], x], np.r_[0, share_below(sample, x)], colour)
+
+
+def means_with_intervals(
+    label: str, x: Floats, samples: Sequence[Floats], colour: Colour
+) -> list[Layer]:
+    """Joined means with 95% intervals, one sample for each x."""
+    means = [mean_of(sample) for sample in samples]
+    y = np.array([mean.estimate for mean in means])
+    lower, upper = np.array([mean.interval for mean in means]).reshape(-1, 2).T
+    known = np.isfinite(x + y)
+    return [
+        layer("line", label, x[known], y[known], colour, legend=False),
+        layer("points", label, x[known], y[known], colour, interval=(lower[known], upper[known])),
+    ]

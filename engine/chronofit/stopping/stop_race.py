@@ -1,0 +1,199 @@
+"""The ex-Gaussian race with trigger and go failures, by maximum likelihood."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from math import nan
+from operator import add
+
+import numpy as np
+import pandas as pd
+
+from chronofit.arrays import Floats, Ints
+from chronofit.errors import Refusal
+from chronofit.figures import Axis, Figure, layer
+from chronofit.fitting.design import Design
+from chronofit.fitting.fitted import fit_model
+from chronofit.fitting.layout import Derived, Layout, Parameter
+from chronofit.fitting.model import Model
+from chronofit.fitting.people import Intervals, Person, Report, fit_people, intervals_setting
+from chronofit.monitor import Monitor
+from chronofit.results import Finding, Section
+from chronofit.settings import Settings, setting
+from chronofit.stopping.exgaussian import race_terms
+from chronofit.stopping.plots import CUMULATIVE, DELAY, cdf_steps, rt_axis
+from chronofit.stopping.ssrt import SLOW_FAILURES, inhibition_points
+from chronofit.trials.table import Trials, fingerprint
+from chronofit.words import count
+
+TOPIC = "Ex-Gaussian race"
+FEWEST_GO, FEWEST_EACH, ENOUGH_STOP = 30, 5, 200
+TOO_FEW = f"fewer than {ENOUGH_STOP} stop trials"
+TRIALS_AVERAGED = 40
+
+
+@dataclass(frozen=True)
+class RaceSettings(Settings):
+    trigger_failures: bool = setting(
+        True, "Trigger failures", "Whether stopping may fail to start at all."
+    )
+    go_failures: bool = setting(
+        True, "Go failures", "Whether going may fail to start. Without, go omissions are left out."
+    )
+    intervals: Intervals = intervals_setting()
+
+
+def _parameters(typical_ms: float) -> list[Parameter]:
+    found = []
+    for process in ("go", "stop"):
+        time = partial(Parameter, unit="ms", high=10 * typical_ms, scale=typical_ms / 8)
+        found += [
+            time(f"{process}_mu", f"Mean of the Gaussian part of {process} times", low=0),
+            time(
+                f"{process}_sigma",
+                f"SD of the Gaussian part of {process} times",
+                low=1,
+                attainable=(1,),
+            ),
+            time(f"{process}_tau", f"Exponential part of {process} times", low=1, attainable=(1,)),
+        ]
+    rate = partial(Parameter, low=0, high=0.99, scale=0.15, attainable=(0,))
+    return [*found, rate("trigger_failure", "Trigger failures"), rate("go_failure", "Go failures")]
+
+
+class Race(Model):
+    """Trials without a response are grouped by delay, since each needs an integral."""
+
+    name = "exgaussian"
+    likelihood = "go and stop trials, RTs in ms"
+
+    def __init__(self, rt_ms: Floats, delay_ms: Floats, layout: Layout) -> None:
+        self.layout, self.fingerprint = layout, fingerprint([rt_ms, delay_ms])
+        self.all_rt_ms, self.all_delay_ms = rt_ms, delay_ms
+        silent = np.isnan(rt_ms)
+        delays, counts = np.unique(delay_ms[silent], return_counts=True)
+        self.rt_ms = np.r_[rt_ms[~silent], np.full(len(delays), nan)]
+        self.delay_ms = np.r_[delay_ms[~silent], delays]
+        self.weights = np.r_[np.ones((~silent).sum()), counts]
+        self.cell = np.zeros(len(self.weights), dtype=np.int64)
+        self.go_ms = rt_ms[~silent & np.isnan(delay_ms)]
+        self.failed_ms = rt_ms[~silent & ~np.isnan(delay_ms)]
+        self.stop = ~np.isnan(delay_ms)
+        self.stray = 1 / float(np.nanmax(rt_ms))
+
+    @property
+    def strata(self) -> Ints:
+        return np.where(np.isnan(self.delay_ms), 0, 1)
+
+    def slopes(self, values: Floats) -> tuple[Floats, Floats]:
+        terms, slopes = race_terms(values[:, 0].copy(), self.rt_ms, self.delay_ms, self.stray)
+        return terms, slopes.T
+
+    def loglik(self, values: Floats) -> Floats:
+        return self.slopes(values)[0]
+
+    def starts(self) -> Sequence[Floats]:
+        low, median, high = np.quantile(self.go_ms, [0.25, 0.5, 0.75])
+        spread = max(high - low, 10) / 1.2
+        finish = np.quantile(self.go_ms, len(self.failed_ms) / self.stop.sum())
+        ssrt = max(finish - self.all_delay_ms[self.stop].mean(), 80)
+        go = median - 0.55 * spread, 0.6 * spread, 0.75 * spread
+        omitted = max(1 - len(self.go_ms) / (~self.stop).sum(), 0.002)
+        return [
+            np.array([*go, mu * ssrt, 0.15 * ssrt, tau * ssrt, tf, omitted])
+            for mu, tau, tf in ((0.8, 0.15, 0.03), (0.55, 0.45, 0.03), (0.6, 0.1, 0.25))
+        ]
+
+    def simulated(self, values: Floats, random: np.random.Generator) -> "Race":
+        rt_ms = draw_race(values[:, 0], self.all_delay_ms, random)
+        return Race(rt_ms, self.all_delay_ms, self.layout)
+
+    def doubts(self, values: Floats) -> Sequence[str]:
+        failing = {
+            TOO_FEW: self.stop.sum() < ENOUGH_STOP,
+            SLOW_FAILURES: self.failed_ms.mean() > self.go_ms.mean(),
+        }
+        return [flag for flag, fails in failing.items() if fails]
+
+    def curves(self, values: Floats) -> tuple[Figure, ...]:
+        point, axis = values[:, 0].copy(), rt_axis(self.go_ms)
+        delays = self.all_delay_ms[self.stop]
+        x = np.linspace(0, 2 * np.quantile(self.go_ms, 0.999), 241)
+        middles = (x[1:] + x[:-1]) / 2
+
+        def cdf(at: Floats) -> Floats:
+            terms = race_terms(point, np.tile(middles, len(at)), np.repeat(at, len(middles)), 0.0)[
+                0
+            ]
+            sums = np.cumsum(np.exp(terms).reshape(len(at), -1).sum(axis=0))
+            return np.asarray(sums / sums[-1])
+
+        typical = np.quantile(delays, (np.arange(TRIALS_AVERAGED) + 0.5) / TRIALS_AVERAGED)
+        cdfs = (
+            cdf_steps("Go", self.go_ms, "ink"),
+            layer("dashes", "Go, fitted", x[1:], cdf(np.array([nan]))),
+            cdf_steps("Failed stop", self.failed_ms, 5),
+            layer("dashes", "Failed stop, fitted", x[1:], cdf(typical), 5),
+        )
+        grid = np.linspace(delays.min(), delays.max(), 40)
+        responds = 1 - np.exp(race_terms(point, np.full(len(grid), nan), grid, 0.0)[0])
+        inhibition = (
+            inhibition_points(delays, self.all_rt_ms[self.stop]),
+            layer("dashes", "Fitted", grid, responds, 5),
+        )
+        respond = Axis("P(respond | stop)", span=(0, 1))
+        return (
+            Figure("race_model_cdfs", "Observed and fitted CDFs", axis, CUMULATIVE, cdfs),
+            Figure("race_model_inhibition", "Inhibition function", DELAY, respond, inhibition),
+        )
+
+
+def draw_race(values: Floats, delay_ms: Floats, random: np.random.Generator) -> Floats:
+    """RTs at these delays, NaN for go trials. `values` are as in `race_terms`."""
+    size = len(delay_ms)
+    go, stop = (
+        random.normal(mu, sigma, size) + random.exponential(tau, size)
+        for mu, sigma, tau in values[:6].reshape(2, 3)
+    )
+    stopped = (stop + delay_ms < go) & (random.random(size) >= values[6])
+    return np.where(stopped | (random.random(size) < values[7]), nan, go)
+
+
+def fit_race(rt_ms: Floats, delay_ms: Floats, settings: RaceSettings) -> Person:
+    go, silent = np.isnan(delay_ms), np.isnan(rt_ms)
+    counts = (go & ~silent).sum(), (~go & ~silent).sum(), (~go & silent).sum()
+    if counts[0] < FEWEST_GO or min(counts[1:]) < FEWEST_EACH or not np.ptp(rt_ms[~silent]):
+        raise Refusal(
+            f"The race needs {FEWEST_GO} go responses that vary, {FEWEST_EACH} failed stops and "
+            f"{FEWEST_EACH} successful ones. There are {counts[0]}, {counts[1]} and {counts[2]}."
+        )
+    parameters = _parameters(float(np.median(rt_ms[go & ~silent])))
+    free = {"trigger_failure": settings.trigger_failures, "go_failure": settings.go_failures}
+    designs = {name: Design.parse("0") for name, is_free in free.items() if not is_free}
+    ssrt = Parameter("ssrt", "Mean SSRT", "ms", scale=parameters[0].scale)
+    derived = [Derived(ssrt, ("stop_mu", "stop_tau"), add)]
+    layout = Layout(parameters, designs, Trials(pd.DataFrame(index=[0])), derived=derived)
+    return Person.of(fit_model(Race(rt_ms, delay_ms, layout)), Section(TOPIC))
+
+
+def run_race(trials: Trials, settings: RaceSettings, monitor: Monitor) -> None:
+    go, stop = trials.of_type("go"), trials.of_type("stop")
+    rt_ms, delay_ms = trials.numbers("rt_ms"), np.where(go, nan, trials.numbers("delay_ms"))
+    used = trials.kept & (
+        stop & ~np.isnan(delay_ms) | go & (settings.go_failures | ~np.isnan(rt_ms))
+    )
+    people = {name: rows[used[rows]] for name, rows in trials.people.items()}
+    note = Finding(
+        "",
+        f"The model saw {count(int(used.sum()), 'go and stop trial')}, wrong keys included; "
+        f"{((go | stop) & ~used).sum():,} more were screened out, lacked a delay or were omissions "
+        "that it cannot explain. SSRT is stop_mu plus stop_tau.",
+    )
+    fit_people(
+        Report(TOPIC, notes=[note]),
+        lambda rows: fit_race(rt_ms[rows], delay_ms[rows], settings),
+        people,
+        monitor,
+        settings.intervals,
+        settings.resamples,
+    )

@@ -1,0 +1,154 @@
+"""The responses that the selective-stopping analyses use, participant by participant."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from chronofit.arrays import Floats, Ints, Mask
+from chronofit.monitor import checkpoint
+from chronofit.settings import Settings, setting
+from chronofit.stopping.delays import MOST_FIXED, Delays, find_delays
+from chronofit.trials.table import Trials
+
+DRIFT_SD_TRIALS = 30
+FEWEST_FOR_DRIFT = 20
+
+
+@dataclass(frozen=True)
+class DelaySettings(Settings):
+    bins: int = setting(
+        3,
+        "Delay bins",
+        "How many bins each participant's staircase delays are cut into.",
+        low=3,
+        high=MOST_FIXED,
+        folded=True,
+    )
+    drift: Literal["staircase", "remove", "keep"] = setting(
+        "staircase",
+        "Slow drift",
+        "A staircase follows a person's slow changes of speed, which then pass for effects of "
+        "delay. Removing drift subtracts a running mean of go RT from all trials.",
+        captions={"staircase": "remove if staircase"},
+        folded=True,
+    )
+
+    @property
+    def uses_errors(self) -> bool:
+        return True
+
+
+@dataclass(frozen=True)
+class IgnoreSettings(DelaySettings):
+    errors: Literal["exclude", "include"] = setting(
+        "exclude",
+        "Wrong keys",
+        "Whether go and ignore responses with the wrong key are used. The race inequality "
+        "always uses them.",
+        folded=True,
+    )
+
+    @property
+    def uses_errors(self) -> bool:
+        return self.errors == "include"
+
+
+@dataclass(frozen=True, eq=False)
+class Person:
+    """Go responses, and the responses on one type of signal trial, by level and then delay."""
+
+    go_ms: Floats
+    rt_ms: Floats
+    delay_ms: Floats
+    level: Ints
+    rows: Ints
+    """Where the signal trials are in the trial table."""
+
+    def at(self, level: int) -> Floats:
+        return self.rt_ms.compress(self.level == level)
+
+    @cached_property
+    def levels(self) -> list[int]:
+        return [int(level) for level in np.unique(self.level)]
+
+    def only(self, wanted: Mask) -> "Person":
+        times = self.rt_ms[wanted], self.delay_ms[wanted]
+        return Person(self.go_ms, *times, self.level[wanted], self.rows[wanted])
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    trials: Trials
+    delays: Delays
+    people: dict[str, Person]
+    detrended: bool
+
+    @property
+    def preparation(self) -> str:
+        """What was done to the delays and RTs, for a verdict."""
+        return self.delays.rule + (" Slow drift in speed was removed." if self.detrended else "")
+
+    def level_delays(self, people: list[Person]) -> Floats:
+        """The mean delay of each level, with these people weighted equally. NaN if it is empty."""
+        found = np.full(len(self.delays.names), np.nan)
+        for level in range(len(found)):
+            own = [one.delay_ms[one.level == level].mean() for one in people if level in one.levels]
+            found[level] = np.mean(own) if own else np.nan
+        return found
+
+
+def usable(trials: Trials, *, errors: bool, delays: bool = True) -> Mask:
+    """Responses that screening kept, with a delay if there was a signal."""
+    answered = trials.kept & np.isfinite(trials.numbers("rt_ms"))
+    if delays:
+        answered &= trials.of_type("go") | np.isfinite(trials.numbers("delay_ms"))
+    right = (trials.numbers("correct") != 0) | trials.of_type("stop")
+    return np.asarray(answered if errors else answered & right)
+
+
+def prepare(trials: Trials, signal: str, settings: DelaySettings) -> Study:
+    """`signal` is 'stop' or 'ignore'."""
+    delays = find_delays(trials, (signal,), settings.bins)
+    used = usable(trials, errors=signal == "stop" or settings.uses_errors)
+    go, signalled = used & trials.of_type("go"), used & trials.of_type(signal)
+    rt_ms, delay_ms = trials.numbers("rt_ms"), trials.numbers("delay_ms")
+    detrend = settings.drift == "remove" or (settings.drift == "staircase" and delays.binned)
+    detrend = detrend and bool(go.any())
+    people = {}
+    for name, rows in trials.people.items():
+        checkpoint()
+        if detrend:
+            rt_ms[rows] -= drift(rt_ms[rows], go[rows])
+        own = rows[signalled[rows]]
+        own = own[np.argsort(delay_ms[own], kind="stable")]
+        level = delays.levels(delay_ms[own])
+        people[name] = Person(rt_ms[rows[go[rows]]], rt_ms[own], delay_ms[own], level, own)
+    return Study(trials, delays, people, detrend)
+
+
+def drift(rt_ms: Floats, go: Mask) -> Floats:
+    """How much slower than usual the person was around each trial, judged by the go trials.
+
+    A go trial is left out of its own mean, or go RTs would lose variance that the others keep.
+    Stray RTs are pulled in first, so that one of them cannot move its neighbours.
+    """
+    if go.sum() < FEWEST_FOR_DRIFT:
+        return np.zeros(len(rt_ms))
+    low, high = np.quantile(rt_ms[go], [0.25, 0.75])
+    tame = np.clip(rt_ms[go], low - 3 * (high - low), high + 3 * (high - low))
+    deviation = np.zeros(len(rt_ms))
+    deviation[go] = tame - tame.mean()
+    reach = 4 * DRIFT_SD_TRIALS
+    weights = np.exp(-0.5 * (np.arange(-reach, reach + 1) / DRIFT_SD_TRIALS) ** 2)
+    weights[reach] = 0
+    total, weight = (np.convolve(part, weights)[reach:-reach] for part in (deviation, go * 1.0))
+    return np.asarray(total / np.maximum(weight, 1), dtype=np.float64)
+
+
+def needs(trials: Trials, *kinds: str, delays: bool = True) -> str:
+    """What is missing for an analysis of these types of trial, or nothing."""
+    if absent := [kind for kind in kinds if not trials.of_type(kind).any()]:
+        return f"Needs {' and '.join(absent)} trials."
+    return trials.lacking("rt_ms", *["delay_ms"] * delays)

@@ -7,6 +7,9 @@ from PySide6.QtCore import QPointF, Qt
 from PySide6.QtWidgets import QApplication
 
 import chronofit
+from chronofit.analysis import Analysis
+from chronofit.jobs import Job
+from chronofit.settings import Settings
 from chronofit.trials.importing import Imported, import_data
 from chronofit.trials.screening import Screening
 from chronofit.trials.table import Trials
@@ -240,6 +243,19 @@ def test_keys_and_the_overview_lead_to_participants(user, qtbot):
     assert not people.leave_out.isChecked()
 
 
+def test_the_sorted_table_and_the_plots_show_the_same_participant(user):
+    people = user.board.people
+    people.listing.click()
+    people.table.sortByColumn(0, Qt.SortOrder.DescendingOrder)
+    people.table.selectRow(0)
+    user.settle()
+    assert user.board.plots.sheet.name == "c"
+    people.step(1)
+    assert (people.current, people.table.currentIndex().row()) == ("a", 2)
+    people.table.doubleClicked.emit(people.table.currentIndex())
+    assert user.histogram.isVisible()
+
+
 def test_the_rules_panel_applies_follows_undo_and_refuses(user, qtbot):
     panel = user.board.rules
     panel.form.editors["outlier_rule"].set_text("mad")
@@ -312,3 +328,17 @@ def test_degenerate_data_are_shown_under_every_rule(newcomer, frame):
     assert board.plots.sheet.name == frame["participant"].iloc[-1]
     assert "We left out" in board.footer.sentence.toPlainText()
     assert "error" not in board.status.text()
+
+
+def test_in_the_window_a_change_of_screening_puts_results_out_of_date(window, qtbot):
+    window.workspace.load(import_data(choices()))
+    window.results.open_tab("Screening")
+    tab = window.findChild(ScreeningTab)
+    qtbot.waitUntil(lambda: bool(tab.board) and not tab.board.busy)
+    analysis = Analysis("idle", "Idle", "", Settings, lambda *_: None)
+    job = Job(analysis, Settings(), window.workspace.data)
+    assert not window.queue_panel.out_of_date(job)
+    tab.board.bar.typed.emit("fast", 400.0)
+    assert window.queue_panel.out_of_date(job)
+    window.workspace.history.undo()
+    assert not window.queue_panel.out_of_date(job)

@@ -17,6 +17,7 @@ from PySide6.QtWidgets import QApplication
 
 from chronofit.trials.importing import import_data
 from chronofit.trials.screening import Screening, screen
+from chronofit.trials.screening.ewma import chart
 from chronofit.trials.table import Trials
 from chronofit_app.application import create_application
 from chronofit_app.background import Background
@@ -146,6 +147,15 @@ def engine():
         print(f"  {name}: {1000 * (time.process_time() - start):.0f} ms")
 
 
+def guessers():
+    random, rt_ms = np.random.default_rng(1), np.arange(1000.0)
+    people = [1.0 * (random.random(len(rt_ms)) < 0.5) for _ in range(2000)]
+    print(f"Of {len(people):,} guessers with {len(rt_ms):,} trials, the share whose chart rises")
+    for rule in ("dmat", "sustained"):
+        cutoffs = [chart(rt_ms, own, Screening(ewma_rule=rule)).cutoff_ms for own in people]
+        print(f"  {rule}: {np.isfinite(cutoffs).mean():.1%}")
+
+
 if __name__ == "__main__":
     if not os.environ.get("DISPLAY"):
         os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
@@ -153,3 +163,4 @@ if __name__ == "__main__":
     for shape in ((1, 100_000), (100, 1000), (500, 2000)):
         window(*shape)
     engine()
+    guessers()

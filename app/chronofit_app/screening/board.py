@@ -6,12 +6,10 @@ from functools import partial
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeyEvent, QKeySequence, QShortcut
 from PySide6.QtWidgets import (
-    QApplication,
     QMenu,
     QPushButton,
     QSizePolicy,
     QStackedWidget,
-    QTabBar,
     QWidget,
 )
 
@@ -36,6 +34,7 @@ from chronofit_app.workspace import Workspace
 
 HINT = "Drag a red line to move a cut-off. Click or lasso trials to exclude or restore them."
 OVERRULED = "Trials here have a cut-off of their own (dashed), which the red line does not move."
+TABLE_HINT = "Click a heading to sort. Double-click a participant to see their trials."
 RULES_OFF = "The rules are off. Click or lasso trials to exclude them."
 NO_RTS = (
     "These data have no response times, so there are no trials to screen by RT. "
@@ -87,7 +86,8 @@ class Board(QWidget):
         for box in self.bar.boxes.values():
             box.returnPressed.connect(self.setFocus)
         self.people.listing.toggled.connect(self._pages.setCurrentIndex)
-        self.people.table.activated.connect(self._leave_table)
+        self.people.listing.toggled.connect(self._advise)
+        self.people.table.doubleClicked.connect(self._leave_table)
         self.bar.aimed.connect(self._request_sheet)
         self.bar.aimed.connect(self.setFocus)
         self.bar.typed.connect(self._set_cutoff)
@@ -120,11 +120,6 @@ class Board(QWidget):
     def busy(self) -> bool:
         working = self._sheets.busy or self._summaries.busy or self._checks.busy
         return working or self._data is not self._workspace.data
-
-    def take_focus(self) -> None:
-        """So that the arrow keys work at once, unless they are walking along the tabs."""
-        if not isinstance(QApplication.focusWidget(), QTabBar):
-            self.setFocus()
 
     def refresh(self) -> None:
         """Show the workspace's data, which must be prepared."""
@@ -165,7 +160,7 @@ class Board(QWidget):
         self.people.listing.setChecked(not timed)
         self.show_rules.setChecked(timed and self.show_rules.isChecked())
         self.status.setText("")
-        self.take_focus()
+        self.setFocus()
 
     def _leave_boxes(self) -> None:
         """A half-typed cut-off goes to the participant for whom it was typed."""
@@ -200,7 +195,14 @@ class Board(QWidget):
         for side in SIDES:
             self.bar.boxes[side].setEnabled(bool(sheet.cutoffs))
             self._show_cutoff(sheet, side, rules.set_for(sheet.scope, side))
-        hint = OVERRULED if sheet.overruled else HINT if sheet.cutoffs else RULES_OFF
+        self._advise()
+
+    def _advise(self) -> None:
+        hint, sheet = "", self.plots.sheet
+        if self.people.listing.isChecked():
+            hint = TABLE_HINT if self.no_rts.isHidden() else ""
+        elif sheet:
+            hint = OVERRULED if sheet.overruled else HINT if sheet.cutoffs else RULES_OFF
         self.status.setText(self._news or hint)
         self._news = ""
 
@@ -262,7 +264,7 @@ class Board(QWidget):
             self._checks.request(
                 Limits(data.trials, rules).check,
                 lambda _: self._workspace.change("screening rules", screening=rules),
-                self.rules.problem.setText,
+                self.rules.complain,
             )
 
     def clear_participant(self) -> None:

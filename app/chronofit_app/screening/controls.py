@@ -15,7 +15,7 @@ TYPING_PAUSE_MS = 600
 _SETTINGS = {item.name: item for item in describe(Screening)}
 
 
-def narrow_combo(letters: int, name: str, tip: str = "") -> QComboBox:
+def _combo(letters: int, name: str, tip: str) -> QComboBox:
     combo = QComboBox()
     combo.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
     combo.setMinimumContentsLength(letters)
@@ -35,10 +35,10 @@ class CutoffBar(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.boxes = {side: self._box(side) for side in SIDES}
-        self.subset = narrow_combo(
+        self.subset = _combo(
             9, "Trials shown", "The trials that are plotted, and that these cut-offs are for."
         )
-        self.whose = narrow_combo(
+        self.whose = _combo(
             10, "Whose cut-offs", "A participant's own cut-offs replace those for everyone."
         )
         self.whose.addItems(["everyone", "this participant"])
@@ -112,8 +112,12 @@ class RulesPanel(QWidget):
             self.form.set_trials(trials)
             self.form.editors["ewma_rule"].setEnabled(trials.has("correct"))
         self.form.set_texts(as_texts(rules))
-        self.problem.setText("")
+        self.complain("")
         self._timer.stop()
+
+    def complain(self, problem: str) -> None:
+        self.problem.setText(problem)
+        self.problem.setVisible(bool(problem))
 
     def _read(self) -> Screening | None:
         return None if self.form.problem() else self.form.values()[0]
@@ -122,6 +126,6 @@ class RulesPanel(QWidget):
         self._timer.start(TYPING_PAUSE_MS if isinstance(self.focusWidget(), QLineEdit) else 0)
 
     def _apply(self) -> None:
-        self.problem.setText(self.form.problem())
+        self.complain(self.form.problem())
         if rules := self._read():
             self.edited.emit(rules)

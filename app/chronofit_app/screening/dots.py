@@ -155,7 +155,7 @@ def _paint_dots(painter: QPainter, x: Floats, y: Floats, colour: Colour, crowd: 
     strokes = [(theme.colour(colour, 0.85), 2 if dense else size)]
     if dense:
         first = np.unique(x // 2 * 2**16 + y // 2, return_index=True)[1]
-        x, y = x[first], y[first]
+        x, y = x[first] // 2 * 2 + 1, y[first] // 2 * 2 + 1
     elif colour == "faint" and len(x) <= MOST_RINGS:
         strokes = [(theme.colour(colour), size + 2.5), (theme.paper(), size - 0.5)]
     painter.setRenderHint(QPainter.RenderHint.Antialiasing, not dense)

@@ -1,15 +1,16 @@
 """Stepping through the participants, with what is odd about each."""
 
 import numpy as np
-from PySide6.QtCore import QModelIndex, Signal
-from PySide6.QtWidgets import QCheckBox, QSizePolicy, QToolButton, QWidget
+from PySide6.QtCore import QItemSelectionModel, QModelIndex, Signal
+from PySide6.QtWidgets import QCheckBox, QComboBox, QSizePolicy, QToolButton, QWidget
 
 from chronofit.trials.screening.overview import Overview
-from chronofit_app.screening.controls import narrow_combo
 from chronofit_app.screening.strips import Strips
 from chronofit_app.table_view import TableView
 from chronofit_app.widgets import button, column, label, row, tooltip
 from chronofit_app.workspace import Workspace
+
+LONGEST_SHORT_ID = 6
 
 
 class People(QWidget):
@@ -23,7 +24,10 @@ class People(QWidget):
         self.table.horizontalHeader().setStretchLastSection(True)
         self.table.setSelectionBehavior(TableView.SelectionBehavior.SelectRows)
         self.table.selectionModel().currentRowChanged.connect(self._follow_table)
-        self.person = narrow_combo(12, "Participant")
+        self.person = QComboBox()
+        self.person.setAccessibleName("Participant")
+        self.person.setMaximumWidth(240)
+        self.person.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
         self.person.setMaxVisibleItems(20)
         self.verdict = label(wrap=False)
         self.verdict.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
@@ -60,7 +64,8 @@ class People(QWidget):
         self.names = names
         self.person.blockSignals(True)
         self.person.clear()
-        self.person.addItems([f"Participant {name}" for name in names])
+        prefix = "Participant " if max(map(len, names)) <= LONGEST_SHORT_ID else ""
+        self.person.addItems([prefix + name for name in names])
         self.person.blockSignals(False)
         self.present(Overview([], []))
 
@@ -95,6 +100,13 @@ class People(QWidget):
         self.verdict.setToolTip(tooltip(self.verdict.text()))
         self.next_odd.setText(f"Next odd ({odd:,})" if odd else "Nobody odd")
         self.next_odd.setEnabled(odd > 0)
+        for place in np.flatnonzero(self.table.table.order == self.person.currentIndex()):
+            if place != self.table.currentIndex().row():
+                flags = QItemSelectionModel.SelectionFlag
+                index = self.table.table.index(int(place), 0)
+                self.table.selectionModel().setCurrentIndex(
+                    index, flags.ClearAndSelect | flags.Rows
+                )
 
     def _leave_out(self, out: bool) -> None:
         if data := self._workspace.data:

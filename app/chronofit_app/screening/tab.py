@@ -35,7 +35,7 @@ class ScreeningTab(QWidget):
     def showEvent(self, event: QShowEvent) -> None:
         self._timer.start()
         if self.board:
-            self.board.take_focus()
+            self.board.setFocus()  # So that the arrow keys step through participants at once.
 
     def _update(self) -> None:
         """Building takes several turns of the event loop, so that no pause is long."""

@@ -6,7 +6,7 @@ from chronofit.arrays import Floats, Ints
 from chronofit.figures import Axis, Figure, Layer, layer
 from chronofit.trials.screening.ewma import Chart, chart, choice_accuracy
 from chronofit.trials.screening.limits import FEWEST_RESPONSES, Limits
-from chronofit.words import level
+from chronofit.words import level, natural_order
 
 MOST_CHARTS = 6
 MOST_BINS = 12
@@ -39,18 +39,18 @@ def _binned(rt_ms: Floats, accuracy: Floats, judged: Ints) -> Layer:
 def _charts(limits: Limits, accuracy: Floats, judged: Ints) -> list[Layer]:
     visible = np.zeros(len(accuracy), dtype=bool)
     visible[judged] = True
-    cells = [rows for rows in limits.chart_rows if visible[rows].any()]
+    if len(cells := [rows for rows in limits.chart_rows if visible[rows].any()]) > MOST_CHARTS:
+        return []
     levels, layers = limits.trials.frame[list(limits.rules.screen_within)], []
-    for place, rows in enumerate(cells if len(cells) <= MOST_CHARTS else []):
+    named = [(", ".join(map(level, levels.iloc[rows[0]].dropna())), rows) for rows in cells]
+    alone = len(cells) == 1
+    for place, (name, rows) in enumerate(sorted(named, key=lambda cell: natural_order(cell[0]))):
         found = chart(limits.rt_ms[rows], accuracy[rows], limits.rules)
-        name = ", ".join(map(level, levels.iloc[rows[0]].dropna())) if len(cells) > 1 else "EWMA"
-        layers += _lines(found, name, place)
+        layers += _lines(found, "EWMA" if alone else name, place)
         if np.isfinite(found.cutoff_ms) and len(found.rt_ms) >= FEWEST_RESPONSES:
             rise = f"rises at {found.cutoff_ms:,.0f} ms"
-            layers.append(
-                layer("vertical", rise, found.cutoff_ms, 0, place, legend=len(cells) == 1)
-            )
-    return layers
+            layers.append(layer("vertical", rise, found.cutoff_ms, 0, place, legend=alone))
+    return sorted(layers, key=lambda item: item.colour != "faint")
 
 
 def _lines(found: Chart, name: str, colour: int) -> list[Layer]:

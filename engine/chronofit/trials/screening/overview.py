@@ -35,7 +35,9 @@ class Measure:
             return "none"
         if self.unit == "ms":
             return f"{value:,.0f} ms"
-        return f"{round(value):+}%" if self.signed else f"{value:.1f}%".replace(".0%", "%")
+        if self.signed:
+            return f"{round(value):+}%".replace("+0", "0")
+        return f"{value:.1f}%".replace(".0%", "%")
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +59,7 @@ class Overview:
         )
 
     def table(self) -> pd.DataFrame:
-        numbers = {f"{item.name} ({item.unit})": item.values for item in self.measures}
+        numbers = {f"{item.name} ({item.unit})": item.values.round(1) for item in self.measures}
         notes = [self.oddities(place) for place in range(len(self.people))]
         return pd.DataFrame({"Participant": self.people, **numbers, "Stands out by": notes})
 

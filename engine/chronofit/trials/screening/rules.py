@@ -78,7 +78,7 @@ class Screening:
         unit="ms",
         folded=True,
     )
-    own_cutoffs: Cutoffs = setting(  # noqa: RUF009
+    own_cutoffs: Cutoffs = setting(
         Cutoffs(),
         "Own cut-offs",
         "Cut-offs in ms for single participants or conditions, which replace the general ones: "

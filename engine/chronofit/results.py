@@ -76,6 +76,8 @@ class Fit:
     """Data against this fit's predictions. A comparison overlays the `dashes` of its fits."""
     bounds: Mapping[str, tuple[float, float]] = field(default_factory=dict)
     """Each parameter's range. Holding one at an end of it changes the likelihood-ratio test."""
+    hypotheses: tuple[str, ...] = ()
+    """The Wald tests that its designs suggest, in terms of `names`: 'v[easy] = v[hard]'."""
     noise: float = 0.0
     """The SD of `loglik` over fresh simulations, if it is simulated."""
 

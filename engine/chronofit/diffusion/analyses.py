@@ -7,6 +7,8 @@ from chronofit.diffusion.density import predict
 from chronofit.diffusion.explorer import Exploration, Simulation, explore, preview, simulate
 from chronofit.diffusion.fit import fit_diffusion, unmet
 from chronofit.diffusion.settings import DiffusionSettings
+from chronofit.fitting.contrasts import WALD
+from chronofit.fitting.nesting import LIKELIHOOD_RATIO
 
 
 def _warm() -> None:
@@ -23,6 +25,8 @@ ANALYSES: list[Analysis[Any, Any]] = [
         unmet=unmet,
         warm=_warm,
     ),
+    WALD,
+    LIKELIHOOD_RATIO,
     Analysis(
         "diffusion-explorer",
         "Explore the diffusion model",

@@ -1,13 +1,13 @@
 """Trials that do not come from the diffusion process.
 
-A share `fast` are guesses and a share `slow` are lapses, each uniform over a range of times.
+By default a share of trials are guesses, whose density falls in a straight line from time zero to
+about the sixth percentile, and a share are lapses, uniform from about the 90th percentile to beyond
+the slowest responses. Both choose at random. Each range includes times at which clean data have no
+trials, so on such data its share stays at zero and does not eat the distribution's real edges.
+One stray time does not stretch the lapses' range: a thin tail beyond it takes such trials.
 
-By default guesses end at the participant's tenth percentile and lapses well beyond their slowest
-response, and both start at zero. Either share must then pay for times at which clean data have no
-trials, so it stays near zero and does not eat the real edges of the distribution.
-
-DMAT's mixture has pi = 1 - fast - slow and gamma = fast / (1 - pi). Both kinds span the
-condition's own range, and its slow trials are delayed starts, which choose as the process does.
+DMAT's mixture has pi = 1 - guesses - lapses and gamma = guesses / (1 - pi). Both kinds are uniform
+over the condition's own range, and its lapses are delayed starts, which choose as the process does.
 """
 
 from dataclasses import dataclass
@@ -18,11 +18,17 @@ from chronofit.arrays import Floats, Ints, Mask
 from chronofit.diffusion.choices import Choices
 from chronofit.diffusion.density import FOREVER, NAMES, Times
 from chronofit.diffusion.settings import units
+from chronofit.diffusion.simulate import draw
 from chronofit.fitting.layout import Layout, Parameter
 
-GUESSES_END = 0.1
-LAPSES_END = 1.5
-"""Times the slowest response."""
+GUESSES_END = 0.06, 0.25
+"""Guesses end at half the median, or at the nearer of these quantiles if that is outside them."""
+LAPSES_START, START_IN_MEDIANS = 0.9, 3.0
+"""Lapses start at this quantile, or at this many medians if that is sooner."""
+LAPSES_END = 1.15
+"""Times the slowest response, which counts as at most this many times the last few."""
+TAIL = 0.03
+"""The share of lapses beyond the end, with a density that falls as 1 / t^2."""
 
 SHARES = {
     "none": (),
@@ -52,7 +58,12 @@ class Mixture:
     def of(cls, choices: Choices, layout: Layout) -> "Mixture":
         kind, times = choices.study.settings.contaminants, choices.answered
         ranges = np.zeros((2, 2, len(layout.first)))
-        ranges[0, 1], ranges[1, 1] = times[int(GUESSES_END * len(times))], LAPSES_END * times[-1]
+        early, quartile, median, late = times[
+            (len(times) * np.array([*GUESSES_END, 0.5, LAPSES_START])).astype(int)
+        ]
+        slowest = min(times[-1], LAPSES_END * times[-2 - len(times) // 250])
+        ranges[0, 1] = min(max(median / 2, early), quartile)
+        ranges[1] = [[min(late, START_IN_MEDIANS * median)], [LAPSES_END * slowest]]
         if kind == "dmat":
             condition = choices.conditions.of_trial
             for index in range(len(choices.conditions)):
@@ -75,6 +86,25 @@ class Mixture:
         rest = 1 - first
         return rest * second, rest * (1 - second), np.array([[-second, second - 1], [rest, -rest]])
 
+    def simulate(
+        self, values: Floats, cell: Ints, random: np.random.Generator
+    ) -> tuple[Floats, Mask]:
+        """A time and a boundary for a trial in each of these cells."""
+        seconds, upper = draw(self.process(values)[:, cell], random)
+        guesses, lapses, _ = self.shares(values)
+        kind = np.searchsorted([guesses, guesses + lapses], random.random(len(cell)), side="right")
+        stray = np.flatnonzero(kind < 2)
+        lapse, place = kind[stray] == 1, random.random(len(stray))
+        start, end = self.ranges[kind[stray], :, cell[stray]].T
+        seconds[stray] = start + place * (end - start)
+        if self.kind == "default":
+            seconds[stray[~lapse]] = (end * (1 - np.sqrt(place)))[~lapse]
+            tail = lapse & (random.random(len(stray)) < TAIL)
+            seconds[stray[tail]] = end[tail] / (1 - place[tail])
+        blind = stray[~lapse] if self.kind == "dmat" else stray
+        upper[blind] = random.random(len(blind)) < 0.5
+        return seconds, upper
+
 
 class Points:
     """Times at which the mixture is evaluated again and again. Results are in `order`."""
@@ -86,7 +116,13 @@ class Points:
         self.times, self.order = Times.arranged(seconds, cell, upper)
         t, (start, end) = self.times.seconds, mixture.ranges[:, :, cell[self.order]].swapaxes(0, 1)
         inside = np.clip(t, start, end) - start if cumulative else (start <= t) & (t <= end)
-        self._uniform = inside / (end - start)
+        self._shapes = inside / (end - start)
+        if mixture.kind == "default":
+            early = np.minimum(t / end[0], 1)
+            self._shapes[0] = early * (2 - early) if cumulative else 2 * (1 - early) / end[0]
+            beyond = np.maximum(t, end[1])
+            tail = 1 - end[1] / beyond if cumulative else (t > end[1]) * end[1] / beyond**2
+            self._shapes[1] += TAIL * (tail - self._shapes[1])
 
     def evaluate(self, values: Floats) -> tuple[Floats, Floats]:
         """The defective density or CDF, and its derivative by each parameter."""
@@ -95,9 +131,9 @@ class Points:
         out = self.times.evaluate(process, self.cumulative, spare=len(values) - _P)
         if mixture.kind != "none":
             guesses, lapses, change = mixture.shares(values)
-            others = self._uniform / 2
+            others = self._shapes / 2
             if mixture.kind == "dmat":
-                delayed = self._uniform[1] * self._chances(process)
+                delayed = self._shapes[1] * self._chances(process)
                 others[1] = delayed[0]
             out[1 + _P :] = change @ (others - out[0])
             out[: 1 + _P] *= 1 - guesses - lapses

@@ -117,10 +117,14 @@ class Exploration:
 
 
 def explore(_: None, settings: Exploration, monitor: Monitor) -> None:
-    monitor.publish(preview(None, settings, GROUP))
+    monitor.publish(_section(settings))
 
 
-def preview(_: None, settings: Exploration, __: str) -> Section:
+def preview(_: None, settings: Exploration, __: Section) -> Section:
+    return _section(settings)
+
+
+def _section(settings: Exploration) -> Section:
     values = np.array([[getattr(settings, name)] for name in NAMES], dtype=float)
     widest = np.array(_widest(values[2], values[3])) * [[0.99], [1]]
     cut = [name for name, over in zip(NAMES[5:], values[5:] > widest, strict=True) if over[0]]

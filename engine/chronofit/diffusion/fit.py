@@ -16,11 +16,9 @@ from chronofit.diffusion.predictions import averaged
 from chronofit.diffusion.settings import DiffusionSettings, parameters
 from chronofit.errors import Refusal
 from chronofit.figures import Figure
-from chronofit.fitting.fitted import Fitted, assess, fit_model
+from chronofit.fitting.fitted import Fitted, fit_model
 from chronofit.fitting.inference import LEVEL
-from chronofit.fitting.optimise import maximise
 from chronofit.fitting.people import Person, Report, fit_people
-from chronofit.fitting.surface import Surface
 from chronofit.monitor import Monitor
 from chronofit.results import Finding, Fit, Section, Test
 from chronofit.trials.table import Trials
@@ -29,6 +27,7 @@ from chronofit.words import count, listed
 TOPIC = "Diffusion fit"
 FEWEST_TRIALS = 20
 MOST_CONDITIONS = 100
+MODELS = {"ml": TrialLikelihood, "multinomial": Multinomial, "chi-square": ChiSquare}
 
 
 def unmet(trials: Trials) -> str:
@@ -93,14 +92,7 @@ def fit_choices(choices: Choices) -> Fitted:
     layout, method = lay_out(choices), choices.study.settings.method
     if len(choices.seconds) <= layout.k:
         raise Refusal(f"{len(choices.seconds)} trials are too few for {layout.k} free parameters.")
-    if method == "ml":
-        return fit_model(TrialLikelihood(choices, layout))
-    if method == "multinomial":
-        return fit_model(Multinomial(choices, layout))
-    # In large samples the two grouped estimators have the same covariance.
-    model = ChiSquare(choices, layout)
-    fitted = assess(Surface(Multinomial(choices, layout)), maximise(Surface(model)))
-    return replace(fitted, model=model)
+    return fit_model(MODELS[method](choices, layout))
 
 
 def _goodness(model: Multinomial, fitted: Fitted) -> Test:

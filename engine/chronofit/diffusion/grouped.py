@@ -23,10 +23,13 @@ def _edges(settings: DiffusionSettings, times: Floats, side: int) -> Floats:
     if len(times) <= POOLED:
         return np.zeros(0)
     if settings.bins == "percentiles":
-        return np.asarray(np.unique(np.quantile(times, PERCENTILES, method="hazen")))
+        return np.array(sorted(set(np.quantile(times, PERCENTILES, method="hazen"))))
     if settings.bins == "fixed":
         return np.array(FIXED_EDGES[side])
-    return np.array(settings.edges if side else settings.lower_edges or settings.edges) / 1000
+    return (
+        np.array(settings.edges if side else settings.lower_edges or settings.edges, np.float64)
+        / 1000
+    )
 
 
 class Multinomial(Diffusion):
@@ -110,6 +113,9 @@ class ChiSquare(Multinomial):
         chance, slopes = self.chances(values)
         excess = self.excess(chance)
         return (1 - excess) / 2, slopes * excess / 2
+
+    def scores(self, values: Floats) -> Floats:
+        return self.chances(values)[1]
 
     def misfit(self, values: Floats) -> float:
         return float(-2 * self.weights @ self.loglik(values))

@@ -16,7 +16,6 @@ from chronofit.diffusion.doubts import doubts
 from chronofit.diffusion.plots import figures
 from chronofit.diffusion.predictions import Predictions, predictions
 from chronofit.diffusion.settings import parameters, units
-from chronofit.diffusion.simulate import draw
 from chronofit.figures import Figure
 from chronofit.fitting.layout import Derived, Layout
 from chronofit.fitting.model import Limit, Model
@@ -26,6 +25,7 @@ IMPOSSIBLE = 1e-200
 """Added to every density, so that its logarithm exists."""
 LEAST_CHANCE = 1e-9
 """Probabilities are differences of CDFs, which are not known better than this."""
+STEEPEST = 1e5
 CLEARANCE = 0.002
 """Between the range of starting points and a boundary, as a share of a."""
 
@@ -52,10 +52,13 @@ class Diffusion(Model):
     """What the trial-level and the grouped likelihoods share."""
 
     name = "diffusion"
+    ridge = "sw"
 
     def __init__(self, choices: Choices, layout: Layout) -> None:
         self.choices, self.layout = choices, layout
         self.mixture = Mixture.of(choices, layout)
+        if self.mixture.kind == "none":
+            self.absent = {item.name: 0.0 for item in SHARES["default"]}
         self._predicted: dict[bytes, Predictions] = {}
 
     def loglik(self, values: Floats) -> Floats:
@@ -98,14 +101,8 @@ class Diffusion(Model):
         return found
 
     def simulated(self, values: Floats, random: np.random.Generator) -> Self:
-        choices, cell, mixture = self.choices, self.layout.cell, self.mixture
-        seconds, upper = draw(mixture.process(values)[:, cell], random)
-        guesses, lapses, _ = mixture.shares(values)
-        kind = np.searchsorted([guesses, guesses + lapses], random.random(len(cell)), side="right")
-        stray = np.flatnonzero(kind < 2)
-        seconds[stray] = random.uniform(*mixture.ranges[kind[stray], :, cell[stray]].T)
-        blind = stray[kind[stray] == 0] if mixture.kind == "dmat" else stray
-        upper[blind] = random.random(len(blind)) < 0.5
+        choices = self.choices
+        seconds, upper = self.mixture.simulate(values, self.layout.cell, random)
         late = seconds > choices.deadline
         seconds = np.where(late, choices.deadline, seconds)
         return type(self)(
@@ -167,6 +164,8 @@ class TrialLikelihood(Diffusion):
             chance = np.concatenate([chance, np.maximum(1 - ended[0], 0) + LEAST_CHANCE])
             slopes = np.hstack([slopes, -ended[1:]])
         slopes *= 1 / chance
+        # At a share of zero, a trial that only contaminants explain pulls on it without limit.
+        np.clip(slopes[len(NAMES) :], -STEEPEST, STEEPEST, out=slopes[len(NAMES) :])
         return np.log(chance), slopes
 
     def doubts(self, values: Floats) -> Sequence[str]:

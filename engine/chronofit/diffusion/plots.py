@@ -24,9 +24,9 @@ def _cdf(found: Predictions, study: Study, side: int) -> Figure:
         dots = _DOTS
         if seen < len(_DOTS):
             dots = np.searchsorted(SHARES, (np.arange(seen) + 0.5) / max(seen, 1) - 1e-9)
-        model = f"{name}: model" if name else "Model"
+        model = ", ".join(filter(None, [study.sides[side], name, "fitted"]))
         layers += [
-            layer("dashes", model, times[MODEL], SHARES * chance[MODEL], colour, legend=not name),
+            layer("dashes", model, times[MODEL], SHARES * chance[MODEL], colour, legend=False),
             layer("points", name or "Data", times[DATA, dots], SHARES[dots] * chance[DATA], colour),
         ]
     # Both boundaries share one range of times, which a rare response's tail does not stretch.
@@ -63,11 +63,11 @@ def _quantile_probability(found: Predictions, study: Study) -> Figure:
             )
             for part in (chance, times)
         )
-        layers.append(layer("dashes", "Model", x.T.ravel(), y.T.ravel(), "faint", legend=False))
+        layers.append(layer("line", "Model", x.T.ravel(), y.T.ravel(), "faint", legend=False))
     for index, name in enumerate(found.conditions):
         colour = study.colours.get(name, 0)
         x, y = (part[index].swapaxes(0, 1).reshape(2, -1) for part in (chance, times))
-        model = f"{name}: model" if name else "Model"
+        model = f"{name}, fitted" if name else "Model"
         layers += [
             layer("rings", model, x[MODEL], y[MODEL], colour, legend=not name),
             layer("points", name or "Data", x[DATA], y[DATA], colour),

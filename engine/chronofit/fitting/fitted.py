@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import compress
 from math import inf, isnan, nan, sqrt
 
 import numpy as np
@@ -11,15 +12,12 @@ from chronofit.arrays import Floats
 from chronofit.figures import Figure
 from chronofit.fitting.layout import Quantity
 from chronofit.fitting.model import Model
-from chronofit.fitting.optimise import Optimum, maximise, whitening
-from chronofit.fitting.surface import Surface
+from chronofit.fitting.optimise import SETTLED, Optimum, climb, legal, maximise
+from chronofit.fitting.surface import TOUCHING, Surface
+from chronofit.fitting.uncertainty import NO_SPREAD, Uncertainty, slices, uncertainty
 from chronofit.results import Estimate, Fit
 
-Z95 = 1.959963984540054
-TOUCHING = 1e-5
-"""Nearer than this to a limit, in scales, is on it."""
-NO_SPREAD = 0.02
-"""Below this, in scales, a spread's square is so small that it counts as none."""
+MOST_SUMMITS = 4
 VAGUE, UNKNOWN = 2.0, 20.0
 """Widths of an interval, in scales."""
 
@@ -35,11 +33,11 @@ FEW_TRIALS = "fewer than 5 trials for each free parameter"
 class Fitted:
     model: Model
     optimum: Optimum
-    covariance: Floats
+    uncertainty: Uncertainty
     flags: tuple[str, ...]
     """About the fit as a whole."""
     intervals: Mapping[str, tuple[float, float, float]] = field(default_factory=dict)
-    """Standard error, lower and upper end by quantity's name, in place of Wald's."""
+    """Standard error, lower and upper end by quantity's name, in place of the usual ones."""
 
     @property
     def values(self) -> Floats:
@@ -49,7 +47,7 @@ class Fitted:
     @cached_property
     def estimates(self) -> tuple[Estimate, ...]:
         """One for each of the layout's quantities."""
-        return tuple(map(self._estimate, self.model.layout.quantities))
+        return tuple(self._estimate(*item) for item in enumerate(self.model.layout.quantities))
 
     @cached_property
     def curves(self) -> tuple[Figure, ...]:
@@ -59,9 +57,7 @@ class Fitted:
     def fit(self) -> Fit:
         """Its coefficients are the reported quantities, so that a test can name them."""
         model, layout = self.model, self.model.layout
-        coefficients = self.optimum.coefficients
-        rows = np.array([quantity.gradient(coefficients) for quantity in layout.quantities])
-        covariance = rows @ self.covariance @ rows.T
+        covariance = self.uncertainty.covariance.copy()
         unknown = [isnan(item.se) and FIXED not in item.flags for item in self.estimates]
         covariance[unknown, unknown] = nan
         return Fit(
@@ -75,28 +71,18 @@ class Fitted:
             names=tuple(quantity.name for quantity in layout.quantities),
             coefficients=np.array([item.estimate for item in self.estimates]),
             covariance=covariance,
-            designs={name: matrix.span() for name, matrix in layout.matrices.items()},
+            designs={name: np.array([[value]]) for name, value in model.absent.items()}
+            | {name: matrix.span() for name, matrix in layout.matrices.items()},
             curves=self.curves,
             bounds={item.name: (item.low, item.high) for item in layout.parameters},
+            hypotheses=layout.hypotheses,
         )
 
-    def wald(self, quantity: Quantity) -> tuple[float, float, float, float]:
-        """The value, standard error and interval, before anything is withheld or cut at a bound.
-
-        A spread's interval is made for its square, which stays regular near zero.
-        """
-        parameter, coefficients = quantity.parameter, self.optimum.coefficients
-        value, gradient = quantity.value(coefficients), quantity.gradient(coefficients)
-        se = sqrt(max(float(gradient @ self.covariance @ gradient), 0.0))
-        if not parameter.spread or quantity.coefficient:
-            return value, se, value - Z95 * se, value + Z95 * se
-        reach = Z95 * 2 * max(value, NO_SPREAD * parameter.scale) * se
-        return value, se, sqrt(max(value**2 - reach, 0)), sqrt(value**2 + reach)
-
-    def _estimate(self, quantity: Quantity) -> Estimate:
-        parameter = quantity.parameter
+    def _estimate(self, index: int, quantity: Quantity) -> Estimate:
+        parameter, known = quantity.parameter, self.uncertainty
         names = self.model.name, parameter.name
-        value, se, lower, upper = self.wald(quantity)
+        value, lower, upper = (float(it[index]) for it in (known.values, known.lower, known.upper))
+        se = sqrt(max(float(known.covariance[index, index]), 0.0))
         if quantity.fixed:
             return Estimate(*names, value, quantity.condition, unit=parameter.unit, flags=(FIXED,))
         scale, low, high = parameter.scale, parameter.low, parameter.high
@@ -126,70 +112,20 @@ class Fitted:
 def fit_model(model: Model) -> Fitted:
     """Maximum likelihood, with standard errors and flags."""
     surface = Surface(model)
-    return assess(surface, maximise(surface))
-
-
-def assess(surface: Surface, optimum: Optimum) -> Fitted:
-    model = surface.model
-    flags = list(model.doubts(surface.layout.bounded(optimum.coefficients)))
-    if not optimum.converged:
+    best = maximise(surface)
+    for _ in range(MOST_SUMMITS):
+        parts = slices(surface, best)
+        highest = max((part.top for part in parts), key=lambda top: top.loglik)
+        if highest.loglik < best.loglik + 10 * SETTLED:
+            break
+        best = climb(surface, legal(surface, model.layout.widened(highest.coefficients, NO_SPREAD)))
+    best = parts[0].top
+    flags = list(model.doubts(model.layout.bounded(best.coefficients)))
+    if not best.converged or highest.loglik > best.loglik + 10 * SETTLED:
         flags.append(NOT_CONVERGED)
     if model.weights.sum() < 5 * model.layout.k:
         flags.append(FEW_TRIALS)
-    touched = surface.room(optimum.coefficients) < TOUCHING
-    flags += dict.fromkeys(
-        f"at the limit that {limit.rule}"
-        for limit, touches in zip(surface.rules, touched, strict=True)
-        if touches and not _attainable(surface, limit.weights, limit.low)
-    )
-    return Fitted(model, optimum, _covariance(surface, optimum.coefficients), tuple(flags))
-
-
-def _attainable(surface: Surface, weights: Mapping[str, float], low: float | Floats) -> bool:
-    (name, sign), *others = weights.items()
-    ends = surface.layout.parameters[surface.layout.index[name]].attainable
-    return not others and np.ndim(low) == 0 and sign * low in ends
-
-
-def _covariance(surface: Surface, coefficients: Floats) -> Floats:
-    """The inverse of the observed information, with rates that ended on a bound held there.
-
-    A spread at zero is not held, which would make its neighbours' errors too small. There, and
-    wherever the Hessian is not that of a maximum, the gradients' outer product stands in.
-    """
-    layout = surface.layout
-    if not layout.k:
-        return np.zeros((0, 0))
-    moved = layout.widened(coefficients, NO_SPREAD)
-    spreads = {item.name for item in layout.parameters if item.spread}
-    holds = np.array(
-        [
-            _attainable(surface, limit.weights, limit.low) and not spreads & set(limit.weights)
-            for limit in surface.rules
-        ],
-        dtype=bool,
-    )
-    held = holds & (surface.room(coefficients) < TOUCHING)
-    outer = surface.information(moved) + 1e-6 * layout.metric
-    axes = whitening(outer)
-    if held.any():
-        walls = surface.walls[held] @ axes
-        axes = axes @ np.linalg.svd(walls)[2][np.linalg.matrix_rank(walls) :].T
-    curvature = _curvature(surface, coefficients, axes) if moved is coefficients else None
-    if curvature is None:
-        return axes @ axes.T
-    return np.asarray(axes @ np.linalg.inv(curvature) @ axes.T)
-
-
-def _curvature(surface: Surface, coefficients: Floats, axes: Floats) -> Floats | None:
-    """Minus the Hessian, along axes about a standard error long, if it is that of a maximum."""
-    step = max(1e-3, 10 * surface.model.step)
-    points = coefficients + step * axes.T
-    if not len(points) or any(surface.room(point).min(initial=0) < -1e-6 for point in points):
-        return None
-    here = surface.height(coefficients)[1]
-    change = np.array([here - surface.height(point)[1] for point in points]) @ axes / step
-    curvature = (change + change.T) / 2
-    if not np.isfinite(curvature).all() or np.linalg.eigvalsh(curvature)[0] < 1e-2:
-        return None
-    return np.asarray(curvature)
+    touched = (surface.room(best.coefficients) < TOUCHING) & ~surface.attainable
+    rules = dict.fromkeys(limit.rule for limit in compress(surface.rules, touched))
+    flags += [f"at the limit that {rule}" for rule in rules]
+    return Fitted(model, best, uncertainty(model.layout, parts), tuple(flags))

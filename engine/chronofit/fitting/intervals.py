@@ -9,15 +9,14 @@ import numpy as np
 from chronofit.arrays import Floats
 from chronofit.errors import Refusal
 from chronofit.figures import Axis, Figure, Layer, layer
-from chronofit.fitting.fitted import Z95, Fitted
+from chronofit.fitting.fitted import Fitted
 from chronofit.fitting.layout import Quantity
 from chronofit.fitting.model import Model
-from chronofit.fitting.optimise import climb, legal
+from chronofit.fitting.optimise import RESTART, climb, legal
 from chronofit.fitting.resampling import percentile_interval
 from chronofit.fitting.surface import Surface
+from chronofit.fitting.uncertainty import Z95
 
-RESTART = 0.25
-"""The least spread from which a refit starts, in scales. From zero it could not grow."""
 MOST_POINTS = 14
 HIGHEST = 6.0
 """A profile is followed until the deviance has risen by this much."""
@@ -68,9 +67,10 @@ def profiled(fitted: Fitted) -> list[Quantity]:
 
 def profile(fitted: Fitted, quantity: Quantity) -> Profile:
     surface = Surface(fitted.model)
-    value, _, *ends = fitted.wald(quantity)
+    known, index = fitted.uncertainty, surface.layout.quantities.index(quantity)
+    value, width = known.values[index], known.upper[index] - known.lower[index]
     longest = inf if quantity.coefficient else quantity.parameter.scale / 2
-    step = min((ends[1] - ends[0]) / 7, longest) or quantity.parameter.scale / 500
+    step = min(width / 7, longest) or quantity.parameter.scale / 500
     sides = [
         np.array([(value, 0.0), *_walk(fitted, surface, quantity, value, sign * step)])
         for sign in (-1, 1)

@@ -161,6 +161,18 @@ class Layout:
             ]
         return (*found, *(quantity for item in self.derived for quantity in self._derive(item)))
 
+    @property
+    def hypotheses(self) -> tuple[str, ...]:
+        """That each slope is zero, and that each other parameter is equal in all conditions."""
+        found = []
+        for name, matrix in self.matrices.items():
+            if matrix.regression:
+                slopes = (item for item in matrix.names if not item.startswith("intercept"))
+                found += [f"{name}[{slope}] = 0" for slope in slopes]
+            elif matrix.k and len(matrix.cells) > 1:
+                found.append(" = ".join(f"{name}[{cell}]" for cell in matrix.cells.names))
+        return tuple(found)
+
     def _derive(self, derived: Derived) -> list[Quantity]:
         matrices = [self.matrices[name] for name in derived.inputs]
         if any(matrix.by_trial for matrix in matrices):

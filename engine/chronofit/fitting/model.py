@@ -42,6 +42,10 @@ class Model(ABC):
     """Each observation's count."""
     step: float = 1e-6
     """For numerical slopes, as a share of a parameter's scale. A rough likelihood needs more."""
+    absent: Mapping[str, float] = {}
+    """Parameters of a larger model that this one lacks, and the values that switch them off."""
+    ridge: str = ""
+    """A bounded parameter that runs along the likelihood's ridge, if it has a long one."""
 
     @abstractmethod
     def loglik(self, values: Floats) -> Floats:
@@ -83,6 +87,10 @@ class Model(ABC):
             run = (above[index] - below[index])[self.cell]
             slopes[index] = (self.loglik(above) - self.loglik(below)) / run
         return terms, slopes
+
+    def scores(self, values: Floats) -> Floats:
+        """The slopes of the true log-likelihood, which give the information."""
+        return self.slopes(values)[1]
 
     @property
     def strata(self) -> Ints:

@@ -1,7 +1,7 @@
 """Finding the maximum of a likelihood inside linear limits."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,8 @@ MARGIN = 0.02
 """How far inside the limits a start is put, in scales."""
 SUSPECT, JUMP = 0.1, 0.5
 """A spread that ends below the first is restarted at the second, in scales."""
+RESTART = 0.25
+"""The least spread from which a refit starts, in scales. From zero it could not grow."""
 
 Held = tuple[Floats, float]
 """A combination of the coefficients, and the value that it must have."""
@@ -36,10 +38,10 @@ def maximise(surface: Surface) -> Optimum:
     if not layout.k:
         return Optimum(np.zeros(0), surface.height(np.zeros(0))[0])
     starts = [legal(surface, layout.nearest(start)) for start in surface.model.starts()]
-    best = max((_ascend(surface, start) for start in starts), key=lambda found: found.loglik)
+    best = max((ascend(surface, start) for start in starts), key=lambda found: found.loglik)
     jumped = layout.widened(best.coefficients, SUSPECT, JUMP)
     if jumped is not best.coefficients:
-        best = max(best, _ascend(surface, legal(surface, jumped)), key=lambda found: found.loglik)
+        best = max(best, ascend(surface, legal(surface, jumped)), key=lambda found: found.loglik)
     best = climb(surface, best.coefficients)
     if not np.isfinite(best.loglik):
         raise Refusal("The model gives these trials no likelihood at any value that was tried.")
@@ -50,7 +52,7 @@ def climb(surface: Surface, start: Floats, held: Held | None = None) -> Optimum:
     """From a legal start to the nearest maximum."""
     best = Optimum(start, surface.height(start)[0])
     for _ in range(MOST_CLIMBS):
-        found = _ascend(surface, best.coefficients, held)
+        found = ascend(surface, best.coefficients, held)
         if not found.loglik > best.loglik + SETTLED:
             return max(best, Optimum(found.coefficients, found.loglik), key=lambda it: it.loglik)
         best = Optimum(found.coefficients, found.loglik)
@@ -58,34 +60,54 @@ def climb(surface: Surface, start: Floats, held: Held | None = None) -> Optimum:
 
 
 def legal(surface: Surface, wanted: Floats, held: Held | None = None) -> Floats:
-    """The nearest coefficients inside every limit, and a little way inside where there is room."""
-    if held is None and (surface.room(wanted) >= 0).all():
-        return wanted
+    """The nearest coefficients inside every limit, and a little way inside where there is room.
+
+    This is Lawson and Hanson's least-distance problem, which non-negative least squares solves.
+    """
+    from scipy.optimize import nnls
+
     axes = whitening(surface.layout.metric)
-    found = wanted
-    for margin in (MARGIN, 0.0):
-        found = _minimise(lambda y: (y @ y / 2, y), surface, wanted, axes, held, margin)
-        met = held is None or np.isclose(held[0] @ found, held[1])
-        if met and (surface.room(found) >= -SLACK).all():
-            return found
-    rules = dict.fromkeys(
-        limit.rule
-        for limit, room in zip(surface.rules, surface.room(found), strict=True)
-        if room < 0
-    )
-    raise Refusal(f"No values satisfy the designs: {'; '.join(rules)}.")
+    if held:
+        row = held[0] @ axes
+        wanted = wanted + axes @ row * (held[1] - held[0] @ wanted) / (row @ row)
+        axes = along(axes, held[0][None])
+    room = surface.room(wanted)
+    if (room >= -SLACK).all():
+        return wanted
+    walls, target = surface.walls @ axes, np.eye(axes.shape[1] + 1)[-1]
+    movable = np.abs(walls).max(axis=1, initial=0) > 1e-9
+    for margin in (MARGIN * movable, 0.0):
+        system = np.vstack([walls.T, margin - room - SLACK / 2])
+        pushes = nnls(system, target, maxiter=50 * len(room))[0]
+        rest = system @ pushes - target
+        if rest[-1] < -1e-9:
+            return np.asarray(wanted - axes @ rest[:-1] / rest[-1])
+    rules = dict.fromkeys(limit.rule for limit in compress(surface.rules, pushes > 0))
+    raise Refusal(f"No values suit the designs and the held values: {'; '.join(rules)}.")
 
 
 def whitening(information: Floats) -> Floats:
     """Axes (columns) along each of which the information is 1."""
     size = np.sqrt(np.diag(information))
-    strengths, directions = np.linalg.eigh(information / np.outer(size, size))
+    strengths, directions = np.linalg.eigh(information / size / size[:, None])
     return np.asarray(directions / np.sqrt(np.maximum(strengths, 1e-14)) / size[:, None])
 
 
-def _ascend(surface: Surface, start: Floats, held: Held | None = None) -> Optimum:
+def along(axes: Floats, rows: Floats) -> Floats:
+    """As many such axes as leave these combinations of the coefficients unchanged."""
+    _, sizes, turned = np.linalg.svd(rows @ axes)
+    return np.asarray(axes @ turned[(sizes > 1e-10 * sizes.max()).sum() :].T)
+
+
+def ascend(
+    surface: Surface, start: Floats, held: Held | None = None, tolerance: float = SETTLED / 10
+) -> Optimum:
     """SLSQP begins with a unit Hessian, so it runs on axes where that is nearly right."""
+    from scipy.optimize import minimize
+
     axes = whitening(surface.information(start) + 4 * surface.layout.metric)
+    axes = along(axes, held[0][None]) if held else axes
+    walls, room = surface.walls @ axes, np.maximum(surface.room(start), 0)
     best = Optimum(start, -np.inf)
 
     def descent(y: Floats) -> tuple[float, Floats]:
@@ -94,38 +116,19 @@ def _ascend(surface: Surface, start: Floats, held: Held | None = None) -> Optimu
         loglik, gradient = surface.height(coefficients)
         if not np.isfinite(loglik + gradient.sum()):
             return 1e30, np.zeros_like(y)
-        if loglik > best.loglik and surface.room(coefficients).min(initial=0) >= -SLACK:
+        if loglik > best.loglik and (room + walls @ y).min(initial=0) >= -SLACK:
             best = Optimum(coefficients, loglik)
         return -loglik, -gradient @ axes
 
-    _minimise(descent, surface, start, axes, held)
-    return best
-
-
-def _minimise(
-    function: Callable[[Floats], tuple[Any, Floats]],
-    surface: Surface,
-    origin: Floats,
-    axes: Floats,
-    held: Held | None,
-    margin: float = 0.0,
-) -> Floats:
-    """Over y, where the coefficients are origin + axes @ y."""
-    from scipy.optimize import minimize
-
-    walls, room = surface.walls @ axes, surface.room(origin) - margin
-    limits: list[Any] = []
-    if len(walls):
-        limits.append({"type": "ineq", "fun": lambda y: room + walls @ y, "jac": lambda _: walls})
-    if held:
-        row, gap = held[0] @ axes, held[0] @ origin - held[1]
-        limits.append({"type": "eq", "fun": lambda y: gap + row @ y, "jac": lambda _: row})
-    found = minimize(
-        function,
-        np.zeros(len(origin)),
+    limits: Any = {"type": "ineq", "fun": lambda y: room + walls @ y, "jac": lambda _: walls}
+    if not axes.size:
+        return Optimum(start, surface.height(start)[0])
+    minimize(
+        descent,
+        np.zeros(axes.shape[1]),
         method="SLSQP",
         jac=True,
-        constraints=limits,
-        options={"ftol": SETTLED / 10, "maxiter": MOST_STEPS},
+        constraints=limits if len(walls) else (),
+        options={"ftol": tolerance, "maxiter": MOST_STEPS},
     )
-    return origin + axes @ found.x
+    return best

@@ -6,11 +6,14 @@ import numpy as np
 
 from chronofit.arrays import Floats, Ints
 from chronofit.errors import Refusal
+from chronofit.fitting.layout import Parameter
 from chronofit.fitting.model import Limit, Model
 from chronofit.monitor import checkpoint
 
 SLACK = 1e-7
 """How far a limit may be overstepped by rounding, in scales."""
+TOUCHING = 1e-5
+"""Nearer than this to a limit, in scales, is on it."""
 MOST_ROWS = 60
 
 
@@ -30,6 +33,17 @@ class Surface:
             floors.append(lows)
             self.rules += [limit] * len(rows)
         self.walls, self.floors = np.vstack(walls), np.concatenate(floors)
+        ends = [self._attained(limit) for limit in self.rules]
+        self.attainable = np.array([item is not None for item in ends], dtype=bool)
+        """The walls on which an estimate may well lie."""
+        self.holds = np.array([bool(item and not item.spread) for item in ends], dtype=bool)
+        """Of those, the ones that bound a rate and not a spread."""
+
+    def _attained(self, limit: Limit) -> Parameter | None:
+        (name, sign), *others = limit.weights.items()
+        parameter = self.layout.parameters[self.layout.index[name]]
+        alone = not others and np.ndim(limit.low) == 0
+        return parameter if alone and sign * limit.low in parameter.attainable else None
 
     def _limits(self) -> Iterator[Limit]:
         for item in self.layout.parameters:
@@ -72,7 +86,7 @@ class Surface:
         """The summed outer product of the observations' gradients, which is never indefinite."""
         checkpoint()
         scores = (
-            self.model.slopes(self.layout.bounded(coefficients))[1][self.layout.owner] * self._basis
+            self.model.scores(self.layout.bounded(coefficients))[self.layout.owner] * self._basis
         )
         return np.nan_to_num((scores * self.model.weights) @ scores.T, posinf=0, neginf=0)
 

@@ -1,4 +1,4 @@
-"""The window's way in to data."""
+"""The window's way in to data. The engine and the dialog are imported only when needed."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,9 +8,14 @@ from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QFileDialog, QWidget
 
 from chronofit_app.background import Background
+from chronofit_app.importing.choosers import choose, data_files
 
 if TYPE_CHECKING:
-    from chronofit.trials.importing import Imported
+    from chronofit.trials.importing import Imported, Reading
+    from chronofit_app.importing.dialog import ImportDialog
+
+READING_SHARE = 0.9
+"""Of the whole wait, about this much is spent on reading the files."""
 
 
 class Importer(QObject):
@@ -23,23 +28,73 @@ class Importer(QObject):
         super().__init__(parent)
         self._window = parent
         self._background = Background(self)
+        self._folder = ""
+        self.dialog: ImportDialog | None = None
 
     def open(self, paths: Sequence[str | Path]) -> None:
-        def read() -> "Imported":
-            from chronofit.trials.importing import import_data
-
-            return import_data(paths)
-
-        self.status.emit("Reading the data")
-        self._background.request(read, self.imported.emit, self.failed.emit)
+        """A plain trial table is imported at once. Anything else is shown to be checked."""
+        if not paths:
+            return
+        self._folder = str(Path(paths[0]).parent)
+        self.status.emit(f"Reading {Path(paths[0]).name}{' and others' if paths[1:] else ''}…")
+        self.progress.emit(0.0)
+        self._background.request(lambda: self._read(paths), self._show, self._fail)
 
     def choose_files(self) -> None:
-        if paths := QFileDialog.getOpenFileNames(self._window, "Open data files")[0]:
-            self.open(paths)
+        self._choose("Open data files", QFileDialog.FileMode.ExistingFiles, data_files())
 
     def choose_folder(self) -> None:
-        if folder := QFileDialog.getExistingDirectory(self._window, "Open a folder of data"):
-            self.open([folder])
+        self._choose("Open a folder of data", QFileDialog.FileMode.Directory, "")
 
     def review(self, imported: "Imported") -> None:
-        self.imported.emit(imported)
+        if imported.reading is None:
+            self.failed.emit("To change how these data were read, open their files again.")
+        else:
+            self._check(imported.reading)
+
+    def _choose(self, title: str, mode: QFileDialog.FileMode, kinds: str) -> None:
+        choose(self._window, title, mode, kinds, self.open, self._folder)
+
+    def _read(self, paths: Sequence[str | Path]) -> "Reading":
+        from chronofit.trials.importing import Recipe, interpret, load
+
+        done = 0.0
+
+        def advance(share: float) -> None:
+            nonlocal done
+            done += share
+            self._background.post(self.progress.emit, done * READING_SHARE)
+
+        raw = load(paths, advance)
+        reading = interpret(raw, Recipe(), raw.people_table)
+        return reading if reading.is_plain else reading.prepared()
+
+    def _show(self, reading: "Reading") -> None:
+        self.progress.emit(1.0)
+        if reading.is_plain:
+            self.imported.emit(reading.accepted())
+        else:
+            self.status.emit(f"Check how {reading.raw.name} was read.")
+            self._check(reading)
+
+    def _fail(self, message: str) -> None:
+        self.progress.emit(1.0)
+        self.failed.emit(message)
+
+    def _check(self, reading: "Reading") -> None:
+        from chronofit_app.importing.dialog import ImportDialog
+
+        if self.dialog is not None:
+            self.dialog.reject()
+        self.dialog = ImportDialog(reading, self._background, self._window)
+        self.dialog.finished.connect(self._close)
+        self.dialog.open()
+
+    def _close(self, accepted: int) -> None:
+        dialog, self.dialog = self.dialog, None
+        if dialog is not None:
+            dialog.deleteLater()
+            if accepted:
+                self.imported.emit(dialog.reading.accepted())
+            else:
+                self.status.emit("Nothing was imported.")

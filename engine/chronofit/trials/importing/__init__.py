@@ -1,55 +1,70 @@
-"""From the files that experiment software writes to the trial table."""
+"""From the files that experiment software writes to the trial table.
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from os import PathLike
+files -> `Sheet`s -> one `Raw` table -> a `Recipe`, part given and part guessed -> `Trials`
+"""
+
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from chronofit.errors import Refusal
-from chronofit.trials.table import ROLES, Trials
+from chronofit.trials.importing.formats import read_file
+from chronofit.trials.importing.raw import stack
+from chronofit.trials.importing.reading import Imported, Reading, interpret
+from chronofit.trials.importing.recipe import Recipe, load_recipe, recipe_from
+from chronofit.trials.importing.sources import Data, Place, load
 
-Data = pd.DataFrame | str | PathLike[str] | Sequence[str | PathLike[str]]
-_TEXT = ("participant", "trial_type", "response", "excluded")
+__all__ = [
+    "Data",
+    "Imported",
+    "Reading",
+    "Recipe",
+    "import_data",
+    "interpret",
+    "load",
+    "read_table",
+]
 
-
-@dataclass(frozen=True, eq=False)
-class Imported:
-    trials: Trials
-    name: str
-    notes: tuple[str, ...]
-    roles: Mapping[str, str]
-    recipe: dict[str, Any]
+Pairs = Mapping[Any, Any] | None
 
 
 def import_data(
     data: Data,
     *,
-    map: Mapping[str, str] | None = None,
-    keep: Mapping[str, object] | None = None,
+    map: Pairs = None,
+    keep: Pairs = None,
+    drop: Pairs = None,
+    no_response: Pairs = None,
+    units: Pairs = None,
+    types: Pairs = None,
+    scores: Pairs = None,
+    assume: Pairs = None,
+    recipe: Place | Mapping[str, Any] | None = None,
+    save_recipe: Place | None = None,
+    join: Place | pd.DataFrame | None = None,
     on_advance: Callable[[float], None] = lambda share: None,
 ) -> Imported:
-    if isinstance(data, pd.DataFrame):
-        name, frame = "data", data.reset_index(drop=True)
-    else:
-        paths = [Path(data)] if isinstance(data, str | PathLike) else [Path(p) for p in data]
-        if missing := [path for path in paths if not path.is_file()]:
-            raise Refusal(f"There is no file {missing[0]}.")
-        text = dict.fromkeys(_TEXT, "str")
-        frames = [pd.read_csv(path, dtype=text, float_precision="round_trip") for path in paths]
-        name, frame = paths[0].stem, pd.concat(frames, ignore_index=True)
-    for column, value in (keep or {}).items():
-        values = value if isinstance(value, list) else [value]
-        frame = frame[frame[column].astype("str").isin([str(one) for one in values])]
-    frame = frame.rename(columns={column: role for role, column in (map or {}).items()})
-    roles = {role: (map or {}).get(role, role) for role in ROLES if role in frame}
-    frame = frame.assign(
-        participant=frame.get("participant", "1"), excluded=frame.get("excluded", "")
-    )
-    frame = frame.fillna({"excluded": ""}).reset_index(drop=True)
-    kinds = {role: "str" if role in _TEXT else "float64" for role in ROLES if role != "trial"}
-    frame = frame.astype({role: kind for role, kind in kinds.items() if role in frame})
-    on_advance(1.0)
-    return Imported(Trials(frame), name, (), roles, {})
+    """Read a DataFrame, files or folders, or refuse with the option that would settle a doubt.
+
+    The options from `map` to `assume` are the fields of `Recipe`, and override those of a saved
+    `recipe`. `join` is a table with a row for each participant.
+    """
+    filters = {"keep": keep, "drop": drop, "no_response": no_response}
+    meanings = {"units": units, "types": types, "scores": scores, "assume": assume}
+    saved = Recipe() if recipe is None else load_recipe(recipe)
+    given = saved | recipe_from({"map": map, **filters, **meanings})
+    raw = load(data, on_advance)
+    people = join if isinstance(join, pd.DataFrame) else Path(join) if join else raw.people_table
+    reading = interpret(raw, given, people)
+    imported = reading.accepted()
+    if save_recipe:
+        reading.recipe.save(Path(save_recipe))
+    return imported
+
+
+def read_table(path: Place) -> pd.DataFrame:
+    """The first table in a file of any format, with no roles: for tables that are not trials."""
+    raw = stack(read_file(Path(path))[:1], Path(path).name)
+    rows = (~raw.is_clutter).nonzero()[0]
+    return pd.DataFrame({name: column.as_condition(rows) for name, column in raw.columns.items()})

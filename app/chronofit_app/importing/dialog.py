@@ -1,0 +1,163 @@
+"""The raw rows beside their reading, where everything can be checked and corrected."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import pandas as pd
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import (
+    QDialog,
+    QDialogButtonBox,
+    QFileDialog,
+    QPlainTextEdit,
+    QSplitter,
+    QTabWidget,
+    QWidget,
+)
+
+from chronofit.errors import Refusal
+from chronofit.trials.importing import Reading, Recipe, interpret
+from chronofit.trials.importing.reading import PeopleTable
+from chronofit.trials.importing.recipe import load_recipe
+from chronofit.words import count, listed
+from chronofit_app.background import Background
+from chronofit_app.importing.choosers import choose, data_files
+from chronofit_app.importing.raw_view import RawView
+from chronofit_app.importing.recipe_form import RecipeForm
+from chronofit_app.table_view import TableView
+from chronofit_app.widgets import STRETCH, button, column, holding, label, row, scrolling, tell
+
+RECIPES = "Recipes (*.json)"
+FORM_WIDTH = 470
+
+
+class ImportDialog(QDialog):
+    def __init__(self, reading: Reading, background: Background, parent: QWidget) -> None:
+        super().__init__(parent)
+        self.setWindowTitle(f"Import {reading.raw.name}")
+        self.reading, self._background = reading, background
+        self._given, self._people = reading.given, reading.people_table
+        self.headline, self.verdict = label(bold=True), label()
+        self.raw_view, self.trials_view, self.summary = RawView(reading), TableView(), TableView()
+        self.summary.setSortingEnabled(False)
+        self.notes = QPlainTextEdit(readOnly=True)
+        self.notes.setAccessibleName("Notes on the reading")
+        self.notes.setFixedHeight(5 * self.fontMetrics().lineSpacing() + 12)
+        self._form_area = scrolling(column())
+        self._form_area.setMinimumWidth(FORM_WIDTH)
+        buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
+        self.import_button = buttons.addButton("Import", QDialogButtonBox.ButtonRole.AcceptRole)
+        buttons.accepted.connect(self.accept)
+        buttons.rejected.connect(self.reject)
+        self.join_button = button("", self._toggle_people, "A table with a row for each person")
+        self.save_button = button("Save recipe…", self._choose_recipe_name, "For the next study")
+        tools = [
+            button("Load recipe…", self._choose_recipe, "Read as for an earlier study"),
+            self.save_button,
+            self.join_button,
+            button("Start again", lambda: self.revise(Recipe()), "Forget every correction"),
+        ]
+        for tool in tools:
+            tool.setAutoDefault(False)
+        self.import_button.setDefault(True)
+        footer = row(*tools, STRETCH, buttons)
+        self.setLayout(column(self.headline, self._panes(), footer, margin=10))
+        room = self.screen().availableSize()
+        self.resize(min(1280, room.width() - 40), min(760, room.height() - 70))
+        self._show(reading)
+        self.import_button.setFocus()
+
+    def _panes(self) -> QSplitter:
+        tabs = QTabWidget()
+        tabs.addTab(self.raw_view, "As in the files")
+        tabs.addTab(self.trials_view, "As trials")
+        panes = QSplitter(Qt.Orientation.Horizontal, childrenCollapsible=False)
+        panes.addWidget(holding(column(tabs, self.verdict, self.summary, self.notes)))
+        panes.addWidget(self._form_area)
+        panes.setStretchFactor(0, 1)
+        panes.setSizePolicy(tabs.sizePolicy())
+        return panes
+
+    def revise(self, given: Recipe) -> None:
+        """Read the rows again, off the GUI thread, with what the user has now said."""
+        self._given, raw, people = given, self.reading.raw, self._people
+        self.import_button.setEnabled(False)
+        self.save_button.setEnabled(False)
+        self._background.request(
+            lambda: interpret(raw, given, people).prepared(), self._show, self.notes.setPlainText
+        )
+
+    def done(self, result: int) -> None:
+        if not result or self.import_button.isEnabled():
+            self._background.cancel()
+            super().done(result)
+
+    def _show(self, reading: Reading) -> None:
+        self.reading, raw, trials = reading, reading.raw, reading.trials
+        files = count(len({sheet.path for sheet in raw.sheets}), "file")
+        self.headline.setText(f"{raw.layout.name}: {count(len(raw), 'row')} in {files}")
+        self.verdict.setText(_verdict(reading))
+        self.notes.setPlainText(reading.problem or "\n".join(reading.notes))
+        self.notes.setVisible(bool(reading.problem or reading.notes))
+        self.raw_view.show_reading(reading)
+        self.trials_view.show_frame(pd.DataFrame() if trials is None else trials.frame)
+        self.summary.show_frame(reading.summary)
+        self.summary.setVisible(trials is not None)
+        lines = len(reading.summary) * self.summary.verticalHeader().defaultSectionSize()
+        self.summary.setFixedHeight(lines + self.summary.horizontalHeader().sizeHint().height() + 4)
+        position = self._form_area.verticalScrollBar().value()
+        self._form_area.takeWidget().deleteLater()
+        self.form = RecipeForm(reading)
+        self.form.edited.connect(self.revise)
+        self._form_area.setWidget(self.form)
+        self._form_area.verticalScrollBar().setValue(position)
+        joined = self._people is not None
+        self.join_button.setText("Remove participants' table" if joined else "Join participants…")
+        for settled in self.import_button, self.save_button:
+            settled.setEnabled(trials is not None and not reading.questions)
+
+    def join(self, table: PeopleTable) -> None:
+        self._people = table
+        self.revise(self._given)
+
+    def load_recipe(self, path: Path) -> None:
+        self._attempt(lambda: self.revise(load_recipe(path)))
+
+    def save_recipe(self, path: Path) -> None:
+        self._attempt(lambda: self.reading.recipe.save(path))
+
+    def _attempt(self, action: Callable[[], object]) -> None:
+        try:
+            action()
+        except Refusal as refusal:
+            tell(self, str(refusal))
+
+    def _choose(
+        self, title: str, kinds: str, chosen: Callable[[Path], object], saving: bool = False
+    ) -> None:
+        mode = QFileDialog.FileMode.AnyFile if saving else QFileDialog.FileMode.ExistingFile
+        folder = str(self.reading.raw.sheets[0].path.parent)
+        choose(self, title, mode, kinds, lambda paths: chosen(paths[0]), folder)
+
+    def _toggle_people(self) -> None:
+        if self._people is None:
+            self._choose("Join a table of participants", data_files(), self.join)
+        else:
+            self.join(None)
+
+    def _choose_recipe(self) -> None:
+        self._choose("Load a recipe", RECIPES, self.load_recipe)
+
+    def _choose_recipe_name(self) -> None:
+        self._choose("Save the recipe", RECIPES, self.save_recipe, saving=True)
+
+
+def _verdict(reading: Reading) -> str:
+    if reading.trials is None:
+        return "These rows cannot be imported as they are read now."
+    people = reading.trials.people
+    found = f"{count(len(reading.trials), 'trial')} of {count(len(people), 'participant')}"
+    found += f" ({listed([name[:24] for name in people], 4)})"
+    if reading.questions:
+        return f"Provisionally {found}. Answer the questions on the right."
+    return f"{found}. Rows in grey are not trials." if not reading.rows.all() else f"{found}."

@@ -1,0 +1,142 @@
+"""Whose trials they are."""
+
+import numpy as np
+
+from chronofit.arrays import Ints
+from chronofit.trials.importing.copies import copies
+from chronofit.trials.importing.guessing.draft import Draft
+from chronofit.trials.importing.guessing.roles import candidates
+from chronofit.trials.importing.layouts import NAMES, OTHER_NAMES, is_named, named
+from chronofit.trials.importing.raw import FILE, FILE_ID, FOLDER, SHEET
+from chronofit.trials.importing.recipe import Recipe
+from chronofit.trials.table import BLANK
+from chronofit.words import count, listed
+
+
+def _as(*columns: str) -> Recipe:
+    return Recipe(map={"participant": list(columns)})
+
+
+def find_participant(draft: Draft) -> None:
+    if not draft.is_open("participant"):
+        return
+    raw = draft.raw
+
+    def people(name: str) -> int:
+        return int(np.count_nonzero(raw[name].level_counts(draft.rows & raw[name].filled)))
+
+    def fits(name: str) -> bool:
+        """An `id` that differs from row to row numbers the rows."""
+        sure = is_named(name, NAMES["participant"][0])
+        return people(name) > 0 and (sure or people(name) <= max(1, draft.among(draft.rows) / 3))
+
+    found = candidates(draft, "participant", fits)
+    if not found:
+        _from_files(draft)
+        return
+    name = found[0] if len(found) == 1 or found[0] == "participant" else max(found, key=people)
+    runs = np.count_nonzero(np.diff(raw[name].codes[draft.rows]))
+    if not is_named(name, NAMES["participant"][0]) and runs > draft.among(draft.rows) / 3:
+        answers = {"It names the participant": _as(name), "It does not": _as(*_file_columns(draft))}
+        draft.ask(f"{name} changes from row to row. Does it name the participant?", answers)
+        return
+    draft.adopt(_as(name))
+    if len(raw.sheets) > 1:
+        _check_files(draft, name)
+    if "rt_ms" not in raw.columns:
+        _check_cohorts(draft, name)
+
+
+def _file_columns(draft: Draft) -> list[str]:
+    origins = draft.raw.origins
+    if len(draft.raw.sheets) == 1:
+        return [FILE_ID] if FILE_ID in origins else []
+    if len(set(origins[FILE])) == 1 and SHEET in origins:
+        return [SHEET]
+    return [FILE_ID if FILE_ID in origins else FILE]
+
+
+def _from_files(draft: Draft) -> None:
+    raw, columns = draft.raw, _file_columns(draft)
+    if not columns:
+        draft.notes.append("No column names a participant, so all trials count as one person's.")
+        return
+    names = raw.origins[columns[0]]
+    people, folders = len(set(names)), len(set(raw.origins[FOLDER]))
+    bids = all(name.startswith("sub-") for name in names)
+    if columns == [SHEET]:
+        answers = {"Each sheet is a participant": _as(SHEET), "All are one participant's": _as()}
+        answers[f"Read only {names[0]}"] = _as() | Recipe(keep={SHEET: [names[0]]})
+        draft.ask(f"The sheets {listed(names, 4)} hold trials, and name no participant.", answers)
+    elif bids or (people == len(names) and (folders in (1, people) or columns == [FILE_ID])):
+        draft.adopt(_as(*columns))
+    else:
+        answers = {
+            f"{count(number, 'participant')}, such as {raw.origins[origin][0]}": _as(origin)
+            for origin in dict.fromkeys([*columns, FOLDER, FILE])
+            if (number := len(set(raw.origins[origin]))) > 1 or origin == columns[0]
+        }
+        draft.ask(f"No column names a participant. Whose are the {len(names)} files?", answers)
+
+
+def _pairs(first: Ints, second: Ints) -> tuple[Ints, Ints]:
+    """The distinct pairs of two codes."""
+    changes = np.append(True, (first[1:] != first[:-1]) | (second[1:] != second[:-1]))
+    pairs = np.unique(np.stack([first[changes], second[changes]]), axis=1)
+    return pairs[0], pairs[1]
+
+
+def _check_files(draft: Draft, name: str) -> None:
+    """One id in several files is a second session, or else an id that nobody changed."""
+    raw, (codes, texts) = draft.raw, draft.meaning.people
+    rows = draft.rows & ~copies(draft.meaning)[0]
+    people, sheets = _pairs(codes[rows], raw.sheet_of[rows])
+    if unnamed := [
+        raw.sheets[at].title for who, at in zip(people, sheets, strict=True) if not texts[who]
+    ]:
+        answers = {"Name everyone after their file": _as(*_file_columns(draft))}
+        answers["Set those rows aside"] = _as(name) | Recipe(drop={name: [BLANK]})
+        draft.ask(f"{name} is empty in {listed(unnamed, 4)}.", answers)
+        return
+    sessions = named(raw.names, f"(file_)?({OTHER_NAMES['session']})")
+    for person in np.flatnonzero(np.bincount(people) > 1):
+        own = sheets[people == person]
+        firsts = [int(np.argmax(rows & (codes == person) & (raw.sheet_of == at))) for at in own]
+        told_apart = any(
+            len({raw[other].text(row) for row in firsts}) == len(own) for other in sessions
+        )
+        if told_apart:
+            continue
+        origin = (
+            SHEET
+            if len({raw.origins[FILE][at] for at in own}) == 1 and SHEET in raw.origins
+            else FILE
+        )
+        titles = listed([raw.sheets[at].title for at in own], 4)
+        answers = {
+            "They are one person's trials": _as(name),
+            "Each is another person": _as(name, origin),
+        }
+        if origin == SHEET:
+            first = raw.origins[SHEET][own[0]]
+            answers = {f"Read only {first}": Recipe(keep={SHEET: [first]})} | answers
+        draft.ask(f"{name} is {texts[person]} in each of {titles}.", answers)
+        return
+
+
+def _check_cohorts(draft: Draft, name: str) -> None:
+    """Numbering often starts again in each group, so that an id alone is several people."""
+    raw = draft.raw
+    for cohort in draft.named(OTHER_NAMES["cohort"]):
+        ids, groups = raw[name].codes[draft.rows], raw[cohort].codes[draft.rows]
+        people, _ = _pairs(ids, groups)
+        runs = 1 + np.count_nonzero((np.diff(ids) != 0) | (np.diff(groups) != 0))
+        if len(people) > len(set(people)) and runs < 3 * len(people):
+            draft.ask(
+                f"The same {name} occurs under more than one {cohort}. Are these different people?",
+                {
+                    f"Yes: {len(people)} people": _as(name, cohort),
+                    f"No: {len(set(people))} people": _as(name),
+                },
+            )
+            return

@@ -1,0 +1,107 @@
+"""Units, and the moments from which delays and RTs were logged."""
+
+import numpy as np
+
+from chronofit.trials.importing.guessing.draft import ENOUGH, Draft, sampled, typical
+from chronofit.trials.importing.layouts import OWN, unit_in
+from chronofit.trials.importing.meaning import GO, SECONDS_BELOW, STOP
+from chronofit.trials.importing.recipe import ASSUMPTIONS, TIMES, UNITS, Recipe
+from chronofit.trials.importing.staircase import staircase_of
+from chronofit.words import listed
+
+SIZES = {
+    "rt_ms": (15, 100, 100_000),
+    "delay_ms": (2.5, 25, 10_000),
+    "deadline_ms": (30, 100, np.inf),
+    "duration_ms": (5, 15, np.inf),
+}
+"""A typical time below the first number is in seconds, and between the other two in ms."""
+
+
+def find_units(draft: Draft) -> None:
+    for role in TIMES:
+        names = draft.recipe.columns(role)
+        if not names or role in draft.recipe.units:
+            continue
+        logged = draft.meaning.logged(role)
+        size, (seconds_below, ms_from, ms_to) = typical(logged, draft.rows), SIZES[role]
+        stated = unit_in(names[0])
+        by_size = "s" if size < seconds_below else "ms" if ms_from <= size < ms_to else ""
+        unit = by_size or ((stated or draft.layout.unit) if size < ms_to else "")
+        answers = {UNITS[own]: Recipe(units={role: own}) for own in [unit or "ms", "ms", "s"]}
+        if (
+            np.isnan(size)
+            or (draft.layout is OWN and stated)
+            or (stated == "ms" and role != "rt_ms" and size > 1)
+        ):
+            draft.adopt(Recipe(units={role: stated or "ms"}))
+        elif role in ("rt_ms", "delay_ms") and _is_mixed(draft, role):
+            mixed = {UNITS["mixed"]: Recipe(units={role: "mixed"})}
+            text = f"{listed(names)} seems to be in seconds in some rows and in ms in others."
+            draft.ask(f"{text} What is its unit?", mixed | answers)
+        elif not unit or unit != (stated or unit):
+            draft.ask(f"A typical value of {listed(names)} is {size:g}. In what unit?", answers)
+        else:
+            draft.adopt(Recipe(units={role: unit}))
+
+
+def _is_mixed(draft: Draft, role: str) -> bool:
+    """Whether many trials, or nearly all of one participant's, are 1,000 times the others."""
+    logged = draft.meaning.logged(role)
+    small = draft.rows & (logged > 0) & (logged < SECONDS_BELOW / 4)
+    large = draft.rows & (logged > 100) & (logged < 9999)
+    fewer = min(small, large, key=np.count_nonzero)
+    if len(np.unique(sampled(logged, fewer))) < 3:
+        return False
+    people, timed = draft.meaning.people[0], draft.rows & (logged > 0)
+    shares = np.bincount(people[timed], fewer[timed]) / np.bincount(people[timed]).clip(1)
+    return bool(shares.max() > 0.8 or draft.share(fewer, of=timed) > 0.1)
+
+
+def _assuming(topic: str) -> dict[str, Recipe]:
+    """The answers on a topic, with the default last."""
+    choices = reversed(ASSUMPTIONS[topic].items())
+    return {label: Recipe(assume={topic: choice}) for choice, label in choices}
+
+
+def check_staircase(draft: Draft) -> None:
+    """A delay steps after its trial. If the step shows in the trial's own row, it is the next."""
+    if "delay" in draft.recipe.assume or not draft.recipe.columns("delay_ms"):
+        return
+    first = draft.rows.copy()
+    first[10 * ENOUGH :] = False
+    steps, own, last = staircase_of(draft.meaning, first).evidence()
+    if steps >= 12 and own >= 0.95 and last < own - 0.2:
+        draft.adopt(Recipe(assume={"delay": "after-step"}))
+    elif steps >= 5 and own >= 0.85 and last < own - 0.15 and _is_stepwise(draft):
+        draft.ask(
+            "The delay seems to follow each stop trial's own outcome. When was it logged?",
+            _assuming("delay"),
+        )
+
+
+def _is_stepwise(draft: Draft) -> bool:
+    """Whether the delay moves by one step at a time, as it does not among fixed delays."""
+    sizes = np.abs(staircase_of(draft.meaning, draft.rows).steps).round()
+    return bool(np.mean(sizes[sizes > 0] == np.median(sizes[sizes > 0])) > 0.75)
+
+
+def check_stop_rts(draft: Draft) -> None:
+    """Responses on stop trials may be in another column, and timed from the signal."""
+    meaning, names = draft.meaning, draft.recipe.columns("rt_ms")
+    stop = draft.rows & (meaning.kinds == STOP)
+    if not names or "stop-rt" in draft.recipe.assume or np.count_nonzero(stop) < 10:
+        return
+    go_ms = typical(meaning.rt_ms, draft.rows & (meaning.kinds == GO))
+    stop_ms = typical(meaning.rt_ms, stop)
+    if len(names) > 1 and stop_ms < 0.65 * go_ms:
+        text = f"A typical RT is {go_ms:.0f} ms on go trials but {stop_ms:.0f} ms on stop trials."
+        draft.ask(text, _assuming("stop-rt"))
+    elif draft.share(meaning.answered, of=stop) in (0, 1) and "rt_ms" not in names:
+        every = "Every" if meaning.answered[stop].any() else "No"
+        draft.ask(
+            f"{every} stop trial has a response, going by {listed(names)}. If that is wrong, name "
+            "the stop trials' own RT column (--map rt_ms.stop=COLUMN), or say what marks no "
+            "response (--no-response COLUMN=VALUE).",
+            {"That is right": Recipe(assume={"stop-rt": "from-go"})},
+        )

@@ -1,0 +1,245 @@
+"""Go, stop and ignore trials, and the signal's delay."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from chronofit.arrays import Mask
+from chronofit.trials.importing.cells import ANY
+from chronofit.trials.importing.guessing.draft import Draft, typical
+from chronofit.trials.importing.guessing.roles import agree, by_type, candidates
+from chronofit.trials.importing.layouts import NAMES, is_named, says, split_type, suggests
+from chronofit.trials.importing.meaning import GO, IGNORE, STOP
+from chronofit.trials.importing.recipe import TYPES, Recipe, meaning_of
+from chronofit.trials.table import BLANK, TRIAL_TYPES
+from chronofit.words import count, listed
+
+MOST_TYPES = 16
+FRAME_MS = 25
+"""A measured delay is within this of the planned one."""
+
+
+def _delays(draft: Draft, depth: int) -> list[str]:
+    return draft.recipe.columns("delay_ms") or candidates(
+        draft, "delay_ms", lambda name: draft.among(draft.raw[name].numbers > 0), depth
+    )
+
+
+def _by_words(value: str, stop_task: bool) -> str | None:
+    if says(value, "nogo"):
+        return "stop" if stop_task else None
+    if says(value, "ignore"):
+        return "ignore"
+    if says(value, "no_signal"):
+        return "go"
+    return "stop" if says(value, "stop") else "go" if says(value, "go") else None
+
+
+def _meanings(draft: Draft, name: str) -> dict[str, str]:
+    """The values of a column whose meaning is clear from words, from delays or from its name."""
+    column, delays = draft.raw[name], _delays(draft, 1)
+    values = column.counts(draft.rows, MOST_TYPES)
+    stop_task = bool(delays) or not draft.raw.sheets[0].header
+    found = {value: own for value in values if (own := _by_words(value, stop_task))}
+    if name == "trial_type" and found and set(found) <= set(TRIAL_TYPES) and len(values) < 5:
+        return found
+    if "go" in found.values() and (len(set(found.values())) > 1 or delays):
+        return found
+    chosen = name in draft.given.columns("trial_type")
+    flag = is_named(name, NAMES["trial_type"][0])
+    if not (chosen or flag or is_named(name, NAMES["trial_type"][1])) or len(values) < 2:
+        return {}
+    if known := {v: own for v in values if (own := meaning_of(v, draft.layout.types))}:
+        return known
+    if (found := _by_delays(draft, name)) and (delays or _withheld(draft, name)):
+        return found
+    if (flag and (delays or "stop" in name.lower() or _withheld(draft, name))) or chosen:
+        flags = {v: "stop" if says(v, "yes") else "go" for v in values if says(v, "yes", "no")}
+        if flag and len(flags) == 2:
+            return flags
+    return _by_responses(draft, name) if delays or chosen else {}
+
+
+def _by_delays(draft: Draft, name: str) -> dict[str, str]:
+    """Go trials are the commonest, and never have a delay."""
+    delayed = np.zeros(len(draft.raw), dtype=bool)
+    for other in _delays(draft, 2):
+        delayed |= draft.raw[other].numbers > 0
+    shares = {value: draft.share(delayed, of=rows) for value, rows in draft.levels(name)}
+    shares.pop(BLANK, None)
+    go = [value for value, share in shares.items() if share == 0]
+    signal = [value for value, share in shares.items() if share > 0.6]
+    if not signal or go != list(shares)[:1]:
+        return {}
+    return {go[0]: "go"} | ({signal[0]: "stop"} if len(signal) == 1 else {})
+
+
+def _response_rates(draft: Draft, name: str) -> dict[str, float]:
+    return {v: draft.share(draft.meaning.answered, of=rows) for v, rows in draft.levels(name)}
+
+
+def _withheld(draft: Draft, name: str) -> bool:
+    return bool(_by_responses(draft, name))
+
+
+def _by_responses(draft: Draft, name: str) -> dict[str, str]:
+    """Of two values, the commoner is nearly always answered and the other about half the time."""
+    rates = _response_rates(draft, name)
+    if len(rates) != 2:
+        return {}
+    (go, often), (stop, seldom) = rates.items()
+    return {go: "go", stop: "stop"} if often > 0.85 and 0.15 < seldom < often - 0.2 else {}
+
+
+def find_types(draft: Draft) -> None:
+    if draft.is_open("trial_type"):
+        _find_column(draft)
+    find_meanings(draft)
+    names, stops = draft.recipe.columns("trial_type"), draft.share(draft.meaning.kinds == STOP)
+    stated = draft.given.types or draft.given.keep or draft.given.drop or names == ["trial_type"]
+    if stops > 0.6 and not stated and not draft.questions:
+        draft.ask(
+            f"Going by {listed(names)}, {stops:.0%} of the trials are stop trials.",
+            {
+                "That is right": Recipe(map={"trial_type": names}, types=draft.recipe.types),
+                "That column is not the trial type": Recipe(map={"trial_type": []}),
+            },
+        )
+
+
+def _find_column(draft: Draft) -> None:
+    delays = _delays(draft, 1)
+    ranked = []
+    for place, name in enumerate(draft.unused()):
+        if name not in delays and (found := _meanings(draft, name)):
+            counts = draft.counts(name)
+            known = sum(counts[value] for value in found) / sum(counts.values())
+            named = any(is_named(name, pattern) for pattern in NAMES["trial_type"])
+            merit = (
+                name == "trial_type" and set(counts) <= set(TRIAL_TYPES),
+                len(set(found.values())),
+                known,
+                named,
+            )
+            if known >= (0.4 if named else 0.9):
+                ranked.append((merit, -place, name, found))
+    ranked.sort(key=lambda entry: entry[:2], reverse=True)
+    if not ranked:
+        _types_from_delay(draft, delays)
+        return
+    _, _, best, meanings = ranked[0]
+    signals = _signals(draft, best, meanings)
+    rivals = [
+        name
+        for merit, _, name, found in ranked[1:]
+        if merit[2] == 1 and merit[3] and not ranked[0][0][0]
+        if draft.share(_signals(draft, name, found) != signals) > 0.02 and ranked[0][0][2] == 1
+    ]
+    answers = {name: Recipe(map={"trial_type": [name]}) for name in [best, *rivals]}
+    if rivals:
+        draft.ask(f"{listed(answers)} disagree on which trials have a signal.", answers)
+    else:
+        draft.adopt(answers[best])
+
+
+def _signals(draft: Draft, name: str, meanings: Mapping[str, str]) -> Mask:
+    return ~draft.raw[name].holds([value for value, own in meanings.items() if own == "go"])
+
+
+def _types_from_delay(draft: Draft, delays: list[str]) -> None:
+    """With no column for the type, a trial that has a delay is a stop trial."""
+    if not delays:
+        return
+    name, column = delays[0], draft.raw[delays[0]]
+    numbers = column.numbers
+    blank, coded = np.isnan(numbers), numbers <= 0
+    absent = [BLANK, *column.counts(draft.rows & (blank | coded) & column.filled)]
+    derived = Recipe(
+        map={"trial_type": [name], "delay_ms": [name]},
+        types=dict.fromkeys(absent, "go") | {ANY: "stop"},
+    )
+    if draft.share(blank) > 0.3:
+        words = [BLANK, *column.counts(draft.rows & blank & column.filled)]
+        draft.adopt(Recipe(map=derived.map, types=dict.fromkeys(words, "go") | {ANY: "stop"}))
+        return
+    few = [other for other in draft.unused() if 2 <= len(draft.counts(other)) <= 4][:8]
+    answers = {other: Recipe(map={"trial_type": [other]}) for other in few if other != name}
+    if draft.share(coded) > 0.3:
+        answers = {f"Those where {name} is above 0": derived} | answers
+    answers["There are no stop trials"] = Recipe(map={"trial_type": []})
+    draft.ask(f"{name} looks like a stop-signal delay. What marks the stop trials?", answers)
+
+
+def find_meanings(draft: Draft) -> None:
+    """Ask what each value of the trial type means, unless that is clear."""
+    names = draft.recipe.columns("trial_type")
+    if not names:
+        return
+    column = draft.meaning.column("trial_type")
+    values = [v for v in column.counts(draft.rows) if not meaning_of(v, draft.recipe.types)]
+    known = {v: own for v in values if (own := _by_words(v, stop_task=True))}
+    if len(known) < len(values):
+        known = _meanings(draft, names[0]) | known
+    draft.adopt(Recipe(types={value: known[value] for value in values if value in known}))
+    for value in [value for value in values if value not in known]:
+        rows = column.holds([value], literally=True) & draft.rows
+        rate = draft.share(draft.meaning.answered, of=rows)
+        if rate == 0 and value == BLANK and "stop" in draft.recipe.types.values():
+            draft.adopt(Recipe(types={value: "skip"}))
+            continue
+        likeliest = "skip" if rate == 0 else "stop" if rate < 0.85 else "skip" if known else "go"
+        draft.ask(
+            f"What type of trial is '{value}' ({rate:.0%} with a response)? "
+            + draft.whereabouts(rows, names[0]),
+            {TYPES[own]: Recipe(types={value: own}) for own in dict.fromkeys([likeliest, *TYPES])},
+        )
+
+
+def find_delay(draft: Draft) -> None:
+    kinds = draft.meaning.kinds
+    signal = ((kinds == STOP) | (kinds == IGNORE)) & draft.rows
+    if not draft.is_open("delay_ms"):
+        return
+    if not signal.any():
+        if "delay_ms" in draft.unused():
+            draft.adopt(Recipe(map={"delay_ms": ["delay_ms"]}))
+        return
+
+    def given(name: str) -> int:
+        numbers = draft.raw[name].numbers
+        return draft.among(signal & (np.abs(numbers) > 0))
+
+    found = candidates(draft, "delay_ms", lambda name: given(name) or name == "delay_ms")
+    if len(found) == 1 and split_type(found[0])[0] and (signal & (kinds == IGNORE)).any():
+        theirs = [n for n in draft.unused() if split_type(n)[0] == "ignore" and given(n)]
+        found += [name for name in theirs if suggests(name, "delay_ms") and name not in found]
+    if len(found) == 1 or by_type("delay_ms", found):
+        draft.adopt(Recipe(map=by_type("delay_ms", found) or {"delay_ms": found}))
+        return
+    if not found:
+        found = [name for name in draft.unused() if _could_be_delay(draft, name, signal)][:6]
+        if found:
+            answers = {name: Recipe(map={"delay_ms": [name]}) for name in found}
+            answers["None of them"] = Recipe(map={"delay_ms": []})
+            draft.ask("Which column holds the signal's delay?", answers)
+        return
+    best, *others = sorted(found, key=lambda name: -given(name))
+    times = draft.raw[best].numbers
+    if all(agree(times, draft.raw[name].numbers, signal, FRAME_MS) for name in others):
+        draft.adopt(Recipe(map={"delay_ms": [best]}))
+        draft.notes += [
+            f"The delay is from {best}, because {name} has none on {count(fewer, 'signal trial')}."
+            for name in others
+            if (fewer := given(best) - given(name))
+        ]
+    else:
+        answers = {name: Recipe(map={"delay_ms": [name]}) for name in [best, *others]}
+        draft.ask(f"{listed(answers)} differ. Which is the delay that was shown?", answers)
+
+
+def _could_be_delay(draft: Draft, name: str, signal: Mask) -> bool:
+    numbers = draft.raw[name].numbers
+    size = typical(numbers, signal)
+    plausible = (0.03 < size < 1 or 30 < size < 1000) and draft.share(numbers > 0, signal) > 0.6
+    only_there = draft.share(numbers > 0, of=draft.meaning.kinds == GO) < 0.1
+    return plausible and (only_there or not draft.raw.sheets[0].header)

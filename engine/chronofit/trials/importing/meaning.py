@@ -1,0 +1,221 @@
+"""What a recipe makes of each raw row. Guessing and the final table both rest on this."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from chronofit.arrays import Floats, Ints, Mask
+from chronofit.trials.importing.cells import EMPTY, Column, text_of
+from chronofit.trials.importing.raw import Raw
+from chronofit.trials.importing.recipe import TYPES, Recipe, meaning_of
+from chronofit.trials.table import TRIAL_TYPES
+from chronofit.words import listed
+
+GO, STOP, IGNORE, SKIP = range(4)
+UNKNOWN = -1
+SECONDS_BELOW = 20
+_MISSING_CODES = (-999.0, -9999.0, -99999.0, -999999.0)
+
+Labels = tuple[Ints, list[str]]
+"""Text for each row, as a place in a list."""
+
+_BASES: dict[str, Callable[[Recipe], object]] = {
+    "kinds": lambda r: (r.columns("trial_type"), r.types),
+    "selection": lambda r: (
+        (r.keep, r.drop, r.columns("marker"), r.columns("once")),
+        "skip" in r.types.values() and _BASES["kinds"](r),
+    ),
+    "people": lambda r: (r.columns("participant"), _BASES["selection"](r)),
+    "rt_ms": lambda r: (
+        {key: names for key, names in r.map.items() if key.startswith(("rt_ms", "delay_ms"))},
+        (r.no_response, r.assume, _BASES["kinds"](r)),
+        {role for role, unit in r.units.items() if unit != "ms"} and r.units,
+    ),
+}
+"""The parts of a recipe that each of the costlier properties depends on."""
+
+
+@dataclass(frozen=True, eq=False)
+class Meaning:
+    """Every array has a value for each raw row, whether it is a trial or not."""
+
+    raw: Raw
+    recipe: Recipe
+
+    def revised(self, recipe: Recipe) -> "Meaning":
+        """The meaning under another recipe, which takes over what the change cannot affect."""
+        revised = Meaning(self.raw, recipe)
+        for name, basis in _BASES.items():
+            if name in vars(self) and basis(recipe) == basis(self.recipe):
+                vars(revised)[name] = vars(self)[name]
+        return revised
+
+    @cached_property
+    def selection(self) -> tuple[Mask, dict[str, int]]:
+        """The rows that are trials, and how many rows were set aside for each reason."""
+        rows = np.ones(len(self.raw), dtype=bool)
+        lost = {}
+        for reason, unwanted in self._filters(rows):
+            if number := int(np.count_nonzero(rows & unwanted)):
+                lost[reason] = number
+                rows &= ~unwanted
+        return rows, lost
+
+    @property
+    def rows(self) -> Mask:
+        return self.selection[0]
+
+    def _filters(self, remaining: Mask) -> Iterator[tuple[str, Mask]]:
+        """The caller applies each filter to `remaining` before it takes the next."""
+        raw, recipe = self.raw, self.recipe
+        yield from raw.clutter.items()
+        for name, values in recipe.keep.items():
+            if values:
+                yield f"where {name} is not {_any_of(values)}", ~raw[name].holds(values)
+        for name, values in recipe.drop.items():
+            yield f"where {name} is {_any_of(values)}", raw[name].holds(values)
+        if markers := recipe.columns("marker"):
+            marked = np.logical_or.reduce([raw[name].filled for name in markers])
+            yield f"with nothing in {listed(markers, 3)}", ~marked
+        if skipped := [value for value, meaning in recipe.types.items() if meaning == "skip"]:
+            yield f"where the trial type is {_any_of(skipped)}", self.kinds == SKIP
+        if once := recipe.columns("once"):
+            rows = np.flatnonzero(remaining)
+            later = np.zeros(len(raw), dtype=bool)
+            same = [np.diff(raw[name].codes[rows]) == 0 for name in once]
+            later[rows[1:]] = np.logical_and.reduce(same)
+            yield "after a trial's first response", later
+
+    @cached_property
+    def kinds(self) -> Ints:
+        """GO, STOP, IGNORE, SKIP or UNKNOWN."""
+        if not self.recipe.columns("trial_type"):
+            return np.full(len(self.raw), GO)
+        codes, texts = self.labels("trial_type")
+        meanings = [meaning_of(text, self.recipe.types) for text in texts]
+        return np.array([list(TYPES).index(own) if own else UNKNOWN for own in meanings])[codes]
+
+    def sources(self, role: str) -> Iterator[tuple[str, Column, Mask | bool]]:
+        """The columns of a role in order of precedence, with the rows that each is for."""
+        untyped = not self.recipe.columns("trial_type")
+        for kind, trial_type in enumerate(TRIAL_TYPES):
+            for name in self.recipe.map.get(f"{role}.{trial_type}", ()):
+                yield name, self.raw[name].first_of_lists, untyped or self.kinds == kind
+        for name in self.recipe.map.get(role, ()):
+            yield name, self.raw[name].first_of_lists, True
+
+    def labels(self, role: str) -> Labels:
+        """The text of a role, which is empty where no column has any."""
+        sources = list(self.sources(role))
+        if len(sources) == 1 and sources[0][2] is True:
+            return sources[0][1].codes, _without_blanks(sources[0][1].texts)
+        codes, texts = np.zeros(len(self.raw), dtype=np.int64), [""]
+        for _, column, rows in reversed(sources):
+            codes = np.where(column.filled & rows, column.codes + len(texts), codes)
+            texts += _without_blanks(column.texts)
+        return codes, texts
+
+    def column(self, role: str) -> Column:
+        """A role's text as one column."""
+        sources = list(self.sources(role))
+        if len(sources) == 1 and sources[0][2] is True:
+            return sources[0][1]
+        codes, texts = self.labels(role)
+        return Column.of(texts, codes)
+
+    def logged(self, role: str) -> Floats:
+        """The numbers of a role, in the file's own unit. A 0 gives way to a later column."""
+        found: Floats | None = None
+        for _, column, rows in self.sources(role):
+            numbers = column.numbers if rows is True else np.where(rows, column.numbers, np.nan)
+            if found is not None:
+                vacant = np.isnan(found) | ((found <= 0) & (numbers > 0))
+                numbers = np.where(vacant, numbers, found)
+            found = numbers
+        if found is None:
+            return np.full(len(self.raw), np.nan)
+        coded = np.fmin.reduce(found) <= _MISSING_CODES[0]
+        return np.where(np.isin(found, _MISSING_CODES), np.nan, found) if coded else found
+
+    def milliseconds(self, role: str) -> Floats:
+        logged, unit = self.logged(role), self.recipe.units.get(role, "ms")
+        if unit == "ms":
+            return logged
+        # Rounded so that 0.57 s is 570 ms and not 569.9999999999999.
+        scaled = np.round(logged * 1000, 9)
+        return scaled if unit == "s" else np.where(np.abs(logged) < SECONDS_BELOW, scaled, logged)
+
+    @cached_property
+    def silent(self) -> Mask:
+        """The rows that the recipe marks as having no response."""
+        found = np.zeros(len(self.raw), dtype=bool)
+        for name, values in self.recipe.no_response.items():
+            found |= self.raw[name].first_of_lists.holds(values)
+        return found
+
+    @cached_property
+    def rt_ms(self) -> Floats:
+        rt_ms = self.milliseconds("rt_ms")
+        if self.recipe.assumes("negative-rt") == "lower":
+            rt_ms = np.abs(rt_ms)
+        unanswered = rt_ms <= 0
+        if self.recipe.columns("rt_ms") == ["rt_ms"] and unanswered.any():
+            # A trial table leaves the cell empty, so there a rare 0 is a response.
+            rare = np.count_nonzero(unanswered) * 100 < np.count_nonzero(np.isnan(rt_ms))
+            unanswered = rt_ms < 0 if rare else unanswered
+        rt_ms = blanked(rt_ms, self.silent | unanswered)
+        if self.recipe.assumes("stop-rt") == "from-signal":
+            return np.where(self.kinds == STOP, rt_ms + self.milliseconds("delay_ms"), rt_ms)
+        return rt_ms
+
+    @cached_property
+    def answered(self) -> Mask:
+        if self.recipe.columns("rt_ms"):
+            return ~np.isnan(self.rt_ms)
+        if self.recipe.columns("response"):
+            return self.column("response").filled & ~self.silent
+        return ~self.silent
+
+    @cached_property
+    def people(self) -> Labels:
+        """A file that names its participant in some rows only is that person's throughout."""
+        codes, texts = np.zeros(len(self.raw), dtype=np.int64), ["1"]
+        for place, name in enumerate(self.recipe.columns("participant")):
+            column = self.raw[name]
+            own = [_as_id(text) for text in column.texts]
+            if place == 0:
+                codes, texts = column.codes, own
+            else:
+                codes, pairs = pd.factorize(codes * len(own) + column.codes)
+                parts = [(texts[pair // len(own)], own[pair % len(own)]) for pair in pairs]
+                texts = ["_".join(filter(None, part)) for part in parts]
+        places, names = pd.factorize(np.array(texts, dtype=object))
+        codes, texts = codes if len(names) == len(texts) else places[codes], names.tolist()
+        if "" in texts:
+            codes = codes.copy()
+            for rows in self.raw.spans:
+                named = [code for code in np.unique(codes[rows][self.rows[rows]]) if texts[code]]
+                if len(named) == 1:
+                    codes[rows] = named[0]
+        return codes, texts
+
+
+def blanked(numbers: Floats, rows: Mask) -> Floats:
+    return np.where(rows, np.nan, numbers) if rows.any() else numbers
+
+
+def _without_blanks(texts: list[str]) -> list[str]:
+    return ["" if text.casefold() in EMPTY else text for text in texts]
+
+
+def _as_id(text: str) -> str:
+    """Programs that store every number as a float write the id 7 as 7.0."""
+    whole, mark, zeros = text.replace(",", ".").partition(".")
+    return whole if mark and whole.isdigit() and not zeros.strip("0") else text_of(text)
+
+
+def _any_of(values: list[str]) -> str:
+    return "filled" if values == ["*"] else listed(values, 5).replace(" and ", " or ")

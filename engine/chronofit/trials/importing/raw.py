@@ -1,0 +1,249 @@
+"""All the rows of all the files as one table, before anything is understood."""
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+
+from chronofit.arrays import Ints, Mask
+from chronofit.errors import Refusal
+from chronofit.monitor import checkpoint
+from chronofit.trials.importing.cells import Cells, Column, text_of
+from chronofit.trials.importing.layouts import (
+    OWN,
+    TABLE,
+    Layout,
+    recognise,
+    recognise_headerless,
+    says,
+    slug,
+)
+from chronofit.trials.importing.sheets import Sheet
+from chronofit.words import count, listed
+
+FILE, FOLDER, SHEET, FILE_ID = "file_name", "folder_name", "sheet_name", "file_id"
+_ENTITIES = {"ses": "file_session", "task": "file_task", "run": "file_run"}
+_ID = re.compile(
+    r"(?<![a-z\d])(sub-[a-z\d]+|(participant|subject|subj|sub|pp|vp|p|s)[-_ ]?\d+)(?![a-z\d])",
+    re.IGNORECASE,
+)
+_FOOTER = re.compile(r"(grand )?(totals?|sum|mean|average|summe|end of file):?|#.*", re.IGNORECASE)
+
+
+@dataclass(frozen=True, eq=False)
+class Raw:
+    name: str
+    layout: Layout
+    sheets: Sequence[Sheet]
+    columns: Mapping[str, Column]
+    """The files' own columns."""
+    origins: Mapping[str, Sequence[str]]
+    """Further columns, such as the file's name, that have one value for each sheet."""
+    notes: tuple[str, ...] = ()
+    people_table: Path | None = None
+
+    def __len__(self) -> int:
+        return int(self.starts[-1])
+
+    @cached_property
+    def starts(self) -> Ints:
+        """The first row of each sheet, and one past the last."""
+        return np.cumsum([0, *map(len, self.sheets)])
+
+    @cached_property
+    def spans(self) -> list[slice]:
+        return [slice(start, end) for start, end in pairwise(self.starts.tolist())]
+
+    @cached_property
+    def sheet_of(self) -> Ints:
+        return np.repeat(np.arange(len(self.sheets)), np.diff(self.starts))
+
+    @cached_property
+    def _origin_columns(self) -> dict[str, Column]:
+        return {}
+
+    @property
+    def names(self) -> list[str]:
+        return [*self.columns, *self.origins]
+
+    def __getitem__(self, name: str) -> Column:
+        if name in self.columns:
+            return self.columns[name]
+        if name not in self._origin_columns:
+            self._origin_columns[name] = Column.of(self.origins[name], self.sheet_of)
+        return self._origin_columns[name]
+
+    def find(self, name: str) -> str | None:
+        """The column that a user means: by its name, however it is spelt, or by its position."""
+        if name in self.names:
+            return name
+        for form in str.casefold, slug:
+            if found := [own for own in self.names if form(own) == form(name)]:
+                return found[0]
+        place = re.fullmatch(r"(?:column)?([1-9]\d*)", name)
+        return (
+            self.names[int(place[1]) - 1] if place and int(place[1]) <= len(self.columns) else None
+        )
+
+    def require(self, name: str) -> str:
+        if (found := self.find(name)) is None:
+            raise Refusal(f"There is no column '{name}'. There are: {listed(self.columns, 40)}.")
+        return found
+
+    def locate(self, row: int) -> tuple[Sheet, int]:
+        """A row's sheet, and its number there."""
+        index = int(np.searchsorted(self.starts, row, side="right")) - 1
+        return self.sheets[index], row - int(self.starts[index]) + self.sheets[index].first_row
+
+    def place(self, row: int, column: str) -> str:
+        """'data.csv, row 12, column rt'."""
+        sheet, number = self.locate(row)
+        return f"{sheet.title}, row {number}, column {column}"
+
+    @cached_property
+    def clutter(self) -> dict[str, Mask]:
+        """Rows that no file means as data, by what they are."""
+        empty = np.ones(len(self), dtype=bool)
+        repeats = np.ones(len(self), dtype=bool)
+        for name, column in self.columns.items():
+            if column.is_numeric:
+                empty &= ~column.filled
+                repeats[:] = False
+            else:
+                blank = column.spread([not text for text in column.texts])
+                empty &= blank
+                repeats &= blank | column.spread([text == name for text in column.texts])
+            if not empty.any() and not repeats.any():
+                break
+        remarks = np.zeros(len(self), dtype=bool)
+        for span in self.spans:
+            last = span.stop - 1
+            while last > span.start and empty[last]:
+                last -= 1
+            remarks[last] = self._is_footer(int(last))
+        return {
+            "with no values": empty,
+            "where the header is repeated": repeats & ~empty,
+            "with a total or a closing remark": remarks,
+        }
+
+    @property
+    def is_clutter(self) -> Mask:
+        rows: Mask = np.logical_or.reduce(list(self.clutter.values()))
+        return rows
+
+    def _is_footer(self, row: int) -> bool:
+        """A total or a closing remark, which begins with a word that no other row has there."""
+        for column in self.columns.values():
+            if text := column.text(row):
+                return bool(_FOOTER.fullmatch(text)) and (
+                    int(np.count_nonzero(column.holds([text]))) <= len(self.sheets)
+                )
+        return False
+
+
+def stem_of(path: Path) -> str:
+    return path.name if path.is_dir() else Path(re.sub(r"(?i)\.gz$", "", path.name)).stem
+
+
+def stack(
+    sheets: Sequence[Sheet], name: str, notes: Sequence[str] = (), people: Path | None = None
+) -> Raw:
+    """Columns whose names differ only in case between files are the same column."""
+    pieces: dict[str, dict[int, Cells]] = {}
+    spelling: dict[str, str] = {}
+    for index, sheet in enumerate(sheets):
+        for own, cells in sheet.columns.items():
+            usual = spelling.setdefault(own.casefold(), own)
+            pieces.setdefault(own if usual in sheet.columns else usual, {})[index] = cells
+    columns = {own: Column(_joined(parts, sheets)) for own, parts in pieces.items()}
+    if sheets[0].header:
+        layout = recognise(list(columns))
+        if layout is OWN and any(says(text, "yes", "no") for text in columns["excluded"].texts):
+            layout = TABLE
+    else:
+        layout, names = recognise_headerless(sheets[0].name, _shape(list(columns.values())))
+        columns = {names.get(at, own): columns[own] for at, own in enumerate(columns)}
+    origins = {own: texts for own, texts in _origins(sheets).items() if own not in columns}
+    if len(sheets) > 1:
+        notes = [f"Read {count(len(sheets), 'table')}.", *notes]
+    return Raw(name, layout, sheets, columns, origins, tuple(notes), people)
+
+
+def _joined(parts: Mapping[int, Cells], sheets: Sequence[Sheet]) -> Cells:
+    checkpoint()
+    if len(sheets) == 1:
+        return parts[0]
+    numeric = all(part.dtype.kind in "fi" for part in parts.values())
+    return np.concatenate(
+        [
+            np.asarray(parts[index], dtype=None if numeric else object)
+            if index in parts
+            else np.full(len(sheet), np.nan, dtype=None if numeric else object)
+            for index, sheet in enumerate(sheets)
+        ]
+    )
+
+
+def _origins(sheets: Sequence[Sheet]) -> dict[str, list[str]]:
+    paths = [sheet.path.absolute() for sheet in sheets]
+    stems = [stem_of(sheet.path) or "1" for sheet in sheets]
+    if len(set(stems)) < len(
+        {path.with_name(stem) for path, stem in zip(paths, stems, strict=True)}
+    ):
+        root = os.path.commonpath([path.parent for path in paths])
+        stems = [
+            (path.parent.relative_to(root) / stem).as_posix()
+            for path, stem in zip(paths, stems, strict=True)
+        ]
+    found = {FILE: stems, FOLDER: [path.parent.name for path in paths]}
+    if any(sheet.name for sheet in sheets):
+        found[SHEET] = [text_of(sheet.name) for sheet in sheets]
+    patterns = {FILE_ID: _ID} | {
+        column: re.compile(rf"_{entity}-([A-Za-z\d]+)") for entity, column in _ENTITIES.items()
+    }
+    for column, pattern in patterns.items():
+        matches = [pattern.search(stem) for stem in stems]
+        if all(matches) or (column != FILE_ID and any(matches)):
+            found[column] = [match[1] if match else "" for match in matches]
+    return found
+
+
+def _shape(columns: Sequence[Column]) -> str:
+    """A letter for what each column holds, as the head of layouts.toml lists them."""
+    letters = [kind_of(column) for column in columns]
+    times = [column for column, letter in zip(columns, letters, strict=True) if letter == "m"]
+    for at, column in enumerate(columns):
+        if letters[at] == "x" and times and (late := column.numbers == 3).any():
+            # A status of 3 is a timeout, so its RTs are the longest.
+            timed_out = times[0].numbers[late].min() >= np.nanpercentile(
+                times[0].numbers[~late], 95
+            )
+            letters[at] = "x" if timed_out else "l"
+    return "".join(letters)
+
+
+def kind_of(column: Column) -> str:
+    numbers = column.numbers[np.isfinite(column.numbers)]
+    if np.count_nonzero(column.wordy) >= len(numbers):
+        return "t"
+    levels = set(np.unique(numbers).tolist())
+    if levels <= {0, 1}:
+        return "b"
+    if levels <= {1, 2, 3} and np.mean(numbers == 1) > 0.55:
+        return "x"
+    positive = numbers[numbers > 0]
+    whole = all(level.is_integer() for level in levels)
+    if len(levels) <= min(30, len(positive) / 2) or not len(positive):
+        return "l"
+    if len(positive) > 8 and np.mean(np.diff(positive) > 0) > 0.9:
+        return "l" if whole and np.median(np.diff(positive)) == 1 else "o"
+    typical = np.median(positive)
+    if 100 < typical < 30_000:
+        return "m"
+    return "l" if whole else "s" if 0.1 < typical < 15 else "o"

@@ -1,0 +1,130 @@
+"""One reading of the raw rows: the recipe, what is in doubt, and the trials that result."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from chronofit.arrays import Mask
+from chronofit.errors import Refusal
+from chronofit.trials.importing import participants
+from chronofit.trials.importing.building import Builder
+from chronofit.trials.importing.guessing import complete
+from chronofit.trials.importing.layouts import OWN, TABLE
+from chronofit.trials.importing.raw import Raw
+from chronofit.trials.importing.recipe import Question, Recipe
+from chronofit.trials.table import ROLES, TRIAL_TYPES, Trials
+from chronofit.words import listed
+
+PeopleTable = Path | pd.DataFrame | None
+_MEANS = {
+    "rt_ms": ("Mean RT (ms)", 1),
+    "delay_ms": ("Mean delay (ms)", 1),
+    "correct": ("Correct (%)", 100),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Imported:
+    trials: Trials
+    name: str
+    notes: tuple[str, ...]
+    """What was set aside or corrected, with counts."""
+    roles: Mapping[str, str]
+    """Where each role came from, such as 'RT_trial (s)'."""
+    recipe: dict[str, Any]
+    """As JSON. Given as `recipe=`, it reads these files, or others like them, the same way."""
+    reading: "Reading | None" = field(default=None, repr=False)
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    raw: Raw
+    given: Recipe
+    """What the user has said."""
+    recipe: Recipe
+    """That, completed by guesses and by the likeliest answer to each question."""
+    people_table: PeopleTable
+    rows: Mask
+    """Which raw rows are trials."""
+    questions: tuple[Question, ...] = ()
+    notes: tuple[str, ...] = ()
+    trials: Trials | None = None
+    problem: str = ""
+    """Why there are no trials."""
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether this is a trial table already, so that there is nothing to check."""
+        recipe = self.recipe
+        as_named = all(names == [role] for role, names in recipe.map.items() if role != "expected")
+        unchanged = not (recipe.no_response or recipe.assume) and bool(self.rows.all())
+        settled = (
+            self.trials is not None and not self.questions and "s" not in recipe.units.values()
+        )
+        return settled and self.raw.layout in (OWN, TABLE) and as_named and unchanged
+
+    def prepared(self) -> "Reading":
+        """Itself, with the slow part of showing it already done."""
+        _ = self.summary, self.trials and self.trials.people
+        return self
+
+    def accepted(self) -> Imported:
+        if self.questions:
+            doubts = "\n".join(question.for_command_line() for question in self.questions)
+            raise Refusal(f"How to read {self.raw.name} is in doubt.\n{doubts}")
+        if self.trials is None:
+            raise Refusal(self.problem)
+        roles = {role: self._source(role) for role in ROLES if self.trials.has(role)}
+        roles = {role: source for role, source in roles.items() if source and role != "excluded"}
+        return Imported(self.trials, self.raw.name, self.notes, roles, self.recipe.as_json(), self)
+
+    def _source(self, role: str) -> str:
+        columns = self.recipe.columns
+        if role == "correct" and not columns(role):
+            return f"{listed(columns('response'))} = {listed(columns('expected'))}"
+        unit = self.recipe.units.get(role)
+        names = listed(columns(role) + (columns("side") if role == "stimulus" else []))
+        return f"{names} ({unit})" if unit and names != role else names
+
+    @cached_property
+    def summary(self) -> pd.DataFrame:
+        """The counts and means by which a user can tell that a reading is right."""
+        trials, rows = self.trials, []
+        if trials is None:
+            return pd.DataFrame()
+        for name in TRIAL_TYPES:
+            if (own := trials.of_type(name)).any():
+                row = {"Type": name if trials.has("trial_type") else "all", "Trials": own.sum()}
+                if trials.has("rt_ms"):
+                    row["No response"] = np.isnan(trials.numbers("rt_ms")[own]).sum()
+                for role, (title, scale) in _MEANS.items():
+                    if trials.has(role):
+                        row[title] = trials.frame[role][own].mean() * scale
+                rows.append(row)
+        return pd.DataFrame(rows)
+
+
+def interpret(raw: Raw, given: Recipe, people_table: PeopleTable = None) -> Reading:
+    """Never refuses: what is wrong is in the reading, where the user can put it right."""
+    recipe, rows = Recipe(), np.ones(len(raw), dtype=bool)
+    questions: tuple[Question, ...] = ()
+    try:
+        recipe = given = given.fitted_to(raw)
+        draft = complete(raw, given)
+        recipe, rows, questions = draft.recipe, draft.rows, tuple(draft.questions)
+        builder = Builder(draft.meaning)
+        frame = builder.build()
+        notes = [*raw.notes, *builder.notes, *draft.notes]
+        if people_table is not None:
+            frame, joined = participants.join(frame, people_table)
+            notes += joined
+    except Refusal as refusal:
+        return Reading(raw, given, recipe, people_table, rows, questions, problem=str(refusal))
+    return Reading(
+        raw, given, recipe, people_table, builder.rows, questions, tuple(notes), Trials(frame)
+    )

@@ -1,0 +1,222 @@
+"""How to read a table: what the user has said, what was guessed, and what is still in doubt."""
+
+import json
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass, field, fields, replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from chronofit.errors import Refusal
+from chronofit.trials.importing.cells import key_of, text_of
+from chronofit.trials.importing.raw import Raw
+from chronofit.trials.table import ROLES, TRIAL_TYPES
+from chronofit.words import listed
+
+SOURCES = ROLES | {
+    "expected": "Correct response",
+    "side": "Stimulus side",
+    "marker": "Filled on every trial",
+    "once": "One trial for each",
+}
+"""What a column can be read as: the roles, and what they are derived from."""
+ROW_SOURCES = ("marker", "once")
+"""These choose rows, and give no column of the trial table."""
+BY_TYPE = ("rt_ms", "delay_ms", "response", "correct", "expected")
+"""These can have a column for each type of trial, as 'rt_ms.stop'."""
+TIMES = ("rt_ms", "delay_ms", "deadline_ms", "duration_ms")
+UNITS = {"ms": "ms", "s": "seconds", "mixed": "seconds below 20, and ms from there on"}
+TYPES = {**{name: name for name in TRIAL_TYPES}, "skip": "not a trial"}
+SCORES = {"correct": "correct", "error": "error", "unknown": "unknown"}
+ASSUMPTIONS = {
+    "delay": {
+        "as-shown": "The delay is logged as it was shown",
+        "after-step": "The delay is logged after the staircase stepped",
+    },
+    "stop-rt": {
+        "from-go": "Stop trials' RTs count from the go stimulus",
+        "from-signal": "Stop trials' RTs count from the signal",
+    },
+    "negative-rt": {
+        "no-response": "A negative RT means no response",
+        "lower": "A negative RT marks the lower response",
+    },
+    "copies": {"once": "Read copies of a file once", "all": "Read copies of a file too"},
+}
+"""The first of each is the default."""
+
+_ALIASES = {role.removesuffix("_ms"): role for role in TIMES} | {
+    "ssd": "delay_ms",
+    "type": "trial_type",
+    "accuracy": "correct",
+    "subject": "participant",
+    "correct_response": "expected",
+}
+_ERROR_SCORES = {"1": "error", "true": "error", "0": "correct", "false": "correct"}
+LISTS = ("map", "keep", "drop", "no_response")
+VERSION = 1
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """Each field is an option of the same name. An empty list says 'none', and stops guesses."""
+
+    map: Mapping[str, list[str]] = field(default_factory=dict)
+    """Source -> columns. Those of a participant are joined; otherwise the first filled counts."""
+    keep: Mapping[str, list[str]] = field(default_factory=dict)
+    drop: Mapping[str, list[str]] = field(default_factory=dict)
+    no_response: Mapping[str, list[str]] = field(default_factory=dict)
+    """These three are column -> values."""
+    units: Mapping[str, str] = field(default_factory=dict)
+    types: Mapping[str, str] = field(default_factory=dict)
+    scores: Mapping[str, str] = field(default_factory=dict)
+    """These two are value -> meaning, for the trial type and accuracy columns."""
+    assume: Mapping[str, str] = field(default_factory=dict)
+
+    def __or__(self, other: "Recipe") -> "Recipe":
+        """Both, with `other` winning."""
+        return Recipe(**{name: {**getattr(self, name), **getattr(other, name)} for name in OPTIONS})
+
+    def columns(self, source: str) -> list[str]:
+        """The columns of a source, for whichever type of trial."""
+        found = (names for key, names in self.map.items() if key.partition(".")[0] == source)
+        return list(dict.fromkeys(name for names in found for name in names))
+
+    def assumes(self, topic: str) -> str:
+        return self.assume.get(topic, next(iter(ASSUMPTIONS[topic])))
+
+    def as_options(self) -> str:
+        """As they would be typed on the command line."""
+        words = []
+        for name, entries in asdict(self).items():
+            for key, value in entries.items():
+                pair = f"{key}={value if isinstance(value, str) else ','.join(value)}"
+                safe = re.fullmatch(r"[\w.,=/+:][\w.,=/+:-]*", pair)
+                gap = "=" if pair.startswith("-") else " "
+                words.append(f"--{name.replace('_', '-')}{gap}" + (pair if safe else f'"{pair}"'))
+        return " ".join(words)
+
+    def as_json(self) -> dict[str, Any]:
+        entries = {name: value for name, value in asdict(self).items() if value}
+        return {"chronofit_recipe": VERSION, **entries}
+
+    def save(self, path: Path) -> None:
+        text = json.dumps(self.as_json(), indent=2, ensure_ascii=False)
+        try:
+            path.write_text(text + "\n", encoding="utf-8")
+        except OSError as error:
+            raise Refusal(f"The recipe cannot be saved as {path}: {error.strerror}.") from error
+
+    def fitted_to(self, raw: Raw) -> "Recipe":
+        """With the table's own spelling of each column, and lists typed with commas split."""
+
+        def columns(typed: str) -> list[str]:
+            parts = [typed] if typed in raw.names else re.split(r"\s*[,+]\s*", typed)
+            whole = not all(map(raw.find, parts)) and raw.find(typed)
+            return [whole] if whole else [raw.require(part) for part in parts]
+
+        def rules(typed: Mapping[str, list[str]]) -> dict[str, list[str]]:
+            found = {raw.require(name): values for name, values in typed.items()}
+            return {
+                name: [part for value in values for part in split(name, value)]
+                for name, values in found.items()
+            }
+
+        def split(name: str, value: str) -> list[str]:
+            whole = "," not in value or value in raw[name].texts
+            return [value] if whole else [part.strip() for part in value.split(",")]
+
+        return replace(
+            self,
+            map={
+                key: [name for typed in names for name in columns(typed)]
+                for key, names in self.map.items()
+            },
+            keep=rules(self.keep),
+            drop=rules(self.drop),
+            no_response=rules(self.no_response),
+        )
+
+
+OPTIONS = tuple(entry.name for entry in fields(Recipe))
+
+
+@dataclass(frozen=True)
+class Question:
+    """A doubt. Each answer is what it adds to the recipe; the likeliest comes first."""
+
+    text: str
+    answers: Mapping[str, Recipe]
+
+    def for_command_line(self) -> str:
+        options = (f"\n  {own.as_options()}  ({label})" for label, own in self.answers.items())
+        return f"{self.text} Add one of:{''.join(options)}"
+
+
+def meaning_of(value: str, meanings: Mapping[str, str]) -> str | None:
+    """What a recipe's `types` or `scores` say about a value."""
+    keys = {key_of(own): meaning for own, meaning in meanings.items()}
+    key = key_of(value)
+    return keys.get(key, None if key == key_of("") else keys.get("*"))
+
+
+def recipe_from(options: Mapping[str, Any]) -> Recipe:
+    """A checked recipe from keyword arguments, or from a recipe file's content."""
+    if unknown := [name for name in options if name not in OPTIONS]:
+        raise Refusal(f"'{unknown[0]}' is not an option for reading. There are: {listed(OPTIONS)}.")
+    given: dict[str, dict[str, Any]] = {name: {} for name in OPTIONS}
+    for name, entries in options.items():
+        if not isinstance(entries, Mapping | None):
+            raise Refusal(f"'{name}' takes names with values, such as {{'rt_ms': 'RT'}}.")
+        for key, value in (entries or {}).items():
+            given[name][text_of(key)] = _texts(value) if name in LISTS else text_of(value)
+    if "error" in given["map"]:
+        given["map"]["correct"] = given["map"].pop("error")
+        given["scores"] = _ERROR_SCORES | given["scores"]
+    for name in "map", "units":
+        given[name] = {_source(key): value for key, value in given[name].items()}
+    for role, unit in given["units"].items():
+        _check("--units", role, TIMES)
+        _check(f"--units {role}", unit, UNITS)
+    for name, allowed in ("types", TYPES), ("scores", SCORES):
+        for value, meaning in given[name].items():
+            _check(f"--{name} {value}", meaning, allowed)
+    for topic, choice in given["assume"].items():
+        _check("--assume", topic, ASSUMPTIONS)
+        _check(f"--assume {topic}", choice, ASSUMPTIONS[topic])
+    return Recipe(**given)
+
+
+def load_recipe(source: Mapping[str, Any] | str | PathLike[str]) -> Recipe:
+    content = source
+    if not isinstance(source, Mapping):
+        source = Path(source)
+        try:
+            content = json.loads(source.read_bytes())
+        except OSError as error:
+            raise Refusal(f"The recipe {source} cannot be read: {error.strerror}.") from error
+        except (ValueError, RecursionError) as error:
+            raise Refusal(f"{source.name} is not a recipe: {error}.") from error
+    if not isinstance(content, Mapping) or content.get("chronofit_recipe") != VERSION:
+        raise Refusal("That is not a recipe that this version of Chronofit saved.")
+    return recipe_from({name: own for name, own in content.items() if name != "chronofit_recipe"})
+
+
+def _texts(value: object) -> list[str]:
+    values = value if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+    return [text for text in map(text_of, values) if text]
+
+
+def _source(key: str) -> str:
+    source, dot, trial_type = key.lower().partition(".")
+    source = _ALIASES.get(source, source)
+    _check("--map", source, BY_TYPE if dot else SOURCES)
+    if dot:
+        _check(f"--map {source}.", trial_type, TRIAL_TYPES)
+    return source + dot + trial_type
+
+
+def _check(option: str, given: str, allowed: Iterable[str]) -> None:
+    if given not in allowed:
+        raise Refusal(f"{option} does not take '{given}'. It takes: {', '.join(allowed)}.")

@@ -1,0 +1,130 @@
+"""One table from one file: where its header is, and which of its rows are rows of data."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from chronofit.errors import Refusal
+from chronofit.trials.importing.cells import NO_NUMBER, NUMBER, Cells, text_of
+from chronofit.trials.importing.layouts import suggests
+
+HEADER_WITHIN = 60
+MOST_COLUMNS = 5000
+
+Rows = Sequence[Sequence[str]]
+
+
+@dataclass(frozen=True, eq=False)
+class Sheet:
+    header: Sequence[str]
+    """Empty if the table has none."""
+    cells: Sequence[Cells]
+    first_row: int = 2
+    """The number that a spreadsheet shows beside the first row of data."""
+    name: str = ""
+    """The sheet or variable, in files that can hold several."""
+    path: Path = field(default_factory=Path)
+
+    def __post_init__(self) -> None:
+        if len(self.cells) > MOST_COLUMNS:
+            raise Refusal(f"it has {len(self.cells):,} columns; the limit is {MOST_COLUMNS:,}")
+
+    def __len__(self) -> int:
+        return len(self.cells[0]) if self.cells else 0
+
+    @property
+    def title(self) -> str:
+        file = self.path.name or "The data"
+        return f"{file} ({self.name})" if self.name else file
+
+    @cached_property
+    def columns(self) -> dict[str, Cells]:
+        """The cells by unique name. A column with neither a name nor a value is no column."""
+        found: dict[str, Cells] = {}
+        names = [*self.header, *[""] * len(self.cells)]
+        for name, cells in zip(names, self.cells, strict=False):
+            if name or any(map(text_of, cells)):
+                unique = base = " ".join(name.split()) or f"column{len(found) + 1}"
+                copies = 1
+                while unique in found:
+                    copies += 1
+                    unique = f"{base} ({copies})"
+                found[unique] = cells
+        return found
+
+
+def is_word(cell: str) -> bool:
+    return cell.casefold() not in NO_NUMBER and not NUMBER.fullmatch(cell)
+
+
+def known_names(row: Sequence[str]) -> int:
+    """How many conventional column names a row has, if it could be a header at all."""
+    filled = [cell for cell in row if cell]
+    if not all(map(is_word, filled[:3])) or sum(map(is_word, filled)) < 0.7 * len(filled):
+        return 0
+    return sum(map(suggests, set(filled)))
+
+
+def find_header(rows: Rows) -> tuple[list[str], int]:
+    """The column names, if there are any, and the index of the row where the data begin."""
+    rows = rows[: HEADER_WITHIN + 20]
+    filled = [sum(map(bool, row)) for row in rows]
+    if not any(filled):
+        return [], len(rows)
+    usual = np.median([cells for cells in filled if cells][-20:])
+    wide = [at for at, cells in enumerate(filled) if cells >= 0.6 * usual]
+    ranked = []
+    numeric_rows = 0
+    for at in wide:
+        words = sum(map(is_word, rows[at]))
+        known = known_names(rows[at])
+        if known or (words == filled[at] and not numeric_rows and _tops_numbers(rows, at)):
+            ranked.append((known, filled[at], -at))
+        numeric_rows += words < filled[at] and not known
+        if ranked and numeric_rows > 8:
+            break
+    if not ranked:
+        return [], next(
+            (at for at in wide if sum(map(is_word, rows[at])) < filled[at]),
+            wide[0],
+        )
+    at = -max(ranked)[2]
+    return list(rows[at]), at + 1
+
+
+def _tops_numbers(rows: Rows, at: int) -> bool:
+    """Whether a word in this row stands above a column of numbers, as only a name does."""
+    below = [row for row in rows[at + 1 :] if any(row)][-10:]
+    return any(
+        name and any(len(row) > place and NUMBER.fullmatch(row[place]) for row in below)
+        for place, name in enumerate(rows[at])
+    ) and (len(rows[at]) > 1 or all(len(row) == 1 for row in below))
+
+
+def from_grid(grid: Sequence[Sequence[Any]], name: str = "") -> Sheet:
+    """A sheet from rows of equal length, which may begin with titles."""
+    header, start = find_header([list(map(text_of, row)) for row in grid[: 2 * HEADER_WITHIN]])
+    body = np.array(grid[start:], dtype=object)
+    return Sheet(header, list(body.T), start + 1, name)
+
+
+def from_frame(frame: pd.DataFrame, name: str = "") -> Sheet:
+    if any(level is not None for level in frame.index.names):
+        frame = frame.reset_index(drop=any(level in frame for level in frame.index.names))
+    names = [text_of(column) for column in frame.columns]
+    cells = [_cells(column) for _, column in frame.items()]
+    unnamed = all(re.fullmatch(r"\d+", column) for column in names)
+    return Sheet([] if unnamed else names, cells, 1, name)
+
+
+def _cells(column: "pd.Series[Any]") -> Cells:
+    if column.dtype in (np.float64, np.int64):
+        return column.to_numpy(copy=True)
+    # Through text, so that a cell means what it would mean in the frame's CSV file.
+    return column.astype("str").to_numpy(dtype=object, na_value="")

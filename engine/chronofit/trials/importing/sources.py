@@ -1,0 +1,118 @@
+"""Which files and sheets hold the trials."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from chronofit.errors import Refusal
+from chronofit.monitor import checkpoint
+from chronofit.trials.importing.formats import SUFFIXES, read_file
+from chronofit.trials.importing.layouts import recognise, recognise_headerless, suggests
+from chronofit.trials.importing.raw import Raw, stack, stem_of
+from chronofit.trials.importing.sheets import Sheet, from_frame
+from chronofit.words import count, listed, natural_order
+
+Place = str | os.PathLike[str]
+Data = pd.DataFrame | Place | Sequence[Place]
+
+MOST_FILES = 20_000
+MOST_CELLS = 500_000_000
+_PEOPLE_TABLE = r"participants?|subjects|demographics"
+
+
+def load(data: Data, on_advance: Callable[[float], None] = lambda share: None) -> Raw:
+    """Read every table of trials in a frame, in files or in folders, and stack them."""
+    if isinstance(data, pd.DataFrame):
+        if data.empty:
+            raise Refusal("The table has no rows.")
+        on_advance(1.0)
+        return stack([from_frame(data)], "data")
+    places = [Path(data)] if isinstance(data, str | os.PathLike) else list(map(Path, data))
+    paths = _paths(places)
+    sheets: list[Sheet] = []
+    notes = []
+    for path in paths:
+        checkpoint()
+        try:
+            sheets += read_file(path)
+        except Refusal as refusal:
+            notes.append(str(refusal))
+        on_advance(1 / len(paths))
+    if not sheets:
+        raise Refusal(" ".join(notes[:3]))
+    chosen = _with_trials(sheets)
+    if sum(map(len, chosen)) * max(len(sheet.cells) for sheet in chosen) > MOST_CELLS:
+        raise Refusal(f"The files hold more than the limit of {MOST_CELLS:,} cells.")
+    others = [sheet for sheet in sheets if sheet not in chosen]
+    people = [s for s in others if re.fullmatch(_PEOPLE_TABLE, stem_of(s.path), re.IGNORECASE)]
+    if unused := [sheet.title for sheet in others if sheet not in people[:1]]:
+        notes.append(f"Found no trials like the rest in {count(len(unused), 'table')}: "
+                     f"{listed(unused)}.")  # fmt: skip
+    name = places[0].resolve() if len(places) == 1 else places[0].resolve().parent
+    return stack(list(chosen), stem_of(name), notes, people[0].path if people else None)
+
+
+def _paths(places: Sequence[Path]) -> list[Path]:
+    if not places:
+        raise Refusal("Name at least one file or folder of data.")
+    found: list[Path] = []
+    for place in places:
+        if place.is_dir():
+            within = sorted(_walk(place), key=lambda path: natural_order(str(path)))
+            if not within:
+                raise Refusal(f"The folder {place} has no data files ({', '.join(SUFFIXES)}).")
+            found += within
+        elif place.exists():
+            found.append(place)
+        else:
+            raise Refusal(f"There is no file or folder {place}.")
+    return found
+
+
+def _walk(folder: Path) -> Iterator[Path]:
+    seen = 0
+    for root, folders, files in os.walk(folder):
+        checkpoint()
+        folders[:] = [name for name in folders if not name.startswith((".", "__MACOSX"))]
+        names = [name for name in files if not name.startswith((".", "~$"))]
+        # A BIDS folder also holds images, recordings and their descriptions.
+        events = [name for name in names if re.search(r"_(events|beh)\.tsv", name)]
+        for name in events or names:
+            packed = name.lower().removesuffix(".gz")
+            if packed.endswith(SUFFIXES):
+                seen += 1
+                yield Path(root, name)
+        if seen > MOST_FILES:
+            raise Refusal(f"{folder} has more than the limit of {MOST_FILES:,} data files.")
+
+
+def _with_trials(sheets: Sequence[Sheet]) -> dict[Sheet, None]:
+    """Every table with an RT column; failing that, those like the likeliest one."""
+    timed = [sheet for sheet in sheets if _is_timed(sheet)]
+    rows: Counter[object] = Counter()
+    for sheet in sheets:
+        rows[_form(sheet)] += len(sheet)
+
+    def merit(sheet: Sheet) -> tuple[bool, int]:
+        answered = any(suggests(name, "response", "correct") for name in sheet.header)
+        known = recognise_headerless(sheet.name, "o" * len(sheet.cells))[0].sheet
+        return answered or bool(known), rows[_form(sheet)]
+
+    lead = max(sheets, key=merit)
+    if timed and (lead.header or lead.name or sum(map(len, timed)) * 5 > rows[_form(lead)]):
+        return dict.fromkeys(timed)
+    return dict.fromkeys(sheet for sheet in sheets if _form(sheet) == _form(lead))
+
+
+def _is_timed(sheet: Sheet) -> bool:
+    layout = recognise(sheet.header)
+    return "rt_ms" in layout.names or any(suggests(name, "rt_ms") for name in sheet.header)
+
+
+def _form(sheet: Sheet) -> object:
+    names = frozenset(name.casefold() for name in sheet.header if name)
+    return names or (sheet.name if sheet.path.suffix == ".mat" else "", len(sheet.columns))

@@ -4,12 +4,22 @@ from pathlib import Path
 from typing import cast
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QCheckBox, QComboBox, QFileDialog, QLayout, QLineEdit, QToolButton
+from PySide6.QtWidgets import (
+    QCheckBox,
+    QComboBox,
+    QFileDialog,
+    QGridLayout,
+    QLayout,
+    QLineEdit,
+    QToolButton,
+)
 
+from chronofit.fitting.design import Design
 from chronofit.settings import AUTOMATIC, Setting
 from chronofit.trials.table import Trials
+from chronofit_app.design_editor import DesignEditor
 from chronofit_app.editor import Editor
-from chronofit_app.widgets import column, label, row
+from chronofit_app.widgets import label, row
 
 
 class TextEditor(Editor):
@@ -108,8 +118,9 @@ class TicksEditor(Editor):
     def __init__(self, setting: Setting) -> None:
         super().__init__(setting)
         self.boxes: dict[str, QCheckBox] = {}
-        self._list = column()
-        self._list.setSpacing(0)
+        self._list = QGridLayout()
+        self._list.setContentsMargins(0, 0, 0, 0)
+        self._list.setVerticalSpacing(0)
         self.setLayout(self._list)
         self.set_trials(None)
 
@@ -128,19 +139,22 @@ class TicksEditor(Editor):
         for box in self.boxes.values():
             box.deleteLater()
         self.boxes = {}
-        for value in values:
+        across = 2 if all(len(setting.captions.get(value, value)) < 16 for value in values) else 1
+        for place, value in enumerate(values):
             box = self.boxes[value] = QCheckBox(
                 setting.captions.get(value, value).replace("&", "&&")
             )
             box.setChecked(value in before)
             box.toggled.connect(self.changed)
-            self._list.addWidget(box)
+            self._list.addWidget(box, *divmod(place, across))
 
 
 def editor_for(setting: Setting) -> Editor:
     """A new type of setting adds its editor here. Without one it is typed as text."""
     if setting.choices or setting.options:
         return TicksEditor(setting) if setting.many else ChoiceEditor(setting)
+    if setting.kind is Design:
+        return DesignEditor(setting)
     if setting.kind is bool:
         return SwitchEditor(setting)
     if setting.kind is Path or getattr(setting.kind, "from_file", False):

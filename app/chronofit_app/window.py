@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QDockWidget, QMainWindow, QProgressBar, QStackedWi
 
 from chronofit.analysis import Simulator
 from chronofit.jobs import Job, Result
+from chronofit.trials.importing import Imported
 from chronofit.words import listed
 from chronofit_app.background import Background
 from chronofit_app.engine_loader import EngineLoader, example
@@ -26,6 +27,7 @@ from chronofit_app.widgets import label, tell
 from chronofit_app.workspace import Workspace
 
 Key = QKeySequence.StandardKey
+SCREENING = "Screening"
 
 
 class Window(QMainWindow):
@@ -41,7 +43,7 @@ class Window(QMainWindow):
         self.settings_panel = SettingsPanel(self.workspace)
         self.queue_panel = QueuePanel(self.queue, self.workspace)
         self.tools_panel = ToolsPanel(self.queue)
-        self.results.add_standing_tab("Screening", ScreeningTab(self.workspace))
+        self.results.add_standing_tab(SCREENING, ScreeningTab(self.workspace))
         self._centre = QStackedWidget()
         self._centre.addWidget(self.welcome)
         self._centre.addWidget(self.results)
@@ -70,7 +72,7 @@ class Window(QMainWindow):
         self.resizeDocks(
             [docks[0], docks[2]], [44 * letter, 30 * letter], Qt.Orientation.Horizontal
         )
-        self.resizeDocks(docks, [340, 380, 420, 300], Qt.Orientation.Vertical)
+        self.resizeDocks(docks, [360, 340, 340, 360], Qt.Orientation.Vertical)
         return docks
 
     def _add_menus(self, docks: list[QDockWidget]) -> None:
@@ -99,7 +101,7 @@ class Window(QMainWindow):
     def _connect(self) -> None:
         self.engine.status.connect(self.engine_status.setText)
         self.engine.loaded.connect(self._offer)
-        self.importer.imported.connect(self.workspace.load)
+        self.importer.imported.connect(self._load)
         self.importer.progress.connect(self._show_reading)
         for source in (self.importer, self.tools_panel):
             source.status.connect(self.statusBar().showMessage)
@@ -126,7 +128,11 @@ class Window(QMainWindow):
         self.welcome.example.setEnabled(True)
 
     def _try(self, simulator: Simulator[Any]) -> None:
-        self._examples.request(lambda: example(simulator), self.workspace.load, self._refuse)
+        self._examples.request(lambda: example(simulator), self._load, self._refuse)
+
+    def _load(self, imported: Imported) -> None:
+        self.workspace.load(imported)
+        self.results.open_tab(SCREENING)
 
     def start(self, job: Job, now: bool = True) -> Entry:
         entry = self.queue.add(job, first=now)

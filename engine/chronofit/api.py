@@ -18,7 +18,7 @@ from chronofit.settings import build, describe
 from chronofit.simulation import simulate_study
 from chronofit.trials.dataset import Dataset
 from chronofit.trials.importing import import_data
-from chronofit.trials.screening import Screening
+from chronofit.trials.screening import Screening, table_to_save
 from chronofit.words import listed
 
 FileName = str | PathLike[str]
@@ -68,7 +68,7 @@ def import_trials(data: Data, *, progress: bool = False, **options: Any) -> pd.D
     What reading set aside or corrected is listed in the frame's `attrs["notes"]`.
     """
     dataset = load(data, _screening_among(options), options, progress)
-    frame = dataset.screened.frame
+    frame = table_to_save(dataset.screened, dataset.screening)
     frame.attrs["notes"] = dataset.notes
     return frame
 

@@ -17,7 +17,7 @@ from chronofit.output.csv import write_table
 from chronofit.results import GROUP
 from chronofit.settings import as_text, describe
 from chronofit.trials.importing import arguments
-from chronofit.trials.screening import Screening, methods_sentence
+from chronofit.trials.screening import Screening, table_to_save
 from chronofit.words import count
 
 
@@ -100,7 +100,7 @@ def _run(options: argparse.Namespace) -> None:
     )
     api.export(result, options.out)
     if data := result.job.data:
-        print(*data.notes, methods_sentence(data.chosen, data.screening), sep="\n")
+        print(*data.notes, data.sentence, sep="\n")
     print(result)
     if failed := sum(part.skipped and part.participant != GROUP for part in result.sections):
         print(f"{count(failed, 'analysis', 'analyses')} of single participants could not be done:")
@@ -118,8 +118,8 @@ def _taken(values: dict[str, str], prefix: str) -> dict[str, str]:
 
 def _import(options: argparse.Namespace) -> None:
     data = api.load(options.data, _settings(options), arguments.options_from(options), True)
-    _write(data.screened.frame, options.out, options.data)
-    print(*data.notes, methods_sentence(data.screened, data.screening), sep="\n")
+    _write(table_to_save(data.screened, data.screening), options.out, options.data)
+    print(*data.notes, data.sentence, sep="\n")
 
 
 def _simulate(options: argparse.Namespace) -> None:

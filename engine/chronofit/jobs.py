@@ -108,7 +108,7 @@ class Result:
         """The group's verdicts."""
         return "\n".join(
             f"{f'[{self.job.by} {section.split}] ' if section.split else ''}"
-            f"{section.topic}: {finding.headline} {finding.detail}".strip()
+            f"{section.topic}: {f'{finding.headline} {finding.detail}'.strip()}"
             for section in self.sections
             if section.participant == GROUP
             for finding in section.findings

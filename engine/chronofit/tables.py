@@ -51,33 +51,38 @@ def gather(sections: Sequence[Section], by: str, data: Dataset | None) -> dict[s
 
 
 def points(sections: Sequence[Section], by: str) -> Iterator[tuple[str, pd.DataFrame]]:
-    """One long table for each figure, over all participants."""
+    """One long table for each figure, over all participants, and `axes`: what x and y are."""
     figures: dict[str, list[tuple[Section, Figure]]] = defaultdict(list)
     for section in sections:
         for figure in section.figures:
-            figures[figure.name].append((section, figure))
+            figures[figure.name] += [(section, figure)] if figure.layers else []
+    axes = dict.fromkeys(
+        (name, _whose(section)["scope"], figure.x.caption, figure.y.caption)
+        for name, found in figures.items()
+        for section, figure in found
+    )
+    yield "axes", pd.DataFrame(list(axes), columns=["figure", "scope", "x", "y"])
     for name, found in figures.items():
-        layers = [(_whose(section), fig, layer) for section, fig in found for layer in fig.layers]
-        if not layers:
-            continue
-        labels = pd.DataFrame(
-            whose
-            | {
-                "figure": figure.title,
-                "series": layer.label,
-                "x_axis": figure.x.caption,
-                "y_axis": figure.y.caption,
-            }
-            for whose, figure, layer in layers
-        )
-        lengths = [len(layer.x) for _, _, layer in layers]
-        frame = labels.take(np.repeat(labels.index, lengths)).reset_index(drop=True)
-        for column in ("x", "y", "lower", "upper"):
-            if any(getattr(layer, column) is not None for _, _, layer in layers):
-                frame[column] = np.concatenate([_values(item[2], column) for item in layers])
-        if any(layer.names or figure.x.ticks for _, figure, layer in layers):
-            frame["point"] = [name for _, fig, layer in layers for name in point_names(fig, layer)]
-        yield name, _name_split(frame, by)
+        if found:
+            yield name, _name_split(_points_of(found), by)
+
+
+def _points_of(found: Sequence[tuple[Section, Figure]]) -> pd.DataFrame:
+    panels = len(found) > len({section.key for section, _ in found})
+    labels = pd.DataFrame(
+        _whose(section) | ({"panel": figure.title} if panels else {}) | {"series": layer.label}
+        for section, figure in found
+        for layer in figure.layers
+    )
+    drawn = [(figure, layer) for _, figure in found for layer in figure.layers]
+    rows = np.repeat(labels.index, [len(layer.x) for _, layer in drawn])
+    frame = labels.take(rows).reset_index(drop=True)
+    for column in ("x", "y", "lower", "upper"):
+        if any(getattr(layer, column) is not None for _, layer in drawn):
+            frame[column] = np.concatenate([_values(layer, column) for _, layer in drawn])
+    if any(layer.names or figure.x.ticks for figure, layer in drawn):
+        frame["point"] = [name for pair in drawn for name in point_names(*pair)]
+    return frame
 
 
 def point_names(figure: Figure, layer: Layer) -> list[str]:

@@ -1,5 +1,6 @@
 """One section: its verdicts above the plots that support them."""
 
+import re
 from collections.abc import Sequence
 from html import escape
 
@@ -71,4 +72,5 @@ class Page(QWidget):
 def _paragraph(finding: Finding) -> str:
     ink = f' style="color:{theme.colour("alert").name()}"' if finding.tone == "doubt" else ""
     headline = f"<b{ink}>{escape(finding.headline)}</b>"
-    return f'<p style="margin:0 0 5px 0">{headline} {escape(finding.detail)}</p>'
+    detail = re.sub(r" (=|&lt;) ", r"&nbsp;\1&nbsp;", escape(finding.detail))
+    return f'<p style="margin:0 0 5px 0">{headline} {detail}</p>'

@@ -7,7 +7,7 @@ import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QEvent, QPointF, Qt
 from PySide6.QtGui import QPalette
-from PySide6.QtWidgets import QFrame, QLabel
+from PySide6.QtWidgets import QFrame, QLabel, QSizePolicy
 
 from chronofit.arrays import Floats
 from chronofit.figures import Axis, Figure, Layer
@@ -35,6 +35,10 @@ class Plot(QFrame):
         # The stock menu offers an SVG exporter that crashes.
         self.canvas = pg.PlotWidget(enableMenu=False, background=None)
         self.canvas.hideButtons()
+        self.canvas.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
+        for side in ("left", "bottom"):
+            # Turned off once a label shows, this would leave its last factor on the tick values.
+            self.canvas.getAxis(side).enableAutoSIPrefix(False)
         self.canvas.scene().sigMouseMoved.connect(self._point_at)
         self.canvas.scene().sigMouseClicked.connect(self._clicked)
         self.readout = label(wrap=False)
@@ -141,10 +145,9 @@ def _span(axis: Axis, parts: list[Floats]) -> tuple[float, float]:
 def _dress(item: Any, axis: Axis) -> None:
     item.setPen(theme.colour("faint"))
     item.setTextPen(theme.colour("ink"))
-    item.enableAutoSIPrefix(False)
     item.setLabel(escape(axis.caption), color=theme.colour("ink").name())
     item.setTicks([list(enumerate(axis.ticks)), []] if axis.ticks else None)
-    item.setStyle(maxTickLevel=1)
+    item.setStyle(maxTickLevel=1, maxTextLevel=1)
 
 
 def _legend(figure: Figure) -> str:

@@ -10,7 +10,6 @@ from chronofit.jobs import Job, Result
 from chronofit.monitor import checkpoint
 from chronofit.output.csv import write_table
 from chronofit.settings import as_texts
-from chronofit.trials.screening import methods_sentence
 
 RECORD = "settings.json"
 
@@ -65,7 +64,7 @@ def _record(job: Job) -> dict[str, object]:
             "by": data.by,
             "participants_left_out": sorted(data.left_out),
             "screening": as_texts(data.screening),
-            "screening_summary": methods_sentence(data.chosen, data.screening),
+            "screening_summary": data.sentence,
         }
     if job.results:
         record["inputs"] = [_record(result.job) for result in job.results]

@@ -19,7 +19,7 @@ from chronofit.trials.table import TRIAL_TYPES, Trials
 from chronofit.words import count, p_value
 
 TOPIC = "Overview"
-_SERIES = {"stop": ("Failed stop", 5), "ignore": ("Ignore", 0)}
+_SERIES = {"stop": ("Stop", 5), "ignore": ("Ignore", 0)}
 _FATES = ("trials", "excluded", "no_delay", "no_response", "wrong_key")
 MANY_OMISSIONS = 0.05
 
@@ -34,9 +34,8 @@ class _Cell:
 
     @property
     def unanswered(self) -> Floats:
-        """1 or 0 for each trial that screening kept."""
-        kept = self.counts["trials"] - self.counts["excluded"]
-        return (np.arange(kept) < self.counts["no_response"]).astype(np.float64)
+        """1 or 0 for each trial, screened or not."""
+        return (np.arange(self.counts["trials"]) < self.counts["no_response"]).astype(np.float64)
 
 
 Cells = dict[tuple[str, str], _Cell]
@@ -47,7 +46,7 @@ def overview(trials: Trials, settings: DelaySettings, monitor: Monitor, *, test:
     delays = {kind: find_delays(trials, (kind,), settings.bins) for kind in _SERIES}
     rt_ms, delay_ms = trials.numbers("rt_ms"), trials.numbers("delay_ms")
     kinds = {kind: trials.of_type(kind) for kind in TRIAL_TYPES}
-    silent = trials.kept & np.isnan(rt_ms)
+    silent = np.isnan(rt_ms)
     fates = {
         "trials": np.ones(len(trials), dtype=bool),
         "excluded": ~trials.kept,

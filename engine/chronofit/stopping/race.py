@@ -23,7 +23,7 @@ LARGEST_EXACT = 5_000_000
 QUANTILES = np.arange(1, 100) / 100
 DECILES = slice(9, None, 10)
 _TITLE = "Go and failed-stop CDFs"
-_SHADE = "Violation (go above failed stop)"
+_SHADE = "Violation"
 
 
 @kernel
@@ -192,7 +192,7 @@ def _group_section(study: Study, checked: dict[str, tuple[Person, bool]]) -> Sec
         Figure(
             "race_cdfs",
             _TITLE,
-            Axis("Response time (mean of go quantiles)", "ms"),
+            Axis("Response time, by mean go quantile", "ms"),
             CUMULATIVE,
             (*curves, _shade(x, lowest, QUANTILES)),
         ),

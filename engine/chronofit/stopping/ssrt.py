@@ -20,6 +20,7 @@ from chronofit.results import Estimate, Finding, Row, Section
 from chronofit.settings import Settings
 from chronofit.stopping.delays import Delays, find_delays
 from chronofit.stopping.plots import CUMULATIVE, DELAY, cdf_steps, means_with_intervals, rt_axis
+from chronofit.trials.screening.reasons import BY_EYE
 from chronofit.trials.table import Trials
 from chronofit.words import count, listed
 
@@ -45,9 +46,11 @@ class Stopping:
     screened_go_ms: Floats
     """The same, with NaN for those that screening excluded, since one stray would spoil a mean."""
     stop_ms: Floats
+    failed_ms: Floats
+    """The RTs of failed stops that screening kept."""
     delay_ms: Floats
     lost: int
-    """Stop trials that screening excluded or that have no delay."""
+    """Stop trials that were excluded by eye or that have no delay."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,12 +64,16 @@ class _Outcome:
 def stopping_of(trials: Trials) -> dict[str, Stopping]:
     rt_ms, delay_ms = trials.numbers("rt_ms"), trials.numbers("delay_ms")
     go, stop = trials.of_type("go"), trials.of_type("stop")
-    screened, usable = np.where(trials.kept, rt_ms, nan), trials.kept & np.isfinite(delay_ms)
+    screened = np.where(trials.kept, rt_ms, nan)
+    # A rule about RTs can only ever take failed stops, which would bias P(respond).
+    usable = np.isfinite(delay_ms) & (trials.frame["excluded"] != BY_EYE).to_numpy()
     found = {}
     for name, rows in trials.people.items():
         gos, stops = rows[go[rows]], rows[(stop & usable)[rows]]
         lost = int(stop[rows].sum()) - len(stops)
-        found[name] = Stopping(rt_ms[gos], screened[gos], rt_ms[stops], delay_ms[stops], lost)
+        failed_ms = screened[stops][np.isfinite(screened[stops])]
+        times = rt_ms[gos], screened[gos], rt_ms[stops], failed_ms
+        found[name] = Stopping(*times, delay_ms[stops], lost)
     return found
 
 
@@ -105,7 +112,7 @@ def _person(
             f"delay. There are {len(answered)} and {len(own.stop_ms)}."
         )
     responded, level = np.isfinite(own.stop_ms), delays.levels(own.delay_ms)
-    failed, p_respond = own.stop_ms[responded], float(responded.mean())
+    failed, p_respond = own.failed_ms, float(responded.mean())
     levels = {at: np.flatnonzero(level == at) for at in map(int, np.unique(level))}
     statistics = partial(_statistics, own, list(levels.values()))
     values, draws = bootstrap(statistics, [len(own.go_ms), len(responded)], resamples, generator)
@@ -181,12 +188,12 @@ def inhibition_points(delay_ms: Floats, rt_ms: Floats) -> Layer:
 
 
 def _person_figures(own: Stopping, go_ms: Floats, ssrt_ms: float) -> list[Figure]:
-    responded, observed = np.isfinite(own.stop_ms), inhibition_points(own.delay_ms, own.stop_ms)
+    observed = inhibition_points(own.delay_ms, own.stop_ms)
     grid = np.linspace(own.delay_ms.min(), own.delay_ms.max(), 50)
     predicted = (own.go_ms <= grid[:, None] + ssrt_ms).mean(axis=1) + 0 * ssrt_ms
     race = layer("dashes", "Race with this SSRT", grid, predicted)
     cdfs = [cdf_steps("Go", go_ms, "ink")]
-    cdfs += [cdf_steps("Failed stop", own.stop_ms[responded], 5)] if responded.any() else []
+    cdfs += [cdf_steps("Failed stop", own.failed_ms, 5)] if len(own.failed_ms) else []
     cdfs.append(layer("vertical", "Mean delay plus SSRT", own.delay_ms.mean() + ssrt_ms, nan, 0))
     return [
         Figure(*_INHIBITION, _RESPOND, (observed, race)),

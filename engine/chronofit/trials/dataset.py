@@ -8,7 +8,7 @@ import numpy as np
 
 from chronofit.arrays import Ints
 from chronofit.errors import Refusal
-from chronofit.trials.screening import Screening, screen
+from chronofit.trials.screening import Screening, methods_sentence, screen
 from chronofit.trials.table import Trials
 
 MOST_SPLITS = 100
@@ -45,6 +45,11 @@ class Dataset:
     def chosen(self) -> Trials:
         """The screened trials of the chosen participants."""
         return self.screened.take(self.rows_of("")) if self.left_out else self.screened
+
+    @property
+    def sentence(self) -> str:
+        """What was excluded, for a methods section."""
+        return methods_sentence(self.chosen, self.screening, len(self.left_out))
 
     def rows_of(self, split: str) -> Ints:
         """Where the chosen trials, or those of one of `parts`, are in `trials`."""

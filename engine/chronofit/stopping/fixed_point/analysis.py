@@ -160,15 +160,14 @@ def _simulate(
 ) -> _Simulation:
     names = list(crossed)
     samples = _samples(study, levels, names)
-    patterns = calibration.mean_patterns(samples)
     bandwidth = settings.bandwidth if settings.rule == "default" else None
+    nulls = calibration.nearest_mixtures(samples, bandwidth)
+    means_ms = np.mean([[sample.mean() for sample in own] for own in samples], axis=0)
 
-    def simulate(at: int) -> calibration.Simulated:
-        generator = monitor.generator(TOPIC, "simulate", names[at])
-        go_ms, common = study.people[names[at]].go_ms, patterns.mean(axis=0)
-        return calibration.simulate_person(
-            samples[at], go_ms, patterns[at], common, bandwidth, generator
-        )
+    def simulate(at: int) -> tuple[Floats, Floats, Floats]:
+        generator, go_ms = monitor.generator(TOPIC, names[at]), study.people[names[at]].go_ms
+        designs = calibration.design_crossings(samples[at], go_ms, means_ms, bandwidth, generator)
+        return calibration.null_crossings(nulls[at], generator), *designs
 
     people = list(monitor.map(simulate, range(len(names))))
     generator = monitor.generator(TOPIC, "studies")
@@ -177,7 +176,8 @@ def _simulate(
         for draws in zip(*people, strict=True)
     )
     observed = repeated_anova(np.array([one.used for one in crossed.values()]), corrected=True).p
-    critical = np.quantile(np.nan_to_num(null, nan=1), LEVEL)
+    # A study of such mixtures would be calibrated on itself, not on the present data.
+    critical = np.quantile(np.nan_to_num(mixture, nan=1), LEVEL)
     passing = (float(np.mean(~(p < critical))) for p in (mixture, shift))
     return _Simulation(simulated_p(-float(observed), -null), *passing)
 

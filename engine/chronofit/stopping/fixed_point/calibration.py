@@ -28,61 +28,89 @@ LIGHTEST, HEAVIEST = 0.2, 0.8
 """The weights of the slow component in the mixtures that judge a design."""
 
 
-class Simulated(NamedTuple):
-    """Each is [draw, pair]."""
+class Null(NamedTuple):
+    """One person's RTs, and the exact mixture that is nearest to them, as shares of a grid."""
 
-    null: Floats
-    """The person's own RTs, made into an exact mixture."""
-    mixture: Floats
-    """Mixtures of their go RTs and a slower copy, with the group's mean RTs."""
-    shift: Floats
-    """Their go RTs shifted whole, with the same means."""
+    x: Floats
+    exact: Floats
+    observed: Floats
+    sizes: Floats
+    bandwidth: float
 
 
-def mean_patterns(people: Sequence[Sequence[Floats]]) -> Floats:
-    """Each person's mean RT by level, centred, with its noise shrunk away towards the group's.
+def nearest_mixtures(people: Sequence[Sequence[Floats]], bandwidth: float | None) -> list[Null]:
+    """In a mixture, each level is the person's mean density plus a weight times one contrast.
 
-    Under a mixture the means are linear in the weights, so this is the pattern of the weights.
-    Noise left in would make levels that hardly differ look distinct, and hide their bias.
+    Both the weights and the contrast are estimated with noise, which would make the levels look
+    more distinct than they are and hide the rule's bias. So each person's are shrunk towards the
+    group's, on a grid of z scores, until they vary only as much as people really do.
     """
-    means = np.array([[sample.mean() for sample in own] for own in people])
-    noise = np.array([[sample.var(ddof=1) / len(sample) for sample in own] for own in people])
+    centres = np.array([np.concatenate(own).mean() for own in people])
+    sds = np.array([pooled_sd(own) for own in people])
+    scores = [
+        [(x - at) / sd for x in own] for own, at, sd in zip(people, centres, sds, strict=True)
+    ]
+    widths = bandwidth / sds if bandwidth else np.ones(len(sds))
+    width = float(np.median(widths))
+    z = _coarse_grid([np.clip(np.concatenate(own), -5, 8) for own in scores], width)
+    shares = np.array([[binned(sample, z) for sample in own] for own in scores])
+    sizes = np.array([[len(sample) for sample in own] for own in people], dtype=np.float64)
+
+    means = shares @ z
     means -= means.mean(axis=1, keepdims=True)
-    common = means.mean(axis=0)
-    n, k = means.shape
-    spread = ((means - common) ** 2).sum() / (max(1, n - 1) * (k - 1))
-    kept = np.sqrt(max(0, 1 - noise.mean() / spread)) if spread > 0 else 0
-    return np.asarray(common + kept * (means - common))
+    freedom = sizes.shape[1] - 1
+    weights = _shrunk(means, np.eye(freedom + 1), np.full(len(sds), freedom), sizes.mean(axis=1))
+    weights -= np.average(weights, axis=1, weights=sizes, keepdims=True)
+    pooled = np.einsum("pl,plz->pz", sizes / sizes.sum(axis=1, keepdims=True), shares)
+    precision = np.maximum((sizes * weights**2).sum(axis=1), 1e-12)
+    contrasts = np.einsum("pl,plz->pz", sizes * weights, shares) / precision[:, None]
+    smoother = gaussian(z[:, None] - z, width)
+    noise = pooled @ (smoother**2).sum(axis=1) - ((pooled @ smoother) ** 2).sum(axis=1)
+    contrasts = _shrunk(contrasts, smoother, noise, precision)
+    exact = pooled[:, None] + weights[:, :, None] * contrasts[:, None]
+    return [
+        Null(centres[at] + sds[at] * z, exact[at], shares[at], sizes[at], widths[at] * sds[at])
+        for at in range(len(people))
+    ]
 
 
-def simulate_person(
+def _shrunk(rows: Floats, metric: Floats, noise: Floats, precision: Floats) -> Floats:
+    """A row's error, measured through `metric`, has the squared size `noise / precision`."""
+    common = np.average(rows, axis=0, weights=precision)
+    spread = precision @ (((rows - common) @ metric) ** 2).sum(axis=1)
+    real = max(spread - noise.sum() * (1 - 1 / len(rows)), 0) / precision.sum()
+    return np.asarray(
+        common + np.sqrt(real / (real + noise / precision))[:, None] * (rows - common)
+    )
+
+
+def null_crossings(null: Null, generator: np.random.Generator) -> Floats:
+    """[draw, pair]"""
+    return _draw(*null, generator)
+
+
+def design_crossings(
     samples: Sequence[Floats],
     go_ms: Floats,
-    pattern: Floats,
-    common: Floats,
+    means_ms: Floats,
     bandwidth: float | None,
     generator: np.random.Generator,
-) -> Simulated:
-    """`pattern` is this person's row of `mean_patterns`, and `common` the mean of all rows."""
-    sizes = np.array([len(sample) for sample in samples])
-    width = bandwidth or pooled_sd(samples)
-    x = _coarse_grid(samples, width)
-    shares = np.array([binned(sample, x) for sample in samples])
-    line = np.column_stack([np.ones(len(pattern)), pattern]) * np.sqrt(sizes)[:, None]
-    exact = line @ np.linalg.lstsq(line, shares * np.sqrt(sizes)[:, None])[0]
-    null = _draw(x, exact / np.sqrt(sizes)[:, None], shares, sizes, width, generator)
+) -> tuple[Floats, Floats]:
+    """For mixtures of the go RTs with a slower copy, and for plain shifts of them.
 
+    Both have the person's trial counts, and the differences between levels of `means_ms`.
+    """
+    sizes = np.array([len(sample) for sample in samples], dtype=np.float64)
     base = go_ms if len(go_ms) >= 20 and np.ptp(go_ms) else _centred(samples)
-    gap = max(float(np.ptp(common)), 1e-3) / (HEAVIEST - LIGHTEST)
-    weights = LIGHTEST + (common - common.min()) / gap
-    mean_weight = weights.mean()
-    width = bandwidth or np.sqrt(base.var() + gap**2 * mean_weight * (1 - mean_weight))
+    gap = max(float(np.ptp(means_ms)), 1e-3) / (HEAVIEST - LIGHTEST)
+    weights = LIGHTEST + (means_ms - means_ms.min()) / gap
+    width = bandwidth or np.sqrt(base.var() + gap**2 * weights.mean() * (1 - weights.mean()))
     x = _coarse_grid([base, base + gap], width)
     shares = np.outer(1 - weights, binned(base, x)) + np.outer(weights, binned(base + gap, x))
     mixture = _draw(x, shares, shares, sizes, width, generator)
     width = bandwidth or np.sqrt(base.var() + gap**2 * weights.var())
     shares = np.array([binned(base + gap * weight, x) for weight in weights])
-    return Simulated(null, mixture, _draw(x, shares, shares, sizes, width, generator))
+    return mixture, _draw(x, shares, shares, sizes, width, generator)
 
 
 def _centred(samples: Sequence[Floats]) -> Floats:

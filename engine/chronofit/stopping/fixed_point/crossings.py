@@ -94,8 +94,8 @@ def by_classic_rule(samples: Sequence[Floats], bandwidth: float | None, points: 
     x = grid(samples, 0, points)
     bandwidths = [bandwidth or _silverman(sample) for sample in samples]
     densities = np.array([_r_density(*pair, x) for pair in zip(samples, bandwidths, strict=True)])
-    rises = np.diff(densities, axis=1)
-    first, last = sorted((_first_peak(rises).min(), _first_peak(-rises).max()))
+    rise, fall = _steepest_rises(densities, x).min(), _steepest_rises(-densities, x).max()
+    first, last = sorted((rise, fall))
     used = []
     for later, earlier in pairs(len(samples)):
         gap = np.abs(densities[later] - densities[earlier])[first : last + 1]
@@ -103,10 +103,18 @@ def by_classic_rule(samples: Sequence[Floats], bandwidth: float | None, points: 
     return Crossed(x, densities, float(np.mean(bandwidths)), np.array(used))
 
 
-def _first_peak(rows: Floats) -> Ints:
-    """Interpolation makes neighbouring slopes equal, and rounding must not choose among them."""
-    top = rows.max(axis=1, keepdims=True)
-    return np.asarray((rows >= top - 1e-9 * np.abs(top)).argmax(axis=1))
+def _steepest_rises(curves: Floats, x: Floats) -> Ints:
+    """Interpolation makes neighbouring rises equal but for rounding, which decides in R.
+
+    Where the grid's rounding outweighs the densities', the longest step wins, and else the first
+    is taken. That keeps the densities' last bits, which vary by machine, out of the result.
+    """
+    rises, steps = np.diff(curves, axis=1), np.diff(x)
+    top = rises.max(axis=1, keepdims=True)
+    decisive = np.abs(rises) * np.spacing(x[1:]) / steps > 2 * np.spacing(np.abs(curves[:, 1:]))
+    tied = rises >= top - 1e-9 * np.abs(top)
+    by_step = np.where(tied, steps, 0).argmax(axis=1)
+    return np.where((decisive & tied).any(axis=1), by_step, tied.argmax(axis=1))
 
 
 def _silverman(sample: Floats) -> float:

@@ -52,6 +52,8 @@ class Estimation(ABC):
                 continue
             if draws is not None:
                 se, lower, upper = percentile_interval(draws[:, at], people)
+                if lower == upper:
+                    se = lower = upper = nan  # Every resample stopped at the same bound.
                 item = replace(item, se=se if isnan(item.se) else item.se)
                 if isnan(item.lower):
                     item = replace(item, lower=lower, upper=upper)

@@ -9,6 +9,7 @@ from chronofit.errors import Refusal
 from chronofit.fitting.between import BETWEEN
 from chronofit.fitting.comparison import COMPARE
 from chronofit.fitting.reliability import RELIABILITY
+from chronofit.lca import analyses as lca
 from chronofit.stopping import analyses as stopping
 
 T = TypeVar("T")
@@ -19,10 +20,12 @@ _ANALYSES: list[Analysis[Any, Any]] = [
     BETWEEN,
     RELIABILITY,
     *diffusion.ANALYSES,
+    *lca.ANALYSES,
 ]
 _SIMULATORS: list[Simulator[Any]] = [
     *stopping.SIMULATORS,
     *diffusion.SIMULATORS,
+    *lca.SIMULATORS,
 ]
 
 ANALYSES = {item.name: item for item in _ANALYSES}

@@ -1,0 +1,67 @@
+"""The free-response analysis."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from chronofit.arrays import Ints
+from chronofit.fitting.fitted import fit_model
+from chronofit.fitting.intervals import profile_figures, profiled, with_profiles
+from chronofit.fitting.people import PROFILES, Person
+from chronofit.lca.free import Full, Linear
+from chronofit.lca.free_study import FreeStudy
+from chronofit.lca.report import NEITHER, Cautious, fit_everyone, verdicts
+from chronofit.lca.search import fit_full, profile
+from chronofit.lca.settings import FreeSettings
+from chronofit.lca.study import lacks_choices
+from chronofit.monitor import Monitor
+from chronofit.results import Finding, Section
+from chronofit.trials.table import Trials
+
+TOPIC = "LCA fit"
+_CAVEATS = {NEITHER: "Evidence that varies within a trial tells them apart far better."}
+_PROFILES = Finding(
+    "Each curve holds one value and fits the rest again.",
+    "A curve that stays under the line is a value that the data do not determine.",
+)
+
+
+def unmet(trials: Trials) -> str:
+    return trials.lacking("rt_ms") or lacks_choices(trials)
+
+
+def fit_free(trials: Trials, settings: FreeSettings, monitor: Monitor) -> None:
+    study, full = FreeStudy(trials, settings), settings.method == "full"
+    drawn: dict[str, Section] = {}
+
+    def fit_one(item: tuple[str, Ints]) -> Person:
+        name, rows = item
+        section = study.section(TOPIC, study.convention, rows)
+        if not full:
+            return Person.of(Cautious.of(fit_model(Linear(study, study.usable(rows)))), section)
+        random = monitor.generator("noise", name)
+        model = Full(study, study.usable(rows), int(random.integers(2**62)), settings.effort)
+        fitted, best = fit_full(model, random)
+        if settings.intervals == "profile":
+            net = [it for it in model.layout.quantities if it.function and not it.fixed]
+            found = [profile(fitted, model, best, it) for it in (*net, *profiled(fitted))]
+            drawn[name] = Section(PROFILES, name, [_PROFILES], profile_figures(found))
+            fitted = replace(fitted, intervals=with_profiles(fitted, found).intervals)
+        noise = Finding(
+            "Checked on fresh noise.",
+            f"The log-likelihood is {fitted.optimum.loglik:,.1f}, and differs between "
+            f"simulations with an SD of {fitted.noise:.2f}.",
+        )
+        return Person.of(fitted, replace(section, findings=[noise, *section.findings]))
+
+    def conclude(section: Section) -> Section:
+        return replace(
+            section, findings=[*verdicts(section.estimates, _CAVEATS), *section.findings]
+        )
+
+    people = {name: (name, np.asarray(rows)) for name, rows in trials.people.items()}
+    intervals = "wald" if full else settings.intervals
+    note = study.note(study.convention)
+    fit_everyone(TOPIC, note, fit_one, people, monitor, intervals, settings.resamples, conclude)
+    for name in filter(drawn.__contains__, people):
+        monitor.publish(drawn[name])

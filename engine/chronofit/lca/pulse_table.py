@@ -1,0 +1,184 @@
+"""Finding each trial's pulses, in columns of the trials or in a second table."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from chronofit.arrays import Floats, Ints, Mask
+from chronofit.errors import Refusal
+from chronofit.lca.settings import PulseSettings, numeric_columns
+from chronofit.trials.table import Trials
+from chronofit.words import count, level, listed, natural_order
+
+_PULSE = r"pulse|sample|frame"
+_ONSET = r"onset|time|start"
+_WIDTH = r"width|dur|length"
+_SIZE = r"size|llr|evidence|strength|coh|amp|value|contrast|magnitude|energy"
+_OTHER = r"count|number|^n_?[a-z]|num|gap|index|trial|^rt|resp"
+LONGEST_SECONDS = 60.0
+"""Without durations to go by, onsets that reach beyond this are in milliseconds."""
+
+
+@dataclass(frozen=True, eq=False)
+class Pulses:
+    """One entry a pulse, with times in seconds from the start of its trial."""
+
+    trial: Ints
+    size: Floats
+    onset: Floats
+    offset: Floats
+    end: Floats
+    """For each trial, when it ends."""
+    known: Mask
+    """For each trial, whether its pulses could be read."""
+    source: str
+
+    def of(self, rows: Ints) -> "Pulses":
+        place = np.full(len(self.end), -1)
+        place[rows] = np.arange(len(rows))
+        own = place[self.trial] >= 0
+        parts = self.size[own], self.onset[own], self.offset[own], self.end[rows], self.known[rows]
+        return Pulses(place[self.trial[own]], *parts, self.source)
+
+    def summed(self, values: Floats) -> Floats:
+        """Over each trial's pulses."""
+        return np.bincount(self.trial, values, len(self.end)).astype(float)
+
+
+def _named(columns: Sequence[str], pattern: str, but: str = _OTHER) -> list[str]:
+    found = [x for x in columns if re.search(pattern, x.lower()) and not re.search(but, x.lower())]
+    return sorted(found, key=natural_order)
+
+
+def _roles(numeric: Sequence[str], settings: PulseSettings) -> list[Sequence[str]]:
+    """The columns of sizes, onsets and widths."""
+    given = (*settings.sizes, *settings.onsets, *settings.widths)
+    if wrong := [name for name in given if name not in numeric]:
+        raise Refusal(f"There is no column of numbers called {listed(wrong)}.")
+    free = [name for name in numeric if name not in given]
+    free = free if settings.pulses else _named(free, rf"{_PULSE}|^(onset|width|llr|evidence)_?\d")
+    onsets, widths = _named(free, _ONSET), _named(free, _WIDTH)
+    free = [name for name in free if name not in (*onsets, *widths)]
+    sizes = _named(free, _SIZE) or ([] if settings.pulses else free)
+    widths = [] if settings.width else widths
+    return [settings.sizes or sizes, settings.onsets or onsets, settings.widths or widths]
+
+
+def read_pulses(trials: Trials, settings: PulseSettings) -> Pulses:
+    if settings.pulses:
+        frame = settings.pulses.frame
+        trial, keys = _join(trials, frame)
+        numeric = [name for name in frame if frame[name].dtype.kind in "fiu" and name not in keys]
+    else:
+        frame, trial, numeric = trials.frame, np.arange(len(trials)), numeric_columns(trials)
+    sizes, onsets, widths = _roles(numeric, settings)
+    if not sizes or (settings.pulses and len(sizes) > 1 and not settings.sizes):
+        raise Refusal(
+            "It is not clear which columns hold the pulses' sizes. Choose a pulse table, or name "
+            f"them under 'Size columns' (sizes). There are: {listed(numeric, 20) or 'none'}."
+        )
+    if len(onsets) not in (0, len(sizes)) or len(widths) not in (0, 1, len(sizes)):
+        raise Refusal(
+            f"The pulses have sizes in {listed(sizes)}, but times in {listed([*onsets, *widths])}. "
+            "Name one onset column for each size column, and one width column for each or for all."
+        )
+    size, onset, width = (
+        frame[list(names)].to_numpy(dtype=float, na_value=np.nan)[trial >= 0]
+        for names in (sizes, onsets, widths)
+    )
+    given, strays = np.isfinite(size), int((trial < 0).sum())
+    known = np.isin(np.arange(len(trials)), trial)
+    trial = np.broadcast_to(trial[trial >= 0, None], size.shape)
+    if settings.pulses:
+        known[trial[~given.any(axis=1)]] = False
+    if not given.any():
+        raise Refusal(f"There are no pulses in {listed(sizes)}.")
+    end = trials.numbers("duration_ms") / 1000
+    unit = _unit([*onsets, *widths], np.hstack([onset, width]), end[trial[:, 0]], settings)
+    lasts = np.broadcast_to(width * unit, size.shape)[given] if widths else None
+    lasts = np.full(given.sum(), settings.width / 1000) if settings.width and not widths else lasts
+    if onsets:
+        if lasts is None:
+            raise Refusal("Say how long the pulses last, under 'Pulse width' (width, in ms).")
+        begins = unit * onset[given]
+    else:
+        begins, lasts = _in_turn(trial, given, lasts, end)
+    trial, size = trial[given], size[given]
+    placed = (begins >= 0) & (lasts > 0)
+    known[trial[~placed & (size != 0)]] = False
+    trial, size, begins, ends = (part[placed] for part in (trial, size, begins, begins + lasts))
+    source = f"Pulses: {listed(sizes, 3)}" + f", at {listed(onsets, 3)}" * bool(onsets)
+    source += f" (in {'s' if unit == 1 else 'ms'})." if onsets or widths else "."
+    if not trials.has("duration_ms"):
+        np.fmax.at(end, trial, ends)
+        if onsets and np.bincount(trial).max(initial=0) < 2:
+            raise Refusal("With one pulse in a trial, the trials need a column for duration.")
+        source += " With no duration column, a trial ends with its last pulse."
+    if late := int((begins >= end[trial]).sum()):
+        if late > len(trial) / 2:
+            raise Refusal("Most pulses begin after their trial's duration. Check the units.")
+        source += f" No weight is given to {count(late, 'pulse')} after the end of the trial."
+    source += f" The table has {count(strays, 'row')} for none of these trials." * bool(strays)
+    begins, ends = np.fmin(begins, end[trial]), np.fmin(ends, end[trial])
+    return Pulses(trial, size, begins, ends, end, known, source)
+
+
+def _in_turn(trial: Ints, given: Mask, lasts: Floats | None, end: Floats) -> tuple[Floats, Floats]:
+    """Onsets and widths of samples that follow one another. An empty cell keeps its place."""
+    place = pd.Series(trial.ravel()).groupby(trial.ravel()).cumcount().to_numpy()[given.ravel()]
+    if lasts is None:
+        if np.isnan(end).all():
+            raise Refusal("Samples need a column for duration, or a 'Pulse width' (width, in ms).")
+        number = np.ones(len(end))
+        np.maximum.at(number, trial[given], place + 1)
+        lasts = (end / number)[trial[given]]
+    return place * lasts, lasts
+
+
+def _unit(names: Sequence[str], times: Floats, end: Floats, settings: PulseSettings) -> float:
+    """Seconds in one unit of the pulses' times."""
+    endings = {
+        found[1] for name in names if (found := re.search(r"[_ (](m?s)\)?\d*$", name.lower()))
+    }
+    if len(endings) > 1:
+        raise Refusal(f"The columns {listed(names)} are in different units.")
+    if unit := settings.time_unit or next(iter(endings), None):
+        return 1.0 if unit == "s" else 0.001
+    longest = float(np.nanmax(end)) if np.isfinite(end).any() else LONGEST_SECONDS / 5
+    return 0.001 if np.nanmax(times, initial=0) > 5 * longest else 1.0
+
+
+def _key(column: "pd.Series[str]") -> "pd.Index[str]":
+    """Text in which 1, 1.0 and 01 are the same."""
+    codes, found = pd.factorize(column, use_na_sentinel=False)
+    numbers = pd.to_numeric(pd.Series(found), errors="coerce").astype(float).tolist()
+    names = [str(x) if np.isnan(n) else level(n) for x, n in zip(found, numbers, strict=True)]
+    return pd.Index(names).take(codes)
+
+
+def _join(trials: Trials, frame: pd.DataFrame) -> tuple[Ints, list[str]]:
+    """Each row's trial (-1: none), by the participant and the columns that both tables have."""
+    ours = {name.lower(): name for name in trials.frame.columns.drop("excluded")}
+    for role, pattern in (
+        ("participant", r"subj|partic|^(id|pp|sub|observer)$"),
+        ("trial", "trial"),
+    ):
+        named = [name for name in frame if re.search(pattern, name.lower())]
+        if role in ours and role not in map(str.lower, frame):
+            values = set(_key(trials.frame[role]))
+            fitting = [x for x in named if x.lower() not in ours and values & set(_key(frame[x]))]
+            ours |= {name.lower(): role for name in fitting[:1]}
+    keys = {name: ours[name.lower()] for name in frame if name.lower() in ours}
+    mine = pd.MultiIndex.from_arrays([_key(trials.frame[x]) for x in keys.values()] or [[]])
+    if not keys or not mine.is_unique:
+        raise Refusal(
+            f"The pulse table shares {listed(keys) or 'no column'} with the trials, which does not "
+            "tell the trials apart. It needs their participant, block and trial number."
+        )
+    found = mine.get_indexer(pd.MultiIndex.from_arrays([_key(frame[name]) for name in keys]))
+    if (found < 0).all():
+        raise Refusal(f"No row of the pulse table matches a trial in {listed(keys)}.")
+    return found.astype(np.int64), list(keys)

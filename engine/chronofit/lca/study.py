@@ -1,0 +1,207 @@
+"""From the trial table to what is fitted: the units, the trials used, and how they are plotted."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from chronofit.arrays import Floats, Ints, Mask
+from chronofit.errors import Refusal
+from chronofit.figures import Axis
+from chronofit.fitting.design import MOST_LISTED, Design, cells_of
+from chronofit.fitting.formula import Variable
+from chronofit.lca.settings import CORRECT, MOST_UNITS
+from chronofit.results import Finding, Section
+from chronofit.trials.table import Trials
+from chronofit.words import count, listed
+
+RARE = 0.01
+"""A response given less often than this is a slip of the hand, not an alternative."""
+FEWEST_TRIALS = 20
+OUTCOMES = ("rt_ms", "response", "correct", "excluded")
+
+
+@dataclass(frozen=True, eq=False)
+class Coding:
+    """Which unit won each trial. By accuracy, all wrong units are one outcome."""
+
+    outcomes: tuple[str, ...]
+    choice: Ints
+    """Each trial's outcome, or -1."""
+    units: int
+    accuracy: bool
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return self.outcomes if self.accuracy else tuple(f"Response {x}" for x in self.outcomes)
+
+    def __str__(self) -> str:
+        if self.accuracy:
+            return f"Units: the correct answer, and {count(self.units - 1, 'wrong one')}."
+        return f"Units: responses {listed(self.outcomes)}."
+
+
+def lacks_choices(trials: Trials) -> str:
+    given = trials.has("response") or trials.has("correct")
+    return "" if given else "Needs a column for response or accuracy."
+
+
+def by_response(trials: Trials, units: int | None = None, upper: str | None = None) -> Coding:
+    if lacking := trials.lacking("response"):
+        raise Refusal(lacking)
+    levels = Variable("response", factor=True).read(trials)
+    given = levels.codes[trials.kept & trials.of_type("go") & (levels.codes >= 0)]
+    counts = np.bincount(given, minlength=len(levels))
+    units = units or max(2, int((counts >= max(1, RARE * len(given))).sum()))
+    chosen = sorted(np.argsort(-counts, kind="stable")[:units].tolist())
+    if len(chosen) < units or units > MOST_UNITS or counts[chosen].sum() < 0.9 * len(given):
+        raise Refusal(
+            f"The responses are {listed(levels.names) or 'all empty'}, which does not make "
+            f"{min(units, MOST_UNITS)} alternatives."
+        )
+    chosen.sort(key=lambda code: levels.names[code] == upper and units == 2)
+    names = tuple(levels.names[code] for code in chosen)
+    if upper and upper not in names:
+        raise Refusal(f"'{upper}' is not one of the responses, {listed(names)}.")
+    places = np.full(len(levels) + 1, -1)
+    places[chosen] = range(units)
+    return Coding(names, places[levels.codes], units, accuracy=False)
+
+
+def code(trials: Trials, upper: str | None, units: int | None, *, signed: bool = False) -> Coding:
+    """By response if the data say which response the evidence favours, and else by accuracy."""
+    correct, stimulus = trials.numbers("correct"), trials.numbers("stimulus")
+    if upper is None and trials.has("correct"):
+        upper = CORRECT
+        if trials.has("response"):
+            pairs = trials.frame.loc[
+                np.isfinite(correct), ["response", "correct"]
+            ].drop_duplicates()
+            one_answer = pairs["response"].is_unique and CORRECT not in set(pairs["response"])
+            if signed or one_answer or ((stimulus < 0).any() and (stimulus > 0).any()):
+                upper = None
+    if upper != CORRECT or not trials.has("correct"):
+        return by_response(trials, units, upper)
+    if units is None and trials.has("response"):
+        shares = trials.frame.loc[np.isfinite(correct), "response"].value_counts(normalize=True)
+        units = int((shares.drop("", errors="ignore") >= RARE).sum())
+    if (units or 0) > MOST_UNITS:
+        raise Refusal(f"There are {units} responses, and at most {MOST_UNITS} units can compete.")
+    choice = np.where(np.isnan(correct), -1, correct == 1)
+    return Coding(("Errors", "Correct"), choice, max(units or 2, 2), accuracy=True)
+
+
+def advantage_design(trials: Trials, coding: Coding) -> Design:
+    """A line through signed evidence; otherwise a value for each of a few levels."""
+    stimulus = trials.numbers("stimulus")[trials.kept]
+    stimulus = stimulus[np.isfinite(stimulus)]
+    term = "abs(stimulus)" if coding.accuracy else "stimulus"
+    levels = np.unique(np.abs(stimulus) if coding.accuracy else stimulus)
+    if len(levels) < 2:
+        return Design()
+    line = len(levels) > MOST_LISTED // 2 or (levels[0] < 0 and coding.units == 2)
+    return Design.parse(f"1 + {term}" if line else f"0 + C({term})")
+
+
+@dataclass(frozen=True, eq=False)
+class Groups:
+    """Trials that are plotted as one point. They are the same for every participant."""
+
+    of_trial: Ints
+    x: Floats
+    axis: Axis
+
+    def __len__(self) -> int:
+        return len(self.x)
+
+    @classmethod
+    def along(cls, values: Floats, used: Mask, axis: Axis, most: int, bins: int) -> "Groups":
+        """One for each value, or if there are more than `most`, bins of about equal counts."""
+        edges = np.unique(values[used])[1:]
+        if len(edges) >= most:
+            edges = np.quantile(values[used], np.arange(1, bins) / bins, method="higher")
+            edges = np.unique(edges[edges > values[used].min()])
+        found = np.searchsorted(edges, values, side="right")
+        return cls(found, np.bincount(found[used], values[used]) / np.bincount(found[used]), axis)
+
+    def means(self, rows: Ints, values: Floats, among: Mask | slice = slice(None)) -> Floats:
+        """Of a value for each of these rows. NaN for a group that has none of them."""
+        groups = self.of_trial[rows][among]
+        sizes = np.bincount(groups, minlength=len(self))
+        return np.bincount(groups, values[among], len(self)) / np.where(sizes, sizes, np.nan)
+
+
+class Study:
+    """The decisions that are the same for every participant."""
+
+    def __init__(
+        self,
+        trials: Trials,
+        coding: Coding,
+        designs: Mapping[str, Design],
+        reasons: Mapping[str, Mask],
+        split: Iterable[Variable] = (),
+    ) -> None:
+        """`reasons` say which trials this kind of fit cannot use."""
+        self.trials, self.coding, self.designs, self.split = trials, coding, designs, tuple(split)
+        self.variables = tuple(
+            dict.fromkeys(item for design in designs.values() for item in design.variables)
+        )
+        if wrong := [item.column for item in self.variables if item.column in OUTCOMES]:
+            raise Refusal(f"'{wrong[0]}' is what the model predicts, so it cannot be a condition.")
+        self._reasons = {
+            "excluded by screening": ~trials.kept,
+            "not a go trial": ~trials.of_type("go"),
+            **reasons,
+        }
+        for item in (*self.variables, *self.split):
+            self._reasons[f"'{item.column}' is empty"] = item.read(trials).codes < 0
+        self.used = ~np.any(list(self._reasons.values()), axis=0)
+        if not self.used.any():
+            raise Refusal(f"No trial can be used. {self.left_out()}")
+
+    def unused(self, rows: Ints | slice = slice(None)) -> dict[str, int]:
+        """How many of these trials are not fitted, each under its first reason."""
+        left, found = np.ones(len(self.trials), dtype=bool)[rows], {}
+        for reason, mask in self._reasons.items():
+            if number := int((left & mask[rows]).sum()):
+                found[reason], left = number, left & ~mask[rows]
+        return found
+
+    def left_out(self, rows: Ints | slice = slice(None)) -> str:
+        found = [f"{number:,} {reason}" for reason, number in self.unused(rows).items()]
+        return f"Trials not fitted: {'; '.join(found)}." if found else ""
+
+    def usable(self, rows: Ints) -> Ints:
+        """Of one participant's rows, if there are enough of them."""
+        own = rows[self.used[rows]]
+        if len(own) < FEWEST_TRIALS:
+            need = f"{count(len(own), 'usable trial')}, and a fit needs {FEWEST_TRIALS}"
+            raise Refusal(f"There are {need}. {self.left_out(rows)}".strip())
+        return own
+
+    def note(self, detail: str, rows: Ints | slice = slice(None)) -> Finding:
+        return Finding(str(self.coding), f"{detail} {self.left_out(rows)}".strip())
+
+    def section(self, topic: str, detail: str, rows: Ints) -> Section:
+        """One participant's conventions, and the count of every trial."""
+        uses = {"fitted": int(self.used[rows].sum())}
+        uses |= {f"not fitted: {reason}": number for reason, number in self.unused(rows).items()}
+        table = [{"use": use, "trials": number} for use, number in uses.items()]
+        return Section(topic, findings=[self.note(detail, rows)], tables={"trials_used": table})
+
+    @cached_property
+    def conditions(self) -> Groups:
+        """By the columns in the designs: along a lone covariate, and otherwise by name."""
+        levels = {item.name: item.read(self.trials) for item in self.variables}
+        few = [it for it in levels.values() if it.numbers is None or len(it) <= MOST_LISTED]
+        few = few or list(levels.values())[:1]
+        if len(few) == 1 and few[0].numbers is not None:
+            values, axis = few[0].numbers[few[0].codes], Axis(few[0].variable.name)
+            return Groups.along(values, self.used, axis, MOST_LISTED, 8)
+        cells = cells_of(self.trials.take(self.used), (item.variable for item in few))
+        found = np.zeros(len(self.trials), dtype=np.int64)
+        found[self.used] = cells.of_trial
+        axis = Axis("Condition", ticks=tuple(name or "all" for name in cells.names))
+        return Groups(found, np.arange(len(cells), dtype=float), axis)

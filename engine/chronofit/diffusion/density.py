@@ -3,7 +3,7 @@
 The trials of one cell and response share a decision-time density. It is interpolated on panels,
 each short enough for its relative error to stay near 1e-8, and a trial's value is the mean of
 those polynomials over its window of non-decision times. Panels are laid only where a window
-needs them, so a lone trial costs one or two.
+needs them. A trial with parameters of its own is integrated directly.
 """
 
 import math
@@ -30,16 +30,18 @@ FOREVER = 1e4
 NARROWEST = 1e-6
 """st is at least this, so that a window has a mean."""
 GROWTH = 2.5
-RISE = 7.0
+RISE = 6.5
 """A panel ends at most GROWTH times as late as it starts, and log density moves at most RISE."""
 NOTHING = -500.0
+FEW = 4
+"""So few trials are not worth a shared table."""
 
 _TER, _ST = 4, 7
 _POWERS = np.arange(1, NODES + 1)
 _INTEGRAL = np.linalg.inv(np.vander(POSITIONS, increasing=True)) / _POWERS[:, None]
 """From values at the nodes to the antiderivative's coefficients of x, x^2, ..."""
-_ACCUMULATE = (np.append(POSITIONS, 1)[:, None] ** _POWERS - (-1.0) ** _POWERS) @ _INTEGRAL
-"""From values at the nodes to the integral up to each node, and over the whole panel."""
+_ACCUMULATE = (POSITIONS[:, None] ** _POWERS - (-1.0) ** _POWERS) @ _INTEGRAL
+"""From values at the nodes to the integral up to each node."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,7 +103,11 @@ def _evaluate(
         sw = min(values[5, c], 2 * min(w, 1 - w) - 2e-6)
         process = values[0, c], sign * values[1, c], w, values[4, c], sw
         ter, st = values[3, c], max(values[6, c], NARROWEST)
-        _sum_panels(process, ter, st, seconds, first, end, cumulative, work, carried, out)
+        if cumulative or end - first > FEW:
+            _sum_panels(process, ter, st, seconds, first, end, cumulative, work, carried, out)
+        else:
+            for i in range(first, end):
+                _sum_alone(process, seconds[i] - ter, st, work, out, i)
         for row in range(_ST + 1):
             factor = (sign if row == 2 or row == 3 else 1.0) / st
             if row == _ST:
@@ -137,13 +143,13 @@ def _sum_panels(
         peak = max(peak, height)
         if height < (peak - 1.5 * NEGLIGIBLE if cumulative else NOTHING - 4 * NEGLIGIBLE):
             break
-        top = _next_edge(process, bottom)
+        top = _next_edge(process, bottom, GROWTH, RISE)
         while last < end and seconds[last] - latest < top:
             last += 1
         if not cumulative:
             last = max(last, first + 1)
             top = min(top, max(seconds[last - 1] - earliest, 1.01 * bottom))
-        fill_panel(process, bottom, top, work)
+        fill_panel(process, bottom, top, bottom, work)
         if cumulative:
             _accumulate(work, carried, (top - bottom) / 2)
         if last > first:
@@ -155,6 +161,29 @@ def _sum_panels(
         rest = min(st, seconds[i] - earliest - bottom)
         for output in range(OUTPUTS):
             out[output + (output > 3), i] += carried[output] * rest
+
+
+@vector_kernel
+def _sum_alone(
+    process: Process, middle: float, st: float, work: Floats, out: Floats, i: int
+) -> None:
+    """One window by quadrature, which bears far longer panels than interpolation does."""
+    end = middle + st / 2
+    if not _begun(process, end):
+        return
+    bottom = _onset(process, end, max(middle - st / 2, 0.0))
+    while bottom < end and _rough_log_density(process, bottom) > NOTHING - 4 * NEGLIGIBLE:
+        top = min(_next_edge(process, bottom, 3 * GROWTH, 3.5 * RISE), end)
+        fill_panel(process, bottom, top, bottom * math.sqrt(math.sqrt(top / bottom)), work)
+        for output in range(OUTPUTS):
+            area = 0.0
+            for node in range(NODES):
+                area += _ACCUMULATE[NODES - 1, node] * work[output * NODES + node]
+            out[output + (output > 3), i] += area * (top - bottom) / 2
+        out[_TER, i] += work[0] - work[NODES - 1]
+        out[_ST, i] += work[NODES - 1] * (top - middle) - work[0] * (bottom - middle)
+        bottom = top
+    out[_ST, i] -= out[0, i]
 
 
 @vector_kernel
@@ -187,11 +216,11 @@ def _onset(process: Process, t: float, least: float) -> float:
 
 
 @vector_kernel
-def _next_edge(process: Process, t: float) -> float:
+def _next_edge(process: Process, t: float, growth: float, rise: float) -> float:
     a, v, w, sv, sw = process
-    rising = 1 / t - 2 * RISE / (a * (w - sw / 2)) ** 2
+    rising = 1 / t - 2 * rise / (a * (w - sw / 2)) ** 2
     falling = (v / (1 + sv * sv * t)) ** 2 / 2 + math.pi**2 / (2 * a * a)
-    return min(1 / max(rising, 1 / (GROWTH * t)), t + RISE / falling)
+    return min(1 / max(rising, 1 / (growth * t)), t + rise / falling)
 
 
 @vector_kernel
@@ -199,14 +228,14 @@ def _accumulate(work: Floats, carried: Floats, half: float) -> None:
     """Replace each output by its integral from time 0."""
     spare = OUTPUTS * NODES
     for output in range(OUTPUTS):
-        for node in range(NODES + 1):
+        for node in range(NODES):
             total = 0.0
             for i in range(NODES):
                 total += _ACCUMULATE[node, i] * work[output * NODES + i]
             work[spare + node] = carried[output] + half * total
         for node in range(NODES):
             work[output * NODES + node] = work[spare + node]
-        carried[output] = work[spare + NODES]
+        carried[output] = work[spare + NODES - 1]
 
 
 @vector_kernel

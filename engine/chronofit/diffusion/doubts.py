@@ -1,5 +1,7 @@
 """Reasons to distrust a diffusion fit that its standard errors do not show."""
 
+from collections.abc import Mapping
+
 import numpy as np
 from scipy import special
 
@@ -12,6 +14,9 @@ from chronofit.fitting.formula import Variable
 FEWEST_ERRORS = 5
 MOST_CONTAMINANTS = 0.15
 MOST_UNANSWERED = 0.03
+SHORTEST_TER = 0.05
+WIDEST_ST = 0.4, 1.0
+"""st is doubtful above ter, but never below the first of these and always above the second."""
 WIDEST_GAP = 0.1
 """Between an observed and a predicted CDF, if it is also beyond chance."""
 IGNORED_EFFECT = np.array([0.1, 0.25])
@@ -34,8 +39,14 @@ def about_trials(choices: Choices) -> list[str]:
     return found + [f"the model ignores a large effect of {name}" for name in _ignored(choices)]
 
 
-def doubts(choices: Choices, found: Predictions, contaminants: float) -> list[str]:
+def doubts(
+    choices: Choices, found: Predictions, values: Mapping[str, Floats], contaminants: float
+) -> list[str]:
     reasons = about_trials(choices)
+    if (values["st"] > np.clip(values["ter"], *WIDEST_ST)).any():
+        reasons.append("the range of non-decision times is implausibly wide")
+    if (values["ter"] < SHORTEST_TER).any():
+        reasons.append("the non-decision time is implausibly short")
     if contaminants > MOST_CONTAMINANTS:
         reasons.append(f"over {MOST_CONTAMINANTS:.0%} of trials are fitted as contaminants")
     if _misses(found):

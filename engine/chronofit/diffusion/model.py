@@ -9,22 +9,24 @@ import numpy as np
 
 from chronofit.arrays import Floats
 from chronofit.diffusion import ez
-from chronofit.diffusion.choices import Choices
+from chronofit.diffusion.choices import Choices, Study
 from chronofit.diffusion.contaminants import SHARES, STARTS, Mixture, Points
 from chronofit.diffusion.density import NAMES
 from chronofit.diffusion.doubts import doubts
 from chronofit.diffusion.plots import figures
 from chronofit.diffusion.predictions import Predictions, predictions
-from chronofit.diffusion.settings import parameters, units
+from chronofit.diffusion.settings import DiffusionSettings, parameters, units
+from chronofit.errors import Refusal
 from chronofit.figures import Figure
 from chronofit.fitting.layout import Derived, Layout
 from chronofit.fitting.model import Limit, Model
-from chronofit.trials.table import fingerprint
+from chronofit.trials.table import Trials, fingerprint
 
 IMPOSSIBLE = 1e-200
 """Added to every density, so that its logarithm exists."""
 LEAST_CHANCE = 1e-9
 """Probabilities are differences of CDFs, which are not known better than this."""
+_TER, _ST = NAMES.index("ter"), NAMES.index("st")
 STEEPEST = 1e5
 CLEARANCE = 0.002
 """Between the range of starting points and a boundary, as a share of a."""
@@ -46,6 +48,14 @@ def lay_out(choices: Choices) -> Layout:
         ]
     everything = (*own, *SHARES[study.settings.contaminants])
     return Layout(everything, study.designs, choices.trials, study.conditions, derived)
+
+
+def count_parameters(trials: Trials, settings: DiffusionSettings) -> int:
+    choices = Study(trials, settings).choices(np.arange(len(trials)))
+    if not len(choices.answered):
+        raise Refusal("No trial has both a response and a time.")
+    by_ez = len(ez.NAMES) * len(choices.conditions)
+    return by_ez if settings.method == "ez" else lay_out(choices).k
 
 
 class Diffusion(Model):
@@ -100,6 +110,18 @@ class Diffusion(Model):
             found.append(start)
         return found
 
+    def jumps(self, values: Floats) -> Sequence[Floats]:
+        """The fastest trials may be the process's or guesses, and each reading has a maximum."""
+        if self.mixture.kind == "none":
+            return ()
+        wide, narrow = values.copy(), values.copy()
+        wide[_ST] *= 1.25
+        wide[_TER] -= 0.125 * values[_ST]
+        narrow[_ST] *= 0.5
+        narrow[_TER] += 0.1 * values[_ST]
+        wide[len(NAMES) :] = narrow[len(NAMES) :] = np.array(STARTS[self.mixture.kind])[:, None]
+        return [wide, narrow] if self.mixture.shares(values)[0] > 1e-6 else [narrow]
+
     def simulated(self, values: Floats, random: np.random.Generator) -> Self:
         choices = self.choices
         seconds, upper = self.mixture.simulate(values, self.layout.cell, random)
@@ -120,7 +142,8 @@ class Diffusion(Model):
 
     def doubts(self, values: Floats) -> Sequence[str]:
         guesses, lapses, _ = self.mixture.shares(values)
-        return doubts(self.choices, self.predictions(values), guesses + lapses)
+        named = dict(zip(NAMES, values, strict=False))
+        return doubts(self.choices, self.predictions(values), named, guesses + lapses)
 
 
 class TrialLikelihood(Diffusion):

@@ -27,7 +27,8 @@ NEGLIGIBLE = 21.0
 """A fall in log density beyond which nothing counts."""
 MOST_STARTS = 28
 
-POSITIONS = np.polynomial.legendre.leggauss(NODES)[0]
+POSITIONS = np.concatenate([[-1], np.polynomial.Legendre.basis(NODES - 1).deriv().roots(), [1]])
+"""Gauss-Lobatto nodes, which include a panel's ends."""
 _RULES = np.zeros((MOST_STARTS + 1, 2, MOST_STARTS))
 for _size in range(1, MOST_STARTS + 1):
     _RULES[_size, :, :_size] = np.polynomial.legendre.leggauss(_size)
@@ -53,7 +54,9 @@ def _exp(x: float) -> float:
 
 
 @vector_kernel
-def _starting_range(process: Process, bottom: float, top: float) -> tuple[float, float, int]:
+def _starting_range(
+    process: Process, bottom: float, top: float, finest: float
+) -> tuple[float, float, int]:
     """The starting points (as shares of a) that matter on this panel, and the nodes they need."""
     a, v, w, sv, sw = process
     nearest = w - sw / 2
@@ -65,9 +68,11 @@ def _starting_range(process: Process, bottom: float, top: float) -> tuple[float,
         beyond = max(a * nearest + v * t, 0.0)
         farthest = max(farthest, math.sqrt(beyond**2 + 2 * NEGLIGIBLE * variance) - v * t)
     width = min(sw, farthest / a - nearest)
-    half, variance = a * width / 2, bottom * (1 + sv * sv * bottom)
-    steepness = half * max(abs(a * nearest + v * bottom), abs(v) * bottom) / variance
-    nodes = 3 + 3 * math.sqrt(steepness + half * half / variance + width)
+    # The slope and curvature of log g along z: early as a normal density's, late as the drift's.
+    half, spread = a * width / 2, 1 + sv * sv * finest
+    slope = max(abs(a * nearest / finest + v), abs(v) + sv * sv * a * (nearest + width)) / spread
+    curvature = max(1 / finest, sv * sv) / spread
+    nodes = 3 + 2.7 * math.sqrt(half * slope + half * half * curvature + width)
     return nearest, width, int(min(nodes, MOST_STARTS))
 
 
@@ -78,8 +83,11 @@ def _image(sums: Moments, x: float, weight: float) -> Moments:
 
 
 @vector_kernel
-def fill_panel(process: Process, bottom: float, top: float, work: Floats) -> None:
-    """Write the outputs at `POSITIONS` of the panel. Rows of one flat array cannot overlap."""
+def fill_panel(process: Process, bottom: float, top: float, finest: float, work: Floats) -> None:
+    """Write the outputs at `POSITIONS` of the panel, to full accuracy from the time `finest` on.
+
+    The work space is one flat array, so that the compiler can see that its rows do not overlap.
+    """
     a, v, _, sv, sw = process
     variance = sv * sv
     for i in range(NODES):
@@ -92,7 +100,7 @@ def fill_panel(process: Process, bottom: float, top: float, work: Floats) -> Non
         work[_DECAY + i] = math.pi**2 / 2 * max(u - LATE, 0.0) + v * v * t * per_d / 2
     for i in range(OUTPUTS * NODES):
         work[i] = 0.0
-    nearest, width, starts = _starting_range(process, bottom, top)
+    nearest, width, starts = _starting_range(process, bottom, top, finest)
     share = width / sw if starts > 1 else 1.0
     for node in range(starts):
         along = (_RULES[starts, 0, node] + 1) / 2

@@ -27,10 +27,7 @@ TITLES = {
     "sw": "Range of starting points, as a share of a",
     "st": "Range of non-decision times",
 }
-_FORMS = (
-    " A number holds it, ~ 1 fits one value, ~ 0 + C(level) one for each level, and "
-    "~ 1 + contrast a line."
-)
+_FORMS = " It is fixed at a number, or follows a formula such as ~ 1 or ~ 0 + C(level)."
 
 
 def _responses(trials: Trials) -> list[str]:
@@ -150,6 +147,12 @@ class DiffusionSettings(Settings):
                 raise Refusal("The edges of the bins must rise.")
             if edges and edges[-1] < 50:
                 raise Refusal("The edges of the bins are in milliseconds, not seconds.")
+
+    def free_parameters(self, trials: Trials) -> int:
+        """For a participant who has every condition."""
+        from chronofit.diffusion.model import count_parameters
+
+        return count_parameters(trials, self)
 
 
 def units(noise: float) -> Floats:

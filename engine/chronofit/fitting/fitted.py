@@ -90,8 +90,8 @@ class Fitted:
             row = quantity.rows[0]
             scale, low, high = sqrt(row @ np.linalg.solve(self.model.layout.metric, row)), -inf, inf
         width = (upper - lower) / scale
-        near = scale * (NO_SPREAD if parameter.spread else TOUCHING)
-        ends = [end for end in (low, high) if abs(value - end) < near]
+        near = {high: TOUCHING, low: NO_SPREAD if parameter.spread else TOUCHING}
+        ends = [end for end, reach in near.items() if abs(value - end) < reach * scale]
         flags: tuple[str, ...] = ()
         if not width < UNKNOWN or (ends and ends[0] not in parameter.attainable):
             value, se, lower, upper, flags = nan, nan, nan, nan, (NOT_DETERMINED,)

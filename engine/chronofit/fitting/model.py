@@ -59,6 +59,10 @@ class Model(ABC):
     def simulated(self, values: Floats, random: np.random.Generator) -> "Model":
         """The same model and layout, with observations drawn from it."""
 
+    def jumps(self, values: Floats) -> Sequence[Floats]:
+        """Further starts, made from the best values so far, where another maximum may lie."""
+        return ()
+
     def curves(self, values: Floats) -> tuple[Figure, ...]:
         """The data against the predictions, which are `dashes`."""
         return ()

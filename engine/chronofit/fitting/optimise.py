@@ -40,8 +40,9 @@ def maximise(surface: Surface) -> Optimum:
     starts = [legal(surface, layout.nearest(start)) for start in surface.model.starts()]
     best = max((ascend(surface, start) for start in starts), key=lambda found: found.loglik)
     jumped = layout.widened(best.coefficients, SUSPECT, JUMP)
-    if jumped is not best.coefficients:
-        best = max(best, ascend(surface, legal(surface, jumped)), key=lambda found: found.loglik)
+    starts = [layout.nearest(start) for start in surface.model.jumps(layout.values(jumped))]
+    for start in [jumped] * (jumped is not best.coefficients) + starts:
+        best = max(best, ascend(surface, legal(surface, start)), key=lambda found: found.loglik)
     best = climb(surface, best.coefficients)
     if not np.isfinite(best.loglik):
         raise Refusal("The model gives these trials no likelihood at any value that was tried.")

@@ -1,0 +1,80 @@
+"""The usual kinds of design, and the way between them and formulas."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from enum import Enum
+
+from chronofit.errors import Refusal
+from chronofit.fitting.design import Design
+from chronofit.fitting.formula import Variable
+from chronofit.words import listed
+
+
+class Kind(Enum):
+    AUTOMATIC = "Automatic"
+    FIXED = "Fixed at"
+    EQUAL = "Equal in all conditions"
+    FREE = "Free in each combination of…"
+    ADDITIVE = "The sum of effects of…"
+    LINEAR = "Linear in…"
+    MATRIX = "Own matrix, with a row for each…"
+    FORMULA = "Own formula"
+
+
+WITH_COLUMNS = (Kind.FREE, Kind.ADDITIVE, Kind.LINEAR, Kind.MATRIX)
+
+
+def formula(kind: Kind, columns: Sequence[str], numeric: set[str]) -> str:
+    """In a linear design, each combination of the text columns has a line of its own."""
+    if not columns:
+        raise Refusal("Tick at least one column.")
+    factors = [str(Variable(name, factor=name in numeric)) for name in columns]
+    if kind is Kind.ADDITIVE:
+        return "~ " + " + ".join(["1", *factors])
+    if kind is not Kind.LINEAR:
+        return "~ 0 + " + ":".join(factors)
+    slopes = [str(Variable(name)) for name in columns if name in numeric]
+    if not slopes:
+        raise Refusal("Tick a column of numbers.")
+    if groups := ":".join(str(Variable(name)) for name in columns if name not in numeric):
+        return "~ " + " + ".join(["0", groups, *(f"{groups}:{slope}" for slope in slopes)])
+    return "~ " + " + ".join(["1", *slopes])
+
+
+def columns_of(design: Design | None) -> list[str]:
+    return list(dict.fromkeys(item.column for item in design.variables)) if design else []
+
+
+def kind_of(design: Design | None, numeric: set[str]) -> Kind:
+    if design is None:
+        return Kind.AUTOMATIC
+    if design.fixed is not None:
+        return Kind.FIXED
+    if design.rows:
+        return Kind.MATRIX
+    if not design.variables:
+        return Kind.EQUAL
+    terms = {
+        frozenset(
+            Variable(it.column, it.function, it.factor and it.column in numeric) for it in term
+        )
+        for term in design.terms
+    }
+    for kind in (Kind.FREE, Kind.ADDITIVE, Kind.LINEAR):
+        with suppress(Refusal):
+            usual = Design.parse(formula(kind, columns_of(design), numeric))
+            if terms == set(map(frozenset, usual.terms)):
+                return kind
+    return Kind.FORMULA
+
+
+def in_words(design: Design, numeric: set[str]) -> str:
+    names = columns_of(design)
+    return {
+        Kind.FIXED: f"fixed at {design}",
+        Kind.EQUAL: "one value",
+        Kind.FREE: f"by {listed(names)}",
+        Kind.ADDITIVE: f"by {' + '.join(names)}",
+        Kind.LINEAR: f"linear in {listed(name for name in names if name in numeric)}",
+        Kind.MATRIX: f"matrix by {listed(names)}",
+    }.get(kind_of(design, numeric), str(design))

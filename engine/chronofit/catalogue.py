@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 from chronofit.analysis import Analysis, Simulator
 from chronofit.diffusion import analyses as diffusion
 from chronofit.errors import Refusal
+from chronofit.evidence import analyses as evidence
 from chronofit.fitting.between import BETWEEN
 from chronofit.fitting.comparison import COMPARE
 from chronofit.fitting.reliability import RELIABILITY
@@ -21,11 +22,13 @@ _ANALYSES: list[Analysis[Any, Any]] = [
     RELIABILITY,
     *diffusion.ANALYSES,
     *lca.ANALYSES,
+    *evidence.ANALYSES,
 ]
 _SIMULATORS: list[Simulator[Any]] = [
     *stopping.SIMULATORS,
     *diffusion.SIMULATORS,
     *lca.SIMULATORS,
+    *evidence.SIMULATORS,
 ]
 
 ANALYSES = {item.name: item for item in _ANALYSES}

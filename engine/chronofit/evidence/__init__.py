@@ -1,0 +1,1 @@
+"""Stimulus evidence, choices and confidence, after ReMeta (Guggenmos, 2022)."""

@@ -1,0 +1,51 @@
+"""What the evidence family adds to the catalogue."""
+
+from typing import Any
+
+from chronofit.analysis import Analysis, Simulator
+from chronofit.evidence.fit import confidence, psychometric
+from chronofit.evidence.linearity import check_linearity, preview
+from chronofit.evidence.settings import ConfidenceSettings, LinearitySettings, PsychometricSettings
+from chronofit.evidence.simulate import Bending, Choosing, Rating, simulate
+from chronofit.evidence.study import unmet
+
+ANALYSES: list[Analysis[Any, Any]] = [
+    Analysis(
+        "linearity",
+        "Linearity of evidence",
+        "Tests whether evidence is in proportion to the stimulus, and makes it so.",
+        LinearitySettings,
+        check_linearity,
+        unmet=unmet,
+        preview=preview,
+    ),
+    Analysis(
+        "psychometric",
+        "Psychometric curve",
+        "Fits sensory noise and bias to choices (ReMeta's type 1 model).",
+        PsychometricSettings,
+        psychometric,
+        unmet=unmet,
+    ),
+    Analysis(
+        "confidence",
+        "Confidence model",
+        "Fits metacognitive noise and criteria to confidence (ReMeta's type 2 model).",
+        ConfidenceSettings,
+        confidence,
+        unmet=lambda trials: unmet(trials) or trials.lacking("confidence"),
+    ),
+]
+SIMULATORS: list[Simulator[Any]] = [
+    Simulator("psychometric", "Psychometric curve", Choosing, simulate, trials=1000),
+    Simulator("confidence", "Confidence model", Rating, simulate, trials=1000),
+    Simulator(
+        "linearity",
+        "Nonlinear evidence",
+        Bending,
+        simulate,
+        trials=820,
+        participants=12,
+        example="Stimulus strength and confidence (simulated)",
+    ),
+]

@@ -1,0 +1,248 @@
+"""The linearity check: is evidence in proportion to the stimulus, and if not, what is it?"""
+
+from dataclasses import replace
+from math import ceil, nan
+
+import numpy as np
+
+from chronofit.arrays import Floats
+from chronofit.evidence.linearize import FEW_LEVELS, Linearization, Tally, apply_curve, saved_curve
+from chronofit.evidence.plots import CHOICE_AXIS, bins_of, means, share_points
+from chronofit.evidence.pooled import bin_sums
+from chronofit.evidence.settings import LinearitySettings
+from chronofit.evidence.study import Study
+from chronofit.evidence.within import Cells, fit_given
+from chronofit.figures import Axis, Colour, Figure, layer
+from chronofit.fitting.inference import LEVEL
+from chronofit.fitting.resampling import FEWEST_RESAMPLES, percentile_interval
+from chronofit.fitting.uncertainty import Z95
+from chronofit.monitor import Monitor
+from chronofit.results import GROUP, Estimate, Finding, Fit, Section, Slider, Test
+from chronofit.trials.table import Trials, fingerprint
+from chronofit.words import p_value
+
+TOPIC = "Linearity"
+COLUMN = "linearized"
+BEFORE, AFTER = 0, 1
+"""Their colours."""
+SLIGHT = 0.05
+"""A departure from the line, as a share of the strongest evidence, that hardly matters."""
+_METHODS = {
+    "levels": "by level",
+    "rolling": "with a rolling window",
+    "bins": "in bins of equal width",
+    "quantiles": "in bins at quantiles",
+    "within": "within participants",
+}
+
+
+def check_linearity(trials: Trials, settings: LinearitySettings, monitor: Monitor) -> None:
+    check = Check(trials, settings)
+    section = check.section()
+    monitor.publish(section)
+    monitor.on_advance(0.3 * monitor.weight)
+    columns = {COLUMN: check.column()}
+    if settings.resamples >= FEWEST_RESAMPLES:
+        section = check.section(check.found.draws(settings.resamples, monitor.generator(TOPIC)))
+    monitor.publish(replace(section, columns=columns))
+    monitor.on_advance(0.7 * monitor.weight)
+
+
+def preview(trials: Trials, settings: LinearitySettings, shown: Section) -> Section:
+    check = Check(trials, settings)
+    draws = check.found.draws(min(settings.resamples, 100), np.random.default_rng(0))
+    return replace(check.section(draws), sliders=shown.sliders)
+
+
+class Check:
+    def __init__(self, trials: Trials, settings: LinearitySettings) -> None:
+        self.study = study = Study(trials, settings)
+        self.settings, self.tally = settings, Tally(study, study.magnitude, study.used)
+        self.found = Linearization(self.tally, settings)
+        self.saved = saved_curve(study)
+        self.after, self.outside = (
+            apply_curve(study, self.saved) if self.saved else (self.found.signed(), "")
+        )
+        self.test = self.tally.test("as given" if study.proportional else "equal levels")
+        self.tests = [self.test]
+        if self.saved:
+            given = self.saved.at(self.tally.levels, study.names)[0]
+            self.tests.append(self.tally.test("saved curve", fit_given(self.tally.cells, given)))
+        self.fits: list[Fit] = []
+        self.curves: list[Figure] = []
+        if study.proportional:
+            self._fit("as given", study.side * study.magnitude, 2, study.label, BEFORE)
+        # The curve's height is the noise's, so one of its values is not free.
+        free = 2 if self.saved else 1 + max(ceil(self.found.free - 1e-6), 1)
+        self._fit("linearized", self.after, free, "Linearized evidence", AFTER)
+
+    def column(self) -> Floats:
+        crossed = self.settings.cross_fit and not self.saved
+        return self.found.cross_fitted() if crossed else self.after
+
+    def _fit(self, name: str, evidence: Floats, free: int, axis: str, colour: Colour) -> None:
+        """One psychometric curve for all trials."""
+        study = self.study
+        x, choice = evidence[study.used], study.choice[study.used]
+        sizes, level = np.unique(np.abs(x), return_inverse=True)
+        fit = fit_given(Cells.of(0 * level, level, np.sign(x), choice, study.link), sizes)
+        trials, at, shares = means(bins_of(x, bins=20), x, (choice + 1) / 2)
+        line = np.linspace(x.min(), x.max(), 121)
+        fitted = study.link.cdf(fit.own[0, 0] * line + fit.own[0, 1])
+        layers = (
+            layer("dashes", "Choices, fitted", line, fitted, colour),
+            share_points("Choices", at, shares, trials, colour),
+        )
+        file = f"psychometric_{name.replace(' ', '_')}"
+        figure = Figure(file, f"Psychometric curve, {name}", Axis(axis), CHOICE_AXIS, layers)
+        self.curves.append(figure)
+        digest = fingerprint([choice])
+        self.fits.append(
+            Fit(name, len(x), free, fit.loglik, (), "choices", digest, curves=(figure,))
+        )
+
+    def section(self, draws: Floats | None = None) -> Section:
+        found, study = self.found, self.study
+        spans = np.full((len(found.evidence), 3), nan)
+        if draws is not None:
+            spans = np.array([percentile_interval(column) for column in draws.T])
+        curve = found.curve
+        known = [(nan, nan, nan)] * (len(curve.levels) - len(spans)) + spans.tolist()
+        estimates = [
+            Estimate(found.method, "evidence", value, name, *span, "share of the strongest")
+            for name, value, span in zip(curve.levels, curve.evidence, known, strict=True)
+        ]
+        if len(estimates) > len(spans):
+            estimates[0] = replace(estimates[0], flags=("fixed",))
+        after = self._evidence_after()
+        figures = [self._evidence_before(spans), *self.curves[:-1], after, self.curves[-1]]
+        return Section(
+            TOPIC,
+            GROUP,
+            [self._verdict(), self._remedy(), *self._warnings(), study.conventions()],
+            figures,
+            estimates,
+            self.fits,
+            self.tests,
+            {"curve": curve.rows, "trials_used": study.uses()},
+            sliders=self._sliders(),
+        )
+
+    def _sliders(self) -> list[Slider]:
+        if self.settings.method not in (None, "rolling") or self.study.names or self.saved:
+            return []
+        found, trials = self.found, self.tally.sizes.sum()
+        if len(self.tally.levels) <= FEW_LEVELS and found.method != "rolling":
+            return []
+        low = min(max(20, trials // 100), found.window)
+        return [
+            Slider("window", found.window, low, max(trials // 2, found.window)),
+            Slider("smoothing", found.smoothing, 0, max(0.25, found.smoothing)),
+        ]
+
+    def _measured(self, axis: Floats) -> tuple[Floats, Floats, Floats]:
+        """Evidence by level or bin: where on this axis, its value and half its interval."""
+        tally = self.tally
+        counts, edges = tally.counts, np.append(tally.levels, np.inf)
+        if len(tally.levels) > FEW_LEVELS and not self.study.names:
+            edges = np.interp(
+                np.linspace(0, 1, 11) * tally.sizes.sum(), tally.sizes.cumsum(), tally.levels
+            )
+        total = bin_sums(counts, edges)[1]
+        values, errors = counts.evidence(total)
+        sizes = total(tally.sizes)
+        # On the curve's scale, whatever the method's own unit.
+        scale = self.found.evidence @ tally.sizes / (values @ sizes)
+        return total(axis * tally.sizes) / sizes, scale * values, Z95 * abs(scale) * errors
+
+    def _line(self, axis: Floats) -> Floats:
+        """Through zero, and nearest to the curve."""
+        weighted = axis * self.tally.sizes
+        return axis * float(weighted @ self.found.evidence / (weighted @ axis))
+
+    def _evidence_before(self, spans: Floats) -> Figure:
+        study, x, evidence = self.study, self.tally.levels, self.found.evidence
+        at, values, half = self._measured(x)
+        layers = [
+            layer("line", "Curve", x, evidence, BEFORE),
+            layer(
+                "points", "Measured", at, values, BEFORE, interval=(values - half, values + half)
+            ),
+        ]
+        if np.isfinite(spans).any():
+            band = spans[:, 1], spans[:, 2]
+            layers.insert(0, layer("band", "95% band", x, evidence, BEFORE, interval=band))
+        if study.proportional:
+            layers.append(layer("dashes", "If linear", [0, x[-1]], [0, self._line(x)[-1]], "faint"))
+        axes = Axis(study.label, ticks=study.names), Axis("Estimated evidence")
+        return Figure("evidence_as_given", "Evidence, as given", *axes, tuple(layers))
+
+    def _evidence_after(self) -> Figure:
+        x = self.found.evidence
+        if self.saved:
+            x = self.saved.at(self.tally.levels, self.study.names)[0]
+        at, values, half = self._measured(x)
+        layers = (
+            layer("points", "Measured", at, values, AFTER, interval=(values - half, values + half)),
+            layer("dashes", "If linear", [0, x.max()], [0, self._line(x).max()], "faint"),
+        )
+        axes = Axis("Linearized evidence"), Axis("Estimated evidence")
+        return Figure("evidence_linearized", "Evidence, linearized", *axes, layers)
+
+    def _verdict(self) -> Finding:
+        study, test = self.study, self.test
+        if not study.proportional:
+            differ = "differ" if test.p < LEVEL else "do not clearly differ"
+            return Finding(
+                f"The values of '{study.label}' are levels, not amounts of evidence.",
+                f"They {differ} in evidence ({_in_words(test)}).",
+            )
+        if np.isnan(test.p):
+            detail = "That needs participants who each saw more than one magnitude."
+            return Finding("Linearity cannot be tested.", detail, "doubt")
+        detail = f"Within participants, {_in_words(test)}."
+        if test.p >= LEVEL:
+            return Finding("No departure from linearity was detected.", detail)
+        gap = np.abs(self.found.evidence - self._line(self.tally.levels)).max()
+        detail += f" The curve is up to {gap:.0%} of its height off the line."
+        slight = ", though only slightly" * bool(gap < SLIGHT)
+        return Finding(f"Evidence is not linear in the stimulus{slight}.", detail, "doubt")
+
+    def _remedy(self) -> Finding:
+        found, after = self.found, self.fits[-1]
+        aic = f"AIC {self.fits[0].aic:,.1f} before, " * (len(self.fits) > 1)
+        aic += f"{'AIC ' * (not aic)}{after.aic:,.1f} after"
+        if self.saved:
+            test = self.tests[-1]
+            fits = "It does not fit these choices fully" if test.p < LEVEL else "No misfit shows"
+            detail = f"{aic}. {fits} ({_in_words(test)}). {self.outside}"
+            return Finding("Linearized by the saved curve.", detail.strip())
+        detail = f"{aic}, counting the curve ({4 - 2 * after.loglik:,.1f} if not). "
+        if found.passed_over:
+            detail += f"This fits clearly better than pooling {_METHODS[found.passed_over]}. "
+        if self.settings.curve:
+            detail += "The saved curve is from these same trials, so it was estimated anew. "
+        if self.settings.cross_fit:
+            detail += (
+                f"The column '{COLUMN}' is estimated from {found.folds_in_words}, so AICs of "
+                "later fits stay honest."
+            )
+        else:
+            detail += f"The column '{COLUMN}' is not cross-fitted, so it flatters later fits' AICs."
+        return Finding(f"Linearized {_METHODS[found.method]}.", detail)
+
+    def _warnings(self) -> list[Finding]:
+        if self.saved or not self.tally.tailored or self.found.method == "within":
+            return self.study.warnings
+        detail = (
+            "So the pooled curve mixes who was tested with how strong the stimulus was. Compare "
+            "it with the method 'within participants'."
+        )
+        finding = Finding("Participants saw different magnitudes.", detail, "doubt")
+        return [*self.study.warnings, finding]
+
+
+def _in_words(test: Test) -> str:
+    if np.isnan(test.p):
+        return "no test is possible"
+    return f"χ²({test.df1:.0f}) = {test.statistic:,.1f}, {p_value(test.p)}"

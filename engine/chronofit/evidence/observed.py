@@ -1,0 +1,138 @@
+"""The trials that a fit sees: signed evidence, a choice, perhaps a rating, and a condition."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from chronofit.arrays import Floats, Ints
+from chronofit.errors import Refusal
+from chronofit.evidence.linearize import Tally, apply_curve, saved_curve, usual_linearization
+from chronofit.evidence.scale import Scale
+from chronofit.evidence.settings import PsychometricSettings
+from chronofit.evidence.study import Study
+from chronofit.evidence.within import Cells, fit_given
+from chronofit.fitting.design import MOST_LISTED, Design, cells_of
+from chronofit.fitting.inference import LEVEL
+from chronofit.results import Finding
+from chronofit.trials.table import Trials
+from chronofit.words import count, listed, p_value
+
+FEWEST_TRIALS = 20
+MOST_CONDITIONS = 100
+OUTCOMES = ("response", "correct", "confidence", "excluded")
+
+
+@dataclass(frozen=True, eq=False)
+class Observed:
+    """One participant's trials, all of them used."""
+
+    experiment: "Experiment"
+    trials: Trials
+    x: Floats
+    place: Floats
+    """Orders the stimuli as `x` does, and is equal at equal levels even after cross-fitting."""
+    choice: Floats
+    rating: Ints
+    condition: Ints
+
+
+class Experiment:
+    """A study as the fits read it."""
+
+    def __init__(
+        self,
+        trials: Trials,
+        settings: PsychometricSettings,
+        designs: Mapping[str, Design],
+        scale: Scale | None = None,
+    ) -> None:
+        self.settings, self.designs, self.scale = settings, designs, scale
+        variables = dict.fromkeys(item for design in designs.values() for item in design.variables)
+        if wrong := [item.column for item in variables if item.column in OUTCOMES]:
+            raise Refusal(f"'{wrong[0]}' is what the model predicts, so it cannot be a condition.")
+        levels = [item.read(trials) for item in variables]
+        lacks = {f"with '{item.variable.column}' empty": item.codes < 0 for item in levels}
+        self.study = study = Study(trials, settings, lacks | (scale.lacks if scale else {}))
+        self.notes: list[Finding] = []
+        self.linearized = settings.linearize or not study.proportional or bool(settings.curve)
+        self.x = self._linearized() if self.linearized else study.side * study.magnitude
+        self.reach = float(np.abs(self.x[study.used]).max())
+        self.unit = "evidence" if self.linearized else "stimulus units"
+        self.axis = "Linearized evidence" if self.linearized else study.label
+        distinct = {
+            item.variable.name: item.variable
+            for item in levels
+            if item.numbers is None or len(item) <= MOST_LISTED
+        }
+        cells = cells_of(trials.take(study.used), distinct.values())
+        if len(cells) > MOST_CONDITIONS:
+            raise Refusal(
+                f"{listed(distinct)} make {len(cells):,} conditions, and a fit takes at most "
+                f"{MOST_CONDITIONS}."
+            )
+        self.conditions = cells.names
+        self._condition = np.zeros(len(trials), dtype=np.int64)
+        self._condition[study.used] = cells.of_trial
+        strength = -study.magnitude if study.falling else study.magnitude
+        self._place = study.side * (np.unique(strength, return_inverse=True)[1] + 1)
+        self.typical = self._typical()
+        """A usual participant's noise, which sets the scale of the parameters."""
+
+    def _linearized(self) -> Floats:
+        study = self.study
+        if curve := saved_curve(study):
+            found, outside = apply_curve(study, curve)
+            self.notes.append(Finding("Evidence comes from the saved curve.", outside))
+            return found
+        linearization = usual_linearization(study)
+        why = ""
+        if self.settings.curve:
+            why = "The saved curve is from these same trials, so it was estimated anew. "
+        elif not self.settings.linearize:
+            why = f"The values of '{study.label}' are not magnitudes, so they were linearized. "
+        detail = (
+            f"{why}Each trial's evidence is estimated from {linearization.folds_in_words}, so "
+            "AIC and BIC are honest."
+        )
+        self.notes.append(Finding("Evidence is linearized.", detail))
+        return linearization.cross_fitted()
+
+    def _typical(self) -> float:
+        study, rows = self.study, self.study.used
+        sizes, level = np.unique(np.abs(self.x[rows]), return_inverse=True)
+        person = np.unique(study.person[rows], return_inverse=True)[1]
+        cells = Cells.of(person, level, np.sign(self.x[rows]), study.choice[rows], study.link)
+        slope = np.median(fit_given(cells, sizes).own[:, 0])
+        least = max(np.median(sizes[level]) / 5, self.reach / 200)
+        return float(1 / np.clip(slope, 1 / (3 * self.reach), 1 / least))
+
+    @cached_property
+    def linearity(self) -> list[Finding]:
+        """A warning, if the fit rests on magnitudes that the choices contradict."""
+        study = self.study
+        flexible = any(self.designs[name].fixed != 0 for name in ("threshold", "lapse", "gain"))
+        if self.linearized or flexible or self.designs["noise_growth"].fixed != 0:
+            return []
+        if np.ptp(study.magnitude[study.used & (study.side != 0)]) == 0:
+            detail = "Noise is 2 / d' times that strength. A column for difficulty can be chosen."
+            return [Finding("All stimuli have one strength.", detail)]
+        if not (p := Tally(study, study.magnitude, study.used).test("").p) < LEVEL:
+            return []
+        detail = f"The model assumes that it is ({p_value(p)}). See the linearity check."
+        return [Finding("Evidence is not proportional to the stimulus.", detail, "doubt")]
+
+    def observed(self, rows: Ints) -> Observed:
+        study = self.study
+        own = rows[study.used[rows]]
+        if len(own) < FEWEST_TRIALS:
+            raise Refusal(
+                f"There are {count(len(own), 'usable trial')}, and a fit needs {FEWEST_TRIALS}. "
+                f"{study.unused_in_words(rows)}".strip()
+            )
+        if np.ptp(study.choice[own]) == 0:
+            raise Refusal("The same response was given on every trial.")
+        rating = self.scale.rating[own] if self.scale else np.zeros(len(own), dtype=np.int64)
+        parts = self.x[own], self._place[own], study.choice[own], rating, self._condition[own]
+        return Observed(self, study.trials.take(own), *parts)

@@ -1,0 +1,292 @@
+"""One model for the whole group, in which some parameters are shared or are random effects.
+
+Around each participant's estimate the likelihood is taken as normal. The group's mean and
+covariance are fitted to those normals, each participant is fitted again under that prior, and so
+on until nothing moves (Lindstrom and Bates, 1990). Sharing is a prior without width, and then the
+result is the joint maximum of the likelihood.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from math import nan
+from typing import Any, Literal
+
+import numpy as np
+from scipy import special
+
+from chronofit.arrays import Floats, Ints
+from chronofit.fitting.fitted import NOT_CONVERGED, Fitted
+from chronofit.fitting.inference import LEVEL, Mean
+from chronofit.fitting.optimise import Optimum, along, ascend, legal
+from chronofit.fitting.people import Person, Report
+from chronofit.fitting.summary import doubts, group_estimates, in_words, parameter_figures
+from chronofit.fitting.surface import TOUCHING, Surface
+from chronofit.fitting.uncertainty import Slice, uncertainty
+from chronofit.monitor import Monitor, checkpoint
+from chronofit.results import GROUP, Estimate, Finding, Fit, Section, Test, skipped
+from chronofit.settings import setting
+from chronofit.trials.table import fingerprint
+from chronofit.words import count, listed, p_value
+
+TOPIC = "Group model"
+FEWEST = {"shared": 2, "random": 5}
+MOST_POOLED = 40
+MOST_ROUNDS = 30
+STIFF = 0.01
+"""A prior is never narrower than this many standard errors of the group's mean."""
+SETTLED = 0.01
+"""In standard errors of the group's mean."""
+
+Pooling = Literal["separate", "shared", "random"]
+Key = tuple[str, str]
+"""A parameter, and the name of one of its coefficients."""
+
+
+def pooling_setting() -> Any:
+    """For a field `group: Pooling`."""
+    return setting(
+        "separate",
+        "Group model",
+        "Each participant is always fitted alone. A group model is fitted as well: one value "
+        "shared by everyone, or values from a normal distribution, which steadies noisy estimates.",
+        folded=True,
+        captions={"separate": "none", "shared": "shared values", "random": "random effects"},
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class Prior:
+    mean: Floats
+    between: Floats
+    """The covariance between participants."""
+    error: Floats
+    """The covariance of `mean`."""
+
+    @property
+    def width(self) -> Floats:
+        return self.between + STIFF**2 * np.diag(np.diag(self.error))
+
+
+class Member(Surface):
+    """A participant's likelihood, times a normal prior on the pooled coefficients."""
+
+    def __init__(self, fitted: Fitted, keys: Mapping[Key, int]) -> None:
+        super().__init__(fitted.model)
+        self.fitted, self.coefficients, self.size = fitted, fitted.optimum.coefficients, len(keys)
+        own = _keys(fitted)
+        self.pooled: Ints = np.flatnonzero([key in keys for key in own])
+        self.places = np.array([keys[own[index]] for index in self.pooled], dtype=np.int64)
+        """Of its pooled coefficients, among the group's."""
+        self.centre, self.pull = np.zeros(len(own)), np.zeros((len(own), len(own)))
+        self.loglik = fitted.optimum.loglik
+
+    def height(self, coefficients: Floats) -> tuple[float, Floats]:
+        loglik, gradient = super().height(coefficients)
+        force = self.pull @ (coefficients - self.centre)
+        return loglik - force @ (coefficients - self.centre) / 2, gradient - force
+
+    def information(self, coefficients: Floats) -> Floats:
+        return super().information(coefficients) + self.pull
+
+    def settle(self, prior: Prior) -> tuple[Floats, Floats]:
+        """Climb under the prior. Returns the likelihood there as a normal: precision and shift."""
+        own, start = self.pooled, self.coefficients.copy()
+        if not self.pull.any() or not prior.between.any():
+            start[own] = prior.mean[self.places]
+        self.centre[own] = prior.mean[self.places]
+        self.pull[np.ix_(own, own)] = np.linalg.inv(prior.width[np.ix_(self.places, self.places)])
+        start = legal(self, self.layout.widened(start, 0.05))
+        self.coefficients = found = ascend(self, start).coefficients
+        self.loglik, gradient = super().height(found)
+        information = super().information(found) + 1e-6 * self.layout.metric
+        rest = np.delete(np.eye(len(found)), own, axis=1)
+        if (touched := self.walls[self.room(found) < TOUCHING] @ rest).any():
+            rest = rest @ along(np.eye(rest.shape[1]), touched)
+        cross = information[own] @ rest
+        precision, shift = np.zeros((self.size, self.size)), np.zeros(self.size)
+        precision[np.ix_(self.places, self.places)] = mine = information[
+            np.ix_(own, own)
+        ] - cross @ np.linalg.solve(rest.T @ information @ rest, cross.T)
+        shift[self.places] = mine @ found[own] + gradient[own]
+        return precision, shift
+
+    def bounds(self) -> Floats:
+        """Its walls on the pooled coefficients alone, with their floors as a last column."""
+        alone = ~np.delete(self.walls, self.pooled, axis=1).any(axis=1)
+        rows = np.zeros((alone.sum(), self.size + 1))
+        rows[:, self.places], rows[:, -1] = self.walls[alone][:, self.pooled], self.floors[alone]
+        return rows
+
+    def final(self, prior: Prior) -> Fitted:
+        """Its estimates in the group model, whose own uncertainty is passed on."""
+        found = self.coefficients.copy()
+        covariance = np.linalg.inv(self.information(found) + 1e-6 * self.layout.metric)
+        follows = (covariance @ self.pull)[:, self.pooled]
+        covariance += follows @ prior.error[np.ix_(self.places, self.places)] @ follows.T
+        if not prior.between.any():
+            found[self.pooled] = prior.mean[self.places]
+        top = Optimum(found, super().height(found)[0])
+        known = uncertainty(self.layout, [Slice(top, covariance)])
+        return replace(self.fitted, optimum=top, uncertainty=known, flags=(), intervals={})
+
+
+def _keys(fitted: Fitted) -> list[Key]:
+    matrices = fitted.model.layout.matrices
+    return [(name, own) for name, matrix in matrices.items() for own in matrix.names]
+
+
+def _fit_prior(precision: Floats, shift: Floats, between: Floats, bounds: Floats) -> Prior:
+    """Restricted maximum likelihood by EM, for participants (first axis) who are normals."""
+    from scipy.optimize import minimize
+
+    identity = np.eye(len(between))
+    for _ in range(300):
+        checkpoint()
+        discount = np.linalg.inv(identity + precision @ between)
+        weights, pulls = discount @ precision, (discount @ shift[..., None])[..., 0]
+        error = np.linalg.inv(weights.sum(axis=0))
+        mean = error @ pulls.sum(axis=0)
+        rest = pulls - weights @ mean
+        excess = rest.T @ rest - (weights - weights @ error @ weights).sum(axis=0)
+        change = between @ excess @ between / len(shift)
+        between = between + (change + change.T) / 2
+        if (np.abs(np.diag(change)) <= 1e-5 * np.diag(between + error)).all():
+            break
+    walls, room = bounds[:, :-1], bounds[:, :-1] @ mean - bounds[:, -1]
+    if (room < 0).any():
+        axes = np.linalg.cholesky((error + error.T) / 2)
+        inside: Any = {"type": "ineq", "fun": lambda y: room + walls @ axes @ y}
+        nearest = minimize(lambda y: y @ y, 0 * mean, method="SLSQP", constraints=inside)
+        mean = mean + axes @ nearest.x
+    return Prior(mean, between, error)
+
+
+def _solve(members: Sequence[Member], random: bool, monitor: Monitor) -> tuple[Prior, float, bool]:
+    """The prior, what integrating over it takes off the log-likelihood, and whether it settled."""
+    own, scales = np.full((2, len(members), members[0].size), nan)
+    for values, sizes, member in zip(own, scales, members, strict=True):
+        values[member.places] = member.coefficients[member.pooled]
+        sizes[member.places] = np.diag(member.layout.metric)[member.pooled] ** -0.5
+    spread = np.diag((np.nanmedian(scales, axis=0) / 3) ** 2)
+    prior = Prior(np.nanmedian(own, axis=0), spread * random, spread / 100)
+    bounds = np.unique(np.vstack([member.bounds() for member in members]), axis=0)
+    stride, before = 1.0, np.zeros(len(spread))
+    for number in range(MOST_ROUNDS):
+        share = monitor.part(0.25 * 0.75**number)
+        sites = share.map(lambda member, prior=prior: member.settle(prior), members)  # type: ignore[misc]
+        precision, shift = map(np.array, zip(*sites, strict=True))
+        found = _fit_prior(precision, shift, prior.between, bounds)
+        errors = np.sqrt(np.diag(found.error))
+        move = (found.mean - prior.mean) / errors
+        widening = np.sqrt(np.diag(found.between)) - np.sqrt(np.diag(prior.between))
+        settled = max(np.abs(move).max(), np.abs(widening / errors).max() / 3) < SETTLED
+        if settled or number == MOST_ROUNDS - 1:
+            break
+        # A move that undoes most of the last one has overshot.
+        stride, before = stride / 2 if move @ before < -0.5 * (before @ before) else stride, move
+        prior = replace(found, mean=prior.mean + stride * move * errors)
+    away = [member.coefficients - member.centre for member in members]
+    cost = sum(step @ member.pull @ step for step, member in zip(away, members, strict=True))
+    cost += np.linalg.slogdet(np.eye(len(spread)) + precision @ prior.between)[1].sum()
+    return replace(prior, error=found.error), float(cost) / 2 * random, bool(settled)
+
+
+def _pooled_estimates(members: Sequence[Member], prior: Prior, model: str) -> list[Estimate]:
+    """The group's value of each pooled quantity and, of random effects, its SD between people."""
+    found: dict[tuple[str, str], Estimate] = {}
+    freedom = len(members) - 1 if prior.between.any() else 1e9
+    for member in members:
+        for item in member.layout.quantities:
+            parameter, row = item.parameter, np.zeros(member.size)
+            row[member.places] = item.rows[0, member.pooled]
+            if item.function or not row.any():
+                continue
+            value = float(row @ prior.mean + item.offsets[0])
+            mean = Mean(value, float(row @ prior.error @ row) ** 0.5, freedom)
+            ends = np.array(mean.interval)
+            lower, upper = ends if item.coefficient else ends.clip(parameter.low, parameter.high)
+            own = item.condition, mean.se, lower, upper, parameter.unit
+            found[parameter.name, item.condition] = Estimate(model, parameter.name, value, *own)
+            if prior.between.any():
+                name, sd = f"{parameter.name}_sd", max(float(row @ prior.between @ row), 0) ** 0.5
+                found[name, item.condition] = Estimate(
+                    model, name, sd, item.condition, unit=parameter.unit
+                )
+    return list(found.values())
+
+
+def _sharing_test(together: Fit, alone: Sequence[Fit]) -> tuple[Test, Finding]:
+    statistic = max(2 * (sum(fit.loglik for fit in alone) - together.loglik), 0.0)
+    freedom = sum(fit.k for fit in alone) - together.k
+    p = float(special.chdtrc(freedom, statistic)) if freedom else nan
+    detail = f"χ²({freedom}) = {statistic:,.1f}, {p_value(p)}."
+    if p < LEVEL:
+        advice = (
+            " So the shared intervals are too narrow for people in general: use random effects."
+        )
+        finding = Finding("Participants differ in the shared values.", detail + advice, "doubt")
+    else:
+        finding = Finding("No difference between participants was detected.", detail)
+    verdict = "participants differ" if p < LEVEL else "no difference detected"
+    return Test("shared-parameters", verdict, together.model, statistic, freedom, p=p), finding
+
+
+def fit_group(
+    report: Report,
+    people: Mapping[str, Person],
+    parameters: Sequence[str],
+    pooling: Pooling,
+    monitor: Monitor,
+) -> None:
+    """Publish the group model that pools the free coefficients of these parameters, if any."""
+    fits = {name: person.fitted for name, person in people.items() if person.fitted}
+    wanted = (key for fitted in fits.values() for key in _keys(fitted) if key[0] in parameters)
+    keys = {key: index for index, key in enumerate(dict.fromkeys(wanted))}
+    if not keys:
+        return
+    if len(fits) < FEWEST[pooling] or len(keys) > MOST_POOLED:
+        reason = f"This group model needs {FEWEST[pooling]} or more participants, and pools "
+        monitor.publish(skipped(TOPIC, GROUP, f"{reason}at most {MOST_POOLED} values."))
+        return
+    random = pooling == "random"
+    members = [Member(fitted, keys) for fitted in fits.values()]
+    prior, cost, settled = _solve(members, random, monitor)
+    flags = () if settled else (NOT_CONVERGED,)
+    alone = [fitted.fit for fitted in fits.values()]
+    model, first = f"{alone[0].model}-{pooling}", next(iter(people.values()))
+    finals = {name: member.final(prior) for name, member in zip(fits, members, strict=True)}
+    own = {
+        name: [replace(item, model=model, flags=item.flags + flags) for item in fitted.estimates]
+        for name, fitted in finals.items()
+    }
+    names = list(dict.fromkeys(name for name, _ in keys))
+    estimates = [replace(item, flags=flags) for item in _pooled_estimates(members, prior, model)]
+    estimates += [item for item in group_estimates(own.values()) if item.parameter not in names]
+    free = sum(fit.k for fit in alone) - sum(len(member.pooled) for member in members) + len(keys)
+    together = Fit(
+        model,
+        sum(fit.n for fit in alone),
+        free + random * len(keys) * (len(keys) + 1) // 2,
+        sum(fitted.optimum.loglik for fitted in finals.values()) - cost,
+        flags,
+        alone[0].likelihood,
+        fingerprint(fit.fingerprint for fit in alone),
+    )
+    how = "Random effects" if random else "Shared"
+    findings = [
+        Finding(
+            f"{how} for {listed(names)}, over {count(len(fits), 'participant')}.",
+            f"{in_words(estimates)} AIC {together.aic:,.1f}.",
+        ),
+        *doubts(estimates, flags),
+    ]
+    tests = []
+    if not random:
+        test, finding = _sharing_test(together, alone)
+        tests, findings = [test], [*findings, finding]
+    figures = parameter_figures(first.parameters, estimates, own, report.colours)
+    monitor.publish(Section(TOPIC, GROUP, findings, figures, estimates, [together], tests))
+    headline = "Drawn towards the group." if random else "With the shared values."
+    for name, fitted in finals.items():
+        findings = [Finding(headline, in_words(own[name])), *doubts(own[name], flags)]
+        monitor.publish(Section(TOPIC, name, findings, fitted.curves, own[name]))

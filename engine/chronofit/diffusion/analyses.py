@@ -45,6 +45,6 @@ SIMULATORS: list[Simulator[Any]] = [
         simulate,
         trials=1000,
         participants=12,
-        example="Two-choice decisions (simulated)",
+        example="Two-choice decisions",
     )
 ]

@@ -57,7 +57,9 @@ class Multinomial(Diffusion):
                 times = choices.seconds[timely & (choices.upper == side)]
                 edges = _edges(choices.study.settings, times, side)
                 edges = edges[edges < end]
-                counts = np.bincount(np.searchsorted(edges, times), minlength=len(edges) + 1)
+                counts = np.bincount(
+                    np.searchsorted(edges, times, "right"), minlength=len(edges) + 1
+                )
                 first = len(points)
                 bins += [(cell, n, first + at, first + at + 1) for at, n in enumerate(counts)]
                 points += [(time, cell, side) for time in (0.0, *edges, end)]
@@ -114,8 +116,8 @@ class ChiSquare(Multinomial):
         excess = self.excess(chance)
         return (1 - excess) / 2, slopes * excess / 2
 
-    def scores(self, values: Floats) -> Floats:
-        return self.chances(values)[1]
+    def scores(self, terms: Floats, slopes: Floats) -> Floats:
+        return slopes / np.maximum(0.5 - terms, 1e-12)
 
     def misfit(self, values: Floats) -> float:
         return float(-2 * self.weights @ self.loglik(values))

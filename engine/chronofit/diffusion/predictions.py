@@ -15,6 +15,7 @@ SHARES = np.array([0.002, 0.01, *np.arange(1, 40) / 40, 0.985])
 """The probabilities of the quantiles."""
 MOST_CELLS = 60
 """Where parameters vary by trial, a condition's prediction is the mean of this many trials'."""
+FEWEST = 5
 DATA, MODEL = 0, 1
 
 
@@ -26,7 +27,7 @@ class Predictions:
     quantiles: Floats
     """In seconds: [condition, boundary, data or model, share]. NaN where there are no trials."""
     trials: Floats
-    """[condition, boundary]"""
+    """[condition, boundary]. Of a group, the most that anyone has."""
 
 
 def predictions(choices: Choices, layout: Layout, mixture: Mixture, values: Floats) -> Predictions:
@@ -65,16 +66,21 @@ def predictions(choices: Choices, layout: Layout, mixture: Mixture, values: Floa
 
 
 def averaged(people: Sequence[Predictions], order: Sequence[str]) -> Predictions:
-    """Means of probabilities and of quantiles. Data and model are those of the same people."""
+    """Means of probabilities and of quantiles.
+
+    Quantiles, of data and model alike, are those of the people with enough trials to have them.
+    """
     present = {name for person in people for name in person.conditions}
     names = [name for name in order if name in present] or [""]
     chance, quantiles, trials = [], [], []
     for name in names:
         own = [(item, item.conditions.index(name)) for item in people if name in item.conditions]
         times = np.array([item.quantiles[at] for item, at in own])
-        known = np.isfinite(times).all(axis=2, keepdims=True)
+        counts = np.array([item.trials[at] for item, at in own])
+        enough = counts >= np.minimum(FEWEST, counts.max(axis=0))
+        known = np.isfinite(times) & enough[..., None, None]
         with np.errstate(invalid="ignore"):
             quantiles.append(np.where(known, times, 0).sum(axis=0) / known.sum(axis=0))
         chance.append(np.mean([item.chance[at] for item, at in own], axis=0))
-        trials.append(np.sum([item.trials[at] for item, at in own], axis=0))
+        trials.append(counts.max(axis=0))
     return Predictions(tuple(names), np.array(chance), np.array(quantiles), np.array(trials))

@@ -4,7 +4,7 @@
 
 from dataclasses import dataclass
 from itertools import pairwise
-from math import inf, sqrt
+from math import sqrt
 from typing import Any, Literal
 
 import numpy as np
@@ -18,6 +18,7 @@ from chronofit.settings import AUTOMATIC, Settings, setting
 from chronofit.trials.table import BLANK, Trials
 
 CORRECT = "correct"
+SAMPLE = 5000
 TITLES = {
     "a": "Boundary separation",
     "v": "Drift rate",
@@ -30,15 +31,23 @@ TITLES = {
 _FORMS = " It is fixed at a number, or follows a formula such as ~ 1 or ~ 0 + C(level)."
 
 
+def _sample(trials: Trials) -> Trials:
+    """Forms ask for their options on the GUI thread, where a large table would take too long."""
+    if len(trials) <= SAMPLE:
+        return trials
+    return trials.take(np.random.default_rng(0).integers(len(trials), size=SAMPLE))
+
+
 def _responses(trials: Trials) -> list[str]:
-    codes = trials.rows_by("response") if trials.has("response") else {}
+    codes = _sample(trials).rows_by("response") if trials.has("response") else {}
     named = [code for code in codes if code not in (BLANK, CORRECT)][:MOST_LISTED]
     return [CORRECT] * (trials.has("correct") or CORRECT in codes) + named
 
 
 def factors(trials: Trials) -> list[str]:
     columns = [*trials.conditions, *["stimulus"] * trials.has("stimulus")]
-    return [name for name in columns if 1 < trials.frame[name].nunique() <= MOST_LISTED]
+    frame = _sample(trials).frame
+    return [name for name in columns if 1 < frame[name].nunique() <= MOST_LISTED]
 
 
 def _design(label: str, meaning: str, *, folded: bool = False, automatic: str = "") -> Any:
@@ -168,9 +177,9 @@ def parameters(noise: float, median: float) -> tuple[Parameter, ...]:
         "a": (unit, 0.05 * noise, 50 * noise, noise * sqrt(tempo)),
         "v": (unit, -100 * noise, 100 * noise, 3 * pace),
         "w": ("", 0.005, 0.995, 0.25),
-        "ter": ("s", 0.0, inf, 0.15 * tempo),
+        "ter": ("s", 0.0, 60.0, 0.15 * tempo),
         "sv": (unit, 0.0, 50 * noise, 1.5 * pace, (0.0,), True),
         "sw": ("", 0.0, 1.0, 0.35, (0.0,), True),
-        "st": ("s", 0.0, inf, 0.2 * tempo, (0.0,), True),
+        "st": ("s", 0.0, 60.0, 0.2 * tempo, (0.0,), True),
     }
     return tuple(Parameter(name, TITLES[name], *rest) for name, rest in details.items())

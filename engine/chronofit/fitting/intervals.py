@@ -144,7 +144,7 @@ def profile_figures(profiles: list[Profile]) -> list[Figure]:
                 f"profile_{parameter.name}",
                 parameter.title,
                 Axis(parameter.name, parameter.unit),
-                Axis("Rise in deviance", span=(0, HIGHEST)),
+                Axis("Deviance", span=(0, HIGHEST)),
                 tuple(layers),
             )
         )

@@ -92,9 +92,9 @@ class Model(ABC):
             slopes[index] = (self.loglik(above) - self.loglik(below)) / run
         return terms, slopes
 
-    def scores(self, values: Floats) -> Floats:
-        """The slopes of the true log-likelihood, which give the information."""
-        return self.slopes(values)[1]
+    def scores(self, terms: Floats, slopes: Floats) -> Floats:
+        """From what `slopes` gave, those of the true log-likelihood, for the information."""
+        return slopes
 
     @property
     def strata(self) -> Ints:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import permutations
 from math import isfinite, nan
+from textwrap import shorten
 
 import numpy as np
 from scipy import special
@@ -16,7 +17,7 @@ from chronofit.fitting.inference import LEVEL
 from chronofit.jobs import Result
 from chronofit.monitor import Monitor
 from chronofit.results import GROUP, Finding, Fit, Section, Test
-from chronofit.settings import Settings
+from chronofit.settings import Settings, as_texts
 from chronofit.words import count, listed, p_value
 
 TOPIC = "Nested models"
@@ -81,11 +82,11 @@ class Ratio:
     def test(self, simple: str, full: str) -> Test:
         condition = f"{simple} within {full}"
         if self.statistic < -SHORTFALL:
-            verdict = f"no test: {full} did not reach its maximum"
+            verdict = "no test: the larger model did not reach its maximum"
             return Test("likelihood-ratio", verdict, condition, nan, self.freedom)
         statistic = max(self.statistic, 0.0)
         p = tail(statistic, self.freedom, self.boundaries)
-        verdict = f"{full} fits better" if p < LEVEL else f"{full} does not fit detectably better"
+        verdict = f"the larger model {'fits' if p < LEVEL else 'does not fit detectably'} better"
         verdict += " (corrected for a boundary)" * bool(self.boundaries)
         return Test("likelihood-ratio", verdict, condition, statistic, self.freedom, p=p)
 
@@ -102,16 +103,31 @@ Fits = dict[tuple[str, str], Fit]
 """By split and participant."""
 
 
+def _labels(results: Sequence[Result]) -> list[str]:
+    """A job's own name, or else the settings that set it apart from the others."""
+    texts = [as_texts(result.job.settings) for result in results]
+    differing = [key for key in texts[0] if len({own.get(key) for own in texts}) > 1]
+    labels = []
+    for result, own in zip(results, texts, strict=True):
+        parts = (
+            f"{key} {shorten(own[key], 60, placeholder='…')}" for key in differing if key in own
+        )
+        labels.append(result.job.name or f"[{', '.join(parts)}]")
+    return [
+        label if labels.count(label) == 1 else f"{label} ({labels[: at + 1].count(label)})"
+        for at, label in enumerate(labels)
+    ]
+
+
 def _jobs(results: Sequence[Result]) -> dict[str, Fits]:
-    names = [result.job.name for result in results]
     return {
-        name if name and names.count(name) == 1 else f"job {number + 1}": {
+        label: {
             (section.split, section.participant): fit
             for section in result.sections
             for fit in section.fits
             if fit.designs and isfinite(fit.loglik)
         }
-        for number, (name, result) in enumerate(zip(names, results, strict=True))
+        for label, result in zip(_labels(results), results, strict=True)
     }
 
 

@@ -12,6 +12,8 @@ from chronofit.fitting.surface import SLACK, Surface
 
 SETTLED = 1e-4
 """A climb has ended when a fresh one gains less log-likelihood than this."""
+ROUGH = 1e-3
+"""Enough for telling which start leads highest."""
 MOST_CLIMBS = 8
 MOST_STEPS = 150
 MARGIN = 0.02
@@ -38,11 +40,17 @@ def maximise(surface: Surface) -> Optimum:
     if not layout.k:
         return Optimum(np.zeros(0), surface.height(np.zeros(0))[0])
     starts = [legal(surface, layout.nearest(start)) for start in surface.model.starts()]
-    best = max((ascend(surface, start) for start in starts), key=lambda found: found.loglik)
+    best = max(
+        (ascend(surface, start, None, ROUGH) for start in starts), key=lambda found: found.loglik
+    )
     jumped = layout.widened(best.coefficients, SUSPECT, JUMP)
     starts = [layout.nearest(start) for start in surface.model.jumps(layout.values(jumped))]
     for start in [jumped] * (jumped is not best.coefficients) + starts:
-        best = max(best, ascend(surface, legal(surface, start)), key=lambda found: found.loglik)
+        best = max(
+            best,
+            ascend(surface, legal(surface, start), None, ROUGH),
+            key=lambda found: found.loglik,
+        )
     best = climb(surface, best.coefficients)
     if not np.isfinite(best.loglik):
         raise Refusal("The model gives these trials no likelihood at any value that was tried.")

@@ -56,12 +56,16 @@ def in_words(estimates: Sequence[Estimate]) -> str:
     return "; ".join(phrases) + "."
 
 
+def _sentence(clauses: Sequence[str]) -> str:
+    text = "; ".join(clauses)
+    return f"{text[0].upper()}{text[1:]}."
+
+
 def doubts(estimates: Sequence[Estimate], flags: Sequence[str]) -> list[Finding]:
     """What a reader should know before using one participant's estimates."""
     found = []
     if flags:
-        text = "; ".join(flags)
-        found.append(Finding("Treat this fit with care.", f"{text[0].upper()}{text[1:]}.", "doubt"))
+        found.append(Finding("Treat this fit with care.", _sentence(flags), "doubt"))
     for flag in (NOT_DETERMINED, POORLY_DETERMINED):
         if names := dict.fromkeys(item.parameter for item in estimates if flag in item.flags):
             advice = "Hold a parameter, let fewer vary, or use more trials."
@@ -81,9 +85,9 @@ def group_doubts(flags: Mapping[str, Sequence[str]], people: int) -> list[Findin
             whose[flag].append(name)
     if whose:
         doubtful = sum(map(bool, flags.values()))
-        details = [f"{listed(names, most=6)}: {flag}" for flag, names in whose.items()]
+        details = [f"{flag} ({listed(names, most=6)})" for flag, names in whose.items()]
         headline = f"Flagged, and in the means: {count(doubtful, 'participant')}."
-        found.append(Finding(headline, "; ".join(details) + ".", "doubt"))
+        found.append(Finding(headline, _sentence(details), "doubt"))
     return found
 
 

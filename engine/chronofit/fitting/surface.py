@@ -25,6 +25,7 @@ class Surface:
         self.layout = layout = model.layout
         self._basis = layout.basis[:, model.cell]
         self._weighted = self._basis * model.weights
+        self._last: dict[bytes, tuple[Floats, Floats]] = {}
         self._own = np.arange(layout.k), layout.owner
         walls, floors, self.rules = [np.zeros((0, layout.k))], [np.zeros(0)], []
         for limit in self._limits():
@@ -76,18 +77,21 @@ class Surface:
         """How far inside each wall."""
         return self.walls @ coefficients - self.floors
 
+    def _slopes(self, coefficients: Floats) -> tuple[Floats, Floats]:
+        """A climb asks for the information and the height at the same point, so one is kept."""
+        checkpoint()
+        if (key := coefficients.tobytes()) not in self._last:
+            self._last = {key: self.model.slopes(self.layout.bounded(coefficients))}
+        return self._last[key]
+
     def height(self, coefficients: Floats) -> tuple[float, Floats]:
         """The log-likelihood and its gradient."""
-        checkpoint()
-        terms, slopes = self.model.slopes(self.layout.bounded(coefficients))
+        terms, slopes = self._slopes(coefficients)
         return float(terms @ self.model.weights), (self._weighted @ slopes.T)[self._own]
 
     def information(self, coefficients: Floats) -> Floats:
         """The summed outer product of the observations' gradients, which is never indefinite."""
-        checkpoint()
-        scores = (
-            self.model.scores(self.layout.bounded(coefficients))[self.layout.owner] * self._basis
-        )
+        scores = self.model.scores(*self._slopes(coefficients))[self.layout.owner] * self._basis
         return np.nan_to_num((scores * self.model.weights) @ scores.T, posinf=0, neginf=0)
 
 

@@ -59,13 +59,23 @@ def bootstrap(
     sizes: Sequence[int],
     resamples: int,
     generator: np.random.Generator,
+    runs: Sequence[int] | None = None,
 ) -> tuple[Floats, Floats]:
     """The statistic on the data, [quantity], and on resamples of them, [resample, quantity].
 
     It is given one array of positions, [resample, position], for each sample in `sizes`.
+    A sample whose neighbours depend on each other is drawn in `runs` of that many, around a circle.
     """
     found = [statistic([np.arange(size)[None] for size in sizes])]
     for batch in batches(resamples, _DRAWS_AT_ONCE // max(1, sum(sizes))):
         checkpoint()
-        found.append(statistic([generator.integers(max(1, n), size=(batch, n)) for n in sizes]))
+        pairs = zip(sizes, runs or [1] * len(sizes), strict=True)
+        found.append(statistic([_positions(batch, size, run, generator) for size, run in pairs]))
     return found[0][0], np.concatenate(found)[1:]
+
+
+def _positions(resamples: int, size: int, run: int, generator: np.random.Generator) -> Ints:
+    starts = generator.integers(max(1, size), size=(resamples, -(-size // run)))
+    if run == 1:
+        return starts
+    return (starts[:, :, None] + np.arange(run)).reshape(resamples, -1)[:, :size] % size

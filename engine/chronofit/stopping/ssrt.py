@@ -13,7 +13,7 @@ from chronofit.errors import Refusal
 from chronofit.figures import Axis, Figure, Layer, layer
 from chronofit.fitting.fitted import NOT_DETERMINED
 from chronofit.fitting.inference import Z95, mean_of
-from chronofit.fitting.resampling import bootstrap, percentile_interval
+from chronofit.fitting.resampling import FEWEST_PEOPLE, bootstrap, percentile_interval
 from chronofit.fitting.summary import group_estimates
 from chronofit.monitor import Monitor
 from chronofit.results import Estimate, Finding, Row, Section
@@ -115,7 +115,11 @@ def _person(
     failed, p_respond = own.failed_ms, float(responded.mean())
     levels = {at: np.flatnonzero(level == at) for at in map(int, np.unique(level))}
     statistics = partial(_statistics, own, list(levels.values()))
-    values, draws = bootstrap(statistics, [len(own.go_ms), len(responded)], resamples, generator)
+    # A staircase makes each stop trial depend on the last, so they are resampled in runs.
+    runs = max(FEWEST_PEOPLE, round(len(responded) ** 0.5 / 1.5)) if delays.binned else 0
+    run = len(responded) // runs if runs else 1
+    sizes = [len(own.go_ms), len(responded)]
+    values, draws = bootstrap(statistics, sizes, resamples, generator, [1, run])
     failing = {
         FEW_STOPS: len(responded) < ENOUGH_STOP,
         LOPSIDED: not 0.25 <= p_respond <= 0.75,
@@ -129,7 +133,7 @@ def _person(
             # Any SSRT beyond the fastest or the slowest go RT would give the same data.
             why = "every stop failed" if p else "every stop succeeded"
             return Estimate(model, "ssrt", nan, condition, unit="ms", flags=(NOT_DETERMINED, why))
-        interval = percentile_interval(draws[:, at])
+        interval = percentile_interval(draws[:, at], runs)
         return Estimate(model, "ssrt", values[at], condition, *interval, "ms", flags)
 
     untracked = [UNTRACKED] * (abs(p_respond - 0.5) > 0.1)

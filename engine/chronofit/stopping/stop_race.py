@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from math import nan
-from operator import add
+from operator import sub
 
 import numpy as np
 import pandas as pd
@@ -30,6 +30,7 @@ TOPIC = "Ex-Gaussian race"
 FEWEST_GO, FEWEST_EACH, ENOUGH_STOP = 30, 5, 200
 TOO_FEW = f"fewer than {ENOUGH_STOP} stop trials"
 TRIALS_AVERAGED = 40
+LEAST_SPREAD_MS = 0.5
 
 
 @dataclass(frozen=True)
@@ -43,22 +44,34 @@ class RaceSettings(Settings):
     intervals: Intervals = intervals_setting()
 
 
-def _parameters(typical_ms: float) -> list[Parameter]:
-    found = []
-    for process in ("go", "stop"):
-        time = partial(Parameter, unit="ms", high=10 * typical_ms, scale=typical_ms / 8)
-        found += [
-            time(f"{process}_mu", f"Mean of the Gaussian part of {process} times", low=0),
-            time(
-                f"{process}_sigma",
-                f"SD of the Gaussian part of {process} times",
-                low=1,
-                attainable=(1,),
-            ),
-            time(f"{process}_tau", f"Exponential part of {process} times", low=1, attainable=(1,)),
-        ]
+def _layout(typical_ms: float, settings: RaceSettings) -> Layout:
+    """Stopping is fitted by its mean, SSRT, which the data determine far better than its mu."""
+    time = partial(Parameter, unit="ms", low=0, high=10 * typical_ms, scale=typical_ms / 8)
+    spread = partial(time, attainable=(0,), spread=True)
     rate = partial(Parameter, low=0, high=0.99, scale=0.15, attainable=(0,))
-    return [*found, rate("trigger_failure", "Trigger failures"), rate("go_failure", "Go failures")]
+    parameters = [
+        time("go_mu", "Mean of the Gaussian part of go times"),
+        time("go_sigma", "SD of the Gaussian part of go times", low=1, attainable=(1,)),
+        time("go_tau", "Exponential part of go times", low=1, attainable=(1,)),
+        time("ssrt", "Mean SSRT"),
+        spread("stop_sigma", "SD of the Gaussian part of stop times"),
+        spread("stop_tau", "Exponential part of stop times"),
+        rate("trigger_failure", "Trigger failures"),
+        rate("go_failure", "Go failures"),
+    ]
+    free = {"trigger_failure": settings.trigger_failures, "go_failure": settings.go_failures}
+    designs = {name: Design.parse("0") for name, is_free in free.items() if not is_free}
+    mu = time("stop_mu", "Mean of the Gaussian part of stop times")
+    derived = [Derived(mu, ("ssrt", "stop_tau"), sub)]
+    return Layout(parameters, designs, Trials(pd.DataFrame(index=[0])), derived=derived)
+
+
+def _point(values: Floats) -> Floats:
+    """As `race_terms` takes them. The stop spreads are kept a little above zero."""
+    point = values[:, 0].copy()
+    point[4:6] = np.hypot(point[4:6], LEAST_SPREAD_MS)
+    point[3] -= point[5]
+    return point
 
 
 class Race(Model):
@@ -66,6 +79,7 @@ class Race(Model):
 
     name = "exgaussian"
     likelihood = "go and stop trials, RTs in ms"
+    ridge = "stop_tau"
 
     def __init__(self, rt_ms: Floats, delay_ms: Floats, layout: Layout) -> None:
         self.layout, self.fingerprint = layout, fingerprint([rt_ms, delay_ms])
@@ -86,7 +100,10 @@ class Race(Model):
         return np.where(np.isnan(self.delay_ms), 0, 1)
 
     def slopes(self, values: Floats) -> tuple[Floats, Floats]:
-        terms, slopes = race_terms(values[:, 0].copy(), self.rt_ms, self.delay_ms, self.stray)
+        point = _point(values)
+        terms, slopes = race_terms(point, self.rt_ms, self.delay_ms, self.stray)
+        slopes[:, 5] -= slopes[:, 3]
+        slopes[:, 4:6] *= values[4:6, 0] / point[4:6]
         return terms, slopes.T
 
     def loglik(self, values: Floats) -> Floats:
@@ -101,11 +118,11 @@ class Race(Model):
         omitted = max(1 - len(self.go_ms) / (~self.stop).sum(), 0.002)
         return [
             np.array([*go, mu * ssrt, 0.15 * ssrt, tau * ssrt, tf, omitted])
-            for mu, tau, tf in ((0.8, 0.15, 0.03), (0.55, 0.45, 0.03), (0.6, 0.1, 0.25))
+            for mu, tau, tf in ((0.95, 0.15, 0.03), (1.0, 0.45, 0.03), (0.7, 0.1, 0.25))
         ]
 
     def simulated(self, values: Floats, random: np.random.Generator) -> "Race":
-        rt_ms = draw_race(values[:, 0], self.all_delay_ms, random)
+        rt_ms = draw_race(_point(values), self.all_delay_ms, random)
         return Race(rt_ms, self.all_delay_ms, self.layout)
 
     def doubts(self, values: Floats) -> Sequence[str]:
@@ -116,7 +133,7 @@ class Race(Model):
         return [flag for flag, fails in failing.items() if fails]
 
     def curves(self, values: Floats) -> tuple[Figure, ...]:
-        point, axis = values[:, 0].copy(), rt_axis(self.go_ms)
+        point, axis = _point(values), rt_axis(self.go_ms)
         delays = self.all_delay_ms[self.stop]
         x = np.linspace(0, 2 * np.quantile(self.go_ms, 0.999), 241)
         middles = (x[1:] + x[:-1]) / 2
@@ -167,12 +184,7 @@ def fit_race(rt_ms: Floats, delay_ms: Floats, settings: RaceSettings) -> Person:
             f"The race needs {FEWEST_GO} go responses that vary, {FEWEST_EACH} failed stops and "
             f"{FEWEST_EACH} successful ones. There are {counts[0]}, {counts[1]} and {counts[2]}."
         )
-    parameters = _parameters(float(np.median(rt_ms[go & ~silent])))
-    free = {"trigger_failure": settings.trigger_failures, "go_failure": settings.go_failures}
-    designs = {name: Design.parse("0") for name, is_free in free.items() if not is_free}
-    ssrt = Parameter("ssrt", "Mean SSRT", "ms", scale=parameters[0].scale)
-    derived = [Derived(ssrt, ("stop_mu", "stop_tau"), add)]
-    layout = Layout(parameters, designs, Trials(pd.DataFrame(index=[0])), derived=derived)
+    layout = _layout(float(np.median(rt_ms[go & ~silent])), settings)
     return Person.of(fit_model(Race(rt_ms, delay_ms, layout)), Section(TOPIC))
 
 

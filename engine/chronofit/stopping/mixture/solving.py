@@ -28,6 +28,7 @@ TOLERANCE, SCAN_TOLERANCE = 1e-7, 1e-3
 MOST_STEPS = 240
 SCAN_POINTS = 16, 48
 PEAKS_CLIMBED = 3
+ONSET_SHARES, ONSET_STRIDE = (0.1, 0.3, 0.5, 0.75), 3
 TRIALS_BETWEEN_CHECKS = 300_000
 """Trials evaluated in one call of a kernel, which cannot be cancelled."""
 ON_BOUND = 1e-6
@@ -143,18 +144,19 @@ def _scan(form: Form, start: Floats) -> tuple[Floats, list[Peak]]:
     low, high = form.scan_ms
     scan_ms = np.linspace(low, high, int(np.clip(6 * (high - low) / spread, *SCAN_POINTS)))
     held, onsets = len(form.scan), np.flatnonzero(form.panel.role == ONSET_ROLE)
-    # The onset of a pause has local maxima too, so each value is tried from several.
-    shares = (0.1, 0.3, 0.5, 0.75) if len(onsets) else (0,)
+    # The onset of a pause has local maxima too, and a logit can get stuck far out.
+    fresh = [start.copy() for _ in (ONSET_SHARES if len(onsets) else [0])]
+    for points, share in zip(fresh, ONSET_SHARES, strict=False):
+        points[:, HEIGHTS + onsets] = share * form.box[1][onsets]
     peaks: list[Peak] = []
-    for value in scan_ms:
-        tries = [start.copy() for _ in shares] + [peak.points.copy() for peak in peaks[-1:]]
-        for points, share in zip(tries, shares, strict=False):
-            points[:, HEIGHTS + onsets] = share * form.box[1][onsets]
-        if not (len(onsets) or form.logistic):
-            tries = tries[-1:]  # Free chances have one maximum, so the last point is near it.
-        for points in tries:
+    for place, value in enumerate(scan_ms):
+        tries = [peak.points for peak in peaks[-1:]]
+        if not tries or form.logistic or (len(onsets) and place % ONSET_STRIDE == 1):
+            tries += fresh
+        moved = [points.copy() for points in tries]
+        for points in moved:
             points[:, HEIGHTS : HEIGHTS + held] = value * form.scan
-        climbed = (ascend(form, points, range(held), SCAN_TOLERANCE, 40) for points in tries)
+        climbed = (ascend(form, points, range(held), SCAN_TOLERANCE, 40) for points in moved)
         peaks.append(max(climbed, key=lambda peak: peak.loglik))
     return scan_ms, peaks
 

@@ -1,0 +1,55 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import chronofit
+from chronofit.stopping.delays import Delays, find_delays
+from chronofit.stopping.study import drift
+from chronofit.trials.table import Trials
+
+
+def delays_of(frame):
+    return find_delays(Trials(frame), ("ignore",), 3)
+
+
+def test_fixed_delays_are_recognised_shuffled_blocked_or_jittered():
+    frame = chronofit.simulate("mms", participants=3)
+    jitter = np.random.default_rng(0).uniform(-1, 1, len(frame))
+    for variant in (
+        frame,
+        frame.sort_values("delay_ms"),
+        frame.assign(delay_ms=frame.delay_ms + jitter),
+    ):
+        assert delays_of(variant).names == ["83", "100", "117", "133"]
+
+
+def test_a_staircase_is_binned_and_the_rule_is_shown():
+    frame = chronofit.simulate("mms", staircase=50, delays=200)
+    assert delays_of(frame).staircase
+    assert "3 bins of nearly equal count" in str(chronofit.run("race-check", frame))
+
+
+@given(st.lists(st.integers(-4, 12), min_size=1, max_size=80), st.integers(3, 6))
+def test_bins_are_ordered_keep_ties_together_and_are_never_empty(steps, bins):
+    delay_ms = np.sort(50.0 * np.array(steps))
+    levels = Delays(None, bins, True).levels(delay_ms)
+    assert (np.diff(levels) >= 0).all()
+    assert not np.diff(levels)[np.diff(delay_ms) == 0].any()
+    assert set(levels) == set(range(min(bins, len(set(steps)))))
+
+
+def test_drift_follows_a_slow_wave_and_not_a_stray():
+    wave = 80 * np.sin(np.arange(2000) * 2 * np.pi / 1000)
+    rt_ms = 500 + wave + np.random.default_rng(1).normal(0, 40, 2000)
+    rt_ms[1000] = 1e6
+    assert drift(rt_ms, np.arange(2000) % 4 < 3)[100:-100] == pytest.approx(wave[100:-100], abs=16)
+
+
+def test_every_trial_is_accounted_for(shared):
+    result = chronofit.run("mixture", shared / "data/stopping/bissett_selective.csv", resamples=0)
+    counts = result.tables["trial_counts"].query("scope == 'group'")
+    assert counts.trials.sum() == 28_800
+    assert counts[["excluded", "no_response", "wrong_key", "rts_used"]].sum(axis=None) == 28_800
+    (fitted,) = result.fits.query("scope == 'group' and model == 'mms'").n
+    assert fitted == counts.query("trial_type != 'stop'").rts_used.sum()

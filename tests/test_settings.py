@@ -48,4 +48,4 @@ def test_a_bad_value_is_refused_with_the_rule(values, message):
 
 def test_names_sort_as_people_count():
     names = ["-50", "0.25", "0.5", "2", "10", "s2", "S10"]
-    assert sorted(names[::-1], key=natural_order) == names
+    assert sorted(set(names), key=natural_order) == names

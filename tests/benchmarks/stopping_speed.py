@@ -57,9 +57,7 @@ def workers():
 def real_data():
     for name in ("zandbelt", "bissett_selective", "eisenberg"):
         path = SHARED / f"data/stopping/{name}.csv"
-        times = [
-            f"stopping without resampling {seconds(chronofit.run, 'stopping', path, resamples=0):.1f} s"
-        ]
+        times = [f"resamples=0 {seconds(chronofit.run, 'stopping', path, resamples=0):.1f} s"]
         for analysis in ("stopping", "ssrt", "strategy", "stop-race"):
             times.append(f"{analysis} {seconds(chronofit.run, analysis, path):.1f} s")
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024

@@ -11,7 +11,7 @@ from chronofit.stopping.study import Person
 
 KNOT_LEVELS = np.r_[0.005, 0.05, np.linspace(0.2, 0.9, 4), 0.995]
 HELD_KNOT = 3
-FENCES = 3.0, 6.0
+FENCES = 2.0, 6.0
 """Go RTs this many interquartile ranges below and above the quartiles count as strays."""
 
 

@@ -116,7 +116,7 @@ def column_menus(
 
     def fill(submenu: QMenu, action: Callable[[str], object]) -> None:
         for name in names if submenu.isEmpty() else ():
-            submenu.addAction(unmarked(name), lambda name=name: action(name))
+            submenu.addAction(unmarked(name), partial(action, name))
 
     for title, action in actions:
         submenu = menu.addMenu(title)

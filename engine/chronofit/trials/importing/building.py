@@ -55,24 +55,24 @@ class Builder:
     def _refuse(self, rows: Mask, name: str, problem: str) -> None:
         if number := np.count_nonzero(rows := rows & self.rows):
             first = int(rows.argmax())
-            more = f" So with {count(int(number) - 1, 'more row')}." if number > 1 else ""
+            more = f" It is one of {int(number):,} such cells." if number > 1 else ""
             problem = problem.replace("{}", self.raw[name].text(first)[:60])
             raise Refusal(f"{self.raw.place(first, name)}: {problem}{more}")
 
     def _check(self) -> None:
         meaning, recipe = self.meaning, self.recipe
-        if not any(map(self._has, ("rt_ms", "response", "correct", "trial_type"))):
-            raise Refusal(
-                f"No trials were recognised in {self.raw.name}: no column seems to hold response "
-                f"times or responses. If one does, name it with --map rt_ms=COLUMN or --map "
-                f"response=COLUMN. There are: {listed(self.raw.columns, 40)}."
-            )
         if not self.rows.any():
             seen = [
                 f" {name} holds {listed(self.raw[name].counts(~self.rows) or ['many values'])}."
                 for name in recipe.keep
             ]
             raise Refusal(f"No rows are left as trials. {' '.join(self.notes)}{''.join(seen)}")
+        if not any(map(self._has, ("rt_ms", "response", "correct", "trial_type"))):
+            raise Refusal(
+                f"No trials were recognised in {self.raw.name}: no column seems to hold response "
+                f"times or responses. If one does, name it with --map rt_ms=COLUMN or --map "
+                f"response=COLUMN. There are: {listed(self.raw.columns, 40)}."
+            )
         for role in (*NUMERIC, "reward"):
             for name, column, rows in meaning.sources(role):
                 excused = {"rt_ms": meaning.silent, "delay_ms": meaning.kinds == GO}.get(role)
@@ -238,5 +238,4 @@ class Builder:
 
 def _reason(text: str) -> str:
     """A lab's own column of exclusions is often a flag."""
-    key = key_of(text)
-    return "" if says(key, "no") else "excluded in the file" if says(key, "yes") else text
+    return "" if says(text, "no") else "excluded in the file" if says(text, "yes") else text

@@ -160,7 +160,7 @@ class Column:
         flags = np.asarray(by_level, dtype=bool)
         if flags.all() or not flags.any():
             return np.full(len(self.cells), flags.any())
-        return flags[self.codes]
+        return flags.take(self.codes)
 
     def text(self, row: int) -> str:
         return text_of(self.cells[row])
@@ -186,8 +186,8 @@ class Column:
 
     def level_counts(self, rows: Mask) -> Ints:
         """How many of these rows hold each of `texts`."""
-        if rows.all():
-            return self._all_counts
+        if np.count_nonzero(rows) > len(rows) / 2:
+            return self._all_counts - np.bincount(self.codes[~rows], minlength=len(self.texts))
         return np.bincount(self.codes[rows], minlength=len(self.texts))
 
     def counts(self, rows: Mask, most: int = MOST_LEVELS) -> dict[str, int]:
@@ -220,7 +220,8 @@ class Column:
         numbers = self.numbers[rows]
         if not self.is_numeric:
             coded = self.spread([_is_code(text) for text in self.texts])
-            if (self.wordy | coded)[rows].any() or (np.isnan(numbers).all() and any(self.texts)):
+            only_words = np.isnan(numbers).all() and self.filled[rows].any()
+            if only_words or (self.wordy | coded)[rows].any():
                 return text_array(self.texts, self.codes[rows])
         whole = all((part == np.rint(part)).all() for part in (numbers[:100], numbers))
         return numbers.astype(np.int64) if whole and np.abs(numbers).max() < 2**53 else numbers

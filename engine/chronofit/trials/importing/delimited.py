@@ -5,6 +5,7 @@ import io
 import re
 import warnings
 from collections import Counter
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -27,6 +28,7 @@ SEPARATORS = ("\t", ";", ",", "|", SPACES)
 SAMPLE_BYTES = 120_000
 LARGE_BYTES = 1_000_000
 _MISSING = ["", "?", "NA", "NaN", "nan", "n/a", "N/A", "null", "None"]
+"""Between spaces the first of these is no missing value but a short row, which has to show."""
 
 
 def read_delimited(data: bytes) -> Sheet:
@@ -47,13 +49,13 @@ def read_delimited(data: bytes) -> Sheet:
     # A first row of words keeps pandas from making numbers of categories, such as the id 001.
     lead = separator.join(["?"] * width).encode() + b"\n"
     source = io.BytesIO(b"".join([lead, memoryview(data)[offset:]]))
+    padded = separator != SPACES and f"{separator} ".encode() in data[:SAMPLE_BYTES]
+    parse = partial(_parse, source, separator, width, start, skipinitialspace=padded)
     if len(data) > LARGE_BYTES:
-        options = _typed(_split(sample, separator, 1000)[0][start:], width, separator)
-        frame = _parse(source, separator, width, start, options)
+        frame = parse(**_typed(_split(sample, separator, 400)[0][start:], width, separator))
         cells = [_cells(column)[1:] for _, column in frame.items()]
     else:
-        frame = _parse(source, separator, width, start, {"dtype": object, "na_filter": False})
-        cells = list(frame.to_numpy()[1:].T)
+        cells = list(parse(dtype=object, na_filter=False).to_numpy()[1:].T)
     if separator == SPACES:
         _refuse_short_rows(cells, start)
     return Sheet(header, cells, start + 1)
@@ -119,14 +121,14 @@ def _typed(rows: Rows, width: int, separator: str) -> dict[str, Any]:
     commas = separator != "," and any("," in text for at in measured for text in columns[at])
     return {
         "dtype": {at: "category" for at in range(width) if at not in measured},
-        "na_values": dict.fromkeys(measured, _MISSING),
+        "na_values": dict.fromkeys(measured, _MISSING[separator == SPACES :]),
         "keep_default_na": False,
         "decimal": "," if commas else ".",
     }
 
 
 def _parse(
-    source: io.BytesIO, separator: str, width: int, start: int, options: dict[str, Any]
+    source: io.BytesIO, separator: str, width: int, start: int, **options: Any
 ) -> pd.DataFrame:
     try:
         with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
@@ -136,7 +138,6 @@ def _parse(
                 comment="#" if separator == SPACES else None,
                 header=None,
                 names=range(width),
-                skipinitialspace=True,
                 skip_blank_lines=False,
                 **options,
             )
@@ -154,8 +155,8 @@ def _cells(column: "pd.Series[Any]") -> Cells:
 
 def _refuse_short_rows(cells: list[Cells], start: int) -> None:
     """Between spaces an empty cell leaves no trace, so the cells after it would shift."""
-    first, last = (np.asarray(pd.notna(part) & (part != "")) for part in (cells[0], cells[-1]))
-    if cells[-1].dtype.kind != "f" and (short := np.flatnonzero(first & ~last)).size:
+    first, last = (np.asarray(part != "") for part in (cells[0], cells[-1]))
+    if (short := np.flatnonzero(first & ~last)).size:
         raise Refusal(
             f"row {short[0] + start + 1:,} has fewer cells than the others, and with spaces "
             "between cells there is no telling which is missing"

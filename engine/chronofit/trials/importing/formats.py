@@ -1,5 +1,6 @@
 """The tables in a file, for each format. The content decides the format where it can."""
 
+import codecs
 import gzip
 import io
 import json
@@ -22,7 +23,7 @@ WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 TEXTS = (".csv", ".tsv", ".txt", ".dat", ".iqdat", ".json", ".gz")
 SUFFIXES = (*TEXTS, *WORKBOOKS, ".sav", ".zsav", ".mat")
 MOST_BYTES = 1_000_000_000
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252", "cp932", "gb18030", "cp1251"]
+_ENCODINGS = ["utf_16", "utf_16_le", "utf_16_be", "cp1252", "cp932", "gb18030"]
 _TOO_LARGE = f"it holds more than the limit of {MOST_BYTES // 10**6:,} MB"
 _EPRIME_LEVELS = ("Session", "Block", "Trial", "SubTrial")
 
@@ -68,11 +69,14 @@ def _sheets(path: Path) -> Sequence[Sheet]:
 
 
 def _as_utf8(data: bytes) -> bytes:
-    if data.isascii() and b"\0" not in data:
-        return data
+    """Text that is valid UTF-8 is that. A detector would take some of it for something else."""
+    if b"\0" not in data and (data.isascii() or data.decode(errors="ignore").encode() == data):
+        return data.removeprefix(codecs.BOM_UTF8)
     from charset_normalizer import from_bytes
 
-    match = from_bytes(data, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
+    match = from_bytes(
+        data, cp_isolation=_ENCODINGS, threshold=1, preemptive_behaviour=False
+    ).best()
     if match is None or "\0" in str(match):
         raise Refusal("it is not text, a workbook, or an SPSS or MATLAB file")
     return str(match).removeprefix("\ufeff").encode()
@@ -87,7 +91,7 @@ def _workbook(data: bytes) -> list[Sheet]:
             raise Refusal(_TOO_LARGE)
         if not {"[Content_Types].xml", "mimetype"} & {member.filename for member in members}:
             raise Refusal("it is a zip archive. Unpack it and open the folder")
-    book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+    book = CalamineWorkbook.from_filelike(io.BytesIO(data), load_merged_cells=False)
     return [
         from_grid(book.get_sheet_by_name(name).to_python(skip_empty_area=False), name)
         for name in book.sheet_names

@@ -32,9 +32,11 @@ def load(data: Data, on_advance: Callable[[float], None] = lambda share: None) -
         on_advance(1.0)
         return stack([from_frame(data)], "data")
     places = [Path(data)] if isinstance(data, str | os.PathLike) else list(map(Path, data))
-    paths = _paths(places)
+    named = _paths(places)
+    paths = list({path.resolve(): path for path in named}.values())
     sheets: list[Sheet] = []
-    notes = []
+    twice = len(named) - len(paths)
+    notes = [f"Read only once {count(twice, 'file')} that would be loaded twice."] if twice else []
     for path in paths:
         checkpoint()
         try:
@@ -43,7 +45,7 @@ def load(data: Data, on_advance: Callable[[float], None] = lambda share: None) -
             notes.append(str(refusal))
         on_advance(1 / len(paths))
     if not sheets:
-        raise Refusal(" ".join(notes[:3]))
+        raise Refusal(" ".join(notes[-3:]))
     chosen = _with_trials(sheets)
     if sum(map(len, chosen)) * max(len(sheet.cells) for sheet in chosen) > MOST_CELLS:
         raise Refusal(f"The files hold more than the limit of {MOST_CELLS:,} cells.")

@@ -8,7 +8,7 @@ from chronofit.trials.importing.cells import NO_NUMBER, text_of
 from chronofit.trials.importing.guessing.draft import Draft, sampled
 from chronofit.trials.importing.guessing.rows import matching
 from chronofit.trials.importing.layouts import HEADERLESS, OTHER_NAMES, OWN, TABLE, is_named, says
-from chronofit.trials.importing.meaning import STOP
+from chronofit.trials.importing.meaning import GO, STOP
 from chronofit.trials.importing.recipe import ASSUMPTIONS, Recipe, meaning_of
 from chronofit.trials.table import BLANK
 from chronofit.words import count, listed
@@ -154,7 +154,8 @@ def find_scores(draft: Draft) -> None:
             scores[value] = "unknown"
     unclear = [value for value, score in scores.items() if not score]
     # If a common code is unknown, as in 1 and 2, then 1 may not mean correct either.
-    if draft.share(column.holds(unclear)) > 0.02 and not draft.layout.scores:
+    odd = [v for v in counts if v in unclear or (v not in scores and not _score(draft, v))]
+    if draft.share(column.holds(odd), of=matters) > 0.02 and not draft.layout.scores:
         unclear = [value for value in scores if value in unclear or value == "1"]
     draft.adopt(Recipe(scores={v: own for v, own in scores.items() if own and v not in unclear}))
     for value in unclear:
@@ -170,8 +171,7 @@ def find_scores(draft: Draft) -> None:
 
 def _check_polarity(draft: Draft, names: list[str], rows: Mask) -> None:
     scores = draft.recipe.scores
-    right = draft.meaning.column("correct").holds([v for v in scores if scores[v] == "correct"])
-    accuracy = draft.share(right, of=rows)
+    accuracy = draft.share(_is_correct(draft), of=rows)
     if draft.among(rows) >= 30 and accuracy < 0.25 and draft.layout in (TABLE, HEADERLESS):
         swap = {"correct": "error", "error": "correct"}
         draft.ask(
@@ -181,3 +181,30 @@ def _check_polarity(draft: Draft, names: list[str], rows: Mask) -> None:
                 "That is right": Recipe(scores=scores),
             },
         )
+
+
+def check_omissions(draft: Draft) -> None:
+    """Few people miss four trials in ten, but many logs have as many rows that are no trials."""
+    meaning, given, times = draft.meaning, draft.given, draft.recipe.columns("rt_ms")
+    stated = given.keep or given.drop or "marker" in given.map or draft.layout.columns
+    if not times or times == ["rt_ms"] or stated or draft.questions or draft.layout.shapes:
+        return
+    missed = ~meaning.answered & (meaning.kinds == GO)
+    if draft.share(missed, of=meaning.kinds == GO) < 0.4 or draft.among(missed) < 10:
+        return
+    if draft.recipe.columns("correct") and not draft.recipe.columns("trial_type"):
+        missed &= ~_is_correct(draft)
+    if (share := draft.share(missed, of=meaning.kinds == GO)) >= 0.4:
+        answers = {"They are trials": Recipe(map={"marker": draft.recipe.columns("marker")})}
+        if len(times) == 1 and not draft.recipe.columns("trial_type"):
+            answers["Only rows with an RT are trials"] = Recipe(keep={times[0]: [">0"]})
+        draft.ask(
+            f"{share:.0%} of the rows that call for a response have none. If they are not all "
+            "trials, add a rule for which rows are (--keep COLUMN=VALUE).",
+            answers,
+        )
+
+
+def _is_correct(draft: Draft) -> Mask:
+    scores = draft.recipe.scores
+    return draft.meaning.column("correct").holds(v for v in scores if scores[v] == "correct")

@@ -18,7 +18,7 @@ from chronofit.trials.importing.layouts import (
     split_type,
 )
 from chronofit.trials.importing.raw import kind_of
-from chronofit.trials.importing.recipe import Recipe
+from chronofit.trials.importing.recipe import TIMES, Recipe
 from chronofit.words import listed
 
 MOST_SCORES = 8
@@ -95,6 +95,8 @@ def find_rt(draft: Draft) -> None:
         return draft.among((own > 0) & np.append(True, own[1:] != own[:-1]))
 
     found = candidates(draft, "rt_ms", lambda name: draft.among(times(name) > 0))
+    # A column of RTs that are all misspelt is taken too, so that its first cell gets named.
+    found = found or candidates(draft, "rt_ms", lambda name: draft.among(draft.raw[name].wordy), 1)
     if not found:
         _ask_for_rt(draft)
     elif len(found) == 1 or (not draft.layout.parts and by_type("rt_ms", found)):
@@ -186,11 +188,10 @@ def find_outcomes(draft: Draft) -> None:
             found = fullest
         if found:
             draft.adopt(Recipe(map={role: found}))
-    _find_answer_key(draft)
     _ask_for_outcomes(draft)
 
 
-def _find_answer_key(draft: Draft) -> None:
+def find_answer_key(draft: Draft) -> None:
     """A column such as `stimulus`, or even `correct`, may hold the response that was due."""
     recipe = draft.recipe
     if not recipe.columns("response") or not draft.is_open("expected"):
@@ -205,7 +206,11 @@ def _find_answer_key(draft: Draft) -> None:
             continue
         same = np.logical_or.reduce([column.holds([v]) & response.holds([v]) for v in values])
         answered = response.holds(values)
-        if draft.share(answered, of=response.filled) > 0.7 and draft.share(same, answered) > 0.6:
+        possible = all(draft.among(response.holds([v])) or says(v, "nothing") for v in values)
+        alike = (
+            draft.share(answered, of=response.filled) > 0.7 and draft.share(same, answered) > 0.6
+        )
+        if possible and alike:
             draft.adopt(Recipe(map={"expected": [name], "correct": []}))
             draft.notes.append(f"A response counts as correct where it equals {name}.")
             return
@@ -251,9 +256,9 @@ def find_others(draft: Draft) -> None:
     )
     for role, fits in tests.items():
         if draft.is_open(role) and (found := candidates(draft, role, fits)):
-            if role in ("duration_ms", "deadline_ms") and draft.layout.labels:
-                continue
-            draft.adopt(Recipe(map={role: found[:1]}))
+            timed = role in TIMES and role not in found
+            if not timed or not (draft.layout.labels or kind_of(raw[found[0]]) in "bx"):
+                draft.adopt(Recipe(map={role: found[:1]}))
     if draft.is_open("excluded") and "excluded" in draft.unused():
         draft.adopt(Recipe(map={"excluded": ["excluded"]}))
     _find_side(draft, is_number)

@@ -43,7 +43,7 @@ def follow_layout(draft: Draft) -> None:
         _drop(draft, name, values)
     for name in draft.named(layout.practice):
         if not _is_dropped_alike(draft, name):
-            _drop(draft, name, [ANY])
+            _drop(draft, name, [ANY], _doubt_of_practice(draft, name, [ANY]))
     if once := draft.named(layout.once):
         # A time limit also ends screens, such as a fixation, on which nobody responds.
         silent = matching(draft, layout.no_response)
@@ -87,8 +87,11 @@ def drop_practice_and_screens(draft: Draft) -> None:
             _drop(draft, name, practice, _doubt_of_practice(draft, name, practice))
         screens = [value for value in values if says(value, "screen") and value not in practice]
         if screens and name != FILE:
-            sure = name in labels or not _has_times(draft, raw[name].holds(screens))
-            _drop(draft, name, screens, "" if sure else "screens between the trials")
+            rows = raw[name].holds(screens)
+            if not _has_times(draft, rows) or (name in labels and draft.share(rows) < 0.15):
+                _drop(draft, name, screens)
+            elif not is_named(name, OTHER_NAMES["condition"]):
+                _drop(draft, name, screens, "screens between the trials")
         if training := [value for value in values if says(value, "training")]:
             _drop(draft, name, training, "practice")
 

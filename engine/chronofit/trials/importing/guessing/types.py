@@ -178,7 +178,7 @@ def find_meanings(draft: Draft) -> None:
     column = draft.meaning.column("trial_type")
     values = [v for v in column.counts(draft.rows) if not meaning_of(v, draft.recipe.types)]
     known = {v: own for v in values if (own := _by_words(v, stop_task=True))}
-    if len(known) < len(values):
+    if len(known) < len(values) and not draft.given.types:
         known = _meanings(draft, names[0]) | known
     draft.adopt(Recipe(types={value: known[value] for value in values if value in known}))
     for value in [value for value in values if value not in known]:

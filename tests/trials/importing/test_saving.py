@@ -1,0 +1,173 @@
+"""The ways in which one table gets saved all give the same trials."""
+
+import gzip
+import io
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from chronofit.output.csv import write_table
+from chronofit.trials.importing import delimited, formats, import_data, read_table
+from tests.trials.importing.lookalikes import assert_reads_as_stop_task, refusal, session, write
+
+TRUTH = session()
+TABLE = pd.DataFrame(
+    {
+        "Subject": "001",
+        "Trial type": TRUTH.trial_type,
+        "SSD": TRUTH.delay_ms / 1000,
+        "Reaction time": TRUTH.rt_ms / 1000,
+        "Correct": TRUTH.correct,
+        "Größe": "très grand",
+    }
+)
+
+
+@pytest.fixture(params=["small", "large"])
+def either_size(request, monkeypatch):
+    """Large files take a faster path."""
+    if request.param == "large":
+        monkeypatch.setattr(delimited, "LARGE_BYTES", 0)
+
+
+def text(frame=TABLE, **options):
+    return frame.to_csv(index=False, lineterminator="\n", **options)
+
+
+def with_row(row, at=5):
+    lines = text().splitlines()
+    return "\n".join([*lines[:at], row, *lines[at:]])
+
+
+SAVED = {
+    "semicolons and decimal commas": text(sep=";", decimal=",").encode("cp1252"),
+    "quoted decimal commas": text(decimal=",").encode(),
+    "tabs in UTF-16": text(sep="\t").encode("utf-16"),
+    "byte-order mark and CRLF": text().replace("\n", "\r\n").encode("utf-8-sig"),
+    "old Mac line ends": text().replace("\n", "\r").encode(),
+    "a separator line": ("sep=;\n" + text(sep=";")).encode(),
+    "titles": ("Study 1, day 2\nSubject:,001\n\n,,,,,\n" + text()).encode(),
+    "a remark": ("# exported, unchanged\n" + text()).encode(),
+    "spaces after commas": text().replace(",", ", ").encode(),
+    "trailing separators": text().replace("\n", ",\n").encode(),
+    "an empty row": with_row(",,,,,").encode(),
+    "a remark between rows": with_row("# second block").encode(),
+    "a repeated header": with_row(text().splitlines()[0]).encode(),
+    "a total": (text() + "Total,,3.1,55.2,90,\n").encode(),
+    "capitals": text(TABLE.rename(columns=str.upper)).replace("stop", "STOP").encode(),
+    "words for missing": text(na_rep="NA").encode(),
+    "R's row names": TABLE.to_csv(sep=" ", index_label=False, quoting=2, na_rep="NA").encode(),
+    "gzip": gzip.compress(text().encode()),
+}
+
+
+@pytest.mark.usefixtures("either_size")
+@pytest.mark.parametrize("way", SAVED)
+def test_text(tmp_path, way):
+    (tmp_path / "a.csv").write_bytes(SAVED[way])
+    imported = import_data(tmp_path / "a.csv")
+    assert_reads_as_stop_task(imported, TRUTH)
+    assert list(imported.trials.people) == ["001"]
+    assert set(imported.trials.frame.iloc[:, -1]) == {"très grand"}
+
+
+@pytest.mark.usefixtures("either_size")
+@pytest.mark.parametrize(("mark", "separator"), [(",", ","), (".", ";"), (" ", ";")])
+def test_grouped_thousands(tmp_path, mark, separator):
+    times = (2 * TRUTH.rt_ms.dropna()).astype(int)
+    cells = [f"{time:,}".replace(",", mark) for time in times]
+    path = write(tmp_path / "a.csv", {"id": "a", "rt": cells}, sep=separator)
+    assert import_data(path).trials.frame["rt_ms"].tolist() == times.tolist()
+
+
+def test_a_workbook_with_titles_and_other_sheets(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["Notes on the study"])
+    book.active.append(["Run in", 2020])
+    sheet = book.create_sheet("Trials")
+    for row in [["Study 1"], [], list(TABLE), *TABLE.astype(object).to_numpy().tolist()]:
+        sheet.append([None, *[None if cell != cell else cell for cell in row]])
+    book.save(tmp_path / "a.xlsx")
+    imported = import_data(tmp_path / "a.xlsx")
+    assert_reads_as_stop_task(imported, TRUTH)
+    assert list(imported.trials.people) == ["001"]
+    sheet["E9"] = "slow"
+    book.save(tmp_path / "a.xlsx")
+    assert "a.xlsx (Trials), row 9, column Reaction time: 'slow'" in refusal(tmp_path / "a.xlsx")
+
+
+@pytest.mark.usefixtures("either_size")
+def test_faults_are_named(tmp_path):
+    path = tmp_path / "a.csv"
+    path.write_text("Title\n\n" + with_row("001,go,,0.4x,1,b"), encoding="utf-8")
+    assert "a.csv, row 8, column Reaction time: '0.4x' is not a number" in refusal(path)
+    path.write_text(with_row("001,go,,0,412,1,b"), encoding="utf-8")
+    assert "has 7 cells" in refusal(path)
+    path.write_text(text() * 3 + "001,go,,0,412,1,b", encoding="utf-8")
+    assert "row 364 has 7 cells" in refusal(path)
+    path.write_text(with_row("001,stpo,0.2,0.4,1,b"), encoding="utf-8")
+    assert "'stpo'" in refusal(path)
+    assert "a.csv, row 6, column Trial type" in refusal(path)
+    path.write_text("1 1 0.51\n1 0.62\n2 0 0.73\n")
+    assert "row 2 has fewer cells" in refusal(path)
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"", "no rows of data"),
+        (b"rt,correct\n", "no rows of data"),
+        (b"PK\x03\x04 and then nothing", "damaged"),
+        (bytes(range(256)) * 9, "not text"),
+        (b"MATLAB 7.3 MAT-file", "-v7"),
+        (b"name,age\nAl,3\nBo,4\n", "No trials were recognised"),
+    ],
+)
+def test_what_holds_no_trials_is_refused(tmp_path, content, cause):
+    (tmp_path / "a.csv").write_bytes(content)
+    assert cause in refusal(tmp_path / "a.csv")
+
+
+def test_the_size_limit_holds_for_what_a_file_unpacks_to(tmp_path, monkeypatch):
+    monkeypatch.setattr(formats, "MOST_BYTES", 10_000)
+    (tmp_path / "a.csv.gz").write_bytes(gzip.compress(b"rt\n" + b"500\n" * 10_000))
+    assert "more than the limit" in refusal(tmp_path / "a.csv.gz")
+
+
+WORDS = st.sampled_from(["001", "s 2", "=SUM(A1)", "-x", "@a", "Zoë", "a,b", 'q"t', "1.10", "1.1"])
+NUMBERS = st.floats(1e-3, 1e5) | st.just(np.nan)
+
+
+@given(st.lists(st.tuples(WORDS, NUMBERS, st.floats(-9, 9), WORDS), min_size=1, max_size=30))
+def test_a_written_table_reads_back_exactly(tmp_path_factory, rows):
+    frame = pd.DataFrame(rows, columns=["participant", "rt_ms", "stimulus", "excluded"])
+    frame["=note"] = "+" + frame["excluded"] + "!"
+    path = tmp_path_factory.getbasetemp() / "written.csv"
+    write_table(frame, path)
+    for source in path, frame:
+        pd.testing.assert_frame_equal(import_data(source).trials.frame, frame, check_exact=True)
+
+
+@pytest.mark.usefixtures("either_size")
+def test_a_frame_gives_the_same_table_as_its_file(tmp_path):
+    frame = TABLE.assign(
+        Subject=7.0,
+        Correct=TABLE["Correct"] == 1,
+        level=np.float32(0.1),
+        kind=pd.Categorical(TRUTH.due),
+        count=pd.array([None, *range(1, len(TABLE))], dtype="Int64"),
+        noise=np.random.default_rng(0).normal(size=len(TABLE)),
+    )
+    from_file = import_data(write(tmp_path / "a.csv", frame)).trials.frame
+    pd.testing.assert_frame_equal(import_data(frame).trials.frame, from_file, check_exact=True)
+    assert set(from_file["participant"]) == {"7"}
+
+
+def test_a_table_that_is_not_trials_can_be_read_as_it_is(tmp_path):
+    (tmp_path / "a.csv").write_text("Pulses\n\nsubject;llr\n001;0,5\n\n001;-1,25\n")
+    expected = pd.read_csv(io.StringIO("subject,llr\n001,0.5\n001,-1.25"), dtype={"subject": "str"})
+    pd.testing.assert_frame_equal(read_table(tmp_path / "a.csv"), expected)

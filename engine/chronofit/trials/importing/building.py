@@ -67,7 +67,7 @@ class Builder:
                 for name in recipe.keep
             ]
             raise Refusal(f"No rows are left as trials. {' '.join(self.notes)}{''.join(seen)}")
-        if not any(map(self._has, ("rt_ms", "response", "correct", "trial_type"))):
+        if not any(map(self._has, ("rt_ms", "response", "correct"))):
             raise Refusal(
                 f"No trials were recognised in {self.raw.name}: no column seems to hold response "
                 f"times or responses. If one does, name it with --map rt_ms=COLUMN or --map "

@@ -91,7 +91,7 @@ def _workbook(data: bytes) -> list[Sheet]:
             raise Refusal(_TOO_LARGE)
         if not {"[Content_Types].xml", "mimetype"} & {member.filename for member in members}:
             raise Refusal("it is a zip archive. Unpack it and open the folder")
-    book = CalamineWorkbook.from_filelike(io.BytesIO(data), load_merged_cells=False)
+    book = CalamineWorkbook.from_filelike(io.BytesIO(data))
     return [
         from_grid(book.get_sheet_by_name(name).to_python(skip_empty_area=False), name)
         for name in book.sheet_names

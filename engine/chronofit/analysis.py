@@ -1,8 +1,8 @@
 """The contract: how an analysis and a simulator are declared."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Generic, Literal, TypeVar
+from typing import Any, Generic, Literal, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,29 @@ from chronofit.results import Section
 
 Input = TypeVar("Input")
 Options = TypeVar("Options")
+
+
+@dataclass(frozen=True)
+class Reference:
+    cited: str
+    """As it stands in a methods paragraph: 'Ratcliff, 1978'."""
+    entry: str
+    """As it stands in the reference list, with *italics* between asterisks."""
+
+    def __str__(self) -> str:
+        return self.cited
+
+
+@dataclass(frozen=True)
+class About:
+    """What the report and Help say about an analysis."""
+
+    manual: str
+    """Its page, and perhaps a heading there: 'stopping.md#the-race-check'."""
+    methods: Callable[[Any, Sequence[Section]], str]
+    """A methods paragraph, from the settings and from what was published with them."""
+    references: tuple[Reference, ...] = ()
+    """The report lists those that the paragraph cites."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +54,7 @@ class Analysis(Generic[Input, Options]):
     """The given section again under other settings, quickly, while a slider moves."""
     warm: Callable[[], object] | None = None
     """Calls the kernels on a tiny input, so that they are ready before the user presses Run."""
+    about: About | None = None
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, cast
@@ -13,7 +14,8 @@ from chronofit.catalogue import ANALYSES, SIMULATORS, find
 from chronofit.errors import Refusal
 from chronofit.jobs import DEFAULT_SEED, Job, Result, execute
 from chronofit.monitor import Monitor
-from chronofit.output.folder import write_folder
+from chronofit.output.folder import Extras, write_folder
+from chronofit.output.project import ReadData, read_project
 from chronofit.settings import build, describe
 from chronofit.simulation import simulate_study
 from chronofit.trials.dataset import Dataset
@@ -53,7 +55,7 @@ def load(
     left_out = frozenset([leave_out] if isinstance(leave_out, str) else map(str, leave_out))
     if strangers := left_out.difference(imported.trials.people):
         raise Refusal(f"There is no participant {listed(sorted(strangers))} to leave out.")
-    return Dataset(imported.trials, imported.name, imported.notes, rules, left_out=left_out, by=by)
+    return ReadData.of(imported, screening=rules, left_out=left_out, by=by)
 
 
 def _screening_among(values: dict[str, Any]) -> dict[str, object]:
@@ -121,6 +123,29 @@ def simulate(
         return simulate_study(find(model, SIMULATORS), values, Monitor(seed, on_advance=advance))
 
 
-def export(result: Result, folder: FileName) -> None:
-    """Write the files that Export writes in the window."""
-    write_folder(result, Path(folder))
+def export(result: Result, folder: FileName, *, overwrite: bool = False, **extras: object) -> None:
+    """Write the files that Export writes in the window.
+
+    `extras` are `workbook`, `report`, `figures`, `sheets`, `greyscale` and `decimal_comma`.
+    Only with `overwrite` is a file replaced that an earlier export did not leave there.
+    """
+    write_folder(result, Path(folder), build(Extras, extras), overwrite=overwrite)
+
+
+def open_project(path: FileName) -> list[Result]:
+    """The results of a project's finished jobs, as they were saved."""
+    return [item.result for item in read_project(Path(path)).queue if item.state == "done"]
+
+
+def reproducer(workers: int | None, progress: bool) -> Callable[[Result], Result]:
+    """What computes a project's result afresh, after those that it rests on, each only once."""
+    fresh: dict[Result, Result] = {}
+
+    def again(saved: Result) -> Result:
+        if saved not in fresh:
+            job = replace(saved.job, results=tuple(map(again, saved.job.results)))
+            with _bar(job.title, progress) as advance:
+                fresh[saved] = execute(job, workers, on_advance=advance)
+        return fresh[saved]
+
+    return again

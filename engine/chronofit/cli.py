@@ -1,21 +1,27 @@
 """The command line: `chronofit run`, `import`, `simulate` and `list`."""
 
 import argparse
+import re
 import sys
 import textwrap
 from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from chronofit import api
 from chronofit.catalogue import ANALYSES, SIMULATORS, find
 from chronofit.errors import Refusal
-from chronofit.jobs import DEFAULT_SEED
-from chronofit.output.csv import write_table
+from chronofit.jobs import DEFAULT_SEED, Result
+from chronofit.output.atomic import writing_to
+from chronofit.output.csv import DECIMAL_COMMA, PLAIN, write_table
+from chronofit.output.folder import Extras, check_folder, write_folder
+from chronofit.output.project import is_project, read_project
 from chronofit.results import GROUP
-from chronofit.settings import as_text, describe
+from chronofit.settings import as_text, build, describe
+from chronofit.tables import STANDARD
 from chronofit.trials.importing import arguments
 from chronofit.trials.screening import Screening, table_to_save
 from chronofit.words import count
@@ -41,7 +47,7 @@ def _parser() -> argparse.ArgumentParser:
     verbs = parser.add_subparsers(required=True, metavar="COMMAND")
 
     run = verbs.add_parser("run", help="run an analysis and export its results")
-    run.add_argument("analysis", help=", ".join(ANALYSES))
+    run.add_argument("analysis", help=f"a project file, or one of {', '.join(ANALYSES)}")
     run.add_argument("data", nargs="*", type=Path, help="files or folders")
     run.add_argument("--out", type=Path, required=True, metavar="DIR")
     run.add_argument("--by", default="", metavar="COLUMN", help="repeat for each of its values")
@@ -51,6 +57,12 @@ def _parser() -> argparse.ArgumentParser:
     )
     run.add_argument("--workers", type=int, metavar="N", help="default: every core")
     run.set_defaults(verb=_run)
+    extras = run.add_argument_group("what is written besides CSV, settings and the project")
+    for item in describe(Extras):
+        kind: Any = {"action": "store_true"}
+        if item.many:
+            kind = {"default": "", "metavar": ",".join(item.choices)}
+        extras.add_argument(f"--{item.name.replace('_', '-')}", help=item.help, **kind)
 
     read = verbs.add_parser("import", help="write the trial table, as understood")
     read.add_argument("data", nargs="+", type=Path, help="files or folders")
@@ -68,14 +80,18 @@ def _parser() -> argparse.ArgumentParser:
 
     for verb in (read, simulate):
         verb.add_argument("--out", type=Path, required=True, metavar="FILE")
+        verb.add_argument("--decimal-comma", action="store_true", help="write 0,5 and semicolons")
     for verb in (run, read):
         arguments.add_arguments(verb)
     for verb in (run, read, simulate):
         verb.add_argument(
             "--set", action="append", default=[], metavar="NAME=VALUE", help="see `chronofit list`"
         )
+        verb.add_argument(
+            "--overwrite", action="store_true", help="replace files that Chronofit did not write"
+        )
     for verb in (run, simulate):
-        verb.add_argument("--seed", type=int, default=DEFAULT_SEED, metavar="N")
+        verb.add_argument("--seed", type=int, metavar="N", help=f"default: {DEFAULT_SEED}")
     return parser
 
 
@@ -85,10 +101,70 @@ def _settings(options: argparse.Namespace) -> dict[str, str]:
     return {name.strip(): value for name, value in (text.split("=", 1) for text in options.set)}
 
 
+def _seed(options: argparse.Namespace) -> int:
+    return DEFAULT_SEED if options.seed is None else int(options.seed)
+
+
+def _extras(options: argparse.Namespace) -> Extras:
+    return build(Extras, {item.name: getattr(options, item.name) for item in describe(Extras)})
+
+
+def _check(options: argparse.Namespace, folders: Sequence[Path]) -> None:
+    """Before a long run, not after it."""
+    _extras(options)
+    for folder in [] if options.overwrite else folders:
+        check_folder(folder)
+
+
+def _export(result: Result, folder: Path, options: argparse.Namespace) -> None:
+    write_folder(result, folder, _extras(options), overwrite=options.overwrite)
+    if data := result.job.data:
+        print(*data.notes, data.sentence, sep="\n")
+    print(result)
+    if failed := sum(part.skipped and part.participant != GROUP for part in result.sections):
+        print(f"{count(failed, 'analysis', 'analyses')} of single participants could not be done:")
+        print("verdicts.csv says why.")
+
+
+def _run_project(options: argparse.Namespace) -> None:
+    path = Path(options.analysis)
+    given = [options.data, options.set, options.by, options.leave_out, options.then]
+    if any(given) or options.seed is not None or arguments.options_from(options):
+        raise Refusal("A project is run as it was saved: it takes no data, settings or seed.")
+    queue = read_project(path).queue
+    wanted = [item for item in queue if item.state in ("done", "waiting")]
+    if not wanted:
+        raise Refusal(f"{path.name} has no finished or waiting job to run.")
+    names = [f"{item.number}-{item.result.job.analysis.name}" for item in wanted]
+    folders = [options.out / name for name in names] if len(wanted) > 1 else [options.out]
+    _check(options, folders)
+    again, refusals = api.reproducer(options.workers, True), []
+    for item, folder in zip(wanted, folders, strict=True):
+        title = f"{item.number}. {item.result.job.title}"
+        print(f"{title}, to {folder}")
+        try:
+            result = again(item.result)
+        except Refusal as refusal:
+            refusals.append(f"{title}: {refusal}")
+            continue
+        _export(result, folder, options)
+        if item.state == "done":
+            same = all(result.tables[name].equals(item.result.tables[name]) for name in STANDARD)
+            print(f"Estimates, fits and tests {'are' if same else 'are NOT'} exactly as saved.")
+    if others := len(queue) - len(wanted):
+        print(f"Not run: {count(others, 'job')} that had failed or been cancelled.")
+    if refusals:
+        raise Refusal(" ".join(refusals))
+
+
 def _run(options: argparse.Namespace) -> None:
+    if options.analysis not in ANALYSES and is_project(Path(options.analysis)):
+        _run_project(options)
+        return
     values = _settings(options)
     tools = {find(name, ANALYSES).name: _taken(values, f"{name}.") for name in options.then}
-    running = {"seed": options.seed, "workers": options.workers, "progress": True}
+    _check(options, [options.out, *(options.out / name for name in tools)])
+    running = {"seed": _seed(options), "workers": options.workers, "progress": True}
     result = api.run(
         options.analysis,
         options.data,
@@ -98,17 +174,9 @@ def _run(options: argparse.Namespace) -> None:
         reading=arguments.options_from(options),
         **running,
     )
-    api.export(result, options.out)
-    if data := result.job.data:
-        print(*data.notes, data.sentence, sep="\n")
-    print(result)
-    if failed := sum(part.skipped and part.participant != GROUP for part in result.sections):
-        print(f"{count(failed, 'analysis', 'analyses')} of single participants could not be done:")
-        print("verdicts.csv says why.")
+    _export(result, options.out, options)
     for name, own in tools.items():
-        outcome = api.run(name, result, own, **running)
-        api.export(outcome, options.out / name)
-        print(outcome)
+        _export(api.run(name, result, own, **running), options.out / name, options)
 
 
 def _taken(values: dict[str, str], prefix: str) -> dict[str, str]:
@@ -118,24 +186,36 @@ def _taken(values: dict[str, str], prefix: str) -> dict[str, str]:
 
 def _import(options: argparse.Namespace) -> None:
     data = api.load(options.data, _settings(options), arguments.options_from(options), True)
-    _write(table_to_save(data.screened, data.screening), options.out, options.data)
+    _write(table_to_save(data.screened, data.screening), options, options.data)
     print(*data.notes, data.sentence, sep="\n")
 
 
 def _simulate(options: argparse.Namespace) -> None:
     size = {name: getattr(options, name) for name in ("trials", "participants")}
     values = _settings(options) | {name: value for name, value in size.items() if value}
-    _write(api.simulate(options.model, values, seed=options.seed, progress=True), options.out)
+    _write(api.simulate(options.model, values, seed=_seed(options), progress=True), options)
 
 
-def _write(frame: pd.DataFrame, path: Path, sources: Sequence[Path] = ()) -> None:
+def _is_own_table(path: Path) -> bool:
+    """Whether the file is empty, or a trial table as `import` or `simulate` writes it."""
+    with path.open(encoding="utf-8-sig", errors="replace") as stream:
+        header, first = (re.split("[,;]", stream.readline(100_000).strip()) for _ in range(2))
+    ours = header[0] == "participant" and ("excluded" in header or first[0] == "sim01")
+    return ours or not path.stat().st_size
+
+
+def _write(frame: pd.DataFrame, options: argparse.Namespace, sources: Sequence[Path] = ()) -> None:
+    path: Path = options.out
     if path.resolve() in [source.resolve() for source in sources]:
         raise Refusal(f"--out would overwrite the data in {path}. Give another name.")
-    try:
+    with writing_to(path):
+        if path.is_file() and not (options.overwrite or _is_own_table(path)):
+            raise Refusal(
+                f"{path} exists, and Chronofit did not write it. "
+                "Give another name, or add --overwrite."
+            )
         path.parent.mkdir(parents=True, exist_ok=True)
-        write_table(frame, path)
-    except OSError as error:
-        raise Refusal(f"Could not write to {path}: {error.strerror}.") from None
+        write_table(frame, path, DECIMAL_COMMA if options.decimal_comma else PLAIN)
     people = count(frame["participant"].nunique(), "participant")
     print(f"Wrote {count(len(frame), 'trial')} of {people} to {path}.")
 

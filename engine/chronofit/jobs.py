@@ -47,6 +47,11 @@ class Job:
             return self.data.by
         return self.results[0].job.by if self.results else ""
 
+    @property
+    def source(self) -> Dataset | None:
+        """Its data or, for a tool, the data of its first input."""
+        return self.data or (self.results[0].job.source if self.results else None)
+
     def inputs(self) -> dict[str, Any]:
         """What the analysis is run on, for each level of the split."""
         if self.data:

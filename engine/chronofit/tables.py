@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
-from chronofit.figures import Figure, Layer
+from chronofit.figures import Axis, Figure, Layer
 from chronofit.results import GROUP, Row, Section
 from chronofit.trials.dataset import Dataset
 from chronofit.trials.screening import exclusion_counts
@@ -76,7 +76,7 @@ def _points_of(found: Sequence[tuple[Section, Figure]]) -> pd.DataFrame:
     )
     drawn = [(figure, layer) for _, figure in found for layer in figure.layers]
     rows = np.repeat(labels.index, [len(layer.x) for _, layer in drawn])
-    frame = labels.take(rows).reset_index(drop=True)
+    frame = labels.astype("category").take(rows).reset_index(drop=True)
     for column in ("x", "y", "lower", "upper"):
         if any(getattr(layer, column) is not None for _, layer in drawn):
             frame[column] = np.concatenate([_values(layer, column) for _, layer in drawn])
@@ -89,10 +89,29 @@ def point_names(figure: Figure, layer: Layer) -> list[str]:
     """What each point stands for: its own name, and its category on a categorical axis."""
     ticks = dict(enumerate(figure.x.ticks))
     names = layer.names or [""] * len(layer.x)
+    if not ticks:
+        return list(names)
     return [
-        ", ".join(filter(None, [name, ticks.get(np.rint(x), "")]))
-        for name, x in zip(names, layer.x, strict=True)
+        ", ".join(filter(None, [name, ticks.get(x, "")]))
+        for name, x in zip(names, np.rint(layer.x).tolist(), strict=True)
     ]
+
+
+def extent(figure: Figure, side: str) -> tuple[float, float]:
+    """The range of the axis 'x' or 'y' that is shown at first, on screen and in print."""
+    axis: Axis = getattr(figure, side)
+    if axis.span:
+        return axis.span
+    if axis.ticks:
+        return -0.5, len(axis.ticks) - 0.5
+    across, columns = (
+        ("horizontal", ["x"]) if side == "x" else ("vertical", ["y", "lower", "upper"])
+    )
+    layers = [layer for layer in figure.layers if layer.kind != across]
+    values = np.concatenate([[], *(_values(layer, name) for layer in layers for name in columns)])
+    values = values[np.isfinite(values)]
+    low, high = (values.min(), values.max()) if len(values) else (0.0, 1.0)
+    return (low, high) if low < high else (low - 1, high + 1)
 
 
 def _values(layer: Layer, column: str) -> np.ndarray:

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QFileDialog, QListWidget, QListWidgetItem, QPushBu
 
 from chronofit.analysis import Analysis
 from chronofit.jobs import Job, Result
-from chronofit.output.folder import holds_export, write_folder
+from chronofit.output.folder import earlier_files, write_folder
 from chronofit_app.background import Background
 from chronofit_app.job_form import FormDialog, JobForm
 from chronofit_app.job_queue import Entry, JobQueue, State
@@ -101,7 +101,7 @@ class ToolsPanel(QWidget):
 
     def export_to(self, result: Result, name: str) -> None:
         folder = Path(name)
-        if holds_export(folder):
+        if earlier_files(folder):
             question = f"{folder} already holds exported results. Replace them?"
             ask(self, question, "Replace", lambda: self._write(result, folder))
         else:

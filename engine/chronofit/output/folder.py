@@ -1,54 +1,205 @@
 """A result as a folder of files: what Export and `chronofit run` write."""
 
 import json
+import re
+import zlib
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import BinaryIO, Literal
 
 from chronofit import tables
 from chronofit.errors import Refusal
+from chronofit.figures import Figure
 from chronofit.jobs import Job, Result
 from chronofit.monitor import checkpoint
-from chronofit.output.csv import write_table
-from chronofit.settings import as_texts
+from chronofit.output.atomic import UNFINISHED, writing_to
+from chronofit.output.csv import DECIMAL_COMMA, PLAIN, stream_table
+from chronofit.output.figure_style import FORMATS, Style, panels
+from chronofit.output.project import SUFFIX, Project, ReadData
+from chronofit.output.project.storage import stream_project
+from chronofit.output.report import Report
+from chronofit.results import GROUP
+from chronofit.settings import as_texts, setting
+from chronofit.words import listed
 
 RECORD = "settings.json"
+PROJECT = f"project{SUFFIX}"
+ALWAYS = (RECORD, PROJECT, "wide.csv", "verdicts.csv", *(f"{name}.csv" for name in tables.STANDARD))
+
+Files = Mapping[str, Callable[[BinaryIO], object]]
 
 
-def holds_export(folder: Path) -> bool:
-    return (folder / RECORD).exists() or (folder / "estimates.csv").exists()
+@dataclass(frozen=True)
+class Extras:
+    """What is written besides the CSV files, the settings and the project."""
+
+    workbook: bool = setting(False, "Excel workbook", "Every table, on a sheet of its own.")
+    report: bool = setting(False, "Report", "As HTML and as PDF, with a methods paragraph.")
+    figures: tuple[Literal["pdf", "svg", "png", "tiff"], ...] = setting(
+        (), "Figures", "The group's figures, in each of these formats.", captions=FORMATS
+    )
+    sheets: bool = setting(False, "Participants' sheets", "Each figure for everyone, on one sheet.")
+    greyscale: bool = setting(False, "Greyscale", "Tells series apart by shade and symbol.")
+    decimal_comma: bool = setting(
+        False, "Decimal comma", "CSV with 0,5 and semicolons, as Excel reads it in much of Europe."
+    )
 
 
-def write_folder(result: Result, folder: Path) -> None:
-    """Write every table, the points behind every figure, and how they were made.
+def safe_name(text: str) -> str:
+    """Text as part of a file's name, on any system."""
+    return re.sub(r"[^\w.+-]+", "_", text).strip("._")[:60] or "_"
 
-    An earlier export in the folder is replaced whole, so that no stale table passes for new.
-    """
-    written = []
+
+def files_of(result: Result, extras: Extras) -> Files:
+    """Each file's name, and what writes it."""
+    dialect = DECIMAL_COMMA if extras.decimal_comma else PLAIN
+    points = tables.points(result.sections, result.job.by)
+    files: dict[str, Callable[[BinaryIO], object]] = {}
+    for prefix, frames in (("", result.tables.items()), ("points/", points)):
+        for name, frame in frames:
+            checkpoint()
+            _add(
+                files,
+                prefix + safe_name(name),
+                "csv",
+                partial(stream_table, frame, dialect=dialect),
+            )
+    files[PROJECT] = partial(stream_project, Project.of(result))
+    if extras.workbook:
+        from chronofit.output.workbook import write_workbook
+
+        files["results.xlsx"] = partial(write_workbook, result.tables)
+    if extras.report:
+        report = Report(result, greyscale=extras.greyscale)
+        files |= {"report.html": report.write_html, "report.pdf": report.write_pdf}
+    for kind in extras.figures or (("pdf",) if extras.sheets else ()):
+        style = Style(kind, greyscale=extras.greyscale)
+        for name, write in _figures(result, style, extras.sheets):
+            _add(files, f"figures/{name}", kind, write)
+    return files
+
+
+def _add(
+    files: dict[str, Callable[[BinaryIO], object]],
+    stem: str,
+    suffix: str,
+    write: Callable[[BinaryIO], object],
+) -> None:
+    """Under a name that is free even where capitals do not count."""
+    taken, name, number = {name.casefold() for name in files}, f"{stem}.{suffix}", 1
+    while name.casefold() in taken:
+        number += 1
+        name = f"{stem}_{number}.{suffix}"
+    files[name] = write
+
+
+def _figures(
+    result: Result, style: Style, sheets: bool
+) -> Iterator[tuple[str, Callable[[BinaryIO], object]]]:
+    """The group's figures. Where a topic has none, its participants' stand in."""
+    from chronofit.output.drawing import MOST_PANELS, render, render_sheet
+
+    def single(figure: Figure, stream: BinaryIO) -> None:
+        stream.write(render(figure, style))
+
+    def sheet(found: list[tuple[str, Figure]], stream: BinaryIO) -> None:
+        stream.write(render_sheet(found, replace(style, width=180, dpi=300)))
+
+    sections, done = result.sections, set()
+    covered = {part.key[:2] for part in sections if part.participant == GROUP and part.figures}
+    for section in sections:
+        for figure in section.figures:
+            name = "_".join(map(safe_name, filter(None, [figure.name, section.split])))
+            if section.participant == GROUP:
+                yield name, partial(single, figure)
+            elif (key := (*section.key[:2], figure.name)) not in done:
+                done.add(key)
+                found = panels(sections, section, figure.name)
+                if len(found) == 1 and (sheets or key[:2] not in covered):
+                    yield f"{name}_{safe_name(section.participant)}", partial(single, figure)
+                elif sheets or key[:2] not in covered:
+                    for at in range(0, len(found), MOST_PANELS):
+                        yield f"{name}_participants", partial(sheet, found[at : at + MOST_PANELS])
+
+
+def _checksum(path: Path) -> str:
+    total = 0
+    with path.open("rb") as stream:
+        while block := stream.read(1 << 20):
+            total = zlib.crc32(block, total)
+    return f"{total:08x}"
+
+
+def earlier_files(folder: Path) -> set[str]:
+    """What an earlier export wrote here, less anything that has been changed since."""
     try:
-        stale = _earlier_files(folder)
-        (folder / "points").mkdir(parents=True, exist_ok=True)
-        points = tables.points(result.sections, result.job.by)
-        for prefix, frames in (("", result.tables.items()), ("points/", points)):
-            for name, frame in frames:
-                checkpoint()
-                written.append(f"{prefix}{name}.csv")
-                write_table(frame, folder / written[-1])
-        record = {"version": version("chronofit"), **_record(result.job), "files": written}
-        (folder / RECORD).write_text(json.dumps(record, indent=2) + "\n", encoding="utf-8")
-        for name in stale.difference(written):
-            (folder / name).unlink()
-    except OSError as error:
-        raise Refusal(f"Could not write to {error.filename or folder}: {error.strerror}.") from None
-
-
-def _earlier_files(folder: Path) -> set[str]:
-    """The tables in this folder that its own record says an export wrote."""
-    present = [*folder.glob("*.csv"), *folder.glob("points/*.csv")]
-    try:
-        listed = json.loads((folder / RECORD).read_text(encoding="utf-8"))["files"]
-        return {path.relative_to(folder).as_posix() for path in present} & set(listed)
-    except (FileNotFoundError, ValueError, KeyError, TypeError):
+        listed = dict(json.loads((folder / RECORD).read_bytes())["files"])
+        present = [*folder.glob("*"), *folder.glob("points/*"), *folder.glob("figures/*")]
+        names = {path.relative_to(folder).as_posix(): path for path in present if path.is_file()}
+        same = {name for name in names.keys() & listed if _checksum(names[name]) == listed[name]}
+    except (OSError, ValueError, KeyError, TypeError, RecursionError):
         return set()
+    return {RECORD, *same}
+
+
+def foreign_files(folder: Path, names: Iterable[str], earlier: set[str]) -> list[str]:
+    """Those of these names that are taken by files which are not an export's own."""
+    return [name for name in {*names, RECORD} - earlier if (folder / name).exists()]
+
+
+def check_folder(folder: Path, names: Iterable[str] = ALWAYS) -> None:
+    with writing_to(folder):
+        if folder.exists() and not folder.is_dir():
+            raise Refusal(f"{folder} is a file. Name a folder for the results.")
+        foreign = foreign_files(folder, names, earlier_files(folder))
+    if foreign:
+        raise Refusal(
+            f"{folder} holds {listed(sorted(foreign))}, which Chronofit did not write or which "
+            "changed since. Choose another folder, or add --overwrite (Python: overwrite=True)."
+        )
+
+
+def write_folder(
+    result: Result, folder: Path, extras: Extras | None = None, *, overwrite: bool = False
+) -> None:
+    files = files_of(result, extras or Extras())
+    if not overwrite:
+        check_folder(folder, files)
+    write_files(files, result.job, folder)
+
+
+def write_files(
+    files: Files, job: Job, folder: Path, on_advance: Callable[[float], object] = float
+) -> None:
+    """An earlier export is replaced whole, so that no stale table passes for new.
+
+    Nothing in the folder changes until every new file is complete.
+    """
+    with writing_to(folder):
+        stale = earlier_files(folder) - {RECORD, *files}
+        folder.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(UNFINISHED, ".", folder) as scratch:
+            drafts = {name: Path(scratch, str(at)) for at, name in enumerate([*files, RECORD])}
+            for name, write in files.items():
+                checkpoint()
+                with drafts[name].open("w+b") as stream:
+                    write(stream)
+                on_advance(1 / len(files))
+            written = {name: _checksum(drafts[name]) for name in files}
+            record = {"version": version("chronofit"), **_record(job), "files": written}
+            drafts[RECORD].write_text(json.dumps(record, indent=2) + "\n", encoding="utf-8")
+            for name in drafts:
+                (folder / name).parent.mkdir(exist_ok=True)
+                if (folder / name).exists():
+                    (folder / name).open("r+b").close()  # Fails now if Excel has it open.
+            for name in stale:
+                (folder / name).unlink()
+            for name, draft in drafts.items():
+                draft.replace(folder / name)
 
 
 def _record(job: Job) -> dict[str, object]:
@@ -61,6 +212,7 @@ def _record(job: Job) -> dict[str, object]:
         record |= {
             "data": data.name,
             "import": data.notes,
+            "recipe": data.recipe if isinstance(data, ReadData) else {},
             "by": data.by,
             "participants_left_out": sorted(data.left_out),
             "screening": as_texts(data.screening),

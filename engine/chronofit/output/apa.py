@@ -1,0 +1,149 @@
+"""Tables in APA style: rounded, with three horizontal rules and the flags in a note."""
+
+import math
+from dataclasses import dataclass
+from html import escape
+from typing import Any
+
+import pandas as pd
+
+from chronofit.errors import Refusal
+from chronofit.monitor import checkpoint
+
+MOST_ROWS = 2000
+_HEADINGS = {
+    "se": "<i>SE</i>",
+    "sd": "<i>SD</i>",
+    "n": "<i>n</i>",
+    "k": "<i>k</i>",
+    "p": "<i>p</i>",
+    "df": "<i>df</i>",
+    "bf01": "BF<sub>01</sub>",
+    "loglik": "Log-likelihood",
+    "aic": "AIC",
+    "bic": "BIC",
+    "interval": "95% CI",
+}
+_FONT = "font-family:'Times New Roman',serif;font-size:11pt"
+_RULE = "1pt solid black"
+
+
+@dataclass(frozen=True)
+class ApaTable:
+    headings: list[str]
+    """As HTML."""
+    rows: list[list[str]]
+    numeric: list[bool]
+    note: str = ""
+
+    def html(self) -> str:
+        """With its style on each cell, since Word drops style sheets when pasting."""
+
+        def line(tag: str, cells: list[str], rules: str) -> str:
+            return "".join(
+                f'<{tag} style="{_FONT};font-weight:normal;padding:2pt 6pt;vertical-align:top;'
+                f'text-align:{"right;white-space:nowrap" if numeric else "left"};{rules}">'
+                f"{cell}</{tag}>"
+                for cell, numeric in zip(cells, self.numeric, strict=True)
+            )
+
+        lines = [line("th", self.headings, f"border-top:{_RULE};border-bottom:{_RULE}")]
+        for place, row in enumerate(self.rows, 1):
+            rules = f"border-bottom:{_RULE}" if place == len(self.rows) else ""
+            lines.append(line("td", [escape(cell) for cell in row], rules))
+        body = "".join(f"<tr>{cells}</tr>\n" for cells in lines)
+        note = f'<p style="{_FONT}"><i>Note.</i> {escape(self.note)}</p>' if self.note else ""
+        return f'<table style="border-collapse:collapse" cellspacing="0">\n{body}</table>{note}'
+
+
+def apa_table(frame: pd.DataFrame) -> ApaTable:
+    """Columns that are empty throughout are left out."""
+    if len(frame) > MOST_ROWS:
+        raise Refusal(
+            f"A table for a paper has at most {MOST_ROWS:,} rows, and this has {len(frame):,}. "
+            "Select some rows, or choose the group's."
+        )
+    columns: dict[str, list[str]] = {}
+    for name, column in frame.items():
+        checkpoint()
+        word = _probability if name == "p" or str(name).startswith("p_") else _cell
+        whole = column.dtype.kind == "f" and column.round().equals(column)
+        columns[str(name)] = [word(value, whole) for value in column.tolist()]
+    numeric = {str(name) for name, column in frame.items() if column.dtype.kind in "fiu"}
+    columns = _joined(columns, "lower", "upper", "interval", "[{}, {}]")
+    columns = _joined(columns, "df1", "df2", "df", "{}, {}")
+    if "scope" in columns and "participant" in columns:
+        del columns["scope"]
+        if any(columns["participant"]):
+            columns["participant"] = [name or "Group" for name in columns["participant"]]
+    note = _flags_as_note(columns)
+    columns = {name: cells for name, cells in columns.items() if any(cells)}
+    return ApaTable(
+        [_HEADINGS.get(name) or escape(_heading(name)) for name in columns],
+        [list(row) for row in zip(*columns.values(), strict=True)],
+        [name in numeric or name in ("interval", "df") for name in columns],
+        note,
+    )
+
+
+def _heading(name: str) -> str:
+    words = name.replace("_", " ")
+    return words[:1].upper() + words[1:]
+
+
+def _joined(
+    columns: dict[str, list[str]], first: str, second: str, name: str, form: str
+) -> dict[str, list[str]]:
+    if first not in columns or second not in columns or name in columns:
+        return columns
+    open_end = "\N{EM DASH}" if name == "interval" else ""
+    cells = [
+        form.format(one or open_end, two or open_end).strip(", ") if one or two else ""
+        for one, two in zip(columns[first], columns[second], strict=True)
+    ]
+    return {
+        name if key == first else key: cells if key == first else own
+        for key, own in columns.items()
+        if key != second
+    }
+
+
+def _flags_as_note(columns: dict[str, list[str]]) -> str:
+    """Each flag becomes a number in its column."""
+    numbers: dict[str, int] = {}
+    if "flags" in columns:
+        columns["flags"] = [
+            ", ".join(
+                str(numbers.setdefault(flag, len(numbers) + 1))
+                for flag in filter(None, cell.split("; "))
+            )
+            for cell in columns["flags"]
+        ]
+    flags = " ".join(f"({number}) {flag.rstrip('.')}." for flag, number in numbers.items())
+    return flags and f"Flags: {flags}"
+
+
+def _cell(value: Any, whole: bool) -> str:
+    """Two decimals, or two significant digits where those would show too little."""
+    if pd.isna(value) is True:
+        return ""
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if not isinstance(value, int | float):
+        return str(value)
+    size = abs(value)
+    if math.isinf(value):
+        text = str(value).replace("inf", "\N{INFINITY}")
+    elif size >= 1e7 or 0 < size < 1e-4:
+        text = f"{value:.2e}"
+    elif whole or isinstance(value, int):
+        text = f"{value + 0.0:,.0f}"
+    else:
+        text = f"{value + 0.0:,.{max(2, 1 - math.floor(math.log10(size or 1)))}f}"
+    return text.replace("-", "\N{MINUS SIGN}")
+
+
+def _probability(value: Any, whole: bool) -> str:
+    if not isinstance(value, float) or not 0 <= value <= 1:
+        return _cell(value, whole)
+    return "< .001" if value < 0.001 else "> .999" if value > 0.999 else f"{value:.3f}"[1:]

@@ -1,0 +1,284 @@
+"""Figures for print, drawn by matplotlib."""
+
+import threading
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache
+from io import BytesIO
+from math import ceil, sqrt
+from textwrap import fill, shorten
+from typing import Any
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure as Sheet
+from matplotlib.font_manager import fontManager
+from matplotlib.ticker import MaxNLocator
+
+from chronofit.errors import Refusal
+from chronofit.figures import PALETTE, Figure, Layer
+from chronofit.monitor import checkpoint
+from chronofit.output.figure_style import Style
+from chronofit.tables import extent
+
+MM = 1 / 25.4
+MOST_PIXELS = 150_000_000
+MOST_PANELS = 1000
+SMALLEST_PANEL = (5.2, 4.2)
+"""A participant's share of a sheet, in mm for each point of text size."""
+
+_ROLES = {"ink": "#000000", "faint": "#969696", "alert": "#c0281c"}
+_GREY_ROLES = _ROLES | {"faint": "#b4b4b4", "alert": "#000000"}
+_GREYS = ("#1a1a1a", "#858585", "#4d4d4d", "#a0a0a0")
+_SYMBOLS = "s^Dv<P>X"
+_FONTS = ("Arial", "Liberation Sans", "DejaVu Sans", "Noto Sans CJK JP", "Microsoft YaHei")
+_FORMATS: dict[str, dict[str, Any]] = {
+    "pdf": {"metadata": {"CreationDate": None}},
+    "svg": {"metadata": {"Date": None}},
+    "png": {"pil_kwargs": {"compress_level": 3}},
+}
+
+# matplotlib's settings and font cache belong to the whole process.
+_drawing = threading.Lock()
+
+
+@cache
+def _fonts() -> list[str]:
+    installed = {font.name for font in fontManager.ttflist}
+    return [name for name in _FONTS if name in installed]
+
+
+@contextmanager
+def _sheet(style: Style, width: float, height: float) -> Iterator[Sheet]:
+    if style.format in ("png", "tiff") and width * height * (MM * style.dpi) ** 2 > MOST_PIXELS:
+        raise Refusal(
+            f"{width:.0f} x {height:.0f} mm at {style.dpi} dpi is over {MOST_PIXELS // 10**6} "
+            "million pixels. Lower the resolution, or choose PDF."
+        )
+    settings: Any = {
+        **{key: value for key, value in matplotlib.rcParamsDefault.items() if key != "backend"},
+        "font.family": _fonts(),
+        "font.size": style.font_size,
+        "text.parse_math": False,
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "axes.linewidth": 0.6,
+        "axes.formatter.useoffset": False,
+        "xtick.major.width": 0.6,
+        "ytick.major.width": 0.6,
+        "xtick.major.size": 2.5,
+        "ytick.major.size": 2.5,
+        "legend.frameon": False,
+        "legend.columnspacing": 1.0,
+        "legend.handletextpad": 0.4,
+        "legend.labelspacing": 0.25,
+        "pdf.fonttype": 42,
+        "svg.fonttype": "none",
+        "svg.hashsalt": "chronofit",
+    }
+    with _drawing, matplotlib.rc_context(settings):
+        sheet = Sheet((width * MM, height * MM))
+        try:
+            yield sheet
+        finally:
+            sheet.clear()
+
+
+def _saved(sheet: Sheet, style: Style) -> bytes:
+    stream = BytesIO()
+    kind = "png" if style.format == "tiff" else style.format
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "constrained_layout not applied")
+        sheet.savefig(stream, format=kind, dpi=style.dpi, **_FORMATS[kind])
+    return _as_tiff(stream, style) if style.format == "tiff" else stream.getvalue()
+
+
+def _as_tiff(png: BytesIO, style: Style) -> bytes:
+    """Journals want LZW and no alpha channel, which matplotlib's own TIFF has."""
+    from PIL.PngImagePlugin import PngImageFile
+
+    png.seek(0)
+    image, stream = PngImageFile(png).convert("L" if style.greyscale else "RGB"), BytesIO()
+    image.save(stream, "TIFF", compression="tiff_lzw", dpi=(style.dpi, style.dpi))
+    return stream.getvalue()
+
+
+def _letters(style: Style, mm: float) -> int:
+    """About how many letters fit into this length."""
+    return max(8, int(mm * MM * 72 / (0.52 * style.font_size)))
+
+
+def render(figure: Figure, style: Style) -> bytes:
+    """The content of the figure's file."""
+    checkpoint()
+    with _sheet(style, style.width, style.height) as sheet:
+        sheet.set_layout_engine("constrained")
+        axes = sheet.add_subplot()
+        legend = _plot(axes, figure, style, style.width - 15)
+        axes.set_xlabel(fill(figure.x.caption, _letters(style, style.width - 15)))
+        axes.set_ylabel(fill(figure.y.caption, _letters(style, style.height * 0.7)))
+        if figure.title:
+            title = fill(figure.title, _letters(style, style.width * 0.88))
+            sheet.suptitle(title, size=style.font_size, weight="bold")
+        if legend:
+            columns = _legend_columns(legend, style, style.width)
+            handles, labels = list(legend.values()), list(legend)
+            sheet.legend(handles, labels, loc="outside lower center", ncols=columns, borderpad=0)
+        return _saved(sheet, style)
+
+
+def _legend_columns(legend: dict[str, Any], style: Style, width: float) -> int:
+    lengths = [len(label) + 7 for label in legend]
+    for rows in range(1, len(lengths)):
+        widths = [max(lengths[at : at + rows]) for at in range(0, len(lengths), rows)]
+        if max(sum(widths), sum(sorted(lengths)[-len(widths) :])) <= _letters(style, width):
+            return len(widths)
+    return 1
+
+
+def render_sheet(panels: Sequence[tuple[str, Figure]], style: Style) -> bytes:
+    """All participants side by side. The sheet grows where its panels would be too small."""
+    if not 0 < len(panels) <= MOST_PANELS:
+        raise Refusal(f"A sheet takes 1 to {MOST_PANELS:,} panels, not {len(panels):,}.")
+    figures, unit = [figure for _, figure in panels], style.font_size
+    least_across, least_down = (unit * share for share in SMALLEST_PANEL)
+    across = min(len(panels), max(ceil(sqrt(0.6 * len(panels))), int(style.width / least_across)))
+    down = ceil(len(panels) / across)
+    side, top, bottom = 0.7 * unit, 0.9 * unit, 2.1 * unit
+    width = max(style.width, across * least_across + side)
+    height = max(style.height, down * least_down + top + bottom)
+    cell = (width - side) / across, (height - top - bottom) / down
+    spans = [_common_span(figures, "x"), _common_span(figures, "y")]
+    one_legend = _legends_agree(figures)
+    with _sheet(style, width, height) as sheet:
+        legend: dict[str, Any] = {}
+        for place, (caption, figure) in enumerate(panels):
+            checkpoint()
+            row, column = divmod(place, across)
+            left = side + column * cell[0] + 1.15 * unit
+            low = height - top - (row + 1) * cell[1] + 0.75 * unit
+            size = (cell[0] - 1.45 * unit) / width, (cell[1] - 1.4 * unit) / height
+            axes = sheet.add_axes((left / width, low / height, *size))
+            own = _plot(axes, figure, style, cell[0], spans, small=True)
+            letters = _letters(style, cell[0])
+            caption = caption if len(caption) <= letters else f"{caption[: letters - 1]}…"
+            axes.set_title(caption, size=unit * 0.9, pad=2, y=1)
+            if one_legend:
+                legend |= own
+            elif own:
+                axes.legend(own.values(), own, fontsize=unit * 0.55, loc="lower right", borderpad=0)
+        first = figures[0]
+        title = shorten(first.title, _letters(style, width))
+        sheet.text(0.5, 1 - top / 2 / height, title, weight="bold", ha="center", va="center")
+        sheet.text(0.5, (bottom - unit / 3) / height, first.x.caption, ha="center", va="center")
+        sheet.text(side / 2 / width, 0.5, first.y.caption, rotation=90, ha="center", va="center")
+        if legend:
+            columns = _legend_columns(legend, style, width)
+            anchor = (0.5, (bottom - unit / 2) / height)
+            sheet.legend(
+                legend.values(), legend, loc="upper center", bbox_to_anchor=anchor, ncols=columns
+            )
+        return _saved(sheet, style)
+
+
+def _common_span(figures: Sequence[Figure], side: str) -> tuple[float, float] | None:
+    """One range for all panels, unless that would squeeze the typical one."""
+    spans = np.array([extent(figure, side) for figure in figures])
+    low, high = spans[:, 0].min(), spans[:, 1].max()
+    categorical = any(getattr(figure, side).ticks for figure in figures)
+    return None if categorical or high - low > 3 * np.median(np.diff(spans)) else (low, high)
+
+
+def _legends_agree(figures: Sequence[Figure]) -> bool:
+    """Whether a colour means the same in every panel, in a legend that fits under them."""
+    legends = [
+        {(layer.label, layer.colour) for layer in figure.layers if layer.legend and layer.label}
+        for figure in figures
+    ]
+    longest = max(legends, key=len)
+    return len(longest) <= 12 and all(legend <= longest for legend in legends)
+
+
+def _plot(
+    axes: Axes,
+    figure: Figure,
+    style: Style,
+    width: float,
+    spans: Sequence[tuple[float, float] | None] = (None, None),
+    *,
+    small: bool = False,
+) -> dict[str, Any]:
+    """Draws the layers, and gives the legend's entries."""
+    axes.set_autoscale_on(False)
+    shades = len({layer.colour for layer in figure.layers} - {"ink", "faint"})
+    legend: dict[str, Any] = {}
+    for layer in figure.layers:
+        handle = _draw(axes, layer, style, 0.6 if small else 1.0, marked=shades > 1)
+        if layer.legend and layer.label and handle is not None:
+            legend.setdefault(layer.label, handle)
+    for side, axis, span in zip("xy", (axes.xaxis, axes.yaxis), spans, strict=True):
+        low, high = span or extent(figure, side)
+        margin = 0.03 * (high - low)
+        (axes.set_xlim if side == "x" else axes.set_ylim)(low - margin, high + margin)
+        if ticks := getattr(figure, side).ticks:
+            room = _letters(style, width) // len(ticks)
+            slanted = (
+                side == "x" and max(len(word) for word in " ".join([*ticks, "."]).split()) > room
+            )
+            shown = [at for at in range(len(ticks)) if low <= at <= high][:: len(ticks) // 25 + 1]
+            names = [
+                ticks[at] if slanted or side == "y" else fill(ticks[at], room or 1) for at in shown
+            ]
+            slant = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
+            axis.set_ticks(shown, names, **slant)
+        else:
+            axis.set_major_locator(MaxNLocator(3 if small else 6, steps=[1, 2, 5, 10]))
+    if small:
+        axes.tick_params(labelsize=style.font_size * 0.75, pad=1.5)
+        axes.xaxis.set_label_coords(0, 0)  # Placing labels, even empty ones, measures every tick.
+        axes.yaxis.set_label_coords(0, 0)
+    return legend
+
+
+def _draw(axes: Axes, layer: Layer, style: Style, scale: float, marked: bool) -> Any:
+    grey, symbol = style.greyscale, "o"
+    if isinstance(layer.colour, str):
+        colour = (_GREY_ROLES if grey else _ROLES)[layer.colour]
+        symbol = "*" if grey and layer.colour == "alert" else symbol
+    else:
+        colours = _GREYS if grey else PALETTE
+        colour = colours[layer.colour % len(colours)]
+        symbol = _SYMBOLS[layer.colour % len(_SYMBOLS)] if grey else symbol
+    if layer.kind == "band":
+        assert layer.lower is not None and layer.upper is not None
+        return axes.fill_between(layer.x, layer.lower, layer.upper, color=colour, alpha=0.22, lw=0)
+    if layer.kind in ("vertical", "horizontal"):
+        rule, places = (
+            (axes.axvline, layer.x) if layer.kind == "vertical" else (axes.axhline, layer.y)
+        )
+        rules = [
+            rule(at, color=colour, lw=0.7 * scale, ls="--") for at in places[np.isfinite(places)]
+        ]
+        return rules[0] if rules else None
+    hollow = layer.kind in ("rings", "dashes")
+    look: dict[str, Any] = {
+        "color": colour,
+        "mfc": "none" if hollow else colour,
+        "mew": 0.7 * hollow,
+    }
+    if layer.kind in ("points", "rings"):
+        if layer.lower is not None and layer.upper is not None:
+            axes.vlines(layer.x, layer.lower, layer.upper, color=colour, lw=0.8 * scale)
+        size = 5 if hollow else 4.2 if len(layer.x) < 25 else 3 if len(layer.x) < 300 else 2
+        look |= {"ls": "", "marker": symbol, "ms": size * scale}
+    else:
+        look |= {"lw": (0.6 if layer.colour == "faint" else 1.1) * scale}
+        look |= {"ls": "--" if layer.kind == "dashes" else "-"}
+        look |= {"drawstyle": "steps-post" if layer.kind == "steps" else "default"}
+        # Dashes already mean 'fitted', so in grey it is symbols that tell conditions apart.
+        if grey and marked and symbol != "o" and len(layer.x):
+            every = max(1, len(layer.x) // 7)
+            look |= {"marker": symbol, "ms": 3.4 * scale, "markevery": (every // 2, every)}
+    return axes.plot(layer.x, layer.y, **look)[0]

@@ -51,6 +51,12 @@ class Background(QObject):
         self._cancel.set()
         self.busy = False
 
+    def finish(self) -> None:
+        """Wait for the current request to end by itself, and drop its callbacks."""
+        if self.busy and not self._stopped:
+            self._thread.submit(bool).result()
+            self.cancel()
+
     def stop(self) -> None:
         self._stopped = True
         self.cancel()

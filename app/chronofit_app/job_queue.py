@@ -2,12 +2,15 @@
 
 import time
 from collections import deque
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
+from typing import Any
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from chronofit.jobs import Job, Result, execute
+from chronofit.output.project import SavedJob
 from chronofit.results import Section
 from chronofit_app.background import Background
 
@@ -45,6 +48,12 @@ class Entry:
     def active(self) -> bool:
         return self.state in (State.WAITING, State.RUNNING)
 
+    def saved(self) -> SavedJob:
+        if self.active:
+            return SavedJob(Result(self.job), self.number, "waiting")
+        state: Any = self.state.name.lower()
+        return SavedJob(self.result, self.number, state, self.seconds, self.problem)
+
     @property
     def seconds_left(self) -> float | None:
         """None until there is enough progress to tell."""
@@ -67,6 +76,8 @@ class JobQueue(QObject):
     rearranged = Signal()
     updated = Signal(object)
     """An entry's state, progress or result has changed."""
+    changed = Signal()
+    """Either of those, or the order."""
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
@@ -76,6 +87,27 @@ class JobQueue(QObject):
         self._background = Background(self)
         self._timer = QTimer(self, interval=REFRESH_MS)
         self._timer.timeout.connect(self._drain)
+        self.secure: Callable[[Result, float], object] = lambda result, seconds: None
+        """Called from the job's thread with each result, before the job counts as done."""
+        self.rearranged.connect(self.changed)
+        self.updated.connect(lambda: self.changed.emit())
+
+    @property
+    def running(self) -> bool:
+        return self._run is not None
+
+    def load(self, jobs: Sequence[SavedJob]) -> None:
+        """Replace every entry, and start those that were waiting."""
+        self._background.cancel()
+        self._timer.stop()
+        self._run = None
+        self.entries = [
+            Entry(job.number, job.result, State[job.state.upper()], 0.0, job.seconds, job.problem)
+            for job in jobs
+        ]
+        self._added = max((job.number for job in jobs), default=0)
+        self.rearranged.emit()
+        self._start_next()
 
     def add(self, job: Job, *, first: bool = False) -> Entry:
         """Queue a job last, or ahead of those that are waiting."""
@@ -119,11 +151,13 @@ class JobQueue(QObject):
             return
         run = self._run = _Run(entry)
         job, entry.state = entry.job, State.RUNNING
-        self._background.request(
-            lambda: execute(job, None, run.sections.append, run.shares.append),
-            lambda _: self._finish(State.DONE),
-            lambda problem: self._finish(State.FAILED, problem),
-        )
+
+        def work() -> Result:
+            result = execute(job, None, run.sections.append, run.shares.append)
+            self.secure(result, time.monotonic() - run.started)
+            return result
+
+        self._background.request(work, self._succeed, self._fail)
         self._timer.start()
         self.updated.emit(entry)
 
@@ -136,9 +170,16 @@ class JobQueue(QObject):
             entry.seconds = time.monotonic() - run.started
             self.updated.emit(entry)
 
-    def _finish(self, state: State, problem: str = "") -> None:
+    def _succeed(self, result: Result) -> None:
+        if run := self._run:
+            run.sections.clear()
+            run.entry.result = result
         self._drain()
-        self._end(state, problem)
+        self._end(State.DONE)
+
+    def _fail(self, problem: str) -> None:
+        self._drain()
+        self._end(State.FAILED, problem)
 
     def _end(self, state: State, problem: str = "") -> None:
         if run := self._run:

@@ -19,11 +19,13 @@ def main() -> int:
         print(f"chronofit: {problem}", file=sys.stderr)
         return 2
     from chronofit_app.application import create_application
+    from chronofit_app.projects.memory import users_home
     from chronofit_app.window import Window
 
     application = create_application()
-    window = Window()
+    window = Window(users_home())
+    window.errors.install()
     window.show()
     if words:
-        window.importer.open([Path(word) for word in words])
+        window.open([Path(word) for word in words])
     return application.exec()

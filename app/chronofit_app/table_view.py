@@ -1,21 +1,25 @@
 """A sortable view of a DataFrame that copies to spreadsheets."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt
+from PySide6.QtCore import QAbstractTableModel, QMimeData, QModelIndex, QPersistentModelIndex, Qt
 from PySide6.QtGui import QKeyEvent, QKeySequence
 from PySide6.QtWidgets import QApplication, QTableView
 
+from chronofit.output.apa import apa_table
 from chronofit.output.csv import table_text
 from chronofit.words import natural_order
-from chronofit_app.widgets import tooltip
+from chronofit_app.background import Background
+from chronofit_app.widgets import tell, tooltip
 
 Index = QModelIndex | QPersistentModelIndex
 ROOT = QModelIndex()
 WIDEST_COLUMN = 420
 ROWS_MEASURED = 40
+COPIED_AT_ONCE = 2000
 
 
 def shown(value: object) -> str:
@@ -55,6 +59,8 @@ class FrameModel(QAbstractTableModel):
             return self.cell(index.row(), index.column())
         if role == Qt.ItemDataRole.ToolTipRole:
             text = self.cell(index.row(), index.column())
+            if text and self.frame.columns[index.column()] == "flags":
+                return tooltip(f"{text}\nDouble-click, or press Enter, for the manual on this.")
             return tooltip(text) if len(text) > 24 else None
         if role == Qt.ItemDataRole.TextAlignmentRole:
             numeric = self._columns[index.column()].dtype.kind in "fiu"
@@ -87,7 +93,9 @@ class TableView(QTableView):
     def __init__(self) -> None:
         super().__init__()
         self.table = FrameModel(self)
+        self._copier: Background | None = None
         self.setModel(self.table)
+        self.setTabKeyNavigation(False)
         self.setAlternatingRowColors(True)
         self.setShowGrid(False)
         self.setWordWrap(False)
@@ -116,14 +124,45 @@ class TableView(QTableView):
             widest = max(width(longest) + 16, width(str(name)) + 22)
             self.setColumnWidth(place, min(widest, WIDEST_COLUMN))
 
-    def copy(self, *, selection: bool = False) -> None:
-        """The table as it is sorted, or the selected block of it, with its header."""
-        frame = self.table.frame.iloc[self.table.order]
+    def _chosen(self, selection: bool) -> pd.DataFrame:
+        """The table as it is sorted, or the selected block of it."""
+        frame, order = self.table.frame, self.table.order
         if selection and (blocks := list(self.selectionModel().selection().toList())):
             rows = sorted({row for b in blocks for row in range(b.top(), b.bottom() + 1)})
             columns = sorted({place for b in blocks for place in range(b.left(), b.right() + 1)})
-            frame = frame.iloc[rows, columns]
-        QApplication.clipboard().setText(table_text(frame, "\t"))
+            return frame.iloc[order[rows], columns]
+        return frame.iloc[order]
+
+    def copy(self, *, selection: bool = False) -> None:
+        """With its header, and with the decimal mark that this computer's spreadsheet expects."""
+        frame, mark = self._chosen(selection), "," if self.locale().decimalPoint() == "," else "."
+        self._put(frame, lambda: (table_text(frame, "\t", mark), ""))
+
+    def copy_apa(self) -> None:
+        blocks = self.selectionModel().selection().toList()
+        frame = self._chosen(sum(block.width() * block.height() for block in blocks) > 1)
+
+        def work() -> tuple[str, str]:
+            table = apa_table(frame)
+            return table.text(), f'<meta charset="utf-8">{table.html()}'
+
+        self._put(frame, work)
+
+    def _put(self, frame: pd.DataFrame, work: Callable[[], tuple[str, str]]) -> None:
+        """`work` gives plain text and perhaps HTML. A small table is there before the next key."""
+
+        def done(texts: tuple[str, str]) -> None:
+            content = QMimeData()
+            content.setText(texts[0])
+            if texts[1]:
+                content.setHtml(texts[1])
+            QApplication.clipboard().setMimeData(content)
+
+        if frame.size <= COPIED_AT_ONCE:
+            done(work())
+        else:
+            self._copier = self._copier or Background(self)
+            self._copier.request(work, done, lambda problem: tell(self, problem))
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.matches(QKeySequence.StandardKey.Copy):

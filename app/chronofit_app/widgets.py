@@ -1,12 +1,14 @@
 """Small builders. Qt guesses whether text is HTML, so users' text goes through these."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from html import escape
+from pathlib import Path
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QPalette
 from PySide6.QtWidgets import (
     QBoxLayout,
+    QFileDialog,
     QFrame,
     QHBoxLayout,
     QLabel,
@@ -14,6 +16,7 @@ from PySide6.QtWidgets import (
     QMessageBox,
     QPushButton,
     QScrollArea,
+    QToolButton,
     QVBoxLayout,
     QWidget,
 )
@@ -43,6 +46,21 @@ def button(text: str, action: Callable[[], object], tip: str = "") -> QPushButto
     widget = QPushButton(text)
     widget.setToolTip(tooltip(tip))
     widget.clicked.connect(lambda: action())
+    return widget
+
+
+def small_button(text: str, action: Callable[[], object], tip: str) -> QToolButton:
+    widget = QToolButton(autoRaise=True)
+    widget.setText(text)
+    widget.setToolTip(tooltip(tip))
+    widget.setAccessibleName(tip)
+    widget.clicked.connect(lambda: action())
+    return widget
+
+
+def help_button(action: Callable[[], object]) -> QToolButton:
+    widget = small_button("?", action, "The manual on this analysis (F1)")
+    widget.setAutoRaise(False)
     return widget
 
 
@@ -99,6 +117,29 @@ def ask(parent: QWidget, text: str, verb: str, action: Callable[[], object]) -> 
     box.setDefaultButton(box.addButton(QMessageBox.StandardButton.Cancel))
     box.open()
     return box
+
+
+def choose_file(
+    parent: QWidget,
+    title: str,
+    kinds: Mapping[str, str],
+    chosen: Callable[[Path], object],
+    start: Path,
+    *,
+    new: bool = True,
+) -> QFileDialog:
+    """Ask for a name to save under, or for a file to open. `kinds` describes suffixes."""
+    filters = ";;".join(f"{text} (*.{suffix})" for suffix, text in kinds.items())
+    dialog = QFileDialog(parent, title, str(start), filters)
+    if new:
+        dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+        dialog.setDefaultSuffix(next(iter(kinds)))
+    else:
+        dialog.setFileMode(QFileDialog.FileMode.ExistingFile)
+    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    dialog.fileSelected.connect(lambda name: chosen(Path(name)))
+    dialog.open()
+    return dialog
 
 
 def _message(parent: QWidget, icon: QMessageBox.Icon, text: str) -> QMessageBox:

@@ -1,37 +1,53 @@
 """The main window: it holds the panels and connects them."""
 
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtCore import QSize, Qt, QTimer
-from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QKeySequence
-from PySide6.QtWidgets import QDockWidget, QMainWindow, QProgressBar, QStackedWidget, QWidget
+from PySide6.QtCore import QByteArray, QSize, Qt, QTimer
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
+from PySide6.QtWidgets import (
+    QApplication,
+    QDialog,
+    QDockWidget,
+    QMainWindow,
+    QProgressBar,
+    QStackedWidget,
+    QWidget,
+)
 
-from chronofit.analysis import Simulator
+from chronofit.analysis import Analysis, Simulator
+from chronofit.figures import Figure
 from chronofit.jobs import Job, Result
+from chronofit.output.project import is_project
 from chronofit.trials.importing import Imported
 from chronofit.words import listed
 from chronofit_app.background import Background
 from chronofit_app.engine_loader import EngineLoader, example
+from chronofit_app.error_dialog import Errors
+from chronofit_app.exporting.exporter import Exporter
+from chronofit_app.help import INDEX, HelpWindow
 from chronofit_app.importing import Importer
 from chronofit_app.job_queue import Entry, JobQueue
+from chronofit_app.menus import Menus
 from chronofit_app.panels.data import DataPanel
 from chronofit_app.panels.queue import QueuePanel
 from chronofit_app.panels.settings import SettingsPanel
 from chronofit_app.panels.tools import ToolsPanel
+from chronofit_app.projects.manager import Projects
 from chronofit_app.results.view import ResultsView
 from chronofit_app.screening import ScreeningTab
 from chronofit_app.welcome import Welcome
-from chronofit_app.widgets import label, tell
+from chronofit_app.widgets import column, holding, label, tell
 from chronofit_app.workspace import Workspace
 
-Key = QKeySequence.StandardKey
 SCREENING = "Screening"
 
 
 class Window(QMainWindow):
-    def __init__(self) -> None:
+    def __init__(self, home: Path | None = None) -> None:
+        """`home` is the folder for autosave and for what is remembered. Without it, nothing is."""
         super().__init__()
         self.setWindowTitle("Chronofit")
         self.setAcceptDrops(True)
@@ -42,17 +58,29 @@ class Window(QMainWindow):
         self.data_panel = DataPanel(self.workspace, self.importer)
         self.settings_panel = SettingsPanel(self.workspace)
         self.queue_panel = QueuePanel(self.queue, self.workspace)
-        self.tools_panel = ToolsPanel(self.queue)
+        panels = self.settings_panel, self.queue_panel
+        self.projects = Projects(self, home, self.workspace, self.queue, panels)
+        self.exporter = Exporter(self, self.projects.memory)
+        self.tools_panel = ToolsPanel(self.queue, self.exporter)
+        self.errors = Errors(self)
+        self.help: HelpWindow | None = None
+        self._leaving = False
         self.results.add_standing_tab(SCREENING, ScreeningTab(self.workspace))
         self._centre = QStackedWidget()
         self._centre.addWidget(self.welcome)
         self._centre.addWidget(self.results)
-        self.setCentralWidget(self._centre)
-        self._add_menus(self._add_docks())
+        self.setCentralWidget(holding(column(self.projects.recovery, self._centre)))
+        self.menus = Menus(self, self._add_docks())
+        self._example_menu = self.menus.examples
         self._add_status_bar()
         self._connect()
         self.resize(self.screen().availableSize().boundedTo(QSize(1500, 900)))
+        self._usual_layout = self.saveState()
+        self.restoreGeometry(self.projects.memory.get("geometry", QByteArray))
+        self.restoreState(self.projects.memory.get("layout", QByteArray))
         QTimer.singleShot(0, self, self.engine.start)
+        if home:
+            self.projects.recovery.search(home)
 
     def _add_docks(self) -> list[QDockWidget]:
         left, right = Qt.DockWidgetArea.LeftDockWidgetArea, Qt.DockWidgetArea.RightDockWidgetArea
@@ -75,25 +103,15 @@ class Window(QMainWindow):
         self.resizeDocks(docks, [360, 340, 340, 360], Qt.Orientation.Vertical)
         return docks
 
-    def _add_menus(self, docks: list[QDockWidget]) -> None:
-        file = self.menuBar().addMenu("&File")
-        file.addAction("&Open files…", QKeySequence(Key.Open), self.importer.choose_files)
-        file.addAction("Open a &folder…", self.importer.choose_folder)
-        self._example_menu = file.addMenu("Simulated e&xamples")
-        file.addSeparator()
-        file.addAction("&Export CSV…", QKeySequence("Ctrl+E"), self.tools_panel.choose_folder)
-        file.addSeparator()
-        file.addAction("&Quit", QKeySequence("Ctrl+Q"), self.close)
-        edit, history = self.menuBar().addMenu("&Edit"), self.workspace.history
-        undo, redo = history.createUndoAction(self), history.createRedoAction(self)
-        undo.setShortcuts(Key.Undo)
-        redo.setShortcuts(Key.Redo)
-        edit.addActions([undo, redo])
-        self.menuBar().addMenu("&View").addActions([dock.toggleViewAction() for dock in docks])
+    def reset_layout(self) -> None:
+        self.restoreState(self._usual_layout)
 
     def _add_status_bar(self) -> None:
         self.engine_status, self._reading = label(wrap=False), QProgressBar()
         self._reading.setMaximumWidth(160)
+        self.autosave_status = label(bold=True)
+        self.statusBar().addPermanentWidget(self.autosave_status, 1)
+        self.autosave_status.hide()
         self.statusBar().addPermanentWidget(self._reading)
         self.statusBar().addPermanentWidget(self.engine_status)
         self._reading.hide()
@@ -103,7 +121,7 @@ class Window(QMainWindow):
         self.engine.loaded.connect(self._offer)
         self.importer.imported.connect(self._load)
         self.importer.progress.connect(self._show_reading)
-        for source in (self.importer, self.tools_panel):
+        for source in (self.importer, self.exporter, self.projects):
             source.status.connect(self.statusBar().showMessage)
         self.importer.failed.connect(self._refuse)
         self.workspace.failed.connect(self._refuse)
@@ -116,6 +134,16 @@ class Window(QMainWindow):
         self.results.columns_requested.connect(self._add_columns)
         self.queue_panel.selected.connect(self._show_entry)
         self.queue.updated.connect(self._follow)
+        self.welcome.project.clicked.connect(self.projects.choose_to_open)
+        self.projects.changed.connect(self._show_title)
+        self.projects.autosave.trouble.connect(self._show_autosave)
+        self.exporter.progress.connect(self._show_reading)
+        self.results.page.copy_requested.connect(self.exporter.copy_figure)
+        self.results.page.export_requested.connect(self.export_figure)
+        for view in (self.results.page, self.results.tables):
+            view.help_requested.connect(self.show_help)
+        for panel in (self.settings_panel, self.results):
+            panel.explain.connect(self.explain_analysis)
 
     def _offer(self, catalogue: Any) -> None:
         analyses = list(catalogue.ANALYSES.values())
@@ -126,6 +154,46 @@ class Window(QMainWindow):
                 self._example_menu.addAction(simulator.example, partial(self._try, simulator))
         self.welcome.example.clicked.connect(self._example_menu.actions()[0].trigger)
         self.welcome.example.setEnabled(True)
+        self.menus.offer_tools()
+        self.projects.engine_loaded()
+
+    def open(self, paths: Sequence[Path]) -> None:
+        """Data files, or one project."""
+        if not any(map(is_project, paths)):
+            self.importer.open(paths)
+        elif len(paths) == 1:
+            self.projects.open(paths[0])
+        else:
+            tell(self, "Open one project at a time, and not together with data files.")
+
+    def export_figure(self, figure: Figure | None = None) -> None:
+        if figure := figure or (self.results.plot.figure if self.results.plot else None):
+            self.exporter.edit_figure(figure, self.results.everyone(figure))
+        else:
+            self.statusBar().showMessage("Show a job's figure first.")
+
+    def copy_plot(self) -> None:
+        if (plot := self.results.plot) and plot.figure:
+            self.exporter.copy_figure(plot.figure)
+        elif self.results.isVisible():
+            QApplication.clipboard().setPixmap(self.results.picture())
+            self.statusBar().showMessage("Copied as a picture.")
+
+    def show_help(self, link: str) -> None:
+        self.help = self.help or HelpWindow(self)
+        self.help.go(link)
+        self.help.activateWindow()
+
+    def explain_analysis(self, analysis: Analysis[Any, Any] | None = None) -> None:
+        """By default the one on display or, with the focus in Settings, the one chosen there."""
+        entry, form, focus = self.results.entry, self.settings_panel.form, self.focusWidget()
+        choosing = focus is not None and self.settings_panel.isAncestorOf(focus)
+        if analysis is None and not choosing and self.results.topic == SCREENING:
+            self.show_help("screening.md" if self.workspace.data else INDEX)
+            return
+        analysis = analysis or (entry.job.analysis if entry and not choosing else None)
+        analysis = analysis or (form.analysis if form else None)
+        self.show_help(analysis.about.manual if analysis and analysis.about else INDEX)
 
     def _try(self, simulator: Simulator[Any]) -> None:
         self._examples.request(lambda: example(simulator), self._load, self._refuse)
@@ -157,10 +225,20 @@ class Window(QMainWindow):
         self._reading.setVisible(share < 1)
         self._reading.setValue(round(100 * share))
 
+    def _show_autosave(self, trouble: str) -> None:
+        self.autosave_status.setText(trouble)
+        self.autosave_status.setVisible(bool(trouble))
+
+    def _show_title(self) -> None:
+        data, path = self.workspace.data, self.projects.path
+        name = path.stem if path else data.name if data else ""
+        mark = "*" if self.projects.unsaved else ""
+        self.setWindowTitle(f"{name}{mark} - Chronofit" if name else "Chronofit")
+
     def _show_data(self) -> None:
         data = self.workspace.data
         self._show_reading(1)
-        self.setWindowTitle(f"{data.name} - Chronofit" if data else "Chronofit")
+        self._show_title()
         self._centre.setCurrentWidget(self.results if data or self.results.entry else self.welcome)
         self._mark_stale()
 
@@ -188,16 +266,36 @@ class Window(QMainWindow):
 
     def dropEvent(self, event: QDropEvent) -> None:
         urls = event.mimeData().urls()
-        self.importer.open([Path(url.toLocalFile()) for url in urls if url.isLocalFile()])
+        self.open([Path(url.toLocalFile()) for url in urls if url.isLocalFile()])
+
+    def quit(self) -> None:
+        """Close, after asking about unsaved work."""
+        self.projects.confirm(self._leave)
+
+    def _leave(self) -> None:
+        self._leaving = True
+        self.close()
 
     def closeEvent(self, event: QCloseEvent) -> None:
+        """Only the user's own closing asks. Any other leaves unsaved work to autosave."""
+        if event.spontaneous() and self.projects.unsaved and not self._leaving:
+            event.ignore()
+            self.quit()
+            return
         if self.tools_panel.exporting:
             event.ignore()
             QTimer.singleShot(100, self, self.close)
             return
+        if self.isVisible():
+            self.projects.memory.set("geometry", self.saveGeometry())
+            self.projects.memory.set("layout", self.saveState())
         self.hide()
+        for dialog in self.findChildren(QDialog):
+            dialog.hide()
+        self.projects.finish_saving()
         workers = self.findChildren(Background)
         for worker in workers:
             worker.cancel()
         for worker in workers:
             worker.stop()
+        self.projects.close(discard=self._leaving)

@@ -6,6 +6,7 @@ from typing import Any
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtGui import QUndoCommand, QUndoStack
 
+from chronofit.output.project import ReadData
 from chronofit.trials.dataset import Dataset
 from chronofit.trials.importing import Imported
 from chronofit_app.background import Background
@@ -29,8 +30,13 @@ class Workspace(QObject):
 
     def load(self, imported: Imported) -> None:
         """Opening data can be undone too, so that a slip loses no screening done by eye."""
-        data = Dataset(imported.trials, imported.name, imported.notes)
+        data = ReadData.of(imported)
         self.history.push(_Step(self, f"open {imported.name}", (imported, data)))
+
+    def reset(self, data: Dataset | None) -> None:
+        """Start from a project's data, with nothing to undo."""
+        self.history.clear()
+        self.restore((data.imported if isinstance(data, ReadData) else None, data))
 
     def change(self, what: str, **fields: Any) -> None:
         """Replace fields of the data, as one step that the Edit menu calls 'Undo `what`'."""

@@ -5,11 +5,19 @@ import pytest
 from chronofit_app.window import Window
 
 
+@pytest.fixture(autouse=True)
+def home(tmp_path_factory, monkeypatch):
+    """Takes the place of the user's autosave, layout and recent files, in subprocesses too."""
+    folder = tmp_path_factory.mktemp("home")
+    monkeypatch.setenv("CHRONOFIT_HOME", str(folder))
+    return folder
+
+
 @pytest.fixture
-def window(qtbot):
+def window(qtbot, home):
     """The main window with its engine loaded. Closing it must leave no thread behind."""
     before = set(threading.enumerate())
-    opened = Window()
+    opened = Window(home)
     qtbot.addWidget(opened)
     opened.resize(1366, 768)
     opened.show()

@@ -1,7 +1,7 @@
 """The Data panel: what was read, who takes part, and what to split by."""
 
 import pandas as pd
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QPoint, Qt
 from PySide6.QtWidgets import (
     QComboBox,
     QHeaderView,
@@ -50,6 +50,8 @@ class DataPanel(QWidget):
         self.by.setSizeAdjustPolicy(
             QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
         )
+        self.by.setAccessibleName("Split by")
+        self.people.setAccessibleName("Participants")
         self.by.setToolTip(tooltip("Repeat the whole analysis for each value of a column."))
         self.by.activated.connect(lambda: workspace.change("split", by=self.by.currentData()))
         top = row(self.name, button("Open…", importer.choose_files))
@@ -135,10 +137,10 @@ class DataPanel(QWidget):
         names = frozenset(item.text(0) for item in items)
         self._workspace.change("choice of participants", left_out=names)
 
-    def _offer_ticks(self) -> None:
+    def _offer_ticks(self, position: QPoint) -> None:
         menu = QMenu(self)
         others = [item for item in self._items() if item is not self.people.currentItem()]
         menu.addAction("Choose everyone", lambda: self._leave_out([]))
         menu.addAction("Choose only this participant", lambda: self._leave_out(others))
         menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        menu.popup(self.cursor().pos())
+        menu.popup(self.people.viewport().mapToGlobal(position))

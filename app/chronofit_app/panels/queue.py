@@ -32,6 +32,7 @@ class QueuePanel(QWidget):
         self._queue, self._workspace = queue, workspace
         self._listed: list[Entry] = []
         self.list = QListWidget()
+        self.list.setAccessibleName("Jobs")
         self.list.setItemDelegate(_Row(self))
         self.list.setDragDropMode(QListWidget.DragDropMode.InternalMove)
         self.list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
@@ -123,6 +124,7 @@ class QueuePanel(QWidget):
         entry, place = self._listed.pop(start), to - (to > start)
         self._listed.insert(place, entry)
         self._queue.entries[:] = self._listed
+        self._queue.changed.emit()
 
     def _shift(self, entry: Entry, step: int) -> None:
         self._queue.move(entry, self._listed.index(entry) + step)

@@ -1,6 +1,7 @@
 """The Settings panel: an analysis, its few options, and Run."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any, cast
 
 from PySide6.QtCore import Signal
@@ -8,10 +9,20 @@ from PySide6.QtGui import QStandardItemModel
 from PySide6.QtWidgets import QComboBox, QWidget
 
 from chronofit.analysis import Analysis
-from chronofit.jobs import Job
+from chronofit.errors import Refusal
+from chronofit.jobs import DEFAULT_SEED, Job
 from chronofit_app.background import Background
 from chronofit_app.job_form import JobForm
-from chronofit_app.widgets import STRETCH, button, column, label, row, scrolling, tooltip
+from chronofit_app.widgets import (
+    STRETCH,
+    button,
+    column,
+    help_button,
+    label,
+    row,
+    scrolling,
+    tooltip,
+)
 from chronofit_app.workspace import Workspace
 
 
@@ -19,6 +30,7 @@ class SettingsPanel(QWidget):
     requested = Signal(object, bool)
     """A job, and whether to run it next and show it."""
     changed = Signal()
+    explain = Signal(object)
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
@@ -28,6 +40,7 @@ class SettingsPanel(QWidget):
         self._unmet: list[str] = []
         self._forms: dict[str, JobForm] = {}
         self.form: JobForm | None = None
+        self._drafts: dict[str, Job] = {}
         self.choice = QComboBox(maxVisibleItems=30)
         self.choice.setSizeAdjustPolicy(
             QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
@@ -37,12 +50,14 @@ class SettingsPanel(QWidget):
         self.summary, self.problem = label(quiet=True), label()
         self._holder = column()
         self.run = button("Run", lambda: self._request(True), "Run next, and show it (Ctrl+R).")
-        self.run.setShortcut("Ctrl+R")
+        self.help = help_button(lambda: self.form and self.explain.emit(self.form.analysis))
         self.run.setDefault(True)
         self.queue = button("Queue", lambda: self._request(False), "Run after the waiting jobs.")
         options = scrolling(column(self.summary, self._holder, STRETCH))
         buttons = row(self.run, self.queue)
-        self.setLayout(column(self.choice, options, self.problem, buttons, margin=6))
+        self.setLayout(
+            column(row(self.choice, self.help), options, self.problem, buttons, margin=6)
+        )
         workspace.prepared.connect(self._check_data)
         self._check_form()
 
@@ -62,10 +77,32 @@ class SettingsPanel(QWidget):
         if self.form and self.form.analysis is job.analysis:
             self.form.show_job(job)
 
+    @property
+    def drafts(self) -> tuple[Job, ...]:
+        """The last valid settings of each analysis, where they are not the defaults."""
+        return tuple(
+            job
+            for job in self._drafts.values()
+            if (job.settings, job.seed, job.name) != (job.analysis.settings(), DEFAULT_SEED, "")
+        )
+
+    def restore(self, drafts: Sequence[Job], chosen: str) -> None:
+        """Show a project's settings. The workspace already has its data."""
+        self._background.cancel()
+        wanted, data = {job.analysis.name: job for job in drafts}, self._workspace.data
+        for name, form in self._forms.items():
+            form.set_trials(data.trials if data else None)
+            form.show_job(wanted.get(name) or Job(form.analysis, form.analysis.settings()))
+        self._drafts = wanted
+        names = [analysis.name for analysis in self._analyses]
+        if chosen in names:
+            self.choice.setCurrentIndex(names.index(chosen))
+
     def _show_form(self, place: int) -> None:
         analysis = self._analyses[place]
         if self.form:
             self.form.hide()
+        draft = None if analysis.name in self._forms else self._drafts.get(analysis.name)
         if analysis.name not in self._forms:
             self._forms[analysis.name] = JobForm(analysis)
             self._forms[analysis.name].changed.connect(self._check_form)
@@ -75,6 +112,8 @@ class SettingsPanel(QWidget):
         self.summary.setText(analysis.summary)
         data = self._workspace.data
         self.form.set_trials(data.trials if data else None)
+        if draft:
+            self.form.show_job(draft)
         self._check_form()
 
     def _check_data(self) -> None:
@@ -105,6 +144,9 @@ class SettingsPanel(QWidget):
         problem = (
             self._unmet[self.choice.currentIndex()] or self.form.problem() if self.form else ""
         )
+        if self.form:
+            with suppress(Refusal):
+                self._drafts[self.form.analysis.name] = self.form.job()
         self.problem.setText(problem)
         self.problem.setVisible(bool(problem))
         for widget in (self.run, self.queue):

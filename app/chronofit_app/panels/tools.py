@@ -2,45 +2,51 @@
 
 from collections.abc import Sequence
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QFileDialog, QListWidget, QListWidgetItem, QPushButton, QWidget
+from PySide6.QtWidgets import QListWidget, QListWidgetItem, QPushButton, QWidget
 
 from chronofit.analysis import Analysis
 from chronofit.jobs import Job, Result
-from chronofit.output.folder import earlier_files, write_folder
-from chronofit_app.background import Background
+from chronofit_app.exporting.exporter import Exporter
 from chronofit_app.job_form import FormDialog, JobForm
 from chronofit_app.job_queue import Entry, JobQueue, State
-from chronofit_app.widgets import STRETCH, ask, button, column, label, scrolling, tell
+from chronofit_app.widgets import STRETCH, button, column, label, row, scrolling
 
 
 class ToolsPanel(QWidget):
     requested = Signal(object)
-    status = Signal(str)
 
-    def __init__(self, queue: JobQueue) -> None:
+    def __init__(self, queue: JobQueue, exporter: Exporter) -> None:
         super().__init__()
         self._queue = queue
         self._entry: Entry | None = None
-        self._writer = Background(self)
+        self._exporter = exporter
         self.export = button(
-            "Export CSV…", self.choose_folder, "Every table, and the points behind every plot."
+            "Export…",
+            lambda: self._entry and exporter.choose_contents(self._entry.result),
+            "Every table as CSV and the project, and on request a workbook and figures (Ctrl+E).",
         )
+        self.report = button(
+            "Report…",
+            lambda: self._entry and exporter.choose_report(self._entry.result),
+            "Verdicts, figures, tables, methods and references, as HTML and PDF (Ctrl+P).",
+        )
+        self.stop = button("Cancel the export", exporter.cancel)
         self.buttons: dict[str, QPushButton] = {}
         self._need_results: list[QPushButton] = []
-        self._list = column(self.export)
+        self._list = column(row(self.export, self.report), self.stop)
         self._list.setSpacing(4)
         self.setLayout(column(scrolling(column(self._list, STRETCH)), margin=6))
+        exporter.busy_changed.connect(self._enable)
         queue.updated.connect(self._enable)
         queue.rearranged.connect(self._enable)
         self._enable()
 
     @property
     def exporting(self) -> bool:
-        return self._writer.busy
+        return self._exporter.busy
 
     def offer(self, tools: Sequence[Analysis[Any, Any]]) -> None:
         for tool in tools:
@@ -64,7 +70,9 @@ class ToolsPanel(QWidget):
 
     def _enable(self) -> None:
         done = self._entry is not None and self._entry.state is State.DONE
-        self.export.setEnabled(done and not self.exporting)
+        for widget in (self.export, self.report):
+            widget.setEnabled(done and not self.exporting)
+        self.stop.setVisible(self.exporting)
         for widget in self._need_results:
             widget.setEnabled(bool(self._finished()))
 
@@ -89,34 +97,3 @@ class ToolsPanel(QWidget):
         jobs.itemChanged.connect(dialog.check)
         dialog.accepted.connect(lambda: self.requested.emit(form.job(results=ticked())))
         dialog.open()
-
-    def choose_folder(self) -> None:
-        if self._entry and self.export.isEnabled():
-            dialog = QFileDialog(self, "Export to a folder")
-            dialog.setFileMode(QFileDialog.FileMode.Directory)
-            dialog.setLabelText(QFileDialog.DialogLabel.Accept, "Export")
-            dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-            dialog.fileSelected.connect(partial(self.export_to, self._entry.result))
-            dialog.open()
-
-    def export_to(self, result: Result, name: str) -> None:
-        folder = Path(name)
-        if earlier_files(folder):
-            question = f"{folder} already holds exported results. Replace them?"
-            ask(self, question, "Replace", lambda: self._write(result, folder))
-        else:
-            self._write(result, folder)
-
-    def _write(self, result: Result, folder: Path) -> None:
-        def report(text: str, problem: str = "") -> None:
-            self.status.emit(text)
-            self._enable()
-            if problem:
-                tell(self, problem)
-
-        self._writer.request(
-            lambda: write_folder(result, folder),
-            lambda _: report(f"Exported to {folder}"),
-            lambda problem: report("The export failed.", problem),
-        )
-        report("Exporting…")

@@ -4,21 +4,27 @@ import re
 from collections.abc import Sequence
 from html import escape
 
-from PySide6.QtCore import Qt, QTimer
+from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtWidgets import QGridLayout, QLabel, QWidget
 
 from chronofit.figures import Figure
 from chronofit.results import Finding
 from chronofit_app import theme
+from chronofit_app.help import flag_link
 from chronofit_app.results.plot import Plot
 from chronofit_app.widgets import column, scrolling
 
 
 class Page(QWidget):
+    copy_requested = Signal(object)
+    export_requested = Signal(object)
+    help_requested = Signal(str)
+
     def __init__(self) -> None:
         super().__init__()
         self.verdict = QLabel(textFormat=Qt.TextFormat.RichText, wordWrap=True)
-        self.verdict.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self.verdict.setTextInteractionFlags(Qt.TextInteractionFlag.TextBrowserInteraction)
+        self.verdict.linkActivated.connect(self.help_requested)
         self.verdict.setAlignment(Qt.AlignmentFlag.AlignTop)
         self.plots: list[Plot] = []
         self._figures: Sequence[Figure] = ()
@@ -33,8 +39,10 @@ class Page(QWidget):
     def drawing(self) -> bool:
         return self._timer.isActive()
 
-    def present(self, findings: Sequence[Finding], figures: Sequence[Figure] = ()) -> None:
-        self.verdict.setText("".join(map(_paragraph, findings)))
+    def present(
+        self, findings: Sequence[Finding], figures: Sequence[Figure] = (), flags: Sequence[str] = ()
+    ) -> None:
+        self.verdict.setText("".join(map(_paragraph, findings)) + _links(flags))
         self._figures = figures
         for plot in self.plots[len(figures) :]:
             plot.hide()
@@ -46,6 +54,9 @@ class Page(QWidget):
         self.plots.append(Plot())
         self.plots[-1].setParent(self)
         self.plots[-1].hide()
+        self.plots[-1].copy_requested.connect(self.copy_requested)
+        self.plots[-1].export_requested.connect(self.export_requested)
+        self.setTabOrder([self.verdict, *self.plots][-2], self.plots[-1])
 
     def _draw_next(self) -> None:
         """One step for each turn of the event loop, so that no pause is long."""
@@ -67,6 +78,13 @@ class Page(QWidget):
             self._grid.setRowStretch(place, int(2 * place < len(self._figures)))
         for place in range(2):
             self._grid.setColumnStretch(place, 1)
+
+
+def _links(flags: Sequence[str]) -> str:
+    """One link for each section of the manual that these flags lead to."""
+    first = {flag_link(flag): flag for flag in reversed(flags)}
+    links = [f'<a href="{link}">{escape(flag)}</a>' for link, flag in reversed(first.items())]
+    return f'<p style="margin:0 0 5px 0">Flags: {"; ".join(links)}</p>' if links else ""
 
 
 def _paragraph(finding: Finding) -> str:

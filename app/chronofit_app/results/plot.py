@@ -1,28 +1,33 @@
 """One figure, drawn by pyqtgraph."""
 
+from collections.abc import Callable
 from html import escape
 from typing import Any
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import QEvent, QPointF, Qt
-from PySide6.QtGui import QPalette
-from PySide6.QtWidgets import QFrame, QLabel, QSizePolicy
+from PySide6.QtCore import QEvent, QPointF, Qt, Signal
+from PySide6.QtGui import QKeyEvent, QKeySequence, QPainter, QPaintEvent, QPalette
+from PySide6.QtWidgets import QFrame, QLabel, QMenu, QSizePolicy
 
-from chronofit.arrays import Floats
 from chronofit.figures import Axis, Figure, Layer
-from chronofit.tables import point_names
+from chronofit.tables import extent, point_names
 from chronofit_app import theme
 from chronofit_app.table_view import shown
-from chronofit_app.widgets import column, label
+from chronofit_app.widgets import column, label, row, small_button
 
 REACH_PIXELS = 24
 _SWATCH = {"points": "●", "rings": "○", "band": "■", "dashes": "╍", "vertical": "┆"}
 _SWATCH |= {"horizontal": "╌"}
+_PANS = {Qt.Key.Key_Left: (-0.1, 0.0), Qt.Key.Key_Right: (0.1, 0.0)}
+_PANS |= {Qt.Key.Key_Up: (0.0, 0.1), Qt.Key.Key_Down: (0.0, -0.1)}
 
 
 class Plot(QFrame):
     """Wheel zooms, dragging pans, a double click shows everything again."""
+
+    copy_requested = Signal(object)
+    export_requested = Signal(object)
 
     def __init__(self) -> None:
         super().__init__()
@@ -48,7 +53,11 @@ class Plot(QFrame):
             "background: palette(window); border: 1px solid palette(mid); padding: 3px"
         )
         self.readout.hide()
-        layout = column(self.title, self.legend, self.canvas, margin=6)
+        self._add_actions()
+        self.export = small_button("⋯", self._offer_actions, "Copy or export this figure")
+        self.export.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.export.setFixedHeight(self.fontMetrics().height() + 2)
+        layout = column(row(self.title, self.export), self.legend, self.canvas, margin=6)
         layout.setSpacing(1)
         layout.setStretch(2, 1)
         self.setLayout(layout)
@@ -74,16 +83,47 @@ class Plot(QFrame):
 
     def show_all(self) -> None:
         if figure := self.figure:
-            xs = [layer.x for layer in figure.layers if layer.kind != "horizontal"]
-            ys = [
-                values
-                for layer in figure.layers
-                for values in (layer.y, layer.lower, layer.upper)
-                if values is not None and layer.kind != "vertical"
-            ]
             self.canvas.setRange(
-                xRange=_span(figure.x, xs), yRange=_span(figure.y, ys), padding=0.04
+                xRange=extent(figure, "x"), yRange=extent(figure, "y"), padding=0.04
             )
+
+    def _add_actions(self) -> None:
+        """The context menu, whose keys work while the plot has the focus."""
+        view = self.canvas.getViewBox()
+        actions: list[tuple[str, str, Callable[[], object]]] = [
+            ("Copy", "Ctrl+C", lambda: self.copy_requested.emit(self.figure)),
+            ("Export…", "Return", lambda: self.export_requested.emit(self.figure)),
+            ("Zoom in", "+", lambda: view.scaleBy((0.8, 0.8))),
+            ("Zoom out", "-", lambda: view.scaleBy((1.25, 1.25))),
+            ("Show all", "0", self.show_all),
+        ]
+        for text, keys, action in actions:
+            item = self.addAction(text, QKeySequence(keys), action)
+            item.setShortcutContext(Qt.ShortcutContext.WidgetWithChildrenShortcut)
+        self.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
+        self.canvas.setContextMenuPolicy(Qt.ContextMenuPolicy.NoContextMenu)
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        self.canvas.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+
+    def _offer_actions(self) -> None:
+        menu = QMenu(self)
+        menu.addActions(self.actions())
+        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        menu.popup(self.export.mapToGlobal(self.export.rect().bottomLeft()))
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if step := _PANS.get(Qt.Key(event.key())):
+            view = self.canvas.getViewBox()
+            size = view.viewRect()
+            view.translateBy((step[0] * size.width(), step[1] * size.height()))
+        else:
+            super().keyPressEvent(event)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        if self.hasFocus():
+            with QPainter(self) as painter:
+                painter.setPen(self.palette().color(QPalette.ColorRole.Highlight))
+                painter.drawRect(self.rect().adjusted(0, 0, -1, -1))
 
     def _clicked(self, event: Any) -> None:
         if event.double():
@@ -129,17 +169,6 @@ def _reading(figure: Figure, pointer: QPointF, view: Any) -> str:
         if not axis.ticks
     ]
     return "\n".join(filter(None, [heading, *values]))
-
-
-def _span(axis: Axis, parts: list[Floats]) -> tuple[float, float]:
-    if axis.span:
-        return axis.span
-    if axis.ticks:
-        return -0.5, len(axis.ticks) - 0.5
-    values = np.concatenate([[], *parts])
-    values = values[np.isfinite(values)]
-    low, high = (values.min(), values.max()) if len(values) else (0.0, 1.0)
-    return (low, high) if low < high else (low - 1, high + 1)
 
 
 def _dress(item: Any, axis: Axis) -> None:

@@ -1,10 +1,12 @@
 """The Tables tab."""
 
 import pandas as pd
+from PySide6.QtCore import QModelIndex, Signal
 from PySide6.QtWidgets import QComboBox, QWidget
 
 from chronofit.jobs import Result
 from chronofit_app.background import Background
+from chronofit_app.help import flag_link
 from chronofit_app.table_view import TableView
 from chronofit_app.widgets import STRETCH, button, column, label, row
 
@@ -12,6 +14,8 @@ _SCOPES = {"All rows": "", "Group rows": "group", "Participant rows": "participa
 
 
 class Tables(QWidget):
+    help_requested = Signal(str)
+
     def __init__(self) -> None:
         super().__init__()
         self.choice, self.scope, self.view = QComboBox(), QComboBox(), TableView()
@@ -20,13 +24,23 @@ class Tables(QWidget):
         self.choice.activated.connect(self._show)
         self.scope.activated.connect(self._show)
         self._note = label(quiet=True, wrap=False)
-        self.copy = button("Copy table", self.view.copy, "With every digit, for a spreadsheet.")
-        controls = row(self.choice, self.scope, self._note, STRETCH, self.copy)
+        self.copy = button("Copy numbers", self.view.copy, "With every digit, for a spreadsheet.")
+        self.copy_apa = button(
+            "Copy for Word", self.view.copy_apa, "Rounded, in APA style. Select cells to copy less."
+        )
+        self.choice.setAccessibleName("Table")
+        self.scope.setAccessibleName("Rows")
+        self.view.activated.connect(self._explain)
+        controls = row(self.choice, self.scope, self._note, STRETCH, self.copy, self.copy_apa)
         self.setLayout(column(controls, self.view, margin=4))
         self._frames: dict[str, pd.DataFrame] = {}
         self._wanted: Result | None = None
         self._built: Result | None = None
         self._background = Background(self)
+
+    def _explain(self, index: QModelIndex) -> None:
+        if self.view.table.frame.columns[index.column()] == "flags" and index.data():
+            self.help_requested.emit(flag_link(index.data()))
 
     def present(self, result: Result) -> None:
         if self._built and self._built.job is not result.job:

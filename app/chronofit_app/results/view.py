@@ -4,19 +4,30 @@ from dataclasses import replace
 from typing import Any
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QComboBox, QStackedWidget, QTabBar, QToolButton, QWidget
+from PySide6.QtGui import QPixmap
+from PySide6.QtWidgets import (
+    QComboBox,
+    QGraphicsView,
+    QStackedWidget,
+    QTabBar,
+    QToolButton,
+    QWidget,
+)
 
 from chronofit.errors import Refusal
+from chronofit.figures import Figure
 from chronofit.jobs import Result
+from chronofit.output.figure_style import Panels, panels
 from chronofit.results import GROUP, Finding, Section
 from chronofit.settings import as_texts, build
 from chronofit.words import listed, natural_order
 from chronofit_app.background import Background
 from chronofit_app.job_queue import Entry, State
 from chronofit_app.results.page import Page
+from chronofit_app.results.plot import Plot
 from chronofit_app.results.sliders import Sliders
 from chronofit_app.results.tables import Tables
-from chronofit_app.widgets import STRETCH, button, column, holding, label, row, tooltip
+from chronofit_app.widgets import STRETCH, button, column, help_button, holding, label, row, tooltip
 
 TABLES = "Tables"
 RESULTS = "Results"
@@ -25,6 +36,7 @@ RESULTS = "Results"
 class ResultsView(QWidget):
     run_requested = Signal(object)
     columns_requested = Signal(object)
+    explain = Signal(object)
 
     def __init__(self) -> None:
         super().__init__()
@@ -43,13 +55,16 @@ class ResultsView(QWidget):
         for combo in (self.split, self.person):
             combo.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
             combo.setMaximumWidth(240)
+        self.split.setAccessibleName("Level of the split")
+        self.person.setAccessibleName("Participant")
         self.page, self.sliders, self.tables = Page(), Sliders(), Tables()
         self._stepper = holding(
             row(self._step("◀", -1, "PgUp"), self.person, self._step("▶", 1, "PgDown"))
         )
         self.add_columns = button("Add to data", lambda: self.columns_requested.emit(self._result))
+        self.help = help_button(lambda: self.entry and self.explain.emit(self.entry.job.analysis))
         self._header = holding(
-            row(self.heading, STRETCH, self.add_columns, self.split, self._stepper)
+            row(self.heading, self.help, STRETCH, self.add_columns, self.split, self._stepper)
         )
         self._section_page = holding(column(self.page, self.sliders))
         self._pages = QStackedWidget()
@@ -83,6 +98,28 @@ class ResultsView(QWidget):
 
     def open_tab(self, title: str) -> None:
         self.tabs.setCurrentIndex(self._titles().index(title))
+
+    def step_tab(self, step: int) -> None:
+        self.tabs.setCurrentIndex((self.tabs.currentIndex() + step) % self.tabs.count())
+
+    @property
+    def plot(self) -> Plot | None:
+        """The plot that has the focus or the pointer, or else the first."""
+        shown = [plot for plot in self.page.plots if plot.isVisible() and plot.figure]
+        return max(shown, key=lambda plot: (plot.hasFocus(), plot.underMouse()), default=None)
+
+    def everyone(self, figure: Figure) -> Panels:
+        """This figure for each participant, unless it is a preview."""
+        if not self._result or not self.section or self.sliders.values:
+            return []
+        return panels(self._result.sections, self.section, figure.name)
+
+    def picture(self) -> QPixmap:
+        """A plot of a standing tab as it is on screen: the one under the pointer, or the tab."""
+        page = self._pages.currentWidget()
+        return next(
+            (item for item in page.findChildren(QGraphicsView) if item.underMouse()), page
+        ).grab()
 
     def show_entry(self, entry: Entry | None) -> None:
         if entry is not self.entry:
@@ -199,7 +236,9 @@ class ResultsView(QWidget):
             self.page.present([self._absence()])
         elif not values or not section.sliders or not (preview := self.entry.job.analysis.preview):
             self._previews.cancel()
-            self.page.present(section.findings, section.figures)
+            flags = [flag for item in section.fits for flag in item.flags]
+            flags += [flag for item in section.estimates for flag in item.flags if flag != "fixed"]
+            self.page.present(section.findings, section.figures, list(dict.fromkeys(flags)))
         elif not self._previews.busy:
             job = self.entry.job
 

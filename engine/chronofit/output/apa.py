@@ -1,14 +1,16 @@
 """Tables in APA style: rounded, with three horizontal rules and the flags in a note."""
 
 import math
+import re
 from dataclasses import dataclass
-from html import escape
+from html import escape, unescape
 from typing import Any
 
 import pandas as pd
 
 from chronofit.errors import Refusal
 from chronofit.monitor import checkpoint
+from chronofit.output.csv import Dialect
 
 MOST_ROWS = 2000
 _HEADINGS = {
@@ -18,6 +20,7 @@ _HEADINGS = {
     "k": "<i>k</i>",
     "p": "<i>p</i>",
     "df": "<i>df</i>",
+    "df1": "<i>df</i>",
     "bf01": "BF<sub>01</sub>",
     "loglik": "Log-likelihood",
     "aic": "AIC",
@@ -35,6 +38,15 @@ class ApaTable:
     rows: list[list[str]]
     numeric: list[bool]
     note: str = ""
+
+    @property
+    def plain_headings(self) -> list[str]:
+        return [unescape(re.sub("<[^>]+>", "", heading)) for heading in self.headings]
+
+    def text(self) -> str:
+        """For programs that take no HTML."""
+        lines = [self.plain_headings, *self.rows, *([[f"Note. {self.note}"]] if self.note else [])]
+        return "".join("\t".join(map(Dialect("\t").cell, line)) + "\n" for line in lines)
 
     def html(self) -> str:
         """With its style on each cell, since Word drops style sheets when pasting."""
@@ -68,7 +80,10 @@ def apa_table(frame: pd.DataFrame) -> ApaTable:
         checkpoint()
         word = _probability if name == "p" or str(name).startswith("p_") else _cell
         whole = column.dtype.kind == "f" and column.round().equals(column)
-        columns[str(name)] = [word(value, whole) for value in column.tolist()]
+        cells = [word(value, whole) for value in column.tolist()]
+        if name in ("df", "df1", "df2"):
+            cells = [cell.removesuffix(".00").replace(",", "") for cell in cells]
+        columns[str(name)] = cells
     numeric = {str(name) for name, column in frame.items() if column.dtype.kind in "fiu"}
     columns = _joined(columns, "lower", "upper", "interval", "[{}, {}]")
     columns = _joined(columns, "df1", "df2", "df", "{}, {}")

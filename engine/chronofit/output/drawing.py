@@ -20,12 +20,11 @@ from matplotlib.ticker import MaxNLocator
 from chronofit.errors import Refusal
 from chronofit.figures import PALETTE, Figure, Layer
 from chronofit.monitor import checkpoint
-from chronofit.output.figure_style import Style
+from chronofit.output.figure_style import MOST_PANELS, Panels, Style
 from chronofit.tables import extent
 
 MM = 1 / 25.4
 MOST_PIXELS = 150_000_000
-MOST_PANELS = 1000
 SMALLEST_PANEL = (5.2, 4.2)
 """A participant's share of a sheet, in mm for each point of text size."""
 
@@ -42,6 +41,14 @@ _FORMATS: dict[str, dict[str, Any]] = {
 
 # matplotlib's settings and font cache belong to the whole process.
 _drawing = threading.Lock()
+
+
+class _Panel(Axes):
+    """A sheet of hundreds of these can be cancelled while it is being saved."""
+
+    def draw(self, renderer: Any) -> None:
+        checkpoint()
+        super().draw(renderer)
 
 
 @cache
@@ -91,6 +98,7 @@ def _saved(sheet: Sheet, style: Style) -> bytes:
     kind = "png" if style.format == "tiff" else style.format
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "constrained_layout not applied")
+        warnings.filterwarnings("ignore", "Glyph .* missing from")
         sheet.savefig(stream, format=kind, dpi=style.dpi, **_FORMATS[kind])
     return _as_tiff(stream, style) if style.format == "tiff" else stream.getvalue()
 
@@ -133,12 +141,12 @@ def _legend_columns(legend: dict[str, Any], style: Style, width: float) -> int:
     lengths = [len(label) + 7 for label in legend]
     for rows in range(1, len(lengths)):
         widths = [max(lengths[at : at + rows]) for at in range(0, len(lengths), rows)]
-        if max(sum(widths), sum(sorted(lengths)[-len(widths) :])) <= _letters(style, width):
+        if max(sum(widths), sum(sorted(lengths)[-len(widths) :])) <= _letters(style, 0.97 * width):
             return len(widths)
     return 1
 
 
-def render_sheet(panels: Sequence[tuple[str, Figure]], style: Style) -> bytes:
+def render_sheet(panels: Panels, style: Style) -> bytes:
     """All participants side by side. The sheet grows where its panels would be too small."""
     if not 0 < len(panels) <= MOST_PANELS:
         raise Refusal(f"A sheet takes 1 to {MOST_PANELS:,} panels, not {len(panels):,}.")
@@ -160,7 +168,7 @@ def render_sheet(panels: Sequence[tuple[str, Figure]], style: Style) -> bytes:
             left = side + column * cell[0] + 1.15 * unit
             low = height - top - (row + 1) * cell[1] + 0.75 * unit
             size = (cell[0] - 1.45 * unit) / width, (cell[1] - 1.4 * unit) / height
-            axes = sheet.add_axes((left / width, low / height, *size))
+            axes = sheet.add_axes(_Panel(sheet, (left / width, low / height, *size)))
             own = _plot(axes, figure, style, cell[0], spans, small=True)
             letters = _letters(style, cell[0])
             caption = caption if len(caption) <= letters else f"{caption[: letters - 1]}…"
@@ -216,7 +224,7 @@ def _plot(
     legend: dict[str, Any] = {}
     for layer in figure.layers:
         handle = _draw(axes, layer, style, 0.6 if small else 1.0, marked=shades > 1)
-        if layer.legend and layer.label and handle is not None:
+        if layer.legend and layer.label and _shows(layer):
             legend.setdefault(layer.label, handle)
     for side, axis, span in zip("xy", (axes.xaxis, axes.yaxis), spans, strict=True):
         low, high = span or extent(figure, side)
@@ -240,6 +248,12 @@ def _plot(
         axes.xaxis.set_label_coords(0, 0)  # Placing labels, even empty ones, measures every tick.
         axes.yaxis.set_label_coords(0, 0)
     return legend
+
+
+def _shows(layer: Layer) -> bool:
+    if layer.kind == "band" and layer.lower is not None:
+        return bool(np.isfinite(layer.lower).any())
+    return bool(np.isfinite(layer.x if layer.kind == "vertical" else layer.y).any())
 
 
 def _draw(axes: Axes, layer: Layer, style: Style, scale: float, marked: bool) -> Any:

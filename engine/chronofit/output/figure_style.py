@@ -10,6 +10,10 @@ from chronofit.results import GROUP, Section
 from chronofit.settings import setting
 
 FORMATS = {"pdf": "PDF", "svg": "SVG", "png": "PNG", "tiff": "TIFF"}
+MOST_PANELS = 1000
+
+Panels = Sequence[tuple[str, Figure]]
+"""Participants' figures for one sheet, each with its caption."""
 
 
 @dataclass(frozen=True)
@@ -53,7 +57,14 @@ class Wording:
         return replace(figure, title=self.title, x=x, y=axis(figure.y, self.y_label, self.y_range))
 
 
-def panels(sections: Sequence[Section], like: Section, name: str) -> list[tuple[str, Figure]]:
+def draw(subject: Figure | Panels, style: Style) -> bytes:
+    """The content of the file for one figure, or for a sheet of them."""
+    from chronofit.output.drawing import render, render_sheet
+
+    return render(subject, style) if isinstance(subject, Figure) else render_sheet(subject, style)
+
+
+def panels(sections: Sequence[Section], like: Section, name: str) -> Panels:
     """Every participant's figure of this name, in the topic and split of `like`, captioned."""
     found = []
     for section in sections:

@@ -18,7 +18,7 @@ from chronofit.jobs import Job, Result
 from chronofit.monitor import checkpoint
 from chronofit.output.atomic import UNFINISHED, writing_to
 from chronofit.output.csv import DECIMAL_COMMA, PLAIN, stream_table
-from chronofit.output.figure_style import FORMATS, Style, panels
+from chronofit.output.figure_style import FORMATS, MOST_PANELS, Panels, Style, draw, panels
 from chronofit.output.project import SUFFIX, Project, ReadData
 from chronofit.output.project.storage import stream_project
 from chronofit.output.report import Report
@@ -101,29 +101,32 @@ def _figures(
     result: Result, style: Style, sheets: bool
 ) -> Iterator[tuple[str, Callable[[BinaryIO], object]]]:
     """The group's figures. Where a topic has none, its participants' stand in."""
-    from chronofit.output.drawing import MOST_PANELS, render, render_sheet
-
-    def single(figure: Figure, stream: BinaryIO) -> None:
-        stream.write(render(figure, style))
-
-    def sheet(found: list[tuple[str, Figure]], stream: BinaryIO) -> None:
-        stream.write(render_sheet(found, replace(style, width=180, dpi=300)))
-
+    page = replace(style, width=180, dpi=300)
     sections, done = result.sections, set()
     covered = {part.key[:2] for part in sections if part.participant == GROUP and part.figures}
     for section in sections:
         for figure in section.figures:
             name = "_".join(map(safe_name, filter(None, [figure.name, section.split])))
             if section.participant == GROUP:
-                yield name, partial(single, figure)
+                yield name, partial(_figure, figure, style)
             elif (key := (*section.key[:2], figure.name)) not in done:
                 done.add(key)
                 found = panels(sections, section, figure.name)
                 if len(found) == 1 and (sheets or key[:2] not in covered):
-                    yield f"{name}_{safe_name(section.participant)}", partial(single, figure)
+                    yield (
+                        f"{name}_{safe_name(section.participant)}",
+                        partial(_figure, figure, style),
+                    )
                 elif sheets or key[:2] not in covered:
                     for at in range(0, len(found), MOST_PANELS):
-                        yield f"{name}_participants", partial(sheet, found[at : at + MOST_PANELS])
+                        yield (
+                            f"{name}_participants",
+                            partial(_figure, found[at : at + MOST_PANELS], page),
+                        )
+
+
+def _figure(subject: Figure | Panels, style: Style, stream: BinaryIO) -> None:
+    stream.write(draw(subject, style))
 
 
 def _checksum(path: Path) -> str:

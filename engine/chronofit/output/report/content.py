@@ -1,5 +1,6 @@
 """What the report says, as a list of blocks."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -10,11 +11,10 @@ import pandas as pd
 
 from chronofit.jobs import Job, Result
 from chronofit.output.apa import ApaTable, apa_table
-from chronofit.output.figure_style import Style
+from chronofit.output.figure_style import Style, draw
 from chronofit.output.report.methods import methods_of
 from chronofit.results import GROUP, Finding, Section
 from chronofit.settings import as_text, describe
-from chronofit.tables import STANDARD
 from chronofit.trials.dataset import Dataset
 from chronofit.trials.table import TRIAL_TYPES
 from chronofit.words import count, listed
@@ -23,6 +23,7 @@ FIGURE = Style("png", 85, 68, dpi=220, font_size=7.5)
 MOST_SHOWN = 4
 """Participants whose own verdicts and figures stand in, where a topic has no group's figures."""
 MOST_ROWS = 120
+MOST_OWN_ROWS = 30
 MOST_COLUMNS = 11
 
 
@@ -75,6 +76,12 @@ def blocks_of(result: Result, greyscale: bool) -> Iterator[Block]:
             yield f"Left out: {listed(sorted(data.left_out), 60)}."
         yield from table("Excluded trials", _exclusions(data))
     yield from _topics(result, greyscale)
+    paragraphs, references = methods_of(result)
+    yield Heading("Methods")
+    yield from paragraphs
+    if references:
+        yield Heading("References")
+        yield from map(Source, references)
     yield Heading("Tables")
     yield from table("Flags, and how many participants have each", _flags(result.sections))
     left = []
@@ -83,19 +90,13 @@ def blocks_of(result: Result, greyscale: bool) -> Iterator[Block]:
             continue
         for scope, whose in ("group", "the group"), ("participant", "each participant"):
             rows = frame[frame["scope"] == scope].dropna(axis=1, how="all")
-            wanted = scope == "group" or name in STANDARD or not (frame["scope"] == "group").any()
-            if wanted and len(rows) <= MOST_ROWS and rows.shape[1] - 2 <= MOST_COLUMNS:
+            most = MOST_ROWS if scope == "group" or name == "estimates" else MOST_OWN_ROWS
+            if len(rows) <= most and rows.shape[1] - 2 <= MOST_COLUMNS:
                 yield from table(f"{name.replace('_', ' ').capitalize()}, for {whose}", rows)
             elif len(rows):
                 left.append(f"{name}.csv")
     if left:
         yield f"Further rows are in the exported {listed(dict.fromkeys(left), 40)}."
-    paragraphs, references = methods_of(result)
-    yield Heading("Methods")
-    yield from paragraphs
-    if references:
-        yield Heading("References")
-        yield from map(Source, references)
     yield Heading("Settings")
     yield from table("The settings of this job", _settings(job))
 
@@ -158,11 +159,9 @@ def _topics(result: Result, greyscale: bool) -> Iterator[Block]:
 
 
 def _section(section: Section, greyscale: bool) -> Iterator[Block]:
-    from chronofit.output.drawing import render
-
     yield from section.findings
     style = replace(FIGURE, greyscale=greyscale)
-    pictures = [Picture(item.title, render(item, style)) for item in section.figures]
+    pictures = [Picture(item.title, draw(item, style)) for item in section.figures]
     yield from (pictures[at : at + 2] for at in range(0, len(pictures), 2))
 
 
@@ -172,7 +171,7 @@ def _flags(sections: Sequence[Section]) -> pd.DataFrame:
         for item in (*section.estimates, *section.fits):
             for flag in item.flags:  # type: ignore[attr-defined]
                 if section.participant != GROUP and flag != "fixed":
-                    people[item.model, flag].add(section.participant)  # type: ignore[attr-defined]
+                    people[item.model, re.sub(r"\b\d+\.\d+", "…", flag)].add(section.participant)  # type: ignore[attr-defined]
     rows = sorted(((*key, len(names)) for key, names in people.items()), key=lambda row: -row[2])
     return pd.DataFrame(rows[:MOST_ROWS], columns=["model", "flag", "participants"])
 

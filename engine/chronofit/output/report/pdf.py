@@ -1,9 +1,8 @@
 """The report as A4 pages, set by ReportLab."""
 
-import re
 from collections.abc import Sequence
 from functools import cache
-from html import escape, unescape
+from html import escape
 from io import BytesIO
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -116,8 +115,7 @@ def _table(body: ApaTable) -> platypus.Table:
 def _widths(body: ApaTable) -> list[float]:
     """Each column as wide as its cells. If that is too much, the widest ones wrap."""
     widths = []
-    for place, heading in enumerate(body.headings):
-        words = unescape(re.sub("<[^>]+>", "", heading))
+    for place, words in enumerate(body.plain_headings):
         cells = [
             *(words.split() if len(words) > 14 else [words]),
             *(row[place] for row in body.rows),

@@ -1,0 +1,206 @@
+"""Writes folders, reports and figures in the background, one at a time."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import TypeVar
+
+from PySide6.QtCore import QObject, Qt, QUrl, Signal
+from PySide6.QtGui import QDesktopServices, QImage
+from PySide6.QtWidgets import QApplication, QFileDialog, QWidget
+
+from chronofit.errors import Refusal
+from chronofit.figures import Figure
+from chronofit.jobs import Result
+from chronofit.output.atomic import replacing, writing_to
+from chronofit.output.figure_style import FORMATS, Panels, Style, draw
+from chronofit.output.folder import (
+    Extras,
+    Files,
+    earlier_files,
+    files_of,
+    foreign_files,
+    safe_name,
+    write_files,
+)
+from chronofit.output.report import Report
+from chronofit.settings import as_texts, build
+from chronofit.words import listed
+from chronofit_app.background import Background
+from chronofit_app.exporting.figure_dialog import FigureDialog
+from chronofit_app.form import Form
+from chronofit_app.job_form import FormDialog
+from chronofit_app.projects.memory import Memory
+from chronofit_app.widgets import ask, choose_file, label, tell
+
+T = TypeVar("T")
+
+CLIPBOARD_DPI = 300
+ALWAYS = "Every table as CSV, the points behind every plot, the settings and the project. Also:"
+
+
+class Exporter(QObject):
+    status = Signal(str)
+    progress = Signal(float)
+    busy_changed = Signal()
+
+    def __init__(self, parent: QWidget, memory: Memory) -> None:
+        super().__init__(parent)
+        self._window, self._memory = parent, memory
+        self._writer, self._previews, self._copies = (Background(self) for _ in range(3))
+        self._folder = Path()
+
+    @property
+    def busy(self) -> bool:
+        return self._writer.busy
+
+    def cancel(self) -> None:
+        self._writer.cancel()
+        self._report("The export was cancelled.")
+
+    def _recalled(self, kind: type[T]) -> T:
+        try:
+            return build(kind, self._memory.get(kind.__name__, dict))
+        except Refusal:
+            return kind()
+
+    def _remember(self, choices: object) -> None:
+        self._memory.set(type(choices).__name__, as_texts(choices))
+
+    def _report(self, text: str, share: float = 1.0) -> None:
+        self.status.emit(text)
+        self.progress.emit(share)
+        self.busy_changed.emit()
+
+    def _start(self, text: str, work: Callable[[], T], done: Callable[[T], object]) -> None:
+        if self.busy:
+            tell(self._window, "An export is under way. Wait for it, or cancel it under Tools.")
+            return
+        self._writer.request(work, done, self._fail)
+        self._report(text, 0.0)
+
+    def _fail(self, problem: str) -> None:
+        self._report("The export failed.")
+        tell(self._window, problem)
+
+    def choose_contents(self, result: Result) -> None:
+        form = Form(Extras)
+        form.set_texts(as_texts(self._recalled(Extras)))
+        dialog = FormDialog(self._window, "Export", "Choose a folder…", form, label(ALWAYS))
+        dialog.resize(400, 340)
+        dialog.accepted.connect(lambda: self._choose_folder(result, form.values()[0]))
+        dialog.open()
+
+    def _choose_folder(self, result: Result, extras: Extras) -> None:
+        self._remember(extras)
+        dialog = QFileDialog(self._window, "Export to a folder", str(self._folder))
+        dialog.setFileMode(QFileDialog.FileMode.Directory)
+        dialog.setLabelText(QFileDialog.DialogLabel.Accept, "Export")
+        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        dialog.fileSelected.connect(lambda name: self.export_to(result, Path(name), extras))
+        dialog.open()
+
+    def export_to(self, result: Result, folder: Path, extras: Extras | None = None) -> None:
+        self._folder = folder
+
+        def plan() -> tuple[Files, str]:
+            files, earlier = files_of(result, extras or Extras()), earlier_files(folder)
+            if foreign := sorted(foreign_files(folder, files, earlier)):
+                return files, f"{listed(foreign)}, which you or another program wrote or changed"
+            return files, "exported results" if earlier else ""
+
+        def planned(found: tuple[Files, str]) -> None:
+            files, there = found
+            if there:
+                self._report("")
+                question = f"{folder} already holds {there}. Replace?"
+                ask(self._window, question, "Replace", lambda: self._write(files, result, folder))
+            else:
+                self._write(files, result, folder)
+
+        self._start("Exporting…", plan, planned)
+
+    def _write(self, files: Files, result: Result, folder: Path) -> None:
+        shares: list[float] = []
+
+        def advance(share: float) -> None:
+            shares.append(share)
+            self._writer.post(self.progress.emit, sum(shares))
+
+        self._start(
+            "Exporting…",
+            lambda: write_files(files, result.job, folder, advance),
+            lambda _: self._report(f"Exported to {folder}"),
+        )
+
+    def choose_report(self, result: Result) -> None:
+        start = self._folder / f"{safe_name(result.job.title)}_report.html"
+        kinds = {"html": "Web page, with a PDF beside it"}
+        choose_file(
+            self._window, "Save the report", kinds, lambda path: self.report_to(result, path), start
+        )
+
+    def report_to(self, result: Result, path: Path, *, show: bool = True) -> None:
+        """The file dialog has asked about `path`, but not about the PDF."""
+        self._folder, pdf = path.parent, path.with_suffix(".pdf")
+
+        def write() -> None:
+            report = Report(result, greyscale=greyscale)
+            report.save(path)
+            report.save(pdf)
+
+        def done(_: None) -> None:
+            self._report(f"Saved {path} and {pdf.name}")
+            if show:
+                QDesktopServices.openUrl(QUrl.fromLocalFile(path.absolute()))
+
+        def start() -> None:
+            self._start("Writing the report…", write, done)
+
+        greyscale = self._recalled(Extras).greyscale
+        if pdf.exists():
+            ask(self._window, f"{pdf.name} exists too. Replace it?", "Replace", start)
+        else:
+            start()
+
+    def edit_figure(self, figure: Figure, everyone: Panels) -> FigureDialog:
+        dialog = FigureDialog(self._window, figure, everyone, self._recalled(Style), self._previews)
+        dialog.copy.clicked.connect(lambda: self.copy_figure(*dialog.choice()))
+        dialog.save.clicked.connect(lambda: self._choose_figure_file(dialog, figure.name))
+        dialog.open()
+        return dialog
+
+    def _choose_figure_file(self, dialog: FigureDialog, name: str) -> None:
+        subject, style = dialog.choice()
+        self._remember(style)
+
+        def chosen(path: Path) -> None:
+            dialog.accept()
+            self.figure_to(subject, style, path)
+
+        start = self._folder / f"{safe_name(name)}.{style.format}"
+        choose_file(dialog, "Save the figure", {style.format: FORMATS[style.format]}, chosen, start)
+
+    def figure_to(self, subject: Figure | Panels, style: Style, path: Path) -> None:
+        """A name that ends in another format's suffix gets that format."""
+        self._folder, suffix = path.parent, path.suffix.lower()[1:]
+        if (kind := "tiff" if suffix == "tif" else suffix) in FORMATS:
+            style = build(Style, as_texts(style) | {"format": kind})
+
+        def write() -> None:
+            content = draw(subject, style)
+            with writing_to(path), replacing(path) as stream:
+                stream.write(content)
+
+        self._start("Drawing the figure…", write, lambda _: self._report(f"Saved {path}"))
+
+    def copy_figure(self, subject: Figure | Panels, style: Style | None = None) -> None:
+        """As it would be printed: on white, whatever the window's theme."""
+        chosen = replace(style or self._recalled(Style), format="png", dpi=CLIPBOARD_DPI)
+
+        def done(image: QImage) -> None:
+            QApplication.clipboard().setImage(image)
+            self.status.emit("Copied the figure.")
+
+        self.status.emit("Copying the figure…")
+        self._copies.request(lambda: QImage.fromData(draw(subject, chosen)), done, self._fail)

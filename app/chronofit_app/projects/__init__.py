@@ -1,0 +1,1 @@
+"""Saving, opening, autosave, and what the window remembers between starts."""

@@ -128,7 +128,7 @@ def test_a_row_filter_is_added_and_removed(user):
         patch.setattr(Ticks, "showMenu", lambda ticks: ticks.menu().aboutToShow.emit())
         user.pick("A rule", "Keep where", "Block")
     ticks = user.control(Ticks, "Keep where Block")
-    ticks.values.item(0).setCheckState(Qt.CheckState.Checked)
+    ticks.boxes["A"].click()
     user.change(ticks.menu().aboutToHide.emit)
     assert user.dialog.reading.rows.sum() == 60
     user.change(user.control(QToolButton, "Remove the rule: Keep").click)

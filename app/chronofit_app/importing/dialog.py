@@ -57,7 +57,7 @@ class ImportDialog(QDialog):
             self.join_button,
             button("Start again", lambda: self.revise(Recipe()), "Forget every correction"),
         ]
-        for tool in tools:
+        for tool in *tools, buttons.button(QDialogButtonBox.StandardButton.Cancel):
             tool.setAutoDefault(False)
         self.import_button.setDefault(True)
         footer = row(*tools, STRETCH, buttons)

@@ -3,13 +3,11 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 
-from PySide6.QtCore import Qt
 from PySide6.QtGui import QWheelEvent
 from PySide6.QtWidgets import (
+    QCheckBox,
     QComboBox,
     QLineEdit,
-    QListWidget,
-    QListWidgetItem,
     QMenu,
     QPushButton,
     QSizePolicy,
@@ -17,9 +15,7 @@ from PySide6.QtWidgets import (
 )
 
 from chronofit.words import listed
-from chronofit_app.widgets import column, holding, tooltip
-
-VALUE = Qt.ItemDataRole.UserRole
+from chronofit_app.widgets import STRETCH, button, column, holding, row, scrolling, tooltip
 
 
 def unmarked(text: str) -> str:
@@ -70,14 +66,14 @@ class Ticks(QPushButton):
         self.setAutoDefault(False)
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         self._labels, self._now, self._chosen = labels, list(now), chosen
-        self.values = QListWidget()
-        self.values.itemPressed.connect(self._remember)
-        self.values.itemClicked.connect(self._toggle)
+        self.boxes: dict[str, QCheckBox] = {}
+        self._list = scrolling(column())
+        self._list.setFixedSize(300, 220)
         self.typed = QLineEdit(placeholderText=hint)
         menu = QMenu(self)
         content = QWidgetAction(menu)
-        content.setDefaultWidget(holding(column(self.values, self.typed, margin=4)))
-        self.typed.setVisible(bool(hint))
+        foot = row(self.typed if hint else STRETCH, button("Done", menu.close))
+        content.setDefaultWidget(holding(column(self._list, foot, margin=4)))
         self.typed.returnPressed.connect(menu.close)
         menu.addAction(content)
         menu.aboutToShow.connect(self._fill)
@@ -85,25 +81,15 @@ class Ticks(QPushButton):
         self.setMenu(menu)
 
     def _fill(self) -> None:
-        self.values.clear()
         labels = dict(self._labels())
-        for value, text in ({v: v for v in self._now if v not in labels} | labels).items():
-            item = QListWidgetItem(text[:120], self.values)
-            item.setData(VALUE, value)
-            ticked = value in self._now
-            item.setCheckState(Qt.CheckState.Checked if ticked else Qt.CheckState.Unchecked)
-
-    def _remember(self, item: QListWidgetItem) -> None:
-        self._before_click = item.checkState()
-
-    def _toggle(self, item: QListWidgetItem) -> None:
-        """A click on the text ticks too, and not only one on the box."""
-        ticked = self._before_click == Qt.CheckState.Checked
-        item.setCheckState(Qt.CheckState.Unchecked if ticked else Qt.CheckState.Checked)
+        labels = {value: value for value in self._now if value not in labels} | labels
+        self.boxes = {value: QCheckBox(unmarked(text[:120])) for value, text in labels.items()}
+        for value in self._now:
+            self.boxes[value].setChecked(True)
+        self._list.setWidget(holding(column(*self.boxes.values(), STRETCH)))
 
     def _report(self) -> None:
-        items = map(self.values.item, range(self.values.count()))
-        ticked = [item.data(VALUE) for item in items if item.checkState() == Qt.CheckState.Checked]
+        ticked = [value for value, box in self.boxes.items() if box.isChecked()]
         ticked += filter(None, [self.typed.text().strip()])
         if set(ticked) != set(self._now):
             self._chosen(ticked)

@@ -20,7 +20,7 @@ from chronofit.trials.importing.recipe import (
     Question,
 )
 from chronofit.trials.table import TRIAL_TYPES
-from chronofit.words import count
+from chronofit.words import count, natural_order
 from chronofit_app.importing.pickers import Choice, Ticks, column_menus
 from chronofit_app.widgets import STRETCH, column, holding, label, row, tooltip
 
@@ -157,10 +157,10 @@ class RecipeForm(QWidget):
         values: Mapping[str, str] = getattr(self._reading.recipe, option)
         if values:
             self._add_heading(heading)
-        for value, meaning in values.items():
+        for value in sorted(values, key=natural_order):
             title = "any other value" if value == "*" else value[:60]
             chosen = partial(self._set, option, value)
-            self._add_row(title, Choice(f"{heading}: {title}", meanings, meaning, chosen))
+            self._add_row(title, Choice(f"{heading}: {title}", meanings, values[value], chosen))
 
     def _add_rules(self) -> None:
         recipe, raw = self._reading.recipe, self._reading.raw
@@ -193,7 +193,7 @@ class RecipeForm(QWidget):
             }
 
         title, chosen = f"{RULES[option]} {name} is", partial(self._set, option, name)
-        ticks = Ticks(title, labels, values, chosen, "Another value, or such as >=2000")
+        ticks = Ticks(title, labels, values, chosen, "Other, such as >=2000")
         self._rules.add(title, ticks, partial(chosen, []))
         return ticks
 

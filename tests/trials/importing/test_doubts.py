@@ -54,6 +54,12 @@ def test_timeouts_that_jitter_are_asked_about():
     assert_reads_as(answered(choice_table(rt=CHOICE.rt_ms.fillna(jitter)), "Timeouts"), CHOICE)
 
 
+def test_a_pile_of_rts_is_asked_about_where_nothing_confirms_it():
+    frame = pd.DataFrame({"rt": CHOICE.rt_ms.fillna(DEADLINE)})
+    assert_reads_as(answered(frame, "Timeouts"), CHOICE, ["rt_ms"])
+    assert answered(frame, "Responses").trials.frame["rt_ms"].max() == DEADLINE
+
+
 def test_responses_coded_zero_or_minus_one_are_responses():
     for low in "0", "-1":
         keys = CHOICE.key.map({"left": low, "right": "1"})
@@ -238,7 +244,7 @@ def test_a_saved_recipe_reads_the_next_study(tmp_path):
     assert json.loads(recipe.read_text()) == first.recipe
     assert first.roles["rt_ms"] == "t (s)"
     assert_reads_as_stop_task(import_data(coded(session(8)), recipe=recipe), session(8))
-    assert "--types C=stop" in refusal(coded(STOP).replace("B", "C").assign(d=9), recipe=recipe)
+    assert "--types C=stop" in refusal(coded(STOP).replace("B", "C"), recipe=recipe)
     assert "no column 't'" in refusal(coded(STOP).drop(columns="t"), recipe=recipe)
 
 

@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import zipfile
 
 import numpy as np
 import openpyxl
@@ -57,6 +58,8 @@ SAVED = {
     "an empty row": with_row(",,,,,").encode(),
     "a remark between rows": with_row("# second block").encode(),
     "a repeated header": with_row(text().splitlines()[0]).encode(),
+    "a row of units": with_row(",,(s),(s),,", at=1).encode(),
+    "a last row that is cut off": (text() + "001,go,,0.1").encode(),
     "a total": (text() + "Total,,3.1,55.2,90,\n").encode(),
     "capitals": text(TABLE.rename(columns=str.upper)).replace("stop", "STOP").encode(),
     "words for missing": text(na_rep="NA").encode(),
@@ -100,6 +103,17 @@ def test_a_workbook_with_titles_and_other_sheets(tmp_path):
     assert "a.xlsx (Trials), row 9, column Reaction time: 'slow'" in refusal(tmp_path / "a.xlsx")
 
 
+def test_an_open_document_spreadsheet(tmp_path):
+    cell = '<table:table-cell office:value-type="string"><text:p>{}</text:p></table:table-cell>'
+    rows = (map(cell.format, line.split(",")) for line in text().splitlines())
+    table = "".join(f"<table:table-row>{''.join(row)}</table:table-row>" for row in rows)
+    with zipfile.ZipFile(tmp_path / "a.ods", "w") as book:
+        book.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        book.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        book.writestr("content.xml", f'<table:table table:name="a">{table}</table:table>')
+    assert_reads_as_stop_task(import_data(tmp_path / "a.ods"), TRUTH)
+
+
 @pytest.mark.usefixtures("either_size")
 def test_faults_are_named(tmp_path):
     path = tmp_path / "a.csv"
@@ -112,6 +126,8 @@ def test_faults_are_named(tmp_path):
     path.write_text(with_row("001,stpo,0.2,0.4,1,b"), encoding="utf-8")
     assert "'stpo'" in refusal(path)
     assert "a.csv, row 6, column Trial type" in refusal(path)
+    path.write_text('rt\tword\n500\t"a\n510\tb\n520\tc"\n')
+    assert "quotation mark in row 2" in refusal(path)
     path.write_text("1 1 0.51\n1 0.62\n2 0 0.73\n")
     assert "row 2 has fewer cells" in refusal(path)
 

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from chronofit.errors import Refusal
-from chronofit.trials.importing.cells import NUMBER, PADDED, Cells, text_of, thousands_mark
+from chronofit.trials.importing.cells import NUMBER, PADDED, Cells, Column, text_of, thousands_mark
 from chronofit.trials.importing.sheets import (
     HEADER_WITHIN,
     Rows,
@@ -43,7 +43,7 @@ def read_delimited(data: bytes) -> Sheet:
     body = [row for row in rows[start:] if any(row)]
     if not body:
         return Sheet(header, [])
-    header = _aligned(header, body, start)
+    header = _aligned(list(map(text_of, header)), body, start)
     width = max(len(header), *map(len, body))
     offset = sum(map(len, lines[: ends[start - 1]])) if start else 0
     # A first row of words keeps pandas from making numbers of categories, such as the id 001.
@@ -58,7 +58,12 @@ def read_delimited(data: bytes) -> Sheet:
         cells = list(parse(dtype=object, na_filter=False).to_numpy()[1:].T)
     if separator == SPACES:
         _refuse_short_rows(cells, start)
-    return Sheet(header, cells, start + 1)
+    if separator == "\t" and b'"' in data:
+        _refuse_swallowed_rows(cells, start)
+    last = data[data.rfind(b"\n") + 1 :]
+    short = b'"' not in last and 0 < last.count(separator.encode()) < width - 1
+    cut_off = short and separator != SPACES and all(len(row) == width for row in body[:-1])
+    return Sheet(header, cells, start + 1, cut_off=cut_off)
 
 
 def _split(lines: list[str], separator: str, most: int) -> tuple[list[list[str]], list[int]]:
@@ -68,7 +73,7 @@ def _split(lines: list[str], separator: str, most: int) -> tuple[list[list[str]]
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     rows, ends = [], []
     for row in islice(reader, most):
-        cells = [text_of(cell) for cell in row]
+        cells = list(map(str.strip, row))
         if cells and cells[0].startswith("#") and not re.fullmatch(r"#\w*\d\w*|#N/A", cells[0]):
             # A remark, unless it is a header written as one.
             first = cells[0].lstrip("# ")
@@ -161,3 +166,12 @@ def _refuse_short_rows(cells: list[Cells], start: int) -> None:
             f"row {short[0] + start + 1:,} has fewer cells than the others, and with spaces "
             "between cells there is no telling which is missing"
         )
+
+
+def _refuse_swallowed_rows(cells: list[Cells], start: int) -> None:
+    """Programs that write tabs seldom quote, so a cell that begins with a quote runs on."""
+    for column in map(Column, cells):
+        for level, text in enumerate([] if column.is_numeric else column.texts):
+            if "\n" in text and text.count("\t") >= len(cells) - 1:
+                row = int(np.argmax(column.codes == level)) + start + 1
+                raise Refusal(f"a quotation mark in row {row:,} is not closed in that row")

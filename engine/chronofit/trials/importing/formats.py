@@ -92,10 +92,8 @@ def _workbook(data: bytes) -> list[Sheet]:
         if not {"[Content_Types].xml", "mimetype"} & {member.filename for member in members}:
             raise Refusal("it is a zip archive. Unpack it and open the folder")
     book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-    return [
-        from_grid(book.get_sheet_by_name(name).to_python(skip_empty_area=False), name)
-        for name in book.sheet_names
-    ]
+    sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names)
+    return [from_grid(sheet.to_python(skip_empty_area=False), sheet.name) for sheet in sheets]
 
 
 def _spss(data: bytes) -> Sheet:

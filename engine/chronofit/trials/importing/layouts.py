@@ -15,7 +15,7 @@ OTHER_NAMES: Mapping[str, str] = _KNOWN["other_names"]
 
 _UNITS = {"ms": "ms|msecs?|millis|milliseconds?", "s": "s|secs?|seconds?"}
 _UNIT = f"_(in_)?({'|'.join(_UNITS.values())})$"
-_AFFIXES = r"^(values|expressions|parameters)\.|^(spreadsheet|store): |\[(?!m?s\])\w+\]$"
+_AFFIXES = r"^(values|expressions|parameters)\.|^(spreadsheet|store): |\[(?!m?s\])\w+\]$| \(\d+\)$"
 LONGEST_NAME = 100
 
 

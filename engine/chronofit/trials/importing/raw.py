@@ -126,10 +126,13 @@ class Raw:
             while last > span.start and empty[last]:
                 last -= 1
             remarks[last] = self._is_footer(int(last))
+        cut_off = np.zeros(len(self), dtype=bool)
+        cut_off[self.starts[1:] - 1] = [sheet.cut_off for sheet in self.sheets]
         return {
             "with no values": empty,
             "where the header is repeated": repeats & ~empty,
             "with a total or a closing remark": remarks,
+            "where the file is cut off": cut_off,
         }
 
     @property

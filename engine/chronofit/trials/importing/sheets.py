@@ -30,6 +30,8 @@ class Sheet:
     name: str = ""
     """The sheet or variable, in files that can hold several."""
     path: Path = field(default_factory=Path)
+    cut_off: bool = False
+    """Whether the file ends in the middle of its last row."""
 
     def __post_init__(self) -> None:
         if len(self.cells) > MOST_COLUMNS:
@@ -95,7 +97,14 @@ def find_header(rows: Rows) -> tuple[list[str], int]:
             wide[0],
         )
     at = -max(ranked)[2]
-    return list(rows[at]), at + 1
+    return list(rows[at]), at + 1 + any(map(_gives_units, rows[at + 1 : at + 2]))
+
+
+def _gives_units(row: Sequence[str]) -> bool:
+    timed = any(
+        re.fullmatch(r"[(\[]?(ms|msec|sec|seconds)[)\]]?|[(\[]s[)\]]", cell) for cell in row
+    )
+    return timed and not any(map(NUMBER.fullmatch, row))
 
 
 def _tops_numbers(rows: Rows, at: int) -> bool:

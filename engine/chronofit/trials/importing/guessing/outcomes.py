@@ -59,7 +59,7 @@ def _judge_response(draft: Draft, name: str, value: str, rows: Mask) -> None:
         return
     if value == BLANK and len(draft.recipe.map.get("response", [])) > 1:
         return
-    late = len(theirs) and len(others) and np.median(theirs) >= np.percentile(others, 98)
+    late = len(theirs) and len(others) and np.median(theirs) > np.percentile(others, 98)
     if not len(theirs) or (late and (_is_bunched(theirs) or not value.lstrip("-").isdigit())):
         _adopt_silence(draft, name, [value])
     elif value.casefold() == "none" or (value == BLANK and _is_bunched(theirs)):
@@ -115,9 +115,10 @@ def _judge_pile(draft: Draft, name: str, piled: Floats, rows: Mask, coded: bool)
     meaning, recipe = draft.meaning, draft.recipe
     exact = np.ptp(piled) == 0
     value = ("" if exact else ">=") + text_of(float(piled.min()))
-    accuracy = meaning.column("correct")
-    wrong = accuracy.holds([v for v in accuracy.counts(rows) if _score(draft, v) == "error"])
-    sure = bool(recipe.columns("correct")) and not (rows & ~wrong & (meaning.kinds != STOP)).any()
+    sure = False
+    if recipe.columns("correct"):
+        scores = meaning.column("correct").counts(rows & (meaning.kinds != STOP))
+        sure = all(_score(draft, score) == "error" for score in scores)
     keyed = recipe.columns("response") and (meaning.column("response").filled & rows).any()
     if coded or (exact and sure and not keyed):
         _adopt_silence(draft, name, [value])

@@ -13,6 +13,7 @@ from chronofit.trials.importing.layouts import (
     OTHER_NAMES,
     is_named,
     name_slug,
+    named,
     says,
     slug,
     split_type,
@@ -199,7 +200,7 @@ def find_answer_key(draft: Draft) -> None:
     accuracy = recipe.columns("correct")
     if accuracy and (accuracy == draft.given.columns("correct") or draft.layout.scores):
         return
-    for name in accuracy or [n for n in draft.unused() if is_named(n, NAMES["expected"][1])]:
+    for name in accuracy or named(draft.unused() + recipe.columns("side"), NAMES["expected"][1]):
         column, response = draft.raw[name], draft.meaning.column("response")
         values = list(column.counts(draft.rows & column.filled, MOST_SCORES))
         if len(values) < 2 or (accuracy and all(says(value, "yes", "no") for value in values)):

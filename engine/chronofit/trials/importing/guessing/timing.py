@@ -27,7 +27,7 @@ def find_units(draft: Draft) -> None:
         size, (seconds_below, ms_from, ms_to) = typical(logged, draft.rows), SIZES[role]
         stated = unit_in(names[0])
         by_size = "s" if size < seconds_below else "ms" if ms_from <= size < ms_to else ""
-        unit = by_size or ((stated or draft.layout.unit) if size < ms_to else "")
+        unit = by_size or stated or (draft.layout.unit if size < ms_to else "")
         answers = {UNITS[own]: Recipe(units={role: own}) for own in [unit or "ms", "ms", "s"]}
         if (
             np.isnan(size)

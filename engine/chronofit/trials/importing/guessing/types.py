@@ -178,8 +178,10 @@ def find_meanings(draft: Draft) -> None:
     column = draft.meaning.column("trial_type")
     values = [v for v in column.counts(draft.rows) if not meaning_of(v, draft.recipe.types)]
     known = {v: own for v in values if (own := _by_words(v, stop_task=True))}
-    if len(known) < len(values) and not draft.given.types:
-        known = _meanings(draft, names[0]) | known
+    if len(known) < len(values):
+        # A new code beside the one that the user calls stop is not assumed to be stop too.
+        inferred, taken = _meanings(draft, names[0]), set(draft.given.types.values()) - {"skip"}
+        known = {value: own for value, own in inferred.items() if own not in taken} | known
     draft.adopt(Recipe(types={value: known[value] for value in values if value in known}))
     for value in [value for value in values if value not in known]:
         rows = column.holds([value], literally=True) & draft.rows

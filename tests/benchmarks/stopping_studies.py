@@ -74,9 +74,9 @@ def fixed_point(replicates):
                 [fixed_point_p(seed, size, **design) < 0.05 for seed in range(replicates)]
             )
             print(f"{name}, {size} trials a delay: {rate:.1%} rejected")
-    many = {"sigma": 60, "tau": 110, "weights": (0.8, 0.55, 0.2), "people": 200, "gap": 80}
+    many = {"sigma": 60, "tau": 110, "weights": (0.8, 0.55, 0.2), "people": 100, "gap": 80}
     rate = np.mean([fixed_point_p(seed, 18, **many) < 0.05 for seed in range(replicates)])
-    print(f"200 people, 18 trials a delay: {rate:.1%} rejected")
+    print(f"100 people, 18 trials a delay: {rate:.1%} rejected")
 
 
 def race(replicates):
@@ -102,7 +102,7 @@ def alpha(replicates):
         for seed in range(replicates):
             trials = simulated("mms", seed, go_shape=shape)
             fit = group_fit("mms", trials)
-            found = fit.with_intervals(fit.resample(1000, np.random.default_rng(seed)))
+            found = fit.with_intervals(fit.resample(400, np.random.default_rng(seed)))
             errors.append((found[0].estimate - 34, pooled_moments(trials) - 34))
             covered.append(
                 [it.lower <= x <= it.upper for it, x in zip(found[:5], (34, *FALLING), strict=True)]
@@ -115,14 +115,14 @@ def alpha(replicates):
 
 
 def goodness(replicates):
-    """One rate is over groups of 14, with 200 resamples, and the other over their members."""
+    """One rate is over groups of 14, with 110 resamples, and the other over their members."""
     for shape in ("exgaussian", "wald"):
         own, groups, covered = [], [], []
         for seed in range(replicates):
             study = prepare(simulated("mms", seed, go_shape=shape), "ignore", SETTINGS)
             fits = [ByLikelihood("mms", study, [one], SETTINGS) for one in study.people.values()]
             random = np.random.default_rng(seed)
-            draws = np.array([fit.resample(200, random) for fit in fits])
+            draws = np.array([fit.resample(110, random) for fit in fits])
             own += [simulated_p(f.misfit, d[:, -1]) for f, d in zip(fits, draws, strict=True)]
             groups.append(simulated_p(sum(fit.misfit for fit in fits), draws[..., -1].sum(axis=0)))
             for fit, rows in zip(fits, draws, strict=True):

@@ -5,7 +5,7 @@ holds its heights at the knots and then the model's coefficients. Every model's 
 ignore trial has the form  w0 f(x) + w1 f(x - shift).
 """
 
-from math import exp, inf, log
+from math import exp, inf, log, pi
 from typing import NamedTuple
 
 import numpy as np
@@ -35,7 +35,7 @@ class Panel(NamedTuple):
     basis: Floats
     """[person, piece, power, height]: the polynomial that each height adds to each piece."""
     strays: Floats
-    """[person, 3]: the share of RTs that are uniform noise, and the two ends of its range."""
+    """[person, kind, 3]: the share, Cauchy centre and scale of fast strays and of any others."""
     delay_ms: Floats
     offset_ms: Floats
     """The part of each trial's shift that is not estimated."""
@@ -141,6 +141,14 @@ def expit(x: float) -> float:
 
 
 @kernel
+def _cauchy_sum(strays: Floats, x: float) -> float:
+    fast = strays[0, 2] ** 2 + (x - strays[0, 1]) ** 2
+    other = strays[1, 2] ** 2 + (x - strays[1, 1]) ** 2
+    weighted = strays[0, 0] * strays[0, 2] * other + strays[1, 0] * strays[1, 2] * fast
+    return float(weighted / (fast * other))
+
+
+@kernel
 def score(panel: Panel, person: int, point: Floats, gradient: Floats) -> float:
     """The log-likelihood of RTs in ms. Fills in its gradient.
 
@@ -151,8 +159,9 @@ def score(panel: Panel, person: int, point: Floats, gradient: Floats) -> float:
     if not np.isfinite(spline[0, 0]):
         return -inf
     knots, design, role, kind = panel.knots[person], panel.design, panel.role, panel.kind
-    genuine = 1 - panel.strays[person, 0]
-    stray = (1 - genuine) / genuine / (panel.strays[person, 2] - panel.strays[person, 1])
+    strays = panel.strays[person]
+    genuine = 1 - strays[0, 0] - strays[1, 0]
+    stray_weight = 1 / (pi * genuine)
     moments = np.zeros((KNOTS + 1, 4))
     gradient[:] = 0
     # A running product needs a logarithm only every few dozen trials.
@@ -160,6 +169,7 @@ def score(panel: Panel, person: int, point: Floats, gradient: Floats) -> float:
     for trial in range(panel.go_start[person], panel.go_start[person + 1]):
         piece, u = locate(knots, panel.go_ms[trial])
         density = exp(height(spline, piece, u))
+        stray = stray_weight * _cauchy_sum(strays, panel.go_ms[trial])
         share = density / (density + stray)
         _add_powers(moments, piece, u, share)
         inside += share
@@ -186,7 +196,7 @@ def score(panel: Panel, person: int, point: Floats, gradient: Floats) -> float:
             w0 = _survival(moments, spline, whole, knots, moved, 0.0)
             w1 = _survival(moments, spline, whole, knots, x, 0.0)
             by_shift = f0 * f1
-        density = w0 * f0 + w1 * f1 + stray
+        density = w0 * f0 + w1 * f1 + stray_weight * _cauchy_sum(strays, x)
         share0, share1 = w0 * f0 / density, w1 * f1 / density
         _add_powers(moments, piece0, u0, share0)
         _add_powers(moments, piece1, u1, share1)

@@ -1,6 +1,6 @@
 """What a fitted model predicts, how far the data are from it, and refits of simulated data."""
 
-from math import exp, log
+from math import atan, exp, log, pi
 
 import numpy as np
 
@@ -54,7 +54,7 @@ def _look_up(table: Floats, first: float, spacing: float, x: float) -> float:
 def cdf_values(panel: Panel, person: int, point: Floats, trials: Ints, x: Floats) -> Floats:
     """P(RT <= x) on each of these ignore trials. Trial -1 stands for a go trial."""
     table, first, spacing = go_cdf(panel, person, point)
-    share, low, high = panel.strays[person, 0], panel.strays[person, 1], panel.strays[person, 2]
+    strays = panel.strays[person]
     found = np.zeros(len(x))
     for i in range(len(x)):
         trial, value = trials[i], _look_up(table, first, spacing, x[i])
@@ -76,7 +76,10 @@ def cdf_values(panel: Panel, person: int, point: Floats, trials: Ints, x: Floats
                 value -= chance * held / ONSET_NODES
             else:
                 value = moved
-        found[i] = (1 - share) * value + share * min(max((x[i] - low) / (high - low), 0.0), 1.0)
+        found[i] = value
+        for kind in range(2):
+            stray = 0.5 + atan((x[i] - strays[kind, 1]) / strays[kind, 2]) / pi
+            found[i] += strays[kind, 0] * (stray - value)
     return found
 
 

@@ -13,6 +13,8 @@ KNOT_LEVELS = np.r_[0.005, 0.05, np.linspace(0.2, 0.9, 4), 0.995]
 HELD_KNOT = 3
 FENCES = 2.0, 6.0
 """Go RTs this many interquartile ranges below and above the quartiles count as strays."""
+STRAY_SCALE = 4.0
+"""In interquartile ranges."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,10 +36,18 @@ def shape_of(person: Person) -> Shape:
     # Coarsely timed RTs would put knots on top of each other.
     least = max(spread / 6, float(np.median(np.diff(np.unique(tame)))) * 1.5)
     floors = least * np.arange(KNOTS)
-    knots = np.maximum.accumulate(np.quantile(tame, KNOT_LEVELS) - floors) + floors
-    everything = np.concatenate([go_ms, person.rt_ms])
-    share = (len(go_ms) - len(tame) + 0.25) / len(go_ms)
-    strays = np.array([share, everything.min() - spread, everything.max() + spread])
+    knots = np.quantile(tame, KNOT_LEVELS)
+    # RTs have a short left tail, so a first knot further out than this sits on fast guesses.
+    knots[0] = max(knots[0], knots[1] - 1.5 * (knots[2] - knots[1]))
+    knots = np.maximum.accumulate(knots - floors) + floors
+    fast = go_ms[go_ms < tame.min()]
+    other = len(go_ms) - len(tame) - len(fast) + 0.25
+    strays = np.array(
+        [
+            [len(fast) / len(go_ms), np.median(fast) if len(fast) else 0, spread / 2],
+            [other / len(go_ms), np.median(go_ms), STRAY_SCALE * spread],
+        ]
+    )
     basis = _natural_basis(knots)
     return Shape(knots, basis, strays, _start(knots, float(np.median(tame)), spread, basis))
 

@@ -225,7 +225,6 @@ def simulate(peak: Peak, studies: int, generator: np.random.Generator) -> tuple[
     """One person's go and ignore RTs, each [study, trial], at their own delays."""
     panel = peak.form.panel
     table, first, spacing = predictions.go_cdf(panel, 0, peak.points[0])
-    share, low, high = panel.strays[0]
 
     def finishing(trials: int) -> Floats:
         # Sorted draws are far quicker to look up.
@@ -235,10 +234,9 @@ def simulate(peak: Peak, studies: int, generator: np.random.Generator) -> tuple[
         return generator.permutation(first + spacing * ranked).reshape(studies, trials)
 
     def with_strays(times: Floats) -> Floats:
-        number = generator.binomial(times.size, share)
-        times.flat[generator.integers(times.size, size=number)] = generator.uniform(
-            low, high, number
-        )
+        for share, centre, scale in panel.strays[0]:
+            places = generator.integers(times.size, size=generator.binomial(times.size, share))
+            times.flat[places] = centre + scale * generator.standard_cauchy(len(places))
         return times
 
     shift, chance, onset = (

@@ -3,7 +3,7 @@
 import copy
 import math
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from operator import sub
 from typing import Self
 
@@ -14,7 +14,7 @@ from chronofit.arrays import Floats, Ints
 from chronofit.errors import Refusal
 from chronofit.figures import Figure
 from chronofit.fitting.layout import Derived, Layout, Parameter
-from chronofit.fitting.model import Model
+from chronofit.fitting.model import Limit, Model
 from chronofit.jit import vector_kernel
 from chronofit.lca import passage
 from chronofit.lca.free_plots import figures, misses
@@ -33,6 +33,12 @@ PATHS, PATHS_A_TRIAL, FEWEST_PATHS = 100_000, 48, 2048
 BLUR = 0.2
 """The half-width of the window that turns simulated times into a density, as a share of each."""
 MOST_LAPSES = 0.15
+NARROWEST = 1e-3
+"""Densities are differences of the CDF over at least this share of a decision time."""
+_NODES, _SHARES = np.polynomial.legendre.leggauss(5)
+
+Ended = Callable[[Ints, Ints, Floats], Floats]
+"""From cells, outcomes and decision times, the chance of that outcome by then."""
 
 
 class FreeResponse(Model):
@@ -77,8 +83,11 @@ class FreeResponse(Model):
             *found,
             Parameter("threshold", "Threshold", "", 0.2 * height, 30 * height, height),
             Parameter("ter", "Non-decision time", "s", 0.0, math.inf, self.tempo / 2),
+            Parameter(
+                "st", "Range of ter", "s", 0.0, math.inf, self.tempo / 2, (0.0,), spread=True
+            ),
             Parameter("noise", "Noise", "", 0.02 * self.unit, 50 * self.unit, self.unit / 2),
-            Parameter("lapses", "Share of lapses", "", 0.001, 0.5, 0.1, (0.001,)),
+            Parameter("lapses", "Share of lapses", "", 0.001, 0.5, 0.15, (0.001,)),
         ], []
 
     def row(self, values: Floats, name: str) -> Floats:
@@ -93,7 +102,8 @@ class FreeResponse(Model):
         return found + self.row(values, "gain") * self._worth if self.study.split else found
 
     def start(self, **given: float) -> Floats:
-        usual = {"ter": self.delay, "noise": self.unit, "lapses": 0.02} | given
+        st = min(self.delay, self.tempo) / 3
+        usual = {"ter": self.delay, "st": st, "noise": self.unit, "lapses": 0.02} | given
         return np.array([usual.get(name, 0.0) for name in self.layout.index])
 
     def slowest(self) -> Floats:
@@ -103,27 +113,47 @@ class FreeResponse(Model):
         return found
 
     @abstractmethod
-    def process(self, values: Floats) -> Floats:
-        """Without lapses: each response's density, or the chance of none by the deadline."""
+    def decisions(self, values: Floats, horizon: Floats) -> Ended:
+        """The distribution of decision times, up to each cell's horizon."""
 
-    @abstractmethod
-    def process_cdf(self, values: Floats, times: Floats) -> Floats:
-        """Without lapses, [cell, outcome, time]."""
+    def limits(self) -> Sequence[Limit]:
+        return [Limit({"ter": 1, "st": -0.5}, 0.0, "no non-decision time may be negative")]
 
     def likelihoods(self, values: Floats) -> Floats:
-        lapses, end = self.row(values, "lapses")[self.cell], self.seconds.max()
-        guess = np.where(
-            self.choice < 0, 1 - self.seconds / end, self.study.blind[self.choice] / end
+        ended, cell, late = self.decisions(values, self.slowest()), self.cell, self.choice < 0
+        ter, st, lapses = (self.row(values, name)[cell] for name in ("ter", "st", "lapses"))
+        time, st = self.seconds - ter, np.hypot(st, NARROWEST * self.tempo)
+        after, before = (
+            ended(cell, np.maximum(self.choice, 0), time + x * st) for x in (0.5, -0.5)
         )
-        return np.asarray((1 - lapses) * self.process(values) + lapses * guess + LEAST)
+        found, end = (after - before) / st, self.seconds.max()
+        guess = self.study.blind[self.choice] / end
+        if late.any():
+            found[late] = 1 - self._by(ended, values, cell[late], self.seconds[late]).sum(axis=0)
+            guess[late] = 1 - self.seconds[late] / end
+        return np.asarray((1 - lapses) * np.maximum(found, 0) + lapses * guess + LEAST)
 
     def loglik(self, values: Floats) -> Floats:
         return np.log(self.likelihoods(values))
 
+    def _by(self, ended: Ended, values: Floats, cell: Ints, seconds: Floats) -> Floats:
+        """The chance of each outcome (rows) by these response times, without lapses."""
+        time, st = seconds - self.row(values, "ter")[cell], self.row(values, "st")[cell]
+        return np.array(
+            [
+                _SHARES / 2 @ [ended(cell, 0 * cell + outcome, time + x * st / 2) for x in _NODES]
+                for outcome in range(len(self.study.blind))
+            ]
+        )
+
     def cdf(self, values: Floats, times: Floats) -> Floats:
-        lapses = self.row(values, "lapses")[:, None, None]
+        """[cell, outcome, time]"""
+        cells, lapses = values.shape[1], self.row(values, "lapses")[:, None, None]
+        ended = self.decisions(values, np.full(cells, times[-1]))
+        found = self._by(ended, values, np.arange(cells).repeat(len(times)), np.tile(times, cells))
+        found = found.reshape(-1, cells, len(times)).swapaxes(0, 1)
         guess = self.study.blind[:, None] * np.minimum(times / self.seconds.max(), 1)
-        return np.asarray((1 - lapses) * self.process_cdf(values, times) + lapses * guess)
+        return np.asarray((1 - lapses) * found + lapses * guess)
 
     def _predicted(self, values: Floats, reach: float = 1.0) -> tuple[Floats, Floats]:
         times = np.geomspace(self.delay / 2, reach * self.seconds.max(), 200)
@@ -187,79 +217,57 @@ class Full(FreeResponse):
         return [*rest[:first], *own, *rest[first:]], [Derived(net, ("leak", "inhibition"), sub)]
 
     def starts(self) -> Sequence[Floats]:
-        """A race, leak, inhibition and both, each with about the observed median."""
-        height, others = self.unit * math.sqrt(self.tempo), self.study.coding.units - 1
-        return [
-            self.start(
-                inputs=inputs * height / self.tempo,
-                leak=leak / self.tempo,
-                inhibition=inhibition / others / self.tempo,
-                threshold=top * height,
-            )
-            for inputs, leak, inhibition, top in (
-                (1, 0.3, 0.3, 1.8),
-                (3, 3, 0.5, 1.5),
-                (3, 1, 3, 2),
-            )
-        ]
+        """Some leak and some inhibition, with about the observed median."""
+        height, rate = self.unit * math.sqrt(self.tempo), 1 / self.tempo
+        decay = {"leak": rate, "inhibition": rate / (self.study.coding.units - 1)}
+        return [self.start(inputs=2 * height * rate, threshold=1.7 * height, **decay)]
 
-    def _endings(self, values: Floats, horizon: Floats) -> list[Floats]:
-        """For each cell, the chance of each outcome in each step."""
-        noise, leak, inhibition, threshold = (
-            self.row(values, name) for name in ("noise", "leak", "inhibition", "threshold")
+    def steadied(self, values: Floats, before: Floats) -> Floats:
+        """With the input, or if that changed too the threshold, that keeps about the same times."""
+        found, change, index = values.copy(), values - before, self.layout.index
+        losses = 0.8 * self.row(change, "leak") + 0.3 * self.row(change, "inhibition")
+        surplus = self.row(change, "inputs") - losses * self.row(before, "threshold")
+        if not self.row(change, "inputs").any():
+            found[index["inputs"]] -= surplus
+        else:
+            decay = self.row(values, "leak") + self.row(values, "inhibition") + 1 / self.tempo
+            found[index["threshold"]] += surplus / decay
+        return found
+
+    def decisions(self, values: Floats, horizon: Floats) -> Ended:
+        noise, leak, inhibition, threshold, ter, st = (
+            self.row(values, x) for x in ("noise", "leak", "inhibition", "threshold", "ter", "st")
         )
         inputs = np.ascontiguousarray((self.row(values, "inputs") + self.leads(values)).T)
         each = max(PATHS_A_TRIAL, PATHS / len(self.cell))
         paths = self.effort * np.maximum(each * np.bincount(self.cell), FEWEST_PATHS)
-        steps = (horizon - self.row(values, "ter")) / (1 - BLUR) / self.dt + 3
-        found = []
-        for cell, seed in enumerate(
-            np.random.default_rng(self.seed).integers(2**62, size=len(paths))
-        ):
+        steps = np.clip((horizon - ter + np.abs(st) / 2) / (1 - BLUR) / self.dt + 3, 1, MOST_STEPS)
+        seeds, tables = np.random.default_rng(self.seed).integers(2**62, size=len(paths)), []
+        for cell, seed in enumerate(seeds):
             checkpoint()
             by = rates(leak[cell], inhibition[cell], abs(noise[cell]), self.dt)
-            size = math.ceil(paths[cell] / LANES), int(min(max(steps[cell], 1), MOST_STEPS))
-            won = endings(inputs[cell], by, threshold[cell], *size, pool(), seed)[0]
-            found.append(
-                np.array([won[:-1].sum(0), won[-1]]) if self.study.coding.accuracy else won
-            )
-        return found
-
-    def process(self, values: Floats) -> Floats:
-        tables = self._endings(values, self.slowest())
-        edges = np.cumsum([0, *(table.shape[1] for table in tables)])
-        steps = (self.seconds - self.row(values, "ter")[self.cell]) / self.dt
-        found = _smoothed(np.hstack(tables), edges, self.cell, self.choice, steps)
-        return np.where(self.choice < 0, found, found / self.dt)
-
-    def process_cdf(self, values: Floats, times: Floats) -> Floats:
-        tables = self._endings(values, np.full(values.shape[1], times[-1]))
-        return np.array(
-            [
-                [np.interp(times - ter, self.dt * np.arange(len(won)), won) for won in ended]
-                for table, ter in zip(tables, self.row(values, "ter"), strict=True)
-                for ended in [np.pad(table, ((0, 0), (1, 0))).cumsum(axis=1)]
-            ]
-        )
+            size = math.ceil(paths[cell] / LANES), int(steps[cell])
+            tables.append(endings(inputs[cell], by, threshold[cell], *size, pool(), seed)[0])
+        table, edges = np.hstack(tables), np.cumsum([0, *steps.astype(np.int64)])
+        if self.study.coding.accuracy:
+            table = np.array([table[:-1].sum(axis=0), table[-1]])
+        sums = np.pad(table, ((0, 0), (1, 0))).cumsum(axis=1)
+        return lambda cell, outcome, time: _smoothed(sums, edges, cell, outcome, time / self.dt)
 
 
 @vector_kernel
-def _smoothed(table: Floats, edges: Ints, cell: Ints, choice: Ints, steps: Floats) -> Floats:
-    """Densities per step, by a biweight window that widens with time, or chances of no ending."""
-    found = np.zeros(len(cell))
+def _smoothed(sums: Floats, edges: Ints, cell: Ints, outcome: Ints, steps: Floats) -> Floats:
+    """Running sums of endings, with each step's spread over a biweight window that widens."""
+    found = np.empty(len(cell))
     for n in range(len(cell)):
         first, size, t = edges[cell[n]], edges[cell[n] + 1] - edges[cell[n]], steps[n]
-        if choice[n] < 0:
-            left = 1.0
-            for k in range(min(size, int(t) + 1)):
-                for outcome in range(len(table)):
-                    left -= table[outcome, first + k] * min(max(t - k, 0.0), 1.0)
-            found[n] = max(left, 0.0)
-            continue
-        for k in range(max(0, int(t / (1 + BLUR)) - 3), min(size, int(t / (1 - BLUR)) + 3)):
-            squared = 2.25 + (BLUR * (k + 0.5)) ** 2
-            inside = max(1 - (t - k - 0.5) ** 2 / squared, 0.0)
-            found[n] += table[choice[n], first + k] * 15 / 16 * inside**2 / math.sqrt(squared)
+        row, low = outcome[n], min(size, max(0, int(t / (1 + BLUR)) - 3))
+        total = sums[row, first + low] - sums[row, first]
+        for k in range(low, min(size, int(t / (1 - BLUR)) + 3)):
+            u = min(max((t - k - 0.5) / math.sqrt(2.25 + (BLUR * (k + 0.5)) ** 2), -1.0), 1.0)
+            passed = 0.5 + u * (15 - u * u * (10 - 3 * u * u)) / 16
+            total += passed * (sums[row, first + k + 1] - sums[row, first + k])
+        found[n] = total
     return found
 
 
@@ -276,35 +284,17 @@ class Linear(FreeResponse):
     def parameters(self) -> tuple[list[Parameter], list[Derived]]:
         rate, rest = 2 / self.tempo, super().parameters()[0]
         net = Parameter(LAMBDA, LAMBDA_TITLE, "per s", -15 * rate, 15 * rate, rate)
-        return [*rest[:-4], net, *rest[-4:]], []
+        return [*rest[:-5], net, *rest[-5:]], []
 
     def starts(self) -> Sequence[Floats]:
         return [self.start(threshold=1.7 * self.unit * math.sqrt(self.tempo))]
 
-    def _densities(self, values: Floats, horizon: Floats) -> Floats:
+    def decisions(self, values: Floats, horizon: Floats) -> Ended:
         sd, (lower, upper) = math.sqrt(2) * self.row(values, "noise"), self.leads(values)
         given = (upper - lower) / sd, self.row(values, LAMBDA), self.row(values, "threshold") / sd
         key = np.array([*given, horizon]).tobytes()
-        # The slopes by ter and by lapses need no new solution. Resamples share this model.
-        if (found := self._solved.get(key)) is None:
-            found = passage.densities(*given, horizon)
-            self._solved = dict([*list(self._solved.items())[-7:], (key, found)])
-        return found
-
-    def process(self, values: Floats) -> Floats:
-        horizon, late = self.slowest(), self.choice < 0
-        table = self._densities(values, horizon)
-        share = (self.seconds - self.row(values, "ter")[self.cell]) / horizon[self.cell]
-        found = passage.read_off(table, self.cell, np.maximum(self.choice, 0), share)
-        if late.any():
-            ended = passage.accumulated(table.sum(axis=1, keepdims=True)) * horizon[:, None, None]
-            by_then = passage.read_off(ended, self.cell[late], 0 * self.cell[late], share[late])
-            found[late] = np.maximum(1 - by_then, 0)
-        return found
-
-    def process_cdf(self, values: Floats, times: Floats) -> Floats:
-        table = self._densities(values, np.full(values.shape[1], times[-1]))
-        cell, side, place = np.indices((len(table), 2, len(times))).reshape(3, -1)
-        share = (times[place] - self.row(values, "ter")[cell]) / times[-1]
-        found = passage.read_off(passage.accumulated(table) * times[-1], cell, side, share)
-        return found.reshape(len(table), 2, -1)
+        # The slopes by ter, st and lapses need no new solution. Resamples share this model.
+        if (table := self._solved.get(key)) is None:
+            table = passage.ended(*given, horizon)
+            self._solved = dict([*list(self._solved.items())[-9:], (key, table)])
+        return lambda cell, side, time: passage.read_off(table, cell, side, time / horizon[cell])

@@ -20,6 +20,10 @@ from chronofit.trials.table import Trials
 
 TOPIC = "LCA fit"
 _CAVEATS = {NEITHER: "Evidence that varies within a trial tells them apart far better."}
+_NO_VERDICT = Finding(
+    "This lambda does not say whether leak or inhibition dominates.",
+    "A threshold on each unit, or a falling bound, also makes it negative.",
+)
 _PROFILES = Finding(
     "Each curve holds one value and fits the rest again.",
     "A curve that stays under the line is a value that the data do not determine.",
@@ -55,6 +59,8 @@ def fit_free(trials: Trials, settings: FreeSettings, monitor: Monitor) -> None:
         return Person.of(fitted, replace(section, findings=[noise, *section.findings]))
 
     def conclude(section: Section) -> Section:
+        if not full:
+            return replace(section, findings=[*section.findings, _NO_VERDICT])
         return replace(
             section, findings=[*verdicts(section.estimates, _CAVEATS), *section.findings]
         )

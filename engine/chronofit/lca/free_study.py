@@ -19,7 +19,7 @@ from chronofit.words import count, listed
 _VALUE = re.compile(
     r"(.*(?:rating|value|worth|val|input|evidence|liking)[_ .]?)(.+)", re.IGNORECASE
 )
-_SHARED = ("gain", "inputs", "leak", "inhibition", "threshold", "ter", "noise", "lapses")
+_SHARED = ("gain", "inputs", "leak", "inhibition", "threshold", "ter", "st", "noise", "lapses")
 RANKS = ("Best", "Second", "Third", "Fourth", "Fifth", "Sixth", "Seventh", "Eighth")
 
 

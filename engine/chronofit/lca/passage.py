@@ -13,8 +13,8 @@ STEPS = 160
 AT_ONCE = 32
 
 
-def densities(drift: Floats, decay: Floats, bound: Floats, horizon: Floats) -> Floats:
-    """The density of ending, [cell, lower or upper, k], at the times horizon (k / STEPS)^2."""
+def ended(drift: Floats, decay: Floats, bound: Floats, horizon: Floats) -> Floats:
+    """The chance of having ended, [cell, lower or upper, k], at the times horizon (k / STEPS)^2."""
     found = np.zeros((len(drift), 2, STEPS + 1))
     for first in range(0, len(drift), AT_ONCE):
         checkpoint()
@@ -58,20 +58,14 @@ def _solve(given: Floats) -> Floats:
                 carry[i, c] += ratio[i, c] * carry[i + 1, c]
                 mass[i, c] = 2 * carry[i, c] - mass[i, c]
         for c in range(cells):
-            found[c, 0, k] = mass[1, c] * down[1, c] / given[3, c]
-            found[c, 1, k] = mass[INTERVALS - 1, c] * up[INTERVALS - 1, c] / given[3, c]
+            found[c, 0, k] = found[c, 0, k - 1] + 2 * half * carry[1, c] * down[1, c]
+            found[c, 1, k] = found[c, 1, k - 1] + 2 * half * carry[-2, c] * up[-2, c]
     return found
-
-
-def accumulated(density: Floats) -> Floats:
-    """The integral of `densities` up to each of its times, in horizons."""
-    pieces = (density[..., 1:] + density[..., :-1]) / 2 * np.diff(np.linspace(0, 1, STEPS + 1) ** 2)
-    return np.concatenate([np.zeros_like(density[..., :1]), pieces.cumsum(axis=-1)], axis=-1)
 
 
 @kernel
 def read_off(table: Floats, cell: Ints, side: Ints, share: Floats) -> Floats:
-    """Catmull-Rom interpolation in a table like `densities`, at these shares of the horizon."""
+    """Catmull-Rom interpolation in a table from `ended`, at these shares of the horizon."""
     found = np.zeros(len(cell))
     for n in range(len(cell)):
         place = STEPS * math.sqrt(min(max(share[n], 0.0), 1.0))
@@ -80,7 +74,7 @@ def read_off(table: Floats, cell: Ints, side: Ints, share: Floats) -> Floats:
         a, p, q = table[c, s, max(k - 1, 0)], table[c, s, k], table[c, s, k + 1]
         b = table[c, s, k + 2] if k + 2 <= STEPS else 2 * q - p
         cubic = 3 * (p - q) + b - a
-        found[n] = max(p + u / 2 * (q - a + u * (2 * a - 5 * p + 4 * q - b + u * cubic)), 0.0)
+        found[n] = p + u / 2 * (q - a + u * (2 * a - 5 * p + 4 * q - b + u * cubic))
     return found
 
 

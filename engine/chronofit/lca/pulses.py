@@ -11,10 +11,13 @@ from chronofit.arrays import Floats, Ints
 from chronofit.errors import Refusal
 from chronofit.figures import Axis, Figure, layer
 from chronofit.fitting.design import Design
-from chronofit.fitting.fitted import FIXED, fit_model
+from chronofit.fitting.fitted import Fitted, fit_model
+from chronofit.fitting.inference import LEVEL
 from chronofit.fitting.intervals import profile, profiled, with_profiles
-from chronofit.fitting.layout import Parameter
+from chronofit.fitting.layout import Parameter, Quantity
+from chronofit.fitting.optimise import climb, legal
 from chronofit.fitting.people import Person
+from chronofit.fitting.surface import Surface
 from chronofit.fitting.uncertainty import Z95
 from chronofit.lca.pulse_table import read_pulses
 from chronofit.lca.reduction import VARIANCE, Choices, gathered, lapses_design
@@ -23,7 +26,7 @@ from chronofit.lca.report import (
     LAMBDA,
     LAMBDA_TITLE,
     LEAK,
-    Cautious,
+    NEITHER,
     dominance,
     fit_everyone,
     verdicts,
@@ -31,7 +34,7 @@ from chronofit.lca.report import (
 from chronofit.lca.settings import PulseSettings
 from chronofit.lca.study import Groups, Study, advantage_design, code, lacks_choices
 from chronofit.monitor import Monitor
-from chronofit.results import Section, Test
+from chronofit.results import GROUP, Section, Test
 from chronofit.trials.table import Trials
 
 TOPIC = "Pulses"
@@ -173,23 +176,38 @@ def unmet(trials: Trials) -> str:
     return lacks_choices(trials)
 
 
+def _ratio_test(fitted: Fitted, quantity: Quantity) -> Test:
+    """Against lambda = 0. It gives the sign also where the size is too large to be measured."""
+    surface, top = Surface(fitted.model), fitted.optimum
+    held = quantity.rows[0], -float(quantity.offsets[0])
+    starts = top.coefficients, surface.layout.nearest(fitted.model.starts()[0])
+    level = max(climb(surface, legal(surface, start, held), held).loglik for start in starts)
+    statistic, value = max(2 * (top.loglik - level), 0.0), quantity.value(top.coefficients)
+    p = float(special.chdtrc(1, statistic))
+    verdict = dominance(value, value) if p < LEVEL else NEITHER
+    return Test("dominance", verdict, quantity.condition, statistic, 1, p=p)
+
+
 def fit_pulses(trials: Trials, settings: PulseSettings, monitor: Monitor) -> None:
     study = PulseStudy(trials, settings)
 
     def fit_one(rows: Ints) -> Person:
         """Far from zero the likelihood of lambda is lopsided, so its interval is a profile's."""
         fitted = fit_model(Pulsed(study, study.usable(rows)))
-        found = [profile(fitted, it) for it in profiled(fitted) if it.parameter.name == LAMBDA]
-        section = study.section(TOPIC, study.convention, rows)
-        return Person.of(Cautious.of(with_profiles(fitted, found)), section)
+        own = [item for item in profiled(fitted) if item.parameter.name == LAMBDA]
+        tests = [_ratio_test(fitted, item) for item in own if not item.coefficient]
+        section = replace(study.section(TOPIC, study.convention, rows), tests=tests)
+        return Person.of(with_profiles(fitted, [profile(fitted, item) for item in own]), section)
 
     def conclude(section: Section) -> Section:
-        tests = [
-            Test("dominance", dominance(item.lower, item.upper), item.condition, item.estimate)
-            for item in section.estimates
-            if item.parameter == LAMBDA and FIXED not in item.flags
-        ]
-        findings = [*verdicts(section.estimates, _CAVEATS), *section.findings]
+        tests = section.tests
+        if section.participant == GROUP:
+            tests = [
+                Test("dominance", dominance(it.lower, it.upper), it.condition, it.estimate / it.se)
+                for it in section.estimates
+                if it.parameter == LAMBDA and it.se > 0 and "slope" not in it.condition
+            ]
+        findings = [*verdicts(section.estimates, _CAVEATS, tests), *section.findings]
         return replace(section, findings=findings, tests=tests)
 
     note, slower = study.note(study.convention), (settings.intervals, settings.resamples)

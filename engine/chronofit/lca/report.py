@@ -1,5 +1,6 @@
 """What the fits say, and what they keep back."""
 
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
@@ -11,16 +12,21 @@ import numpy as np
 from chronofit.arrays import Floats
 from chronofit.figures import Figure, Layer
 from chronofit.fitting.fitted import FIXED, NOT_DETERMINED, POORLY_DETERMINED, Fitted
-from chronofit.fitting.people import Intervals, Person, Report, fit_people
+from chronofit.fitting.people import PARAMETERS, Intervals, Person, Report, fit_people
+from chronofit.fitting.summary import in_words
 from chronofit.monitor import Monitor
-from chronofit.results import GROUP, Estimate, Finding, Fit, Section
+from chronofit.results import GROUP, Estimate, Finding, Fit, Section, Test
+from chronofit.words import listed
 
 Item = TypeVar("Item")
 
 LAMBDA = "lambda"
 LAMBDA_TITLE = "Leak minus inhibition"
-TRADED = ("inputs", "leak", "inhibition", "threshold", "noise")
-"""These make up for one another, so that a vague estimate is only where the search stopped."""
+TRADED = ("inputs", "leak", "inhibition")
+"""These make up for one another. If one is vague, all are only where the search stopped."""
+SCALES = ("threshold", "noise")
+MOST_UNKNOWN = 0.2
+"""If more of the group than this has no value, those who have one are no fair sample."""
 LEAK, INHIBITION, NEITHER = "leak dominates", "inhibition dominates", "the sign is not determined"
 
 
@@ -36,30 +42,42 @@ class Cautious(Fitted):
 
     @cached_property
     def estimates(self) -> tuple[Estimate, ...]:
-        return tuple(map(self._kept_back, super().estimates))
+        found = super().estimates
+        vague = [it for it in found if {POORLY_DETERMINED, NOT_DETERMINED} & set(it.flags)]
+        traded = any(item.parameter in TRADED for item in vague)
+
+        def unknown(item: Estimate) -> bool:
+            if item.parameter in TRADED:
+                return traded and FIXED not in item.flags
+            unsigned = item.parameter == LAMBDA and dominance(item.lower, item.upper) == NEITHER
+            return POORLY_DETERMINED in item.flags and (unsigned or item.parameter in SCALES)
+
+        return tuple(
+            withheld(it, NOT_DETERMINED, *self.flags) if unknown(it) else it for it in found
+        )
 
     @cached_property
     def fit(self) -> Fit:
         return replace(super().fit, noise=self.noise)
 
-    def _kept_back(self, item: Estimate) -> Estimate:
-        unsigned = item.parameter == LAMBDA and dominance(item.lower, item.upper) == NEITHER
-        if POORLY_DETERMINED not in item.flags or not (unsigned or item.parameter in TRADED):
-            return item
-        flags = (NOT_DETERMINED, *self.flags)
-        return replace(item, estimate=nan, se=nan, lower=nan, upper=nan, flags=flags)
+
+def withheld(item: Estimate, *flags: str) -> Estimate:
+    return replace(item, estimate=nan, se=nan, lower=nan, upper=nan, flags=flags)
 
 
 def dominance(lower: float, upper: float) -> str:
     return LEAK if lower > 0 else INHIBITION if upper < 0 else NEITHER
 
 
-def verdicts(estimates: Sequence[Estimate], caveats: Mapping[str, str]) -> list[Finding]:
-    """On each fitted lambda, by its interval. `caveats` adds a sentence to a verdict."""
-    found = []
+def verdicts(
+    estimates: Sequence[Estimate], caveats: Mapping[str, str], tests: Sequence[Test] = ()
+) -> list[Finding]:
+    """On each fitted lambda, by its test or else its interval. `caveats` add a sentence."""
+    found, tested = [], {test.condition: test.verdict for test in tests}
     for item in estimates:
-        if item.parameter == LAMBDA and FIXED not in item.flags:
-            verdict = dominance(item.lower, item.upper)
+        slope = item.condition.startswith(("slope", "intercept", "change"))
+        if item.parameter == LAMBDA and FIXED not in item.flags and not slope:
+            verdict = tested.get(item.condition) or dominance(item.lower, item.upper)
             headline = "Neither leak nor inhibition is shown to dominate"
             headline = headline if verdict == NEITHER else verdict.capitalize()
             numbers = (
@@ -92,6 +110,26 @@ def _mean_layer(layers: Sequence[Layer]) -> Layer:
     return replace(layers[0], x=x, y=y, lower=None, upper=None)
 
 
+def _fair(group: Section, pages: Mapping[str, Section]) -> Section:
+    """Without the means that would be of a chosen few."""
+    known: dict[tuple[str, str], list[bool]] = defaultdict(list)
+    for item in (item for name, page in pages.items() if name != GROUP for item in page.estimates):
+        known[item.parameter, item.condition].append(isnan(item.estimate))
+    few = {key for key, unknown in known.items() if np.mean(unknown) > MOST_UNKNOWN}
+    means = [
+        withheld(it, *it.flags) if (it.parameter, it.condition) in few else it
+        for it in group.estimates
+    ]
+    first, *findings = group.findings
+    if few:
+        names = listed(dict.fromkeys(it.parameter for it in means if isnan(it.estimate)))
+        advice = "Too few participants' data settle these. Hold some of them, or use more trials."
+        findings.insert(0, Finding(f"No group mean: {names}.", advice, "doubt"))
+    return replace(
+        group, estimates=means, findings=[replace(first, detail=in_words(means)), *findings]
+    )
+
+
 def fit_everyone(
     topic: str,
     note: Finding,
@@ -107,14 +145,18 @@ def fit_everyone(
     def figures(found: Sequence[Person]) -> Sequence[Figure]:
         return averaged([person.section.figures for person in found])
 
-    latest: list[Finding] = []
+    pages: dict[str, Section] = {}
 
     def publish(section: Section) -> None:
         if section.topic == topic and section.estimates:
-            section = conclude(section)
-            latest[:] = section.findings
+            whole = _fair(section, pages) if section.participant == GROUP else section
+            section = pages[section.participant] = conclude(whole)
         elif section.topic == topic and section.participant == GROUP:
-            section = replace(section, findings=list(latest))  # A group of one.
+            section = replace(section, findings=next(iter(pages.values())).findings)  # Of one.
+        elif section.topic == PARAMETERS:
+            known = (it for it in pages[section.participant].estimates if not isnan(it.estimate))
+            names = {f"parameter_{item.parameter}" for item in known}
+            section = replace(section, figures=[it for it in section.figures if it.name in names])
         monitor.on_section(section)
 
     report, watched = Report(topic, figures, [note]), replace(monitor, on_section=publish)

@@ -83,6 +83,7 @@ class FreeSettings(Settings):
     inhibition: Design = _design("Inhibition", "Per second, in the full model.")
     net_leak: Design = _design("Net leak", "Leak minus inhibition, in the linear reduction.")
     ter: Design = _design("Non-decision ter", "The time outside the decision, in seconds.")
+    st: Design = _design("Time range st", "The full range of ter between trials, in seconds.")
     noise: Design = _design("Noise", "Each unit's SD per root second. It sets the scale.", "1")
     lapses: Design = _design("Lapses", "The share of blind guesses, at any time.")
     values: tuple[str, ...] = _columns(

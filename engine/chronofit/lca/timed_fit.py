@@ -85,7 +85,7 @@ def _compared(people: Mapping[str, Sequence[Fitted]]) -> Section:
     detail = "; ".join(f"{timed[index].title} {excess[index]:.1f}" for index in order)
     detail = f"BIC above the best: {detail}."
     if len(people) > 1:
-        wins = int((each.argmin(axis=1) == order[0]).sum())
+        wins = int((each[:, order[0]] < each[:, order[1:]].min(axis=1) - 0.01).sum())
         detail += f" Summed over {len(people)} participants, of whom {wins} favour the first."
     figures = []
     for index in sorted({timed[index].account: index for index in order[::-1]}.values()):

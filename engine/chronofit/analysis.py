@@ -26,13 +26,22 @@ class Reference:
 
 
 @dataclass(frozen=True)
+class Done:
+    """One run of an analysis: what it was given, and what it published."""
+
+    given: Any
+    settings: Any
+    sections: Sequence[Section]
+
+
+@dataclass(frozen=True)
 class About:
     """What the report and Help say about an analysis."""
 
     manual: str
     """Its page, and perhaps a heading there: 'stopping.md#the-race-check'."""
-    methods: Callable[[Any, Sequence[Section]], str]
-    """A methods paragraph, from the settings and from what was published with them."""
+    methods: Callable[[Done], str]
+    """A methods paragraph that says what was really done."""
     references: tuple[Reference, ...] = ()
     """The report lists those that the paragraph cites."""
 

@@ -3,6 +3,7 @@
 from typing import Any
 
 from chronofit.analysis import Analysis, Simulator
+from chronofit.diffusion import methods
 from chronofit.diffusion.density import predict
 from chronofit.diffusion.explorer import Exploration, Simulation, explore, preview, simulate
 from chronofit.diffusion.fit import fit_diffusion, unmet
@@ -24,6 +25,7 @@ ANALYSES: list[Analysis[Any, Any]] = [
         fit_diffusion,
         unmet=unmet,
         warm=_warm,
+        about=methods.DIFFUSION,
     ),
     WALD,
     LIKELIHOOD_RATIO,
@@ -35,6 +37,7 @@ ANALYSES: list[Analysis[Any, Any]] = [
         explore,
         takes="nothing",
         preview=preview,
+        about=methods.EXPLORER,
     ),
 ]
 SIMULATORS: list[Simulator[Any]] = [

@@ -3,6 +3,7 @@
 from typing import Any
 
 from chronofit.analysis import Analysis, Simulator
+from chronofit.evidence import methods
 from chronofit.evidence.fit import confidence, psychometric
 from chronofit.evidence.linearity import check_linearity, preview
 from chronofit.evidence.settings import ConfidenceSettings, LinearitySettings, PsychometricSettings
@@ -18,6 +19,7 @@ ANALYSES: list[Analysis[Any, Any]] = [
         check_linearity,
         unmet=unmet,
         preview=preview,
+        about=methods.LINEARITY,
     ),
     Analysis(
         "psychometric",
@@ -26,6 +28,7 @@ ANALYSES: list[Analysis[Any, Any]] = [
         PsychometricSettings,
         psychometric,
         unmet=unmet,
+        about=methods.PSYCHOMETRIC,
     ),
     Analysis(
         "confidence",
@@ -34,6 +37,7 @@ ANALYSES: list[Analysis[Any, Any]] = [
         ConfidenceSettings,
         confidence,
         unmet=lambda trials: unmet(trials) or trials.lacking("confidence"),
+        about=methods.CONFIDENCE_MODEL,
     ),
 ]
 SIMULATORS: list[Simulator[Any]] = [

@@ -12,6 +12,7 @@ import numpy as np
 from chronofit.analysis import Analysis
 from chronofit.errors import Refusal
 from chronofit.figures import Axis, Figure, layer
+from chronofit.fitting import methods
 from chronofit.fitting.fitted import FIXED
 from chronofit.fitting.inference import LEVEL, difference, holm, mean_of, t_test_log_bf10
 from chronofit.jobs import Result
@@ -185,4 +186,5 @@ BETWEEN = Analysis(
     compare_levels,
     "results",
     _unmet,
+    about=methods.BETWEEN,
 )

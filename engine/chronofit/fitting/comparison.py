@@ -13,6 +13,7 @@ from chronofit.analysis import Analysis
 from chronofit.arrays import Floats
 from chronofit.errors import Refusal
 from chronofit.figures import Axis, Figure, Layer, layer
+from chronofit.fitting import methods
 from chronofit.jobs import Result
 from chronofit.monitor import Monitor
 from chronofit.results import GROUP, Finding, Fit, Row, Section
@@ -240,4 +241,5 @@ COMPARE = Analysis(
     compare,
     "results",
     unmet,
+    about=methods.COMPARE,
 )

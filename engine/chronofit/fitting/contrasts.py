@@ -12,6 +12,7 @@ from chronofit.analysis import Analysis
 from chronofit.arrays import Floats
 from chronofit.errors import Refusal
 from chronofit.figures import Axis, Figure, layer
+from chronofit.fitting import methods
 from chronofit.fitting.hypothesis import Hypothesis, distance
 from chronofit.fitting.inference import LEVEL, mean_of
 from chronofit.fitting.uncertainty import Z95
@@ -170,4 +171,5 @@ WALD = Analysis(
     run_contrasts,
     "results",
     unmet,
+    about=methods.WALD,
 )

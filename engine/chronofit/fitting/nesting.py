@@ -13,6 +13,7 @@ from scipy import special
 from chronofit.analysis import Analysis
 from chronofit.arrays import Floats
 from chronofit.figures import Axis, Figure, layer
+from chronofit.fitting import methods
 from chronofit.fitting.inference import LEVEL
 from chronofit.jobs import Result
 from chronofit.monitor import Monitor
@@ -217,4 +218,5 @@ LIKELIHOOD_RATIO = Analysis(
     compare_nested,
     "results",
     unmet,
+    about=methods.LIKELIHOOD_RATIO,
 )

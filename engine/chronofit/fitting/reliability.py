@@ -12,6 +12,7 @@ from chronofit.analysis import Analysis
 from chronofit.arrays import Floats, Mask
 from chronofit.errors import Refusal
 from chronofit.figures import Axis, Figure, layer
+from chronofit.fitting import methods
 from chronofit.fitting.between import Key, own_estimates
 from chronofit.fitting.inference import Z95
 from chronofit.jobs import Job, Result, collect
@@ -159,4 +160,5 @@ RELIABILITY = Analysis(
     split_half,
     "results",
     _unmet,
+    about=methods.RELIABILITY,
 )

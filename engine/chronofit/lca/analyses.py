@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from chronofit.analysis import Analysis, Simulator
-from chronofit.lca import free_fit, passage, pulses, timed_fit
+from chronofit.lca import free_fit, methods, passage, pulses, timed_fit
 from chronofit.lca.explorer import Exploration, explore, preview
 from chronofit.lca.settings import FreeSettings, PulseSettings, TimedSettings
 from chronofit.lca.simulators import (
@@ -36,6 +36,7 @@ ANALYSES: list[Analysis[Any, Any]] = [
         free_fit.fit_free,
         unmet=free_fit.unmet,
         warm=_warm_free,
+        about=methods.FREE,
     ),
     Analysis(
         "lca-time",
@@ -45,6 +46,7 @@ ANALYSES: list[Analysis[Any, Any]] = [
         timed_fit.fit_timed,
         unmet=timed_fit.unmet,
         warm=_warm_timed,
+        about=methods.TIMED,
     ),
     Analysis(
         "lca-pulses",
@@ -53,6 +55,7 @@ ANALYSES: list[Analysis[Any, Any]] = [
         PulseSettings,
         pulses.fit_pulses,
         unmet=pulses.unmet,
+        about=methods.PULSES,
     ),
     Analysis(
         "lca-explorer",
@@ -62,6 +65,7 @@ ANALYSES: list[Analysis[Any, Any]] = [
         explore,
         takes="nothing",
         preview=preview,
+        about=methods.EXPLORER,
     ),
 ]
 SIMULATORS: list[Simulator[Any]] = [

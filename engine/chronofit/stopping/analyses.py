@@ -11,7 +11,7 @@ from chronofit.monitor import Monitor
 from chronofit.results import GROUP, skipped
 from chronofit.settings import Settings
 from chronofit.simulation import simulate_study
-from chronofit.stopping import race, ssrt, stop_race, strategy
+from chronofit.stopping import methods, race, ssrt, stop_race, strategy
 from chronofit.stopping.fixed_point import analysis as fixed_point
 from chronofit.stopping.mixture.analysis import fit_mixture
 from chronofit.stopping.mixture.settings import MixtureSettings
@@ -83,6 +83,7 @@ ANALYSES: list[Analysis[Trials, Any]] = [
         unmet=_needing("ignore"),
         preview=fixed_point.preview,
         warm=_warm,
+        about=methods.STOPPING,
     ),
     Analysis(
         "ssrt",
@@ -91,6 +92,7 @@ ANALYSES: list[Analysis[Trials, Any]] = [
         Settings,
         ssrt.run_ssrt,
         unmet=_needing("go", "stop"),
+        about=methods.SSRT,
     ),
     Analysis(
         "race-check",
@@ -99,6 +101,7 @@ ANALYSES: list[Analysis[Trials, Any]] = [
         DelaySettings,
         partial(_after_overview, race.check_race),
         unmet=_needing("go", "stop"),
+        about=methods.RACE_CHECK,
     ),
     Analysis(
         "fixed-point",
@@ -108,6 +111,7 @@ ANALYSES: list[Analysis[Trials, Any]] = [
         partial(_after_overview, fixed_point.run_fixed_point),
         unmet=_needing("ignore"),
         preview=fixed_point.preview,
+        about=methods.FIXED_POINT,
     ),
     Analysis(
         "mixture",
@@ -116,6 +120,7 @@ ANALYSES: list[Analysis[Trials, Any]] = [
         MixtureSettings,
         partial(_after_overview, fit_mixture),
         unmet=_needing("go", "ignore"),
+        about=methods.MIXTURE,
     ),
     Analysis(
         "strategy",
@@ -124,6 +129,7 @@ ANALYSES: list[Analysis[Trials, Any]] = [
         strategy.StrategySettings,
         strategy.classify,
         unmet=lambda trials: needs(trials, "go", "stop", "ignore", delays=False),
+        about=methods.STRATEGY,
     ),
     Analysis(
         "stop-race",
@@ -133,5 +139,6 @@ ANALYSES: list[Analysis[Trials, Any]] = [
         stop_race.run_race,
         unmet=_needing("go", "stop"),
         warm=_warm_race,
+        about=methods.STOP_RACE,
     ),
 ]

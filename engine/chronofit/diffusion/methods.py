@@ -1,0 +1,91 @@
+"""The diffusion family's methods paragraphs, references and manual pages."""
+
+from chronofit.analysis import About, Done, Reference
+from chronofit.diffusion.choices import Study
+from chronofit.diffusion.fit import TOPIC
+from chronofit.diffusion.settings import DiffusionSettings
+from chronofit.fitting.methods import intervals, means, paragraph, parameters
+from chronofit.words import listed
+
+RATCLIFF = Reference(
+    "Ratcliff & Tuerlinckx, 2002",
+    "Ratcliff, R., & Tuerlinckx, F. (2002). Estimating parameters of the diffusion model: "
+    "Approaches to dealing with contaminant reaction times and parameter variability. "
+    "*Psychonomic Bulletin & Review, 9*, 438-481. https://doi.org/10.3758/BF03196302",
+)
+DMAT = Reference(
+    "Vandekerckhove & Tuerlinckx, 2007",
+    "Vandekerckhove, J., & Tuerlinckx, F. (2007). Fitting the Ratcliff diffusion model to "
+    "experimental data. *Psychonomic Bulletin & Review, 14*, 1011-1026.",
+)
+EZ = Reference(
+    "Wagenmakers et al., 2007",
+    "Wagenmakers, E.-J., van der Maas, H. L. J., & Grasman, R. P. P. P. (2007). An EZ-diffusion "
+    "model for response time and accuracy. *Psychonomic Bulletin & Review, 14*, 3-22. "
+    "https://doi.org/10.3758/BF03194023",
+)
+_CONTAMINANTS = {
+    "default": "Contaminants were modelled as a free share of fast guesses and a free share of "
+    "slow lapses, both choosing at random.",
+    "dmat": f"Contaminants were modelled as guesses and delayed starts ({DMAT}).",
+    "none": "No contaminants were modelled.",
+}
+
+
+def _objective(settings: DiffusionSettings) -> str:
+    if settings.method == "ml":
+        return "by maximising the likelihood of every trial's response and time"
+    edges = {
+        "percentiles": "the 10th, 30th, 50th, 70th and 90th percentiles",
+        "fixed": "DMAT's fixed times",
+        "own": f"{listed((f'{edge:g}' for edge in settings.edges), 30)} ms",
+    }[settings.bins]
+    if settings.lower_edges:
+        lower = listed((f"{edge:g}" for edge in settings.lower_edges), 30)
+        edges += f", and for the lower boundary at {lower} ms"
+    aim = "minimising Pearson's chi-square"
+    aim = "maximising the multinomial likelihood" if settings.method == "multinomial" else aim
+    return f"by {aim} of the counts in RT bins with edges at {edges} ({DMAT})"
+
+
+def _diffusion(done: Done) -> str:
+    settings: DiffusionSettings = done.settings
+    study = Study(done.given, settings)
+    upper = study.sides[1]
+    coding = (
+        f"The upper boundary stood for '{upper[:1].lower()}{upper[1:]}', within-trial noise was "
+        f"s = {settings.scale}, and times are in seconds."
+    )
+    unused = "; ".join(f"{number:,} {reason}" for reason, number in study.unused().items())
+    unused = unused and f"Trials not fitted: {unused}."
+    if settings.method == "ez":
+        return paragraph(
+            "We computed boundary separation, drift rate and non-decision time for each "
+            f"participant and condition with the EZ equations ({EZ}), with standard errors by "
+            "the delta method.",
+            coding,
+            unused,
+            means(done),
+        )
+    late = any(
+        row["use"] == "fitted: later than the deadline"
+        for section in done.sections
+        for row in section.tables.get("trials_used", ())
+    )
+    return paragraph(
+        f"We fitted the diffusion model ({RATCLIFF}) to each participant {_objective(settings)}.",
+        coding,
+        parameters(done, TOPIC),
+        _CONTAMINANTS[settings.contaminants],
+        "Trials that missed the deadline were fitted as censored at it." * late,
+        unused,
+        intervals(done),
+    )
+
+
+def _explorer(_: Done) -> str:
+    return f"We computed the predictions of the diffusion model ({RATCLIFF}) for set parameters."
+
+
+DIFFUSION = About("diffusion.md", _diffusion, (RATCLIFF, DMAT, EZ))
+EXPLORER = About("diffusion.md", _explorer, (RATCLIFF,))

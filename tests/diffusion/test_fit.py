@@ -218,6 +218,12 @@ def test_a_deadline_censors_and_a_missing_code_is_no_time(logged):
     assert covered(result, {"a": 1.4, "v": 1.5, "ter": 0.35})
 
 
+def test_a_timeout_logged_as_an_error_is_censored():
+    data = simulated(6000, deadline=900, w=0.5, **SIMPLE).fillna({"rt_ms": 901})
+    data["correct"] = (data.pop("response") == "1").astype(int)
+    assert covered(fit(data, **SIMPLE), {"a": 1.4, "v": 1.5, "ter": 0.35})
+
+
 def test_misses_without_a_deadline_are_counted_and_flagged():
     data = simulated(deadline=900).drop(columns="deadline_ms")
     assert "without a deadline" in fit(data).fits["flags"].item()

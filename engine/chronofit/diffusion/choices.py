@@ -17,6 +17,8 @@ from chronofit.words import listed
 
 STRAY = 0.05
 """The largest share of responses that may be neither of the two alternatives."""
+TIMEOUT = 0.01
+"""How near the deadline a logged timeout is, as a share of it."""
 OUTCOMES = ("rt_ms", "response", "correct", "excluded")
 UNANSWERED = "no response, and no deadline known"
 
@@ -79,7 +81,9 @@ class Study:
         if settings.deadline is not None:
             deadline = np.full(len(trials), settings.deadline / 1000)
         # Some programs log a timeout as a response time.
-        missed = ~(seconds > 0) | (silent & (seconds >= 0.99 * deadline))
+        missed = ~(seconds > 0) | (silent & (seconds >= (1 - TIMEOUT) * deadline))
+        if not trials.has("response"):
+            missed |= (self._side == 0) & (np.abs(seconds - deadline) <= TIMEOUT * deadline)
         self._censored = missed & (deadline > 0)
         self._deadline = np.where(deadline > 0, deadline, np.nan)
         self._seconds = np.where(self._censored, deadline, seconds)

@@ -102,7 +102,9 @@ class Fitted:
                     lower = upper = nan
             se, lower, upper = self.intervals.get(quantity.name, (se, lower, upper))
             lower, upper = max(lower, low), min(upper, high)
-            if max(width, (upper - lower) / scale) > VAGUE:
+            if upper - lower < TOUCHING * scale and ends:
+                se = lower = upper = nan
+            if upper - lower > VAGUE * scale:
                 flags += (POORLY_DETERMINED,)
         return Estimate(
             *names, value, quantity.condition, se, lower, upper, parameter.unit, flags + self.flags

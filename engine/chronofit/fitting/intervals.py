@@ -70,13 +70,14 @@ def profile(fitted: Fitted, quantity: Quantity) -> Profile:
     known, index = fitted.uncertainty, surface.layout.quantities.index(quantity)
     value, width = known.values[index], known.upper[index] - known.lower[index]
     longest = inf if quantity.coefficient else quantity.parameter.scale / 2
-    step = min(width / 7, longest) or quantity.parameter.scale / 500
+    step = min(width / 7, longest) if width > 1e-9 else quantity.parameter.scale / 200
     sides = [
         np.array([(value, 0.0), *_walk(fitted, surface, quantity, value, sign * step)])
         for sign in (-1, 1)
     ]
     values, rises = np.vstack([sides[0][:0:-1], sides[1]]).T
-    return Profile(quantity, values, rises, *map(_crossing, sides))
+    ends = (nan, nan) if quantity.coefficient else (quantity.parameter.low, quantity.parameter.high)
+    return Profile(quantity, values, rises, *map(_crossing, sides, ends))
 
 
 def _walk(
@@ -108,10 +109,10 @@ def _walk(
         value, coefficients, last = wanted, found.coefficients, rise
 
 
-def _crossing(side: Floats) -> float:
-    """Where the rise passes the 95% point, or the end of the walk if it never does."""
+def _crossing(side: Floats, end: float) -> float:
+    """Where the rise passes the 95% point, or the end of the range if it never does."""
     roots = np.sqrt(np.maximum.accumulate(np.maximum(side[:, 1], 0)))
-    return float(np.interp(Z95, roots, side[:, 0]))
+    return float(np.interp(Z95, roots, side[:, 0], right=end))
 
 
 def with_profiles(fitted: Fitted, profiles: list[Profile]) -> Fitted:

@@ -33,7 +33,7 @@ def _mean(items: Sequence[Estimate]) -> Estimate:
     mean = mean_of(values)
     tally = Counter(flag for item in items for flag in item.flags)
     flags = tuple(
-        f"{number} of {len(items)} {'left out as ' if flag == NOT_DETERMINED else ''}{flag}"
+        f"{number} of {len(items)}: {'left out as ' if flag == NOT_DETERMINED else ''}{flag}"
         for flag, number in tally.items()
     )
     lower, upper = mean.interval

@@ -80,8 +80,10 @@ class ChoiceModel(Model):
         level = np.unique(observed.x, return_inverse=True)[1]
         codes = self.layout.cell, level, (observed.choice > 0).astype(np.int64)
         self.of_trial, first = cross(codes, len(level))
-        self.cell, self.weights = self.layout.cell[first], 1.0 * np.bincount(self.of_trial)
+        self.cell, self.weights = self.layout.cell[first], np.bincount(self.of_trial).astype(float)
         self.x, self.choice = observed.x[first], observed.choice[first]
+        self.plain = bool(self.layout.owner.max(initial=0) <= THRESHOLD)
+        """Lapses, gain and the growth of noise are all held."""
         self.threshold_ranges: dict[str, tuple[float, float]] = {}
         """By condition, once `starts` has searched for a free threshold."""
 
@@ -115,7 +117,7 @@ class ChoiceModel(Model):
         by_mean, by_variance = by_z * self.choice / sd, -by_z * z / sd**2
         slopes = np.zeros((len(NAMES), len(z)))
         slopes[NOISE], slopes[BIAS] = by_variance * noise, by_mean
-        if self.layout.owner.max(initial=0) > THRESHOLD:
+        if not self.plain:
             bend = _bend(self.x, self.reach)
             slopes[LAPSE] = (0.5 - np.exp(logs)) * np.exp(np.minimum(-terms, 30))
             slopes[GAIN] = by_mean * bend * (np.abs(self.x) > threshold)
@@ -132,8 +134,9 @@ class ChoiceModel(Model):
         noise = 1 / np.clip(slope, 0.05 / usual, 20 / usual)
         plain = np.array([noise, np.clip(intercept, -3, 3) * noise, 0, 0.01, 0, 0.05])
         found = [plain]
-        if self.layout.owner.max(initial=0) > THRESHOLD:
+        if not self.plain:
             found.append(np.array([noise / 2, plain[BIAS] / 2, 0, 0.1, 0, 0.4]))
+            found.append(np.array([noise / 4, plain[BIAS], 0, 0.4, 0, 0.8]))
         if self.layout.matrices["threshold"].k:
             start, self.threshold_ranges = search(self, found)
             return [start]

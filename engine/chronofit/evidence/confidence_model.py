@@ -16,7 +16,7 @@ from chronofit.evidence.plots import Sample, confidence_figures
 from chronofit.evidence.ratings import STEP, Rater, between
 from chronofit.evidence.settings import ConfidenceSettings
 from chronofit.figures import Figure
-from chronofit.fitting.design import Design, cross
+from chronofit.fitting.design import cross
 from chronofit.fitting.layout import Layout, Parameter
 from chronofit.fitting.model import Limit, Model
 from chronofit.fitting.optimise import RESTART, climb, legal
@@ -32,11 +32,9 @@ RAREST = 1e-12
 
 def lay_out(first: ChoiceModel, settings: ConfidenceSettings) -> Layout:
     experiment = first.observed.experiment
-    ratings = len(experiment.scale or ())
+    ratings = 0 if settings.even_criteria else len(experiment.scale or ())
     designs = {"meta_noise": settings.meta_noise, "evidence_bias": settings.evidence_bias}
-    for number in range(1, ratings):
-        even = Design.parse(repr(number / ratings))
-        designs[f"criterion_{number}"] = even if settings.even_criteria else settings.criteria
+    designs |= {f"criterion_{number}": settings.criteria for number in range(1, ratings)}
     return Layout(_parameters(experiment, settings, ratings), designs, first.observed.trials)
 
 
@@ -44,8 +42,10 @@ def _parameters(
     experiment: Experiment, settings: ConfidenceSettings, ratings: int
 ) -> list[Parameter]:
     unit, size = ("", 1.0) if settings.source == "report" else (experiment.unit, experiment.typical)
+    # A lognormal's SD grows very fast with its width, so it needs far more room.
+    most = 8.0 if settings.source == "report" else 300 * size
     return [
-        Parameter("meta_noise", "Metacognitive noise", unit, 0.0, 8 * size, size / 2, (0.0,), True),
+        Parameter("meta_noise", "Metacognitive noise", unit, 0.0, most, size / 2, (0.0,), True),
         Parameter("evidence_bias", "Evidence bias", "", 0.02, 15.0, 1.0),
         *(
             Parameter(f"criterion_{n}", f"Criterion {n}", "", 0.0, 1.0, 0.25, (0.0, 1.0))
@@ -92,11 +92,13 @@ class ConfidenceModel(Model):
         self.layout, self.source, self.link = layout, source, first.link
         self.observed = observed = first.observed
         self.name = source if first.name == "probit" else f"{source}-{first.name}"
-        self.ratings = len(layout.parameters) - 1
+        self.ratings = len(observed.experiment.scale or ())
+        self.even = np.arange(1, self.ratings) / self.ratings
+        """The criteria, if the layout has none."""
         self.likelihood = f"choices and {self.ratings} ratings"
-        self.fingerprint = fingerprint([observed.choice, 1.0 * observed.rating])
+        self.fingerprint = fingerprint([observed.choice, observed.rating.astype(float)])
         self.of_trial, own = cross((layout.cell, first.of_trial, observed.rating), len(layout.cell))
-        self.cell, self.weights = layout.cell[own], 1.0 * np.bincount(self.of_trial)
+        self.cell, self.weights = layout.cell[own], np.bincount(self.of_trial).astype(float)
         self.rating, self._in_first = observed.rating[own], first.of_trial[own]
         self.hold(first, held)
 
@@ -123,7 +125,8 @@ class ConfidenceModel(Model):
 
     def _rater(self, values: Floats, cell: int, unit: float) -> Rater:
         own = values[:, cell]
-        return Rater(self.source, self.link, own[0] / unit, own[1], own[2:])
+        criteria = own[2:] if len(own) > 2 else self.even
+        return Rater(self.source, self.link, own[0] / unit, own[1], criteria)
 
     def chances(self, values: Floats) -> Floats:
         """[observation, rating], given the choice."""
@@ -134,7 +137,7 @@ class ConfidenceModel(Model):
             logs = np.log(np.maximum(mixing @ between(rater.below(t)[0]), 0) + RAREST)
             found[group.rows] = np.exp(np.einsum("os,osr->or", group.shares, logs[group.places]))
         attentive = self._attentive[:, None]
-        return attentive * found + (1 - attentive) / self.ratings
+        return np.asarray(attentive * found + (1 - attentive) / self.ratings)
 
     def loglik(self, values: Floats) -> Floats:
         return self.slopes(values)[0]
@@ -171,24 +174,26 @@ class ConfidenceModel(Model):
 
     def limits(self) -> Sequence[Limit]:
         names = [item.name for item in self.layout.parameters[2:]]
-        rule = "the criteria rise (a rating was never used)"
+        rule = "each criterion lies above the one before"
         return [Limit({high: 1, low: -1}, 0.0, rule) for low, high in pairwise(names)]
 
     def starts(self) -> Sequence[Floats]:
-        """Criteria that cut noisy confidence into the ratings' shares, for two levels of noise."""
+        """Criteria that cut noisy confidence into the ratings' shares, at a few levels of noise."""
         counts = np.bincount(self.rating, self.weights, self.ratings) + 0.5
         shares, random = np.cumsum(counts)[:-1] / counts.sum(), np.random.default_rng(0)
         strength = random.choice(self._strength, 1000, p=self.weights / self.weights.sum())
         tails = self.link.cdf(np.maximum(strength, -6)) * random.uniform(1e-6, 1, 1000)
         t = np.abs(np.maximum(strength, -6) - self.link.quantile(tails))
         bias = float(self.layout.offset[1].mean()) or 1.0
-        found = []
-        for noise in (0.25, 1.0):
+        found, tried = [], [(0.25, bias), (1.0, bias)]
+        if self.layout.matrices["evidence_bias"].k:
+            tried += [(4.0, 0.5), (0.5, 3.0)]
+        for noise, bias in tried:
             drawn = Rater(self.source, self.link, noise, bias, shares).draw(t, random)
             # Ties at either end would give a rating no chance at all.
             criteria = 0.998 * np.quantile(drawn, shares) + 0.002 * shares
             found.append(np.array([noise * self._groups[0].unit, bias, *criteria]))
-        return found
+        return [start[: len(self.layout.parameters)] for start in found]
 
     def _refitted(self, first: ChoiceModel) -> Floats:
         surface = Surface(first)

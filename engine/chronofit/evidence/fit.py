@@ -43,15 +43,17 @@ def confidence(trials: Trials, settings: ConfidenceSettings, monitor: Monitor) -
 
     firsts = _choices(experiment, replace(monitor.part(0.1), on_section=publish_choices))
 
+    notes = [scale.finding, *experiment.notes, *experiment.linearity]
+
     def fit_one(name: str) -> Person:
         if name not in firsts:
             experiment.observed(trials.people[name])
             raise Refusal("The choices could not be fitted.")
         first = firsts[name].fitted
         assert isinstance(first, ChoiceFit)
-        return Person.of(fit_confidence(first, settings), Section(CONFIDENCE))
+        section = Section(CONFIDENCE, findings=notes if len(trials.people) == 1 else ())
+        return Person.of(fit_confidence(first, settings), section)
 
-    notes = [scale.finding, *experiment.notes, *experiment.linearity]
     report = _report(CONFIDENCE, experiment, confidence_figures, notes)
     criteria = [f"criterion_{number}" for number in range(1, len(scale))]
     wanted = [name for name in settings.pooled or TYPE_2 if name in TYPE_2]
@@ -60,7 +62,7 @@ def confidence(trials: Trials, settings: ConfidenceSettings, monitor: Monitor) -
 
 
 def _require_free(settings: PsychometricSettings) -> None:
-    for name in settings.pooled:
+    for name in map(str, settings.pooled):
         even = name == "criteria" and getattr(settings, "even_criteria", False)
         if even or getattr(settings, name).fixed is not None:
             raise Refusal(f"The group model cannot pool {name}, which is held.")

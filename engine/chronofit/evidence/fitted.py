@@ -1,7 +1,7 @@
 """What the fits of this family need beyond the usual standard errors and rows."""
 
 import copy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from math import inf, nan
 
@@ -15,10 +15,13 @@ from chronofit.evidence.confidence_model import ConfidenceModel, lay_out
 from chronofit.evidence.observed import Observed
 from chronofit.evidence.settings import ConfidenceSettings
 from chronofit.fitting.fitted import AT_LIMIT, NOT_DETERMINED, Fitted, fit_model
+from chronofit.fitting.intervals import profile
 from chronofit.fitting.surface import Surface
-from chronofit.fitting.uncertainty import Z95, Uncertainty, slices, uncertainty
+from chronofit.fitting.uncertainty import NO_SPREAD, Z95, Uncertainty, slices, uncertainty
 from chronofit.results import Estimate, Fit
 
+WIDEST_REACH = 1.5
+"""Half an interval of metacognitive noise, in its logarithm, that the curvature is good for."""
 NO_SLOPE = "choices are too near chance, or too near perfect, to measure noise"
 
 
@@ -46,12 +49,11 @@ class ChoiceFit(Fitted):
             lower[index] = value / (1 + share)
             longest = value + 10 * quantities[index].parameter.scale
             upper[index] = min(value / (1 - share), longest) if share < 1 else inf
-        # Everything else is measured against the noise.
+        # Bias is measured against the noise.
         lost = {quantities[index].condition for index in noises if upper[index] == inf}
-        plain = self.model.layout.owner.max(initial=0) <= THRESHOLD
         for index, item in enumerate(quantities):
             if lost and (item.condition in lost or len(lost) == len(noises)):
-                upper[index] = inf if plain or item.parameter.name == "bias" else upper[index]
+                upper[index] = inf if item.parameter.name == "bias" else upper[index]
         return replace(known, lower=lower, upper=upper)
 
     def _with_range(self, estimate: Estimate, value: float) -> Estimate:
@@ -69,8 +71,9 @@ class ChoiceFit(Fitted):
 
     @property
     def measured(self) -> bool:
-        """Whether the noise is known in any condition."""
-        return any(np.isfinite(it.estimate) for it in self.estimates if it.parameter == "noise")
+        """False if the noise is unknown in every condition, with no other parameter to blame."""
+        noises = [item.estimate for item in self.estimates if item.parameter == "noise"]
+        return bool(np.isfinite(noises).any() or not self.model.plain)
 
     @cached_property
     def fit(self) -> Fit:
@@ -88,40 +91,25 @@ def fit_choices(observed: Observed) -> ChoiceFit:
     return fitted if fitted.measured else replace(fitted, flags=(NO_SLOPE, *fitted.flags))
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@dataclass(frozen=True, eq=False)
 class ConfidenceFit(Fitted):
-    first: ChoiceFit
-
-    @cached_property
-    def estimates(self) -> tuple[Estimate, ...]:
-        """Metacognitive noise acts through its square when small, and its logarithm when large."""
-        known = self.uncertainty
-        lower, upper = known.lower.copy(), known.upper.copy()
-        for index, item in enumerate(self.model.layout.quantities):
-            parameter = item.parameter
-            if parameter.spread and not (item.coefficient or item.fixed):
-                floor = (parameter.scale / 2) ** 2
-                middle = known.values[index] ** 2 + floor
-                reach = (upper[index] ** 2 - known.values[index] ** 2) / middle
-                ends = middle * np.exp(np.array([-1, 1]) * min(reach, 50)) - floor
-                lower[index], upper[index] = np.sqrt(np.clip(ends, 0, parameter.high**2))
-                if ends[0] <= 0 and ends[1] > parameter.high**2 and reach > 10:
-                    upper[index] = inf
-        skewed = replace(known, lower=lower, upper=upper)
-        return Fitted(self.model, self.optimum, skewed, self.flags, self.intervals).estimates
+    model: ConfidenceModel
+    first: ChoiceFit = field(kw_only=True)
 
     @cached_property
     def fit(self) -> Fit:
         """Of both stages. Fits are nested only if they rest on the same type 1 fit."""
         own, first = super().fit, self.first.fit
         held = self.first.model.strength(self.first.values)[self.first.model.of_trial]
+        criteria = enumerate(self.model.even, 1)
+        even = {f"criterion_{number}": np.array([[value]]) for number, value in criteria}
         return replace(
             own,
             k=own.k + first.k,
             names=first.names + own.names,
             coefficients=np.array([it.estimate for it in (*self.first.estimates, *self.estimates)]),
             covariance=block_diag(np.asarray(first.covariance), np.asarray(own.covariance)),
-            designs={**own.designs, "type 1 fit": held[:, None]},
+            designs={**even, **own.designs, "type 1 fit": held[:, None]},
             bounds={**first.bounds, **own.bounds},
         )
 
@@ -138,7 +126,37 @@ def fit_confidence(first: ChoiceFit, settings: ConfidenceSettings) -> Confidence
     passed_on = _passed_on(model, found.optimum.coefficients, part.covariance, first)
     known = uncertainty(layout, [replace(part, covariance=part.covariance + passed_on)])
     flags = tuple(dict.fromkeys(found.flags + first.flags))
-    return ConfidenceFit(model, found.optimum, known, flags, first=first)
+    return ConfidenceFit(model, found.optimum, _noise_intervals(found, known), flags, first=first)
+
+
+def _noise_intervals(found: Fitted, known: Uncertainty) -> Uncertainty:
+    """Metacognitive noise acts through its square when small, and its logarithm when large.
+
+    An interval that reaches from the one into the other comes from the likelihood's profile.
+    """
+    covariance, ends = known.covariance.copy(), {}
+    for index, item in enumerate(found.model.layout.quantities):
+        parameter, square = item.parameter, known.values[index] ** 2
+        if not parameter.spread or item.coefficient or item.fixed:
+            continue
+        half, floor = known.upper[index] ** 2 - square, (parameter.scale / 2) ** 2
+        if (reach := half / (square + floor)) < WIDEST_REACH:
+            ends[index] = np.sqrt(np.maximum((square + floor) * np.exp([-reach, reach]) - floor, 0))
+            continue
+        walked = profile(found, item)
+        # Noise without end is a real possibility: confidence that ignores the evidence.
+        endless, open_below = walked.rises[[-1, 0]] < Z95**2
+        upper = walked.upper if not endless else inf if open_below else parameter.high
+        ends[index] = np.array([walked.lower, upper])
+        # The criteria move with the noise, so they gain from its narrower interval.
+        shrunk = min(np.abs(ends[index] ** 2 - square).max() / half, 1.0)
+        along = covariance[index] / np.sqrt(covariance[index, index])
+        covariance -= (1 - shrunk**2) * np.outer(along, along)
+    errors = np.sqrt(np.maximum(np.diag(covariance), 0))
+    spans = known.values[:, None] + Z95 * np.outer(errors, [-1, 1])
+    for index, own in ends.items():
+        spans[index] = own
+    return Uncertainty(known.values, covariance, *spans.T)
 
 
 def _passed_on(model: ConfidenceModel, best: Floats, own: Floats, first: ChoiceFit) -> Floats:
@@ -146,7 +164,8 @@ def _passed_on(model: ConfidenceModel, best: Floats, own: Floats, first: ChoiceF
     layout, held = first.model.layout, first.optimum.coefficients
     covariance = slices(Surface(first.model), first.optimum)[0].covariance
     errors = np.sqrt(np.maximum(np.diag(covariance), 0))
-    moves = np.zeros((len(best), layout.k))
+    # Where `own` was measured, since a spread of zero has no slope.
+    best, moves = model.layout.widened(best, NO_SPREAD), np.zeros((len(best), layout.k))
     here = Surface(model).height(best)[1]
     for index in np.flatnonzero((layout.owner != THRESHOLD) & (errors > 1e-9 * layout.scales)):
         step, other = 1e-3 * min(errors[index], layout.scales[index]), copy.copy(model)

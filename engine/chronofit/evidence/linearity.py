@@ -23,6 +23,7 @@ from chronofit.words import p_value
 
 TOPIC = "Linearity"
 COLUMN = "linearized"
+UNIT = "share of the strongest"
 BEFORE, AFTER = 0, 1
 """Their colours."""
 SLIGHT = 0.05
@@ -109,8 +110,10 @@ class Check:
         curve = found.curve
         known = [(nan, nan, nan)] * (len(curve.levels) - len(spans)) + spans.tolist()
         estimates = [
-            Estimate(found.method, "evidence", value, name, *span, "share of the strongest")
-            for name, value, span in zip(curve.levels, curve.evidence, known, strict=True)
+            Estimate(found.method, "evidence", value, name, se, lower, upper, UNIT)
+            for name, value, (se, lower, upper) in zip(
+                curve.levels, curve.evidence, known, strict=True
+            )
         ]
         if len(estimates) > len(spans):
             estimates[0] = replace(estimates[0], flags=("fixed",))

@@ -15,7 +15,7 @@ from chronofit.evidence.curve import Curve, interpolate
 from chronofit.evidence.pooled import Counts, Estimated
 from chronofit.evidence.settings import LinearitySettings
 from chronofit.evidence.study import Study
-from chronofit.evidence.within import Cells, Shared, fit_free, fit_given, splines
+from chronofit.evidence.within import Cells, Shared, fit_free, fit_given, inflation, splines
 from chronofit.fitting.inference import LEVEL
 from chronofit.monitor import checkpoint
 from chronofit.results import Test
@@ -26,7 +26,7 @@ MOST_KNOTS = 400
 FEW_LEVELS, FULL_LEVEL = 10, 200
 FEWEST_TRIALS = 100
 USUAL_SMOOTHING = 0.1
-CLEARLY_BETTER = 10.0
+CLEARLY_BETTER = 6.0
 """In BIC."""
 TAILORED = 0.15
 """Of the variance in the magnitudes' ranks, the share that lies between participants."""
@@ -81,9 +81,11 @@ class Tally:
 
     def free(self, size: int) -> Shared:
         if size not in self._free:
-            basis = splines(self.levels, self.sizes, size)
-            self._free[size] = fit_free(self.cells, basis, self.straight)
+            self._free[size] = fit_free(self.cells, self._basis(size), self.straight)
         return self._free[size]
+
+    def _basis(self, size: int) -> Floats:
+        return splines(self.levels, self.sizes, size, self.study.proportional)
 
     @property
     def richest(self) -> int:
@@ -94,13 +96,14 @@ class Tally:
 
     def test(self, condition: str, given: Shared | None = None) -> Test:
         """The likelihood ratio of a freely bending curve to the straight, or the given, one."""
-        free = self.free(self.richest)
-        if not free.free:
+        given = given or self.straight
+        excess, freedom = inflation(self.cells, self._basis(self.richest), given)
+        if not freedom:
             return Test("linearity", "no test: each participant has one magnitude", condition)
-        statistic = max(2 * (free.loglik - (given or self.straight).loglik), 0.0)
-        p = float(special.chdtrc(free.free, statistic))
+        statistic = max(2 * (self.free(self.richest).loglik - given.loglik) - excess, 0.0)
+        p = float(special.chdtrc(freedom, statistic))
         verdict = "not linear" if p < LEVEL else "no departure from linearity detected"
-        return Test("linearity", verdict, condition, statistic, free.free, p=p)
+        return Test("linearity", verdict, condition, statistic, freedom, p=p)
 
     def shaped(self, fit: Shared, change: Floats | float = 0.0) -> Floats:
         sign = 1 if fit.curve @ self.sizes >= 0 else -1
@@ -152,12 +155,13 @@ class Linearization:
 
     @cached_property
     def _size(self) -> int:
-        """The number of columns for the curve within participants, by AIC."""
+        """The number of columns for the curve within participants, by BIC."""
         tally, most = self.tally, self.tally.richest
         if most == len(tally.levels):
             return most
         sizes = sorted({min(size, most) for size in (3, 4, 6, 8)})
-        return min(sizes, key=lambda size: size - tally.free(size).loglik)
+        price = log(tally.sizes.sum()) / 2
+        return min(sizes, key=lambda size: price * size - tally.free(size).loglik)
 
     def _estimator(self, counts: Counts, method: str) -> Callable[[Counts], Estimated]:
         if method == "levels":
@@ -185,8 +189,10 @@ class Linearization:
             if estimate:
                 raw = estimate(tally.counts.drawn(random))[0]
             else:
-                fit = tally.free(self._size)
-                raw = tally.shaped(fit, fit.wobble @ random.standard_normal(fit.free))
+                # A stiff curve's own errors would leave out how far it is from the truth.
+                rich = tally.free(tally.richest)
+                change = rich.wobble @ random.standard_normal(rich.free)
+                raw = tally.shaped(tally.free(self._size), change)
             curve[:] = raw / (raw.max() or nan)
         return found
 

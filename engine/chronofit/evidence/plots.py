@@ -38,7 +38,7 @@ def means(bins: Ints, *columns: Floats) -> list[Floats]:
     sizes = np.bincount(bins)
     filled = sizes > 0
     sums = (np.bincount(bins, column)[filled] for column in columns)
-    return [1.0 * sizes[filled], *(total / sizes[filled] for total in sums)]
+    return [sizes[filled].astype(float), *(total / sizes[filled] for total in sums)]
 
 
 def share_points(label: str, x: Floats, shares: Floats, sizes: Floats, colour: Colour) -> Layer:
@@ -77,8 +77,8 @@ def confidence_figures(samples: Sequence[Sample]) -> tuple[Figure, ...]:
     assert experiment.scale is not None
     points = experiment.scale.points
     names = "x", "place", "choice", "rating", "condition"
-    predicted, x, place, choice, rating, conditions = _joined(samples, *names)
-    rating = rating.astype(np.int64)
+    predicted, x, place, choice, rated, conditions = _joined(samples, *names)
+    rating = rated.astype(np.int64)
     outcomes: dict[str, tuple[Mask, Colour]] = {
         "Correct": (place * choice >= 0, 0),
         "Wrong": (place * choice <= 0, 1),

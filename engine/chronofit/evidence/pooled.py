@@ -29,7 +29,8 @@ class Counts:
     def drawn(self, random: np.random.Generator) -> "Counts":
         """With each level's trials drawn again, with replacement."""
         rates = self.positive / np.maximum(self.trials, 1)
-        return replace(self, positive=1.0 * random.binomial(self.trials.astype(np.int64), rates))
+        positive = random.binomial(self.trials.astype(np.int64), rates)
+        return replace(self, positive=positive.astype(float))
 
     def evidence(self, total: Callable[[Floats], Floats]) -> tuple[Floats, Floats]:
         """The evidence and its standard error in each of the sets of levels that `total` sums."""

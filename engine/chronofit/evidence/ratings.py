@@ -97,7 +97,7 @@ class Rater:
             if with_density:
                 logs = (a - 1) * np.log(criteria) + (b - 1) * np.log1p(-criteria)
                 density = np.exp(logs - special.betaln(a, b))
-            return special.betainc(a, b, criteria), density
+            return np.asarray(special.betainc(a, b, criteria), dtype=float), density
         readout, crossings = self.source == "readout", self._crossings
         v = log_variance(noise / t if readout else noise)
         z = (np.log(crossings / t) + (-v if readout else v)) / np.sqrt(v)

@@ -4,7 +4,7 @@ from math import floor, log10
 
 import numpy as np
 
-from chronofit.arrays import Floats, Mask
+from chronofit.arrays import Floats, Ints, Mask
 from chronofit.errors import Refusal
 from chronofit.evidence.settings import ConfidenceSettings
 from chronofit.evidence.study import CLEAR, STRAY, Study
@@ -78,7 +78,7 @@ def _rounded(values: Floats) -> tuple[float, float]:
     return float(low * unit), float(high * unit)
 
 
-def _refuse_strays(values: Floats, counts: Floats) -> None:
+def _refuse_strays(values: Floats, counts: Ints) -> None:
     """A rare value far off one end, such as -1 or 99, is usually a code for no answer."""
     gaps = np.diff(values)
     for end, rest in ((0, values[1:]), (-1, values[:-1])):

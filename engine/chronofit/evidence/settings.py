@@ -16,6 +16,8 @@ from chronofit.trials.table import BLANK, Trials
 MOST_RATINGS = 30
 LinkName = Literal["probit", "logistic"]
 Source = Literal["report", "readout", "temperature"]
+FirstStage = Literal["noise", "bias", "lapse", "gain", "noise_growth"]
+BothStages = Literal[FirstStage, "meta_noise", "evidence_bias", "criteria"]
 _FORMS = (
     " A number holds it, ~ 1 fits one value, ~ 0 + C(block) one for each block, and "
     "~ 1 + dose a line."
@@ -43,6 +45,11 @@ def source_setting() -> Any:
         "Where metacognitive noise enters: in the report of confidence, in the readout of the "
         "evidence, or in the observer's estimate of their own noise (temperature).",
     )
+
+
+def _pooled() -> Any:
+    meaning = "Which ones the group model pools. By default, all that are free."
+    return setting((), "Pooled parameters", meaning, folded=True)
 
 
 def _design(text: str, label: str, meaning: str, *, folded: bool = True) -> Any:
@@ -144,9 +151,7 @@ class PsychometricSettings(StimulusSettings):
     )
     noise_growth: Design = _design("0", "Noise growth", "How noise grows with the signal.")
     group: Pooling = pooling_setting()
-    pooled: tuple[Literal["noise", "bias", "lapse", "gain", "noise_growth"], ...] = setting(
-        (), "Pooled parameters", "Which the group model pools. By default, all.", folded=True
-    )
+    pooled: tuple[FirstStage, ...] = _pooled()
     intervals: Intervals = intervals_setting()
 
     def __post_init__(self) -> None:
@@ -156,15 +161,7 @@ class PsychometricSettings(StimulusSettings):
 
 @dataclass(frozen=True)
 class ConfidenceSettings(PsychometricSettings):
-    pooled: tuple[  # type: ignore[assignment]
-        Literal[
-            "noise", "bias", "lapse", "gain", "noise_growth", "meta_noise", "evidence_bias",
-            "criteria",
-        ],
-        ...,
-    ] = setting(
-        (), "Pooled parameters", "Which the group model pools. By default, all.", folded=True
-    )  # fmt: skip
+    pooled: tuple[BothStages, ...] = _pooled()  # type: ignore[assignment]
     source: Source = source_setting()
     meta_noise: Design = _design(
         "~ 1", "Metacognitive noise", "How noisy confidence is.", folded=False

@@ -113,7 +113,7 @@ def simulate(settings: Choosing, trials: int, random: np.random.Generator) -> pd
         )
         guesses = random.random(trials)
         if len(criteria):
-            drawn = np.searchsorted(criteria, drawn) + 1.0
+            drawn = np.searchsorted(criteria, drawn).astype(float) + 1
             guesses = np.floor(guesses * (len(criteria) + 1)) + 1
         columns["confidence"] = np.where(lapsed, guesses, drawn)
     return pd.DataFrame(columns, copy=False)

@@ -8,6 +8,7 @@ result is the joint maximum of the likelihood.
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from math import nan
 from typing import Any, Literal
 
@@ -17,7 +18,7 @@ from scipy import special
 from chronofit.arrays import Floats, Ints
 from chronofit.fitting.fitted import NOT_CONVERGED, Fitted
 from chronofit.fitting.inference import LEVEL, Mean
-from chronofit.fitting.optimise import Optimum, along, ascend, legal
+from chronofit.fitting.optimise import Optimum, along, ascend, legal, whitening
 from chronofit.fitting.people import Person, Report
 from chronofit.fitting.summary import doubts, group_estimates, in_words, parameter_figures
 from chronofit.fitting.surface import TOUCHING, Surface
@@ -83,7 +84,7 @@ class Member(Surface):
     def height(self, coefficients: Floats) -> tuple[float, Floats]:
         loglik, gradient = super().height(coefficients)
         force = self.pull @ (coefficients - self.centre)
-        return loglik - force @ (coefficients - self.centre) / 2, gradient - force
+        return loglik - float(force @ (coefficients - self.centre)) / 2, gradient - force
 
     def information(self, coefficients: Floats) -> Floats:
         return super().information(coefficients) + self.pull
@@ -99,16 +100,30 @@ class Member(Surface):
         self.coefficients = found = ascend(self, start).coefficients
         self.loglik, gradient = super().height(found)
         information = super().information(found) + 1e-6 * self.layout.metric
+        if prior.between.any():
+            gradient = gradient + self._skew(information, gradient)
         rest = np.delete(np.eye(len(found)), own, axis=1)
         if (touched := self.walls[self.room(found) < TOUCHING] @ rest).any():
             rest = rest @ along(np.eye(rest.shape[1]), touched)
         cross = information[own] @ rest
         precision, shift = np.zeros((self.size, self.size)), np.zeros(self.size)
-        precision[np.ix_(self.places, self.places)] = mine = information[
-            np.ix_(own, own)
-        ] - cross @ np.linalg.solve(rest.T @ information @ rest, cross.T)
+        explained = cross @ np.linalg.solve(rest.T @ information @ rest, cross.T)
+        mine = information[np.ix_(own, own)] - explained
+        precision[np.ix_(self.places, self.places)] = mine
         shift[self.places] = mine @ found[own] + gradient[own]
         return precision, shift
+
+    def _skew(self, information: Floats, gradient: Floats) -> Floats:
+        """What averaging over the posterior adds to the gradient, so that means are fitted.
+
+        Modes alone would pull the group's value towards where estimates are most precise.
+        """
+        found, reach = np.zeros(len(gradient)), 0.5
+        for axis in reach * whitening(information + self.pull).T:
+            points = self.coefficients + axis, self.coefficients - axis
+            if min(self.room(point).min(initial=0) for point in points) >= 0:
+                found += sum(Surface.height(self, point)[1] - gradient for point in points)
+        return found / (2 * reach**2)
 
     def bounds(self) -> Floats:
         """Its walls on the pooled coefficients alone, with their floors as a last column."""
@@ -126,7 +141,7 @@ class Member(Surface):
         if not prior.between.any():
             found[self.pooled] = prior.mean[self.places]
         top = Optimum(found, super().height(found)[0])
-        known = uncertainty(self.layout, [Slice(top, covariance)])
+        known = uncertainty(self.layout, [Slice(top, covariance.astype(float))])
         return replace(self.fitted, optimum=top, uncertainty=known, flags=(), intervals={})
 
 
@@ -156,7 +171,11 @@ def _fit_prior(precision: Floats, shift: Floats, between: Floats, bounds: Floats
     if (room < 0).any():
         axes = np.linalg.cholesky((error + error.T) / 2)
         inside: Any = {"type": "ineq", "fun": lambda y: room + walls @ axes @ y}
-        nearest = minimize(lambda y: y @ y, 0 * mean, method="SLSQP", constraints=inside)
+
+        def distance(y: Floats) -> float:
+            return float(y @ y)
+
+        nearest = minimize(distance, np.zeros(len(mean)), method="SLSQP", constraints=inside)
         mean = mean + axes @ nearest.x
     return Prior(mean, between, error)
 
@@ -173,7 +192,7 @@ def _solve(members: Sequence[Member], random: bool, monitor: Monitor) -> tuple[P
     stride, before = 1.0, np.zeros(len(spread))
     for number in range(MOST_ROUNDS):
         share = monitor.part(0.25 * 0.75**number)
-        sites = share.map(lambda member, prior=prior: member.settle(prior), members)  # type: ignore[misc]
+        sites = share.map(partial(Member.settle, prior=prior), members)
         precision, shift = map(np.array, zip(*sites, strict=True))
         found = _fit_prior(precision, shift, prior.between, bounds)
         errors = np.sqrt(np.diag(found.error))

@@ -54,7 +54,8 @@ def test_the_likelihood_is_exact(source, meta_noise, continuous):
     truth = {"source": source, "meta_noise": meta_noise, "evidence_bias": 1.2}
     data = chronofit.simulate("confidence", truth, trials=400, noise=0.4, continuous=continuous)
     result = run("confidence", data, **truth, even_criteria=True, scale="1,4")
-    assert result.fits["loglik"][0] == pytest.approx(scored(data, own(result), source), abs=1e-3)
+    values = pd.concat([own(result), pd.Series([0.25, 0.5, 0.75], CRITERIA)])
+    assert result.fits["loglik"][0] == pytest.approx(scored(data, values, source), abs=1e-3)
 
 
 @pytest.mark.parametrize("link", ["probit", "logistic"])

@@ -133,8 +133,9 @@ def test_a_pilot_curve_is_saved_and_applied(bent, tmp_path):
 
 def test_a_curve_saved_from_the_same_trials_is_cross_fitted(bent, tmp_path):
     chronofit.export(run("linearity", bent), tmp_path)
-    applied = run("psychometric", bent, curve=tmp_path / "curve.csv")
-    pd.testing.assert_frame_equal(applied.fits, run("psychometric", bent, linearize=True).fits)
+    some = bent.query("participant != 'sim01'")
+    applied = run("psychometric", some, curve=tmp_path / "curve.csv")
+    pd.testing.assert_frame_equal(applied.fits, run("psychometric", some, linearize=True).fits)
 
 
 @given(st.text(max_size=40))

@@ -37,7 +37,7 @@ class Curve:
     """Magnitudes, or the names of difficulty levels."""
     evidence: tuple[float, ...]
     source: str = ""
-    """A digest of the choices that it was estimated from."""
+    """Digests of the choices that it was estimated from."""
     from_file: ClassVar[bool] = True
 
     def __str__(self) -> str:
@@ -46,8 +46,9 @@ class Curve:
 
     @property
     def rows(self) -> list[Row]:
+        first = self.levels[0]
         return [
-            {"magnitude": name, "evidence": value, "source": self.source}
+            {"magnitude": name, "evidence": value, "source": self.source * (name == first)}
             for name, value in zip(self.levels, self.evidence, strict=True)
         ]
 
@@ -61,7 +62,9 @@ class Curve:
                 points = given["evidence"]
                 return _checked(list(points), list(points.values()), given.get("source", ""))
             frame = Attached.parse(text).frame.rename(columns=lambda name: name.strip().lower())
-            source = frame["source"].iloc[0] if "source" in frame else ""
+            source = (
+                " ".join(map(str, frame["source"].dropna())).strip() if "source" in frame else ""
+            )
             return _checked(frame["magnitude"].tolist(), frame["evidence"].tolist(), source)
         except Refusal:
             raise

@@ -41,6 +41,8 @@ def confidence(trials: Trials, settings: ConfidenceSettings, monitor: Monitor) -
         topic = section.topic if section.topic == CHOICES else f"Choice {section.topic.lower()}"
         monitor.on_section(replace(section, topic=topic, fits=()))
 
+    # The topic that is published first is the one that opens.
+    monitor.publish(Section(CONFIDENCE, findings=[Finding("Fitting the choices first.")]))
     firsts = _choices(experiment, replace(monitor.part(0.1), on_section=publish_choices))
 
     notes = [scale.finding, *experiment.notes, *experiment.linearity]

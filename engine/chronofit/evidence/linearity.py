@@ -10,7 +10,7 @@ from chronofit.evidence.linearize import FEW_LEVELS, Linearization, Tally, apply
 from chronofit.evidence.plots import CHOICE_AXIS, bins_of, means, share_points
 from chronofit.evidence.pooled import bin_sums
 from chronofit.evidence.settings import LinearitySettings
-from chronofit.evidence.study import Study
+from chronofit.evidence.study import COLUMN, Study
 from chronofit.evidence.within import Cells, fit_given
 from chronofit.figures import Axis, Colour, Figure, layer
 from chronofit.fitting.inference import LEVEL
@@ -22,7 +22,6 @@ from chronofit.trials.table import Trials, fingerprint
 from chronofit.words import p_value
 
 TOPIC = "Linearity"
-COLUMN = "linearized"
 UNIT = "share of the strongest"
 BEFORE, AFTER = 0, 1
 """Their colours."""
@@ -224,7 +223,7 @@ class Check:
         if found.passed_over:
             detail += f"This fits clearly better than pooling {_METHODS[found.passed_over]}. "
         if self.settings.curve:
-            detail += "The saved curve is from these same trials, so it was estimated anew. "
+            detail += "The saved curve saw some of these same trials, so it was estimated anew. "
         if self.settings.cross_fit:
             detail += (
                 f"The column '{COLUMN}' is estimated from {found.folds_in_words}, so AICs of "

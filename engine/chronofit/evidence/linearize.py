@@ -248,9 +248,9 @@ def usual_linearization(study: Study) -> Linearization:
 
 
 def saved_curve(study: Study) -> Curve | None:
-    """Unless it comes from these very choices, and so would flatter every fit."""
+    """Unless it comes from any of these participants' choices, and so would flatter every fit."""
     curve = study.settings.curve
-    return None if curve is None or curve.source == study.digest else curve
+    return curve if curve and set(curve.source.split()).isdisjoint(study.digest.split()) else None
 
 
 def apply_curve(study: Study, curve: Curve) -> tuple[Floats, str]:

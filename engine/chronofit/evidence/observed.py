@@ -11,7 +11,7 @@ from chronofit.errors import Refusal
 from chronofit.evidence.linearize import Tally, apply_curve, saved_curve, usual_linearization
 from chronofit.evidence.scale import Scale
 from chronofit.evidence.settings import PsychometricSettings
-from chronofit.evidence.study import Study
+from chronofit.evidence.study import COLUMN, Study
 from chronofit.evidence.within import Cells, fit_given
 from chronofit.fitting.design import MOST_LISTED, Design, cells_of
 from chronofit.fitting.inference import LEVEL
@@ -89,7 +89,7 @@ class Experiment:
         linearization = usual_linearization(study)
         why = ""
         if self.settings.curve:
-            why = "The saved curve is from these same trials, so it was estimated anew. "
+            why = "The saved curve saw some of these same trials, so it was estimated anew. "
         elif not self.settings.linearize:
             why = f"The values of '{study.label}' are not magnitudes, so they were linearized. "
         detail = (
@@ -112,15 +112,15 @@ class Experiment:
     def linearity(self) -> list[Finding]:
         """A warning, if the fit rests on magnitudes that the choices contradict."""
         study = self.study
-        flexible = any(self.designs[name].fixed != 0 for name in ("threshold", "lapse", "gain"))
-        if self.linearized or flexible or self.designs["noise_growth"].fixed != 0:
+        bends = (self.designs[name] for name in ("threshold", "lapse", "gain", "noise_growth"))
+        if self.linearized or study.column == COLUMN or any(item.fixed != 0 for item in bends):
             return []
         if np.ptp(study.magnitude[study.used & (study.side != 0)]) == 0:
             detail = "Noise is 2 / d' times that strength. A column for difficulty can be chosen."
             return [Finding("All stimuli have one strength.", detail)]
         if not (p := Tally(study, study.magnitude, study.used).test("").p) < LEVEL:
             return []
-        detail = f"The model assumes that it is ({p_value(p)}). See the linearity check."
+        detail = f"The model assumes so, and the test gives {p_value(p)}. Choose Linearize."
         return [Finding("Evidence is not proportional to the stimulus.", detail, "doubt")]
 
     def observed(self, rows: Ints) -> Observed:

@@ -14,7 +14,7 @@ BINS = 12
 MOST_PANELS = 7
 FEWEST_SHOWN = 5
 """A mean of fewer ratings is left off a plot."""
-CHOICE_AXIS = Axis("Share of positive responses", span=(0, 1))
+CHOICE_AXIS = Axis("P(positive)", span=(0, 1))
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,5 +108,5 @@ def confidence_figures(samples: Sequence[Sample]) -> tuple[Figure, ...]:
                 layer("dashes", f"{name}, fitted", points, predicted[own].mean(0), colour)
             )
             layers.append(share_points(name, points, shares, own.sum(), colour))
-    axes = Axis("Confidence"), Axis("Share of those choices")
+    axes = Axis("Confidence"), Axis("Share of trials")
     return (*figures, Figure("ratings", "How often each rating is given", *axes, tuple(layers)))

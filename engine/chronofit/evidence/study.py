@@ -18,6 +18,8 @@ from chronofit.results import Finding, Row
 from chronofit.trials.table import Trials, fingerprint
 from chronofit.words import count, listed
 
+COLUMN = "linearized"
+"""What the linearity check offers to add to the data."""
 STRAY = 0.05
 """The largest share of responses that may be neither of the two alternatives."""
 CLEAR = 3.0
@@ -195,14 +197,16 @@ class Study:
 
     @cached_property
     def digest(self) -> str:
-        """Of the choices, whatever screening excludes. A saved curve carries it."""
-        codes = pd.factorize(self.choice, use_na_sentinel=False)[0].astype(float)
-        return "choices-" + fingerprint([codes])
+        """A word for each participant's choices, whatever screening excludes."""
+        choices = (self.choice[rows] for rows in self.trials.people.values() if len(rows) > 40)
+        codes = (pd.factorize(own, use_na_sentinel=False)[0] for own in choices)
+        return " ".join(f"c{fingerprint([own.astype(float)])[:11]}" for own in codes if own.any())
 
     @property
     def label(self) -> str:
         """What an axis calls the magnitudes."""
-        return self.difficulty or ("Stimulus" if self.column == "stimulus" else self.column)
+        names = {"stimulus": "Stimulus", COLUMN: "Linearized evidence"}
+        return self.difficulty or names.get(self.column, self.column)
 
     def unused(self, rows: Ints | slice = slice(None)) -> dict[str, int]:
         """How many of these trials are not used, each under its first reason."""

@@ -3,13 +3,14 @@
 import gc
 import sys
 
-from PySide6.QtCore import QTimer
+from PySide6.QtCore import QObject, Qt, QTimer
 from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QApplication
 
 from chronofit_resources import FOLDER
 
-COLLECT_EVERY_MS = 500
+COLLECT_EVERY_MS = 50
+MOST_YOUNG, MOST_TICKS, MOST_OLD = 20_000, 100, 1_000_000
 
 
 def create_application() -> QApplication:
@@ -22,11 +23,25 @@ def create_application() -> QApplication:
     # A collection that happened to start in a worker would destroy widgets in the wrong thread.
     gc.disable()
     timer = QTimer(application, interval=COLLECT_EVERY_MS)
-    timer.timeout.connect(_collect_garbage)
+    timer.timeout.connect(_Collector(application).step)
     timer.start()
     return application
 
 
-def _collect_garbage() -> None:
-    """A full collection walks all of numba's objects and would stall the window."""
-    gc.collect(1 if gc.get_count()[1] >= 10 else 0)
+class _Collector(QObject):
+    """Collects in steps that are short even while a worker makes objects as fast as it can."""
+
+    young = old = 0
+
+    def step(self) -> None:
+        fresh, ticks, _ = gc.get_count()
+        self.young += fresh
+        away = QApplication.applicationState() != Qt.ApplicationState.ApplicationActive
+        if self.old > MOST_OLD and away and fresh < 100:
+            gc.collect()  # This walks everything, so it waits until nobody is looking.
+            self.young = self.old = 0
+        elif self.young > MOST_YOUNG or ticks >= MOST_TICKS:
+            gc.collect(1)
+            self.young, self.old = 0, self.old + self.young
+        else:
+            gc.collect(0)

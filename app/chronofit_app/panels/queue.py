@@ -89,8 +89,8 @@ class QueuePanel(QWidget):
         if entry.state is State.FAILED:
             return f"Failed: {entry.problem}"
         if entry.state is State.DONE:
-            stale = self.out_of_date(entry.job)
-            return "Out of date" if stale else f"Done in {_duration(entry.seconds)}"
+            done = f"Done in {_duration(entry.seconds)}" if entry.seconds else "Done"
+            return "Out of date" if self.out_of_date(entry.job) else done
         return str(entry.state.value)
 
     def _announce(self) -> None:

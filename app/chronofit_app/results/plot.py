@@ -101,7 +101,8 @@ class Plot(QFrame):
             item = self.addAction(text, QKeySequence(keys), action)
             item.setShortcutContext(Qt.ShortcutContext.WidgetWithChildrenShortcut)
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
-        self.canvas.setContextMenuPolicy(Qt.ContextMenuPolicy.NoContextMenu)
+        # Dragging with the right button zooms, so on the canvas only a click opens the menu.
+        self.canvas.setContextMenuPolicy(Qt.ContextMenuPolicy.PreventContextMenu)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.canvas.setFocusPolicy(Qt.FocusPolicy.NoFocus)
 
@@ -109,7 +110,7 @@ class Plot(QFrame):
         menu = QMenu(self)
         menu.addActions(self.actions())
         menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        menu.popup(self.export.mapToGlobal(self.export.rect().bottomLeft()))
+        menu.popup(self.cursor().pos())
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if step := _PANS.get(Qt.Key(event.key())):
@@ -126,7 +127,9 @@ class Plot(QFrame):
                 painter.drawRect(self.rect().adjusted(0, 0, -1, -1))
 
     def _clicked(self, event: Any) -> None:
-        if event.double():
+        if event.button() == Qt.MouseButton.RightButton:
+            self._offer_actions()
+        elif event.double():
             self.show_all()
 
     def _point_at(self, position: QPointF) -> None:

@@ -48,6 +48,8 @@ def parameters(done: Done, *topics: str) -> str:
             design = getattr(done.settings, name, None)
             if isinstance(design, Design) and design.variables:
                 name += " (by a design matrix)" if design.rows else f" ({design})"
+            elif slopes := [text for text in conditions if text.startswith("slope of")]:
+                name += f" (with the {listed(slopes)})"
             elif len(conditions) > 1:
                 name += f" (for {listed(filter(None, conditions), 6)})"
             free.append(name)

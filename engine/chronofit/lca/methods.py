@@ -3,7 +3,7 @@
 from chronofit.analysis import About, Done, Reference
 from chronofit.fitting.methods import intervals, paragraph, parameters
 from chronofit.lca import free_fit, pulses, timed_fit
-from chronofit.lca.timed import TimedStudy
+from chronofit.lca.timed import BIASES, TimedStudy
 from chronofit.words import listed
 
 USHER = Reference(
@@ -14,7 +14,6 @@ USHER = Reference(
 )
 _LINEAR = f"the linear reduction of the leaky competing accumulator ({USHER})"
 _RIVALS = {"variability": "a diffusion with drift variability", "bounded": "a bounded diffusion"}
-_BIASES = {"start": "a head start", "input": "an input", "offset": "an offset"}
 
 
 def _free(done: Done) -> str:
@@ -31,7 +30,7 @@ def _free(done: Done) -> str:
 
 def _timed(done: Done) -> str:
     settings = done.settings
-    biases = [_BIASES[name] for name in TimedStudy(done.given, settings).biases]
+    biases = [BIASES[name] for name in TimedStudy(done.given, settings).biases]
     rivals = listed(_RIVALS[name] for name in settings.rivals)
     return paragraph(
         f"We fitted {_LINEAR} to each participant's choices as a function of duration, by maximum "
@@ -60,7 +59,7 @@ def _explorer(_: Done) -> str:
     return f"We simulated the leaky competing accumulator ({USHER}) for set parameters."
 
 
-FREE = About("lca.md", _free, (USHER,))
-TIMED = About("lca.md", _timed, (USHER,))
-PULSES = About("lca.md", _pulses, (USHER,))
-EXPLORER = About("lca.md", _explorer, (USHER,))
+FREE = About("lca.md#free-response", _free, (USHER,))
+TIMED = About("lca.md#time-accuracy-curves", _timed, (USHER,))
+PULSES = About("lca.md#pulses", _pulses, (USHER,))
+EXPLORER = About("lca.md#exploring", _explorer, (USHER,))

@@ -86,11 +86,7 @@ def _sheet(style: Style, width: float, height: float) -> Iterator[Sheet]:
         "svg.hashsalt": "chronofit",
     }
     with _drawing, matplotlib.rc_context(settings):
-        sheet = Sheet((width * MM, height * MM))
-        try:
-            yield sheet
-        finally:
-            sheet.clear()
+        yield Sheet((width * MM, height * MM))
 
 
 def _saved(sheet: Sheet, style: Style) -> bytes:
@@ -134,7 +130,9 @@ def render(figure: Figure, style: Style) -> bytes:
             columns = _legend_columns(legend, style, style.width)
             handles, labels = list(legend.values()), list(legend)
             sheet.legend(handles, labels, loc="outside lower center", ncols=columns, borderpad=0)
-        return _saved(sheet, style)
+        content = _saved(sheet, style)
+        sheet.clear()  # Frees the pixels now, without waiting for the garbage collector.
+        return content
 
 
 def _legend_columns(legend: dict[str, Any], style: Style, width: float) -> int:

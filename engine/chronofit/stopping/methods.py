@@ -40,7 +40,9 @@ VERBRUGGEN = Reference(
     "https://doi.org/10.7554/eLife.46323",
 )
 BISSETT = Reference(
-    "Bissett & Logan, 2014", "Bissett & Logan (2014). Selective stopping? Maybe not."
+    "Bissett & Logan, 2014",
+    "Bissett, P. G., & Logan, G. D. (2014). Selective stopping? Maybe not. *Journal of "
+    "Experimental Psychology: General, 143*, 455-472. https://doi.org/10.1037/a0032122",
 )
 MATZKE = Reference(
     "Matzke et al., 2013",
@@ -226,9 +228,9 @@ def _stop_race(done: Done) -> str:
 _CITED = JAHANSA, LOGAN, VAN_MAANEN, ROUDER_ANOVA, HESTERBERG
 
 STOPPING = About("stopping.md", _stopping, _CITED)
-RACE_CHECK = About("stopping.md", _stopping, _CITED)
-FIXED_POINT = About("stopping.md", _stopping, _CITED)
-MIXTURE = About("stopping.md", _stopping, _CITED)
-SSRT = About("ssrt.md", _ssrt, (VERBRUGGEN,))
-STRATEGY = About("ssrt.md", _strategy, (BISSETT, ROUDER_T))
-STOP_RACE = About("ssrt.md", _stop_race, (MATZKE, TRIGGER))
+RACE_CHECK = About("stopping.md#race-inequality", _stopping, _CITED)
+FIXED_POINT = About("stopping.md#fixed-point-test", _stopping, _CITED)
+MIXTURE = About("stopping.md#mixture-models", _stopping, _CITED)
+SSRT = About("ssrt.md#ssrt", _ssrt, (VERBRUGGEN,))
+STRATEGY = About("ssrt.md#strategy", _strategy, (BISSETT, ROUDER_T))
+STOP_RACE = About("ssrt.md#ex-gaussian-race", _stop_race, (MATZKE, TRIGGER))

@@ -2,9 +2,10 @@
 
 import gc
 import sys
+from pathlib import Path
 
-from PySide6.QtCore import QObject, Qt, QTimer
-from PySide6.QtGui import QIcon
+from PySide6.QtCore import QEvent, QObject, Qt, QTimer, Signal
+from PySide6.QtGui import QFileOpenEvent, QIcon
 from PySide6.QtWidgets import QApplication
 
 from chronofit_resources import FOLDER
@@ -13,8 +14,19 @@ COLLECT_EVERY_MS = 50
 MOST_YOUNG, MOST_TICKS, MOST_OLD = 20_000, 100, 1_000_000
 
 
-def create_application() -> QApplication:
-    application = QApplication(["chronofit"])
+class Application(QApplication):
+    file_opened = Signal(object)
+    """How macOS passes on a file that was double-clicked."""
+
+    def event(self, event: QEvent) -> bool:
+        if isinstance(event, QFileOpenEvent):
+            self.file_opened.emit([Path(event.file())])
+            return True
+        return super().event(event)
+
+
+def create_application() -> Application:
+    application = Application(["chronofit"])
     application.setApplicationName("Chronofit")
     application.setStyle("Fusion")
     application.setWindowIcon(QIcon(str(FOLDER / "icons" / "chronofit.svg")))

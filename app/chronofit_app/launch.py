@@ -25,6 +25,7 @@ def main() -> int:
     application = create_application()
     window = Window(users_home())
     window.errors.install()
+    application.file_opened.connect(window.open)
     window.show()
     if words:
         window.open([Path(word) for word in words])

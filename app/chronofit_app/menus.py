@@ -51,7 +51,7 @@ def _takes_keys(widget: QWidget) -> bool:
 class Menus:
     def __init__(self, window: "Window", docks: list[QDockWidget]) -> None:
         self._window, bar = window, window.menuBar()
-        self._panes: list[QWidget] = [*docks[:2], window.centralWidget(), *docks[2:]]
+        self._panes: list[QWidget] = [*docks[:2], window.centralWidget() or window, *docks[2:]]
         self._fill_file(bar.addMenu("&File"))
         self._fill_edit(bar.addMenu("&Edit"))
         self._fill_job(bar.addMenu("&Job"))

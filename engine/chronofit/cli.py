@@ -117,7 +117,9 @@ def _check(options: argparse.Namespace, folders: Sequence[Path]) -> None:
 
 
 def _export(result: Result, folder: Path, options: argparse.Namespace) -> None:
-    write_folder(result, folder, _extras(options), overwrite=options.overwrite)
+    # The numbers go first, so that no trouble with a figure can cost a long run.
+    for extras in dict.fromkeys([Extras(decimal_comma=options.decimal_comma), _extras(options)]):
+        write_folder(result, folder, extras, overwrite=options.overwrite)
     if data := result.job.data:
         print(*data.notes, data.sentence, sep="\n")
     print(result)

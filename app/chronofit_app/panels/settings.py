@@ -50,7 +50,7 @@ class SettingsPanel(QWidget):
         self.summary, self.problem = label(quiet=True), label()
         self._holder = column()
         self.run = button("Run", lambda: self._request(True), "Run next, and show it (Ctrl+R).")
-        self.help = help_button(lambda: self.form and self.explain.emit(self.form.analysis))
+        self.help = help_button(lambda: self.explain.emit(self.form and self.form.analysis))
         self.run.setDefault(True)
         self.queue = button("Queue", lambda: self._request(False), "Run after the waiting jobs.")
         options = scrolling(column(self.summary, self._holder, STRETCH))

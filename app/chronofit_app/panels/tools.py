@@ -1,6 +1,6 @@
 """The Tools panel: export, and whatever works on finished jobs or on no data."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -25,12 +25,12 @@ class ToolsPanel(QWidget):
         self._exporter = exporter
         self.export = button(
             "Export…",
-            lambda: self._entry and exporter.choose_contents(self._entry.result),
+            partial(self._on_shown, exporter.choose_contents),
             "Every table as CSV and the project, and on request a workbook and figures (Ctrl+E).",
         )
         self.report = button(
             "Report…",
-            lambda: self._entry and exporter.choose_report(self._entry.result),
+            partial(self._on_shown, exporter.choose_report),
             "Verdicts, figures, tables, methods and references, as HTML and PDF (Ctrl+P).",
         )
         self.stop = button("Cancel the export", exporter.cancel)
@@ -43,6 +43,10 @@ class ToolsPanel(QWidget):
         queue.updated.connect(self._enable)
         queue.rearranged.connect(self._enable)
         self._enable()
+
+    def _on_shown(self, action: Callable[[Result], None]) -> None:
+        if self._entry:
+            action(self._entry.result)
 
     @property
     def exporting(self) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
-from PySide6.QtWidgets import QMessageBox, QWidget
+from PySide6.QtWidgets import QMessageBox, QPushButton, QWidget
 
 from chronofit.output.folder import safe_name
 from chronofit.output.project import SUFFIX, Project, is_project, read_project, write_project
@@ -111,7 +111,9 @@ class Projects(QObject):
         name = self.path.name if self.path else "this work"
         box = ask(self._window, f"Save {name} first?", "Save", lambda: self.save(then))
         box.setInformativeText("Otherwise what has changed since it was last saved is lost.")
-        box.setDefaultButton(next(item for item in box.buttons() if item.text() == "Save"))  # type: ignore[arg-type]
+        box.setDefaultButton(
+            next(it for it in box.findChildren(QPushButton) if it.text() == "Save")
+        )
         discard = box.addButton("&Don't save", QMessageBox.ButtonRole.DestructiveRole)
         discard.clicked.connect(lambda: then())
 

@@ -62,7 +62,7 @@ class ResultsView(QWidget):
             row(self._step("◀", -1, "PgUp"), self.person, self._step("▶", 1, "PgDown"))
         )
         self.add_columns = button("Add to data", lambda: self.columns_requested.emit(self._result))
-        self.help = help_button(lambda: self.entry and self.explain.emit(self.entry.job.analysis))
+        self.help = help_button(lambda: self.explain.emit(self.entry and self.entry.job.analysis))
         self._header = holding(
             row(self.heading, self.help, STRETCH, self.add_columns, self.split, self._stepper)
         )
@@ -116,7 +116,7 @@ class ResultsView(QWidget):
 
     def picture(self) -> QPixmap:
         """A plot of a standing tab as it is on screen: the one under the pointer, or the tab."""
-        page = self._pages.currentWidget()
+        page = self._pages.currentWidget() or self
         return next(
             (item for item in page.findChildren(QGraphicsView) if item.underMouse()), page
         ).grab()

@@ -237,10 +237,12 @@ def _plot(
             names = [
                 ticks[at] if slanted or side == "y" else fill(ticks[at], room or 1) for at in shown
             ]
-            slant = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
+            slant: Any = (
+                {"rotation": 35, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
+            )
             axis.set_ticks(shown, names, **slant)
         else:
-            axis.set_major_locator(MaxNLocator(3 if small else 6, steps=[1, 2, 5, 10]))
+            axis.set_major_locator(MaxNLocator(3 if small else 7, steps=[1, 2, 5, 10]))
     if small:
         axes.tick_params(labelsize=style.font_size * 0.75, pad=1.5)
         axes.xaxis.set_label_coords(0, 0)  # Placing labels, even empty ones, measures every tick.

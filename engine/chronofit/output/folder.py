@@ -101,7 +101,6 @@ def _figures(
     result: Result, style: Style, sheets: bool
 ) -> Iterator[tuple[str, Callable[[BinaryIO], object]]]:
     """The group's figures. Where a topic has none, its participants' stand in."""
-    page = replace(style, width=180, dpi=300)
     sections, done = result.sections, set()
     covered = {part.key[:2] for part in sections if part.participant == GROUP and part.figures}
     for section in sections:
@@ -118,6 +117,7 @@ def _figures(
                         partial(_figure, figure, style),
                     )
                 elif sheets or key[:2] not in covered:
+                    page = replace(style, width=180, dpi=300 if len(found) < 200 else 150)
                     for at in range(0, len(found), MOST_PANELS):
                         yield (
                             f"{name}_participants",

@@ -171,7 +171,7 @@ def _flags(sections: Sequence[Section]) -> pd.DataFrame:
         for item in (*section.estimates, *section.fits):
             for flag in item.flags:  # type: ignore[attr-defined]
                 if section.participant != GROUP and flag != "fixed":
-                    people[item.model, re.sub(r"\b\d+\.\d+", "…", flag)].add(section.participant)  # type: ignore[attr-defined]
+                    people[item.model, re.sub(r"= -?[\d.]+", "= …", flag)].add(section.participant)  # type: ignore[attr-defined]
     rows = sorted(((*key, len(names)) for key, names in people.items()), key=lambda row: -row[2])
     return pd.DataFrame(rows[:MOST_ROWS], columns=["model", "flag", "participants"])
 

@@ -37,7 +37,7 @@ def _run(
 ) -> Iterator[Singles]:
     def drive(step: int) -> Floats:
         lead = advantage(step) if callable(advantage) else advantage
-        return inputs + np.array([[-0.5], [0.5]]) * lead
+        return np.asarray(inputs + np.array([[-0.5], [0.5]]) * lead)
 
     by, random = rates(leak, inhibition, noise, STEP), np.random.default_rng(1)
     return states(np.zeros((2, paths)), drive, by, steps, random, pooled)
@@ -70,13 +70,9 @@ def paths(leak: float, inhibition: float, inputs: float, advantage: float, noise
     ]
     winner = x[STEPS].argmax(axis=0)
     plane = [
-        layer(
-            "line",
-            f"{name} wins",
-            *x[:, ::-1, winner == unit].transpose(1, 2, 0).reshape(2, -1),
-            colour,
-        )
+        layer("line", f"{name} wins", own[:, 1].T.ravel(), own[:, 0].T.ravel(), colour)
         for unit, name, colour in _OUTCOMES
+        for own in [x[:, :, winner == unit]]
     ]
     # A unit is at rest where its input equals its leak plus the inhibition that it gets.
     other, drives = np.linspace(0, top, 200), (inputs - advantage / 2, inputs + advantage / 2)
@@ -161,8 +157,9 @@ def decision_states(
     won = {unit: x[unit, right == unit] for unit in (0, 1)}
     winners = [_histogram(f"{name} winner", won[unit], edges, at) for unit, name, at in _OUTCOMES]
     cloud = [
-        layer("points", f"{name} wins", *x[::-1, :500][:, right[:500] == unit], colour)
+        layer("points", f"{name} wins", own[1], own[0], colour)
         for unit, name, colour in _OUTCOMES
+        for own in [x[:, :500][:, right[:500] == unit]]
     ]
     span = 0.0, float(edges[-1])
     axes = Axis("Correct unit", span=span), Axis("Wrong unit", span=span)
@@ -185,7 +182,7 @@ def reward(leak: float, inhibition: float, advantage: float, reward: float) -> S
         ends.append(f"{pull[-1] / sd[-1]:.2f} for {name}")
     share_axis = Axis("Choices of the higher reward", span=(0.5, 1))
     return f"Bias at 2 s: {', '.join(ends)}.", [
-        Figure("reward_bias", "Reward as", _TIME, Axis("Bias", "SDs"), tuple(biases)),
+        Figure("reward_bias", "The bias, if reward is", _TIME, Axis("Bias", "SDs"), tuple(biases)),
         Figure(
             "reward_choices", "With the stimulus on either side", _TIME, share_axis, tuple(choices)
         ),
@@ -209,7 +206,7 @@ def go_cue(
     headline += f"wrong {_mean(times[0], '.0f')}."
     if late := np.mean(winner < 0):
         headline += f" In {late:.1%} of trials no unit crosses within 1 s."
-    octiles = (layer("points", "Eighths of the trials", *points, 0, legend=False),)
+    octiles = (layer("points", "Eighths of the trials", points[0], points[1], 0, legend=False),)
     return headline, [
         Figure("go_times", f"The cue adds {CUE_INPUT:g} at 1 s", after, _DENSITY, tuple(densities)),
         Figure("go_accuracy", "Accuracy by speed", after, Axis("Accuracy", span=(0, 1)), octiles),
@@ -237,6 +234,7 @@ def continuous_report(
 def three_way(leak: float, inhibition: float, bound: float) -> Shown:
     own, trial = switching(leak, inhibition)
     shares = np.array([own, switching(0.0, 0.0)[0], switching(0.0, 0.0, bound)[0]])
+    trial = trial[np.isfinite(trial[:, 0, 0])]
     time = FRAME * np.arange(len(trial))
     units = tuple(layer("line", name, time, trial[:, at, 0], at) for at, name in enumerate("ABC"))
     choices = (

@@ -48,7 +48,7 @@ def fit_free(trials: Trials, settings: FreeSettings, monitor: Monitor) -> None:
         fitted, best = fit_full(model, random)
         if settings.intervals == "profile":
             net = [it for it in model.layout.quantities if it.function and not it.fixed]
-            found = [profile(fitted, model, best, it) for it in (*net, *profiled(fitted))]
+            found = [profile(fitted, best, it) for it in (*net, *profiled(fitted))]
             drawn[name] = Section(PROFILES, name, [_PROFILES], profile_figures(found))
             fitted = replace(fitted, intervals=with_profiles(fitted, found).intervals)
         noise = Finding(

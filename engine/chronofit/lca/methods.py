@@ -16,6 +16,10 @@ _LINEAR = f"the linear reduction of the leaky competing accumulator ({USHER})"
 _RIVALS = {"variability": "a diffusion with drift variability", "bounded": "a bounded diffusion"}
 
 
+def _other_intervals(done: Done) -> str:
+    return intervals(done).replace("Participants' 95%", "Participants' other 95%")
+
+
 def _free(done: Done) -> str:
     fitted = f"We fitted {_LINEAR} to each participant's choices and times by maximum likelihood."
     if done.settings.method == "full":
@@ -35,11 +39,12 @@ def _timed(done: Done) -> str:
     return paragraph(
         f"We fitted {_LINEAR} to each participant's choices as a function of duration, by maximum "
         "likelihood. Such curves give the size of lambda (leak minus inhibition), not its sign.",
+        "Its interval comes from its profile.",
         parameters(done, timed_fit.TOPIC),
         f"Reward was modelled in turn as {listed(biases)}, named on the assumption that "
         f"{settings.assume} dominates." * bool(biases),
         f"We compared the model by BIC with {rivals}." * bool(rivals),
-        intervals(done),
+        _other_intervals(done),
     )
 
 
@@ -51,7 +56,7 @@ def _pulses(done: Done) -> str:
         "Lambda (leak minus inhibition) was tested against zero by a likelihood ratio, and its "
         "interval comes from its profile. Temporal weights are from a logistic regression of "
         "choices on the evidence in successive parts of the trial.",
-        intervals(done).replace("Participants' 95%", "Participants' other 95%"),
+        _other_intervals(done),
     )
 
 

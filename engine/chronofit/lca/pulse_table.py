@@ -71,7 +71,7 @@ def read_pulses(trials: Trials, settings: PulseSettings) -> Pulses:
     if settings.pulses:
         frame = settings.pulses.frame
         trial, keys = _join(trials, frame)
-        numeric = [name for name in frame if frame[name].dtype.kind in "fiu" and name not in keys]
+        numeric = [x for x in frame.columns if frame[x].dtype.kind in "fiu" and x not in keys]
     else:
         frame, trial, numeric = trials.frame, np.arange(len(trials)), numeric_columns(trials)
     sizes, onsets, widths = _roles(numeric, settings)
@@ -145,8 +145,8 @@ def _unit(names: Sequence[str], times: Floats, end: Floats, settings: PulseSetti
     }
     if len(endings) > 1:
         raise Refusal(f"The columns {listed(names)} are in different units.")
-    if unit := settings.time_unit or next(iter(endings), None):
-        return 1.0 if unit == "s" else 0.001
+    if settings.time_unit or endings:
+        return 1.0 if (settings.time_unit or endings.pop()) == "s" else 0.001
     longest = float(np.nanmax(end)) if np.isfinite(end).any() else LONGEST_SECONDS / 5
     return 0.001 if np.nanmax(times, initial=0) > 5 * longest else 1.0
 
@@ -166,17 +166,17 @@ def _join(trials: Trials, frame: pd.DataFrame) -> tuple[Ints, list[str]]:
         ("participant", r"subj|partic|^(id|pp|sub|observer)$"),
         ("trial", "trial"),
     ):
-        named = [name for name in frame if re.search(pattern, name.lower())]
-        if role in ours and role not in map(str.lower, frame):
+        named = [name for name in frame.columns if re.search(pattern, name.lower())]
+        if role in ours and role not in map(str.lower, frame.columns):
             values = set(_key(trials.frame[role]))
             fitting = [x for x in named if x.lower() not in ours and values & set(_key(frame[x]))]
             ours |= {name.lower(): role for name in fitting[:1]}
-    keys = {name: ours[name.lower()] for name in frame if name.lower() in ours}
+    keys = {name: ours[name.lower()] for name in frame.columns if name.lower() in ours}
     mine = pd.MultiIndex.from_arrays([_key(trials.frame[x]) for x in keys.values()] or [[]])
     if not keys or not mine.is_unique:
         raise Refusal(
-            f"The pulse table shares {listed(keys) or 'no column'} with the trials, which does not "
-            "tell the trials apart. It needs their participant, block and trial number."
+            f"The pulse table needs columns that tell the trials apart, such as participant, block "
+            f"and trial number. It shares {listed(keys) or 'none'} with them."
         )
     found = mine.get_indexer(pd.MultiIndex.from_arrays([_key(frame[name]) for name in keys]))
     if (found < 0).all():

@@ -1,8 +1,10 @@
 """Evidence that varies within a trial: temporal weights, and the sign of lambda."""
 
 import math
+from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
 
 import numpy as np
 from scipy import special
@@ -11,9 +13,8 @@ from chronofit.arrays import Floats, Ints
 from chronofit.errors import Refusal
 from chronofit.figures import Axis, Figure, layer
 from chronofit.fitting.design import Design
-from chronofit.fitting.fitted import Fitted, fit_model
-from chronofit.fitting.inference import LEVEL
-from chronofit.fitting.intervals import profile, profiled, with_profiles
+from chronofit.fitting.fitted import FIXED, NOT_DETERMINED, Fitted, fit_model
+from chronofit.fitting.inference import LEVEL, mean_of
 from chronofit.fitting.layout import Parameter, Quantity
 from chronofit.fitting.optimise import climb, legal
 from chronofit.fitting.people import Person
@@ -30,11 +31,13 @@ from chronofit.lca.report import (
     dominance,
     fit_everyone,
     verdicts,
+    with_own_profile,
+    withheld,
 )
 from chronofit.lca.settings import PulseSettings
 from chronofit.lca.study import Groups, Study, advantage_design, code, lacks_choices
 from chronofit.monitor import Monitor
-from chronofit.results import GROUP, Section, Test
+from chronofit.results import GROUP, Estimate, Section, Test
 from chronofit.trials.table import Trials
 
 TOPIC = "Pulses"
@@ -103,7 +106,7 @@ class Pulsed(Choices):
         super().__init__(study, rows, own)
 
     def starts(self) -> Sequence[Floats]:
-        towards = np.sign(self.study.evidence[self.rows] @ (self.upper - 0.5)) or 1.0
+        towards = math.copysign(1, self.study.evidence[self.rows] @ (self.upper - 0.5))
         usual = {"gain": towards * self.layout.parameters[1].scale / 3, "pulse_noise": 0.3}
         return [self.start(usual | {LAMBDA: sign * 1.5 / self.tempo}) for sign in (-1, 1)]
 
@@ -176,6 +179,20 @@ def unmet(trials: Trials) -> str:
     return lacks_choices(trials)
 
 
+@dataclass(frozen=True, eq=False)
+class _Unmeasured(Fitted):
+    """A fit whose profile of lambda is flat. The inputs' sizes then only mirror its value."""
+
+    @cached_property
+    def estimates(self) -> tuple[Estimate, ...]:
+        return tuple(
+            withheld(item, NOT_DETERMINED, *self.flags)
+            if item.parameter in (LAMBDA, "gain", "advantage") and FIXED not in item.flags
+            else item
+            for item in super().estimates
+        )
+
+
 def _ratio_test(fitted: Fitted, quantity: Quantity) -> Test:
     """Against lambda = 0. It gives the sign also where the size is too large to be measured."""
     surface, top = Surface(fitted.model), fitted.optimum
@@ -192,20 +209,26 @@ def fit_pulses(trials: Trials, settings: PulseSettings, monitor: Monitor) -> Non
     study = PulseStudy(trials, settings)
 
     def fit_one(rows: Ints) -> Person:
-        """Far from zero the likelihood of lambda is lopsided, so its interval is a profile's."""
-        fitted = fit_model(Pulsed(study, study.usable(rows)))
-        own = [item for item in profiled(fitted) if item.parameter.name == LAMBDA]
-        tests = [_ratio_test(fitted, item) for item in own if not item.coefficient]
+        fitted, profiles = with_own_profile(fit_model(Pulsed(study, study.usable(rows))), LAMBDA)
+        tests = [_ratio_test(fitted, it.quantity) for it in profiles if not it.quantity.coefficient]
         section = replace(study.section(TOPIC, study.convention, rows), tests=tests)
-        return Person.of(with_profiles(fitted, [profile(fitted, item) for item in own]), section)
+        far = fitted.model.layout.parameters[0].scale
+        if profiles and all(item.lower < -far and item.upper > far for item in profiles):
+            fitted = _Unmeasured(**{it.name: getattr(fitted, it.name) for it in fields(fitted)})
+        return Person.of(fitted, section)
+
+    found: dict[str, dict[str, float]] = defaultdict(dict)
 
     def conclude(section: Section) -> Section:
-        tests = section.tests
-        if section.participant == GROUP:
+        tests, whose = section.tests, section.participant
+        for item in section.estimates:
+            if item.parameter == LAMBDA and item.condition in {test.condition for test in tests}:
+                found[item.condition][whose] = item.estimate
+        if whose == GROUP:
+            means = {name: mean_of(np.array([*own.values()])) for name, own in found.items()}
             tests = [
-                Test("dominance", dominance(it.lower, it.upper), it.condition, it.estimate / it.se)
-                for it in section.estimates
-                if it.parameter == LAMBDA and it.se > 0 and "slope" not in it.condition
+                Test("dominance", dominance(*mean.interval), name, mean.t, mean.df, p=mean.p)
+                for name, mean in means.items()
             ]
         findings = [*verdicts(section.estimates, _CAVEATS, tests), *section.findings]
         return replace(section, findings=findings, tests=tests)

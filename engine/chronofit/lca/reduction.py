@@ -43,7 +43,7 @@ def gathered(net_leak: ArrayLike, first: ArrayLike, last: ArrayLike, end: ArrayL
 def spread(net_leak: ArrayLike, end: ArrayLike, start_sd: ArrayLike = 0.0) -> Floats:
     """The SD of the difference, in the scale of `weight`."""
     added = VARIANCE * gathered(np.multiply(2, net_leak), 0, end, end)
-    return np.asarray(np.sqrt(added + (start_sd * weight(net_leak, 0, end)) ** 2))
+    return np.asarray(np.sqrt(added + np.multiply(start_sd, weight(net_leak, 0, end)) ** 2))
 
 
 def reward_weight(kind: str, net_leak: ArrayLike, end: ArrayLike, lead: float = 0.0) -> Floats:
@@ -63,6 +63,9 @@ class Choices(Model):
     """A model of which of two responses is given at a time set by the experimenter."""
 
     likelihood = "choices"
+    distinct: Ints | slice = slice(None)
+    twin: Ints | slice = slice(None)
+    """If many trials are alike, only the `distinct` ones are worked out, and each has its twin."""
 
     def __init__(self, study: Study, rows: Ints, parameters: Sequence[Parameter]) -> None:
         self.rows = rows
@@ -80,9 +83,9 @@ class Choices(Model):
         """The chance of the upper response without lapses, from each trial's parameters."""
 
     def chance(self, values: Floats) -> Floats:
-        own = dict(zip(self.layout.index, values.take(self.cell, axis=1), strict=True))
+        own = dict(zip(self.layout.index, values[:, self.cell[self.distinct]], strict=True))
         lapses = own["lapses"] + LEAST
-        return np.asarray(lapses / 2 + (1 - lapses) * self.process(own))
+        return np.asarray(lapses / 2 + (1 - lapses) * self.process(own))[self.twin]
 
     def loglik(self, values: Floats) -> Floats:
         chance = self.chance(values)

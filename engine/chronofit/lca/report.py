@@ -12,6 +12,7 @@ import numpy as np
 from chronofit.arrays import Floats
 from chronofit.figures import Figure, Layer
 from chronofit.fitting.fitted import FIXED, NOT_DETERMINED, POORLY_DETERMINED, Fitted
+from chronofit.fitting.intervals import Profile, profile, profiled, with_profiles
 from chronofit.fitting.people import PARAMETERS, Intervals, Person, Report, fit_people
 from chronofit.fitting.summary import in_words
 from chronofit.monitor import Monitor
@@ -23,8 +24,10 @@ Item = TypeVar("Item")
 LAMBDA = "lambda"
 LAMBDA_TITLE = "Leak minus inhibition"
 TRADED = ("inputs", "leak", "inhibition")
-"""These make up for one another. If one is vague, all are only where the search stopped."""
+"""These make up for one another. If a rate is vague, all are only where the search stopped."""
 SCALES = ("threshold", "noise")
+"""These move with them, but their differences between conditions still mean something."""
+RELATIVE = "only its differences between conditions are determined"
 MOST_UNKNOWN = 0.2
 """If more of the group than this has no value, those who have one are no fair sample."""
 LEAK, INHIBITION, NEITHER = "leak dominates", "inhibition dominates", "the sign is not determined"
@@ -43,18 +46,21 @@ class Cautious(Fitted):
     @cached_property
     def estimates(self) -> tuple[Estimate, ...]:
         found = super().estimates
-        vague = [it for it in found if {POORLY_DETERMINED, NOT_DETERMINED} & set(it.flags)]
-        traded = any(item.parameter in TRADED for item in vague)
+        doubtful = [it for it in found if {POORLY_DETERMINED, NOT_DETERMINED} & set(it.flags)]
+        traded = any(item.parameter in ("leak", "inhibition") for item in doubtful)
 
-        def unknown(item: Estimate) -> bool:
-            if item.parameter in TRADED:
-                return traded and FIXED not in item.flags
-            unsigned = item.parameter == LAMBDA and dominance(item.lower, item.upper) == NEITHER
-            return POORLY_DETERMINED in item.flags and (unsigned or item.parameter in SCALES)
+        def judged(item: Estimate) -> Estimate:
+            name, vague = item.parameter, POORLY_DETERMINED in item.flags
+            if FIXED in item.flags or isnan(item.estimate):
+                return item
+            if name in SCALES and traded and item.condition and not vague:
+                return replace(item, flags=(RELATIVE, *item.flags))
+            unsigned = name == LAMBDA and vague and dominance(item.lower, item.upper) == NEITHER
+            if unsigned or (name in (*TRADED, *SCALES) and (traded or vague)):
+                return withheld(item, NOT_DETERMINED, *self.flags)
+            return item
 
-        return tuple(
-            withheld(it, NOT_DETERMINED, *self.flags) if unknown(it) else it for it in found
-        )
+        return tuple(map(judged, found))
 
     @cached_property
     def fit(self) -> Fit:
@@ -63,6 +69,12 @@ class Cautious(Fitted):
 
 def withheld(item: Estimate, *flags: str) -> Estimate:
     return replace(item, estimate=nan, se=nan, lower=nan, upper=nan, flags=flags)
+
+
+def with_own_profile(fitted: Fitted, name: str) -> tuple[Fitted, list[Profile]]:
+    """The likelihood of lambda is lopsided far from zero, so its interval is always a profile's."""
+    found = [profile(fitted, item) for item in profiled(fitted) if item.parameter.name == name]
+    return with_profiles(fitted, found), found
 
 
 def dominance(lower: float, upper: float) -> str:

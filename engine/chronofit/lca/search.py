@@ -39,8 +39,10 @@ CORNERS = (
 FLAT = 1.2
 """The standard error, in scales, of a direction about which the data say nothing."""
 ALLOWED = Z95**2 / 2 + 1
-"""The fall in log-likelihood inside an interval, with 1 more for a corner's rough climb."""
+"""The fall in log-likelihood inside an interval, with 1 more for noise and a rough climb."""
 CHECKS = 8
+NOISY, MORE = 1.5, 4
+"""If the log-likelihood's SD is above the first, the paths are multiplied by the second."""
 PROFILE_POINTS = 7
 
 
@@ -163,16 +165,21 @@ def fit_full(model: Full, random: np.random.Generator) -> tuple[Cautious, Place]
     layout = model.layout
     first = _approach(model, layout.nearest(model.starts()[0]))
     corners = list(_corners(model, first))
-    best = climb(model, max([first, *(top for top, _ in corners)], key=lambda top: top.loglik))
-    others = [model.with_noise(int(seed)) for seed in random.integers(2**62, size=CHECKS)]
-    heights, likelihoods = zip(*(_height(it, best.coefficients) for it in others), strict=True)
-    here, noise = np.mean(likelihoods, axis=0), float(np.std(heights, ddof=1))
+    best = max([first, *(top for top, _ in corners)], key=lambda top: top.loglik)
+    for share in (1, MORE):
+        model = model.with_noise(model.seed, share)
+        best = climb(model, best)
+        others = [model.with_noise(int(seed)) for seed in random.integers(2**62, size=CHECKS)]
+        heights, likelihoods = zip(*(_height(it, best.coefficients) for it in others), strict=True)
+        here, noise = np.mean(likelihoods, axis=0), float(np.std(heights, ddof=1))
+        if noise < NOISY:
+            break
     values = layout.bounded(best.coefficients)
     flags = list(model.doubts(values))
     flags += [NOT_CONVERGED] * (not best.converged)
     flags += [FEW_TRIALS] * (len(model.cell) < 5 * layout.k)
-    if best.loglik - np.mean(heights) > 2 + 4 * noise:
-        flags.append("the fit is worse on fresh noise, and needs more simulation effort")
+    if noise > 2 * NOISY or best.loglik - np.mean(heights) > 2 + 4 * noise:
+        flags.append("the fit changes on fresh noise, and needs more simulation effort")
     flags += [
         f"{item.name} is at the end of the range searched"
         for index, item in enumerate(layout.parameters)
@@ -218,8 +225,10 @@ def _covariance(one: Full, other: Full, best: Place, here: Floats) -> Floats:
     return np.asarray(found * np.outer(stretch, stretch))
 
 
-def profile(fitted: Cautious, model: Full, best: Place, quantity: Quantity) -> Profile:
+def profile(fitted: Cautious, best: Place, quantity: Quantity) -> Profile:
     """An end that the walk does not reach is infinite."""
+    model = fitted.model
+    assert isinstance(model, Full)
     layout, surface = model.layout, Surface(model)
     index = layout.quantities.index(quantity)
     value, se = fitted.uncertainty.values[index], sqrt(fitted.uncertainty.covariance[index, index])
@@ -244,12 +253,14 @@ def profile(fitted: Cautious, model: Full, best: Place, quantity: Quantity) -> P
                 break
     values, logliks = np.array(sorted(heights.items())).T
     rises = 2 * (logliks.max() - logliks)
-    inside = np.flatnonzero(rises <= Z95**2)
+    inside = np.flatnonzero(rises <= 2 * ALLOWED)
 
     def end(last: int, beyond: int, otherwise: float) -> float:
         if not 0 <= beyond < len(values):
             return otherwise
-        return float(np.interp(Z95, np.sqrt(rises[[last, beyond]]), values[[last, beyond]]))
+        return float(
+            np.interp(sqrt(2 * ALLOWED), np.sqrt(rises[[last, beyond]]), values[[last, beyond]])
+        )
 
     lower, upper = end(inside[0], inside[0] - 1, -inf), end(inside[-1], inside[-1] + 1, inf)
     return Profile(quantity, values, rises, lower, upper)

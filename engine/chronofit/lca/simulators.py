@@ -148,7 +148,7 @@ def simulate_timed(
         for rows in np.split(own, range(AT_ONCE, len(own), AT_ONCE)):
             drive = _split(settings.inputs, stimulus[rows] + pull["input"][rows])
             start = np.maximum([-pull["start"][rows], pull["start"][rows]], 0)
-            lead[rows] = _at_signal(settings, duration / 1000, start, lambda *_, d=drive: d, random)  # type: ignore[misc]
+            lead[rows] = _at_signal(settings, duration / 1000, start, lambda *_, d=drive: d, random)
     upper = lead + pull["offset"] > 0
     columns = {
         "response": _responses(upper.astype(np.int64)),
@@ -189,7 +189,8 @@ def simulate_pulses(
 
         def inputs(first: float, last: float, rows: Ints = rows) -> Floats:
             ends = np.clip([onset[rows], onset[rows] + settings.width], 1000 * first, 1000 * last)
-            return steady + _split(0.0, size[rows] * (ends[1] - ends[0]) / (1000 * (last - first)))
+            lit = (ends[1] - ends[0]) / (1000 * (last - first))
+            return np.asarray(steady + _split(0.0, size[rows] * lit))
 
         start = np.zeros((2, len(rows)))
         lead[rows] = _at_signal(settings, settings.duration / 1000, start, inputs, random)

@@ -176,24 +176,30 @@ def _race(
     (units, live), top = x.shape, np.float32(threshold)
     sharpness = HALF * HALF / (by[3] * by[3])
     y, sums, path = np.empty_like(x), np.empty((2, live), np.float32), np.arange(live)
-    normal, exponential = np.empty(x.size, np.float32), np.empty(x.size, np.float32)
+    normal, exponential = np.empty(x.size, np.float32), np.zeros(x.size, np.float32)
     places = live * np.arange(units)
+    # From further away than this, no step touches the floor.
+    reach = 7 * by[3] + by[0] * np.abs(drive).max() + (abs(by[1]) + units * by[2]) * top
     for step in range(steps):
         for i in range(units):
-            for j in range(places[i], places[i] + live):
-                normal[j] = random.standard_normal()
-                exponential[j] = random.standard_exponential()
+            for j in range(live):
+                normal[places[i] + j] = random.standard_normal()
+            for j in range(live):
+                if x[i, j] < reach:
+                    exponential[places[i] + j] = random.standard_exponential()
         advance(x, y, sums, drive, by, (normal, exponential, places), live)
+        sums[0, :live] = ZERO
+        for i in range(units):
+            for j in range(live):
+                chance = _crossed(top - x[i, j], top - y[i, j], sharpness)
+                x[i, j], y[i, j] = y[i, j], chance
+                sums[0, j] += chance
         for j in range(live - 1, -1, -1):
+            if sums[0, j] < 1e-7:
+                continue
             best = -1
             for i in range(units):
-                chance = _crossed(top - x[i, j], top - y[i, j], sharpness)
-                x[i, j] = y[i, j]
-                if (
-                    chance > 1e-7
-                    and random.random() < chance
-                    and (best < 0 or y[i, j] > y[best, j])
-                ):
+                if random.random() < y[i, j] and (best < 0 or x[i, j] > x[best, j]):
                     best = i
             if best >= 0:
                 winner[path[j]], taken[path[j]] = best, step + random.random()

@@ -179,7 +179,7 @@ class Study:
         if len(own) < FEWEST_TRIALS:
             need = f"{count(len(own), 'usable trial')}, and a fit needs {FEWEST_TRIALS}"
             raise Refusal(f"There are {need}. {self.left_out(rows)}".strip())
-        return own
+        return np.asarray(own)
 
     def note(self, detail: str, rows: Ints | slice = slice(None)) -> Finding:
         return Finding(str(self.coding), f"{detail} {self.left_out(rows)}".strip())

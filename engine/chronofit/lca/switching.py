@@ -4,7 +4,7 @@ A and B share a mean that swaps between high and low, opposite to C's. The model
 with no noise but the stimulus's. The values are a reconstruction, not the published ones.
 """
 
-from functools import cache
+from functools import lru_cache
 
 import numpy as np
 
@@ -22,10 +22,10 @@ TRIALS = 2048
 """A and B lead first in the even ones, and C in the odd."""
 
 
-@cache
-def stimuli() -> tuple[Singles, Ints]:
+@lru_cache(maxsize=1)
+def stimuli(seed: int = 0) -> tuple[Singles, Ints]:
     """The evidence, [frame, option, trial], and each trial's number of frames."""
-    random = np.random.default_rng(0)
+    random = np.random.default_rng(seed)
     evidence = random.standard_normal((MOST_FRAMES, 3, TRIALS), dtype=np.float32)
     evidence *= SD
     c_leads, age = np.arange(TRIALS) % 2 == 1, np.zeros(TRIALS)
@@ -60,11 +60,13 @@ def _accumulate(
     return x, shown
 
 
-def switching(leak: float, inhibition: float, bound: float = np.inf) -> tuple[Floats, Floats]:
+def switching(
+    leak: float, inhibition: float, bound: float = np.inf, seed: int = 0
+) -> tuple[Floats, Floats]:
     """How often C is chosen when A and B lead first and when C does, and one trial of each.
 
     Rates are per second. With neither it is a race, which a `bound` on the leader's lead over the
     mean turns into bounded diffusion.
     """
-    x, shown = _accumulate(*stimuli(), leak * FRAME, inhibition * FRAME, float(bound))
+    x, shown = _accumulate(*stimuli(seed), leak * FRAME, inhibition * FRAME, float(bound))
     return (x.argmax(axis=0) == 2).reshape(-1, 2).mean(axis=0), shown

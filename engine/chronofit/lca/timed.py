@@ -98,6 +98,10 @@ class Timed(Choices):
             size = (2 / root if bias == "input" else root) / np.abs(study.reward).max()
             own.append(Parameter("reward_bias", f"Reward as {BIASES[bias]}", scale=size))
         super().__init__(study, rows, own)
+        self.ridge = "abs_lambda" if account == "lca" else ""
+        alike = np.array([self.cell, self.seconds, self.reward])
+        _, self.distinct, self.twin = np.unique(alike, True, True, axis=1)
+        self.seconds, self.reward = alike[1:, self.distinct]
 
     @property
     def title(self) -> str:
@@ -136,7 +140,8 @@ class Timed(Choices):
         found = np.zeros(len(time))
         for node, share in [(0, 1)] if fixed else zip(_NODES, _SHARES / _SHARES.sum(), strict=True):
             given = np.array([drift, values["bound"], start + node * sd, criterion])
-            found += share * bounded_choice(*given / math.sqrt(VARIANCE), time)
+            v, bound, origin, middle = given / math.sqrt(VARIANCE)
+            found += share * bounded_choice(v, bound, origin, middle, time)
         return found
 
     def curves(self, values: Floats) -> tuple[Figure, ...]:
@@ -162,7 +167,7 @@ class Timed(Choices):
         shown = f"{title}: data (dots){by}, and model"
         found = [Figure("time_accuracy", shown, times.axis, Axis("Accuracy"), tuple(layers))]
         if self.bias:
-            layers = pair("Data", 0, self.reward, np.ones(len(rows)))
+            layers = pair("Data", 0, study.reward[rows], np.ones(len(rows)))
             share = Axis("Choices of the higher reward")
             found.append(Figure("reward_bias", title, times.axis, share, tuple(layers)))
         return tuple(found)

@@ -10,7 +10,7 @@ from chronofit.figures import Axis, Figure, layer
 from chronofit.fitting.fitted import Fitted, fit_model
 from chronofit.fitting.people import Person
 from chronofit.fitting.summary import group_estimates
-from chronofit.lca.report import averaged, fit_everyone
+from chronofit.lca.report import averaged, fit_everyone, with_own_profile
 from chronofit.lca.settings import TimedSettings
 from chronofit.lca.study import lacks_choices
 from chronofit.lca.timed import Timed, TimedStudy
@@ -45,7 +45,9 @@ def fit_timed(trials: Trials, settings: TimedSettings, monitor: Monitor) -> None
 
     def fit_one(rows: Ints) -> Person:
         fitted = fit_model(Timed(study, study.usable(rows), *models[0]))
-        return Person.of(fitted, study.section(TOPIC, study.convention, rows))
+        return Person.of(
+            with_own_profile(fitted, "abs_lambda")[0], study.section(TOPIC, study.convention, rows)
+        )
 
     def conclude(section: Section) -> Section:
         return replace(section, findings=[*section.findings, NO_SIGN])

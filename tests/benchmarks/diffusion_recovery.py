@@ -1,6 +1,6 @@
 """Bias and coverage of the diffusion fit at default settings, on simulated data.
 
-python -m tests.benchmarks.diffusion_recovery [DATA_SETS] [CONTAMINANTS]
+python -m tests.benchmarks.diffusion_recovery [DATA_SETS] [SEED] [CONTAMINANTS]
 """
 
 import sys
@@ -13,11 +13,11 @@ import chronofit
 TRUTH = {"a": 1.6, "w": 0.5, "ter": 0.3, "sv": 0.8, "sw": 0.625, "st": 0.1}
 
 
-def study(sets, contaminants, *, share, keep_response=False):
+def study(sets, seed, contaminants, *, share, keep_response=False):
     trials = chronofit.simulate(
-        "diffusion", TRUTH, v=(0, 1, 2, 3), participants=sets, trials=1000, seed=2
+        "diffusion", TRUTH, v=(0, 1, 2, 3), participants=sets, trials=1000, seed=seed
     )
-    random = np.random.default_rng(3)
+    random = np.random.default_rng(seed + 1)
     kind = random.random(len(trials))
     fast, slow = kind < share, kind > 1 - share
     trials.loc[fast, "rt_ms"] = random.uniform(50, 250, fast.sum())
@@ -40,11 +40,12 @@ def study(sets, contaminants, *, share, keep_response=False):
 
 if __name__ == "__main__":
     sets = int(sys.argv[1]) if len(sys.argv) > 1 else 500
-    contaminants = sys.argv[2] if len(sys.argv) > 2 else "default"
+    seed = int(sys.argv[2]) if len(sys.argv) > 2 else 2
+    contaminants = sys.argv[3] if len(sys.argv) > 3 else "default"
     cases = {
-        "clean": study(sets, contaminants, share=0),
-        "random slow responses": study(sets, contaminants, share=0.025),
-        "delayed responses": study(sets, contaminants, share=0.025, keep_response=True),
+        "clean": study(sets, seed, contaminants, share=0),
+        "random slow responses": study(sets, seed, contaminants, share=0.025),
+        "delayed responses": study(sets, seed, contaminants, share=0.025, keep_response=True),
     }
     print("Median bias in % (absolute for v = 0), and coverage of the 95% intervals in %")
     print(pd.concat(cases, axis=1).round(2).to_string())

@@ -28,7 +28,8 @@ def _stamp(module: ModuleType | None) -> str:
     """A digest of the module's source and of every module whose kernels it imports.
 
     numba watches only a kernel's own file, so its cache would outlive a change to a callee.
-    Import kernels by name (`from x import f`) for this to see them.
+    Import kernels by name (`from x import f`) for this to see them. The standalone application
+    keeps the source of every module that imports this one.
     """
     if module is None:
         return ""
@@ -43,9 +44,11 @@ def _compile(function: Function, **options: object) -> Function:
         usual = numba.config.CACHE_DIR
         folder = Path(usual or user_cache_path("chronofit")) / _stamp(inspect.getmodule(function))
         numba.config.CACHE_DIR = str(folder)
+        jit = partial(numba.njit, nogil=True, error_model="numpy", **options)
         try:
-            jit = partial(numba.njit, nogil=True, cache=True, error_model="numpy")
-            return cast(Function, jit(**options)(function))
+            return cast(Function, jit(cache=True)(function))
+        except RuntimeError:  # This user can write to no folder that numba would cache in.
+            return cast(Function, jit()(function))
         finally:
             numba.config.CACHE_DIR = usual
 

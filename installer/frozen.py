@@ -1,0 +1,22 @@
+"""Where the standalone application starts."""
+
+import os
+import sys
+from pathlib import Path
+
+from platformdirs import user_cache_path
+
+from chronofit_app.launch import main
+
+# The browser that shows a report must not load this application's libraries.
+os.environ.pop("QT_PLUGIN_PATH", None)
+if sys.platform == "linux":
+    os.environ["LD_LIBRARY_PATH"] = os.environ.get("LD_LIBRARY_PATH_ORIG", "")
+
+cache = user_cache_path("chronofit")
+# PyInstaller names a temporary folder, which makes every start list the system's fonts again.
+os.environ["MPLCONFIGDIR"] = str(cache / "matplotlib")
+# numba discards what another executable compiled, and on Windows there are two.
+os.environ.setdefault("NUMBA_CACHE_DIR", str(cache / Path(sys.executable).stem))
+
+sys.exit(main())

@@ -172,7 +172,8 @@ class Exporter(QObject):
 
     def _choose_figure_file(self, dialog: FigureDialog, name: str) -> None:
         subject, style = dialog.choice()
-        self._remember(style)
+        if isinstance(subject, Figure):
+            self._remember(style)
 
         def chosen(path: Path) -> None:
             dialog.accept()

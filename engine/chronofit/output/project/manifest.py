@@ -85,6 +85,7 @@ class Reader:
     def __init__(self, load: Callable[[str], Loaded]) -> None:
         self._load = load
         self._tables: dict[str, Trials] = {}
+        self._attached: dict[tuple[str, str], Attached] = {}
         self._sections: dict[str, tuple[Section, ...]] = {}
         self._datasets: list[Dataset] = []
         self._results: list[Result] = []
@@ -111,6 +112,12 @@ class Reader:
             part = self._load(name)
             self._tables[name] = Trials(frame_of(list(part.lines), part.room))
         return self._tables[name]
+
+    def _attachment(self, name: str, table: str) -> Attached:
+        """One object for all jobs, since its text finds it only while that object lives."""
+        if (name, table) not in self._attached:
+            self._attached[name, table] = Attached(name, self._table(table).frame)
+        return self._attached[name, table]
 
     def _read(self, name: str | None) -> tuple[Section, ...]:
         if name is not None and name not in self._sections:
@@ -150,7 +157,7 @@ class Reader:
             if name not in declared:
                 raise Unknown(f"the setting '{name}'")
             if isinstance(value, dict):
-                value = Attached(expect(value["name"], str), self._table(value["table"]).frame)
+                value = self._attachment(expect(value["name"], str), value["table"])
             elif getattr(declared[name].kind, "from_file", False) and _is_path(value):
                 raise ValueError("a setting points to another file")
             values[name] = value

@@ -150,3 +150,13 @@ def test_group_models_recover_metacognitive_noise(group):
     assert found.loc["meta_noise", "estimate"] == pytest.approx(0.4, abs=0.06)
     assert found.loc[CRITERIA, "estimate"].tolist() == pytest.approx([0.25, 0.5, 0.75], abs=0.02)
     assert result.fits.query("scope == 'group'")["flags"].tolist() == [""]
+
+
+def test_nested_fits_are_recognised_and_group_models_compare():
+    data = chronofit.simulate("confidence", participants=5, trials=400)
+    even = run("confidence", data, even_criteria=True, group="shared")
+    free = run("confidence", data, group="shared")
+    tests = chronofit.run("likelihood-ratio", [even, free]).tests
+    assert tests.query("scope == 'group'")["df1"].tolist() == [15]
+    table = chronofit.run("compare", [even, free]).tables["comparison"]
+    assert table.query("scope == 'group'")["k"].tolist() == [15, 30, 11, 14]

@@ -177,3 +177,11 @@ def test_what_cannot_be_linearized_is_refused(bent):
         run("linearity", bent.assign(response=bent["trial"] % 2))
     with pytest.raises(Refusal, match="needs 100 trials"):
         run("linearity", bent.head(60))
+
+
+def test_levels_without_errors_are_flagged():
+    data = chronofit.simulate("psychometric", trials=3000, noise=0.15, magnitudes=(0, 0.1, 0.2, 1))
+    flags = run("linearity", data).estimates["flags"]
+    assert [flag[:9] for flag in flags] == ["fixed", "", "", "no errors"]
+    with pytest.raises(Refusal, match="no errors"):
+        run("linearity", chronofit.simulate("psychometric", noise=0.001))

@@ -171,3 +171,12 @@ def test_random_effects_recover_the_group_and_steady_each_estimate():
     people = rows.query("scope == 'participant' and parameter == 'noise'").groupby("model")
     errors = people["estimate"].agg(lambda values: np.std(values - truth))
     assert errors["probit-random"] < 0.85 * errors["probit"]
+
+
+@pytest.mark.parametrize("lapse", [0, 0.05])
+def test_a_random_effect_near_its_bound_settles(lapse):
+    data = chronofit.simulate("psychometric", participants=20, trials=500, noise=0.25, lapse=lapse)
+    rows = run("psychometric", data, lapse="~ 1", group="random").estimates
+    group = rows.query("scope == 'group' and model == 'probit-random'").set_index("parameter")
+    assert group.loc["lapse", "estimate"] == pytest.approx(lapse, abs=0.012)
+    assert group.loc["lapse_sd", "estimate"] < 0.02

@@ -110,7 +110,6 @@ class ConfidenceFit(Fitted):
             coefficients=np.array([it.estimate for it in (*self.first.estimates, *self.estimates)]),
             covariance=block_diag(np.asarray(first.covariance), np.asarray(own.covariance)),
             designs={**even, **own.designs, "type 1 fit": held[:, None]},
-            bounds={**first.bounds, **own.bounds},
         )
 
 

@@ -23,6 +23,7 @@ from chronofit.words import p_value
 
 TOPIC = "Linearity"
 UNIT = "share of the strongest"
+CEILING = "no errors here, so the true evidence may be higher"
 BEFORE, AFTER = 0, 1
 """Their colours."""
 SLIGHT = 0.05
@@ -114,6 +115,8 @@ class Check:
                 curve.levels, curve.evidence, known, strict=True
             )
         ]
+        for index in np.flatnonzero(self.tally.at_ceiling) - len(spans):
+            estimates[index] = replace(estimates[index], flags=(CEILING,))
         if len(estimates) > len(spans):
             estimates[0] = replace(estimates[0], flags=("fixed",))
         after = self._evidence_after()
@@ -234,14 +237,17 @@ class Check:
         return Finding(f"Linearized {_METHODS[found.method]}.", detail)
 
     def _warnings(self) -> list[Finding]:
-        if self.saved or not self.tally.tailored or self.found.method == "within":
-            return self.study.warnings
-        detail = (
-            "So the pooled curve mixes who was tested with how strong the stimulus was. Compare "
-            "it with the method 'within participants'."
-        )
-        finding = Finding("Participants saw different magnitudes.", detail, "doubt")
-        return [*self.study.warnings, finding]
+        found = self.study.warnings
+        if not self.saved and self.tally.tailored and self.found.method != "within":
+            detail = (
+                "So the pooled curve mixes who was tested with how strong the stimulus was. "
+                "Compare it with the method 'within participants'."
+            )
+            found.append(Finding("Participants saw different magnitudes.", detail, "doubt"))
+        if not self.saved and self.tally.at_ceiling.any():
+            detail = "Their evidence may be higher than shown. The other levels keep their ratios."
+            found.append(Finding("The strongest stimuli drew no errors.", detail, "doubt"))
+        return found
 
 
 def _in_words(test: Test) -> str:

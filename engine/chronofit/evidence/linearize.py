@@ -79,6 +79,14 @@ class Tally:
         sums, sizes = (np.bincount(cells.person, part) for part in (rank * trials, trials))
         return bool((sums**2 / np.maximum(sizes, 1)).sum() > TAILORED * (rank**2 @ trials))
 
+    @cached_property
+    def at_ceiling(self) -> Mask:
+        """The strongest levels, if nobody erred there. Their evidence has no upper bound."""
+        counts, step = self.counts, 1 if self.study.falling else -1
+        errors = counts.positive[:, 0] + counts.trials[:, 1] - counts.positive[:, 1]
+        flawless = (np.cumsum(errors[::step]) == 0)[::step]
+        return np.asarray(flawless & (self.sizes[flawless].sum() >= FEWEST_TRIALS))
+
     def free(self, size: int) -> Shared:
         if size not in self._free:
             self._free[size] = fit_free(self.cells, self._basis(size), self.straight)
@@ -123,6 +131,8 @@ class Linearization:
         overall, error = tally.counts.evidence(lambda part: part.sum(axis=0, keepdims=True))
         if overall[0] < 2 * error[0]:
             raise Refusal("The choices are no better than chance, so they show no evidence.")
+        if tally.at_ceiling.all():
+            raise Refusal("There are no errors, so the choices do not measure evidence.")
         self.window = settings.window or pooled.usual_window(trials)
         self.smoothing = USUAL_SMOOTHING if settings.smoothing is None else settings.smoothing
         self.passed_over = ""

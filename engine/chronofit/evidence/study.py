@@ -58,6 +58,8 @@ class Study:
     ) -> None:
         self.trials, self.settings, self.link = trials, settings, LINKS[settings.link]
         go = trials.kept & trials.of_type("go")
+        if not go.any():
+            raise Refusal("Every trial is excluded, or is not a go trial.")
         self.column = settings.stimulus or "stimulus"
         self.difficulty = ""
         self.names: tuple[str, ...] = ()

@@ -9,20 +9,29 @@ result is the joint maximum of the likelihood.
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from math import nan
+from math import isnan, nan
 from typing import Any, Literal
 
 import numpy as np
 from scipy import special
 
 from chronofit.arrays import Floats, Ints
-from chronofit.fitting.fitted import NOT_CONVERGED, Fitted
+from chronofit.errors import Refusal
+from chronofit.fitting.fitted import (
+    AT_LIMIT,
+    NOT_DETERMINED,
+    POORLY_DETERMINED,
+    UNKNOWN,
+    VAGUE,
+    Fitted,
+)
 from chronofit.fitting.inference import LEVEL, Mean
+from chronofit.fitting.layout import Parameter
 from chronofit.fitting.optimise import Optimum, along, ascend, legal, whitening
 from chronofit.fitting.people import Person, Report
 from chronofit.fitting.summary import doubts, group_estimates, in_words, parameter_figures
 from chronofit.fitting.surface import TOUCHING, Surface
-from chronofit.fitting.uncertainty import Slice, uncertainty
+from chronofit.fitting.uncertainty import Z95, Slice, uncertainty
 from chronofit.monitor import Monitor, checkpoint
 from chronofit.results import GROUP, Estimate, Finding, Fit, Section, Test, skipped
 from chronofit.settings import setting
@@ -32,11 +41,11 @@ from chronofit.words import count, listed, p_value
 TOPIC = "Group model"
 FEWEST = {"shared": 2, "random": 5}
 MOST_POOLED = 40
-MOST_ROUNDS = 30
+MOST_ROUNDS = 40
 STIFF = 0.01
 """A prior is never narrower than this many standard errors of the group's mean."""
-SETTLED = 0.01
-"""In standard errors of the group's mean."""
+SETTLED = {False: 0.01, True: 0.05}
+"""In standard errors of the group's mean, by whether effects are random."""
 
 Pooling = Literal["separate", "shared", "random"]
 Key = tuple[str, str]
@@ -100,30 +109,56 @@ class Member(Surface):
         self.coefficients = found = ascend(self, start).coefficients
         self.loglik, gradient = super().height(found)
         information = super().information(found) + 1e-6 * self.layout.metric
-        if prior.between.any():
-            gradient = gradient + self._skew(information, gradient)
         rest = np.delete(np.eye(len(found)), own, axis=1)
-        if (touched := self.walls[self.room(found) < TOUCHING] @ rest).any():
+        if prior.between.any():
+            information, gradient = self._truncated(*self._averaged(information, gradient))
+        elif (touched := self.walls[self.room(found) < TOUCHING] @ rest).any():
             rest = rest @ along(np.eye(rest.shape[1]), touched)
         cross = information[own] @ rest
+        follows = np.linalg.solve(rest.T @ information @ rest, cross.T).T
+        mine = information[np.ix_(own, own)] - follows @ cross.T
         precision, shift = np.zeros((self.size, self.size)), np.zeros(self.size)
-        explained = cross @ np.linalg.solve(rest.T @ information @ rest, cross.T)
-        mine = information[np.ix_(own, own)] - explained
         precision[np.ix_(self.places, self.places)] = mine
-        shift[self.places] = mine @ found[own] + gradient[own]
+        shift[self.places] = mine @ found[own] + gradient[own] - follows @ (gradient @ rest)
         return precision, shift
 
-    def _skew(self, information: Floats, gradient: Floats) -> Floats:
-        """What averaging over the posterior adds to the gradient, so that means are fitted.
+    def _truncated(self, information: Floats, gradient: Floats) -> tuple[Floats, Floats]:
+        """Those that give the posterior the mean and covariance that it has inside the walls."""
+        force = self.pull @ (self.coefficients - self.centre)
+        covariance = np.linalg.inv(information + self.pull).astype(float)
+        away = covariance @ (gradient - force)
+        for wall, room in zip(self.walls, self.room(self.coefficients), strict=True):
+            sd = np.sqrt(wall @ covariance @ wall)
+            z, axis = (room + wall @ away) / sd, covariance @ wall / sd
+            hazard = np.sqrt(2 / np.pi) / special.erfcx(-min(z, 8) / np.sqrt(2))
+            away = away + hazard * axis
+            covariance -= min(hazard * (hazard + z), 0.999) * np.outer(axis, axis)
+        precision = np.linalg.inv(covariance).astype(float)
+        return precision - self.pull, precision @ away + force
 
-        Modes alone would pull the group's value towards where estimates are most precise.
+    def _averaged(self, information: Floats, gradient: Floats) -> tuple[Floats, Floats]:
+        """The information and gradient over the width of the posterior, not only at its mode.
+
+        Modes alone would pull the group's value towards where estimates are most precise, and a
+        spread near zero has curvature that the outer product misses.
         """
-        found, reach = np.zeros(len(gradient)), 0.5
-        for axis in reach * whitening(information + self.pull).T:
-            points = self.coefficients + axis, self.coefficients - axis
-            if min(self.room(point).min(initial=0) for point in points) >= 0:
-                found += sum(Surface.height(self, point)[1] - gradient for point in points)
-        return found / (2 * reach**2)
+        axes = whitening(information + self.pull)
+        bends, skew = np.zeros_like(axes), np.zeros(len(axes))
+        for index, axis in enumerate(axes.T):
+            rates, room = self.walls @ axis, np.maximum(self.room(self.coefficients), 0)
+            with np.errstate(divide="ignore", invalid="ignore"):
+                reach = np.nanmin(room / np.abs(rates), initial=1.0)
+            if reach > 0.05:
+                above, below = (
+                    (Surface.height(self, self.coefficients + step * axis)[1] - gradient) @ axes
+                    for step in (reach, -reach)
+                )
+                bends[index], skew = (below - above) / (2 * reach), skew + (above + below) / 2
+        missed = (bends + bends.T) / 2 - axes.T @ information @ axes
+        sizes, turns = np.linalg.eigh(missed)
+        back = np.linalg.inv(axes).T
+        more = back @ turns * sizes.clip(0, 4) @ (back @ turns).T
+        return information + more, gradient + back @ skew / max(np.linalg.norm(skew), 1.0)
 
     def bounds(self) -> Floats:
         """Its walls on the pooled coefficients alone, with their floors as a last column."""
@@ -180,8 +215,8 @@ def _fit_prior(precision: Floats, shift: Floats, between: Floats, bounds: Floats
     return Prior(mean, between, error)
 
 
-def _solve(members: Sequence[Member], random: bool, monitor: Monitor) -> tuple[Prior, float, bool]:
-    """The prior, what integrating over it takes off the log-likelihood, and whether it settled."""
+def _solve(members: Sequence[Member], random: bool, monitor: Monitor) -> tuple[Prior, float]:
+    """The prior, and what integrating over it takes off the log-likelihood."""
     own, scales = np.full((2, len(members), members[0].size), nan)
     for values, sizes, member in zip(own, scales, members, strict=True):
         values[member.places] = member.coefficients[member.pooled]
@@ -189,25 +224,32 @@ def _solve(members: Sequence[Member], random: bool, monitor: Monitor) -> tuple[P
     spread = np.diag((np.nanmedian(scales, axis=0) / 3) ** 2)
     prior = Prior(np.nanmedian(own, axis=0), spread * random, spread / 100)
     bounds = np.unique(np.vstack([member.bounds() for member in members]), axis=0)
-    stride, before = 1.0, np.zeros(len(spread))
+    precision = shift = np.zeros(())
     for number in range(MOST_ROUNDS):
-        share = monitor.part(0.25 * 0.75**number)
+        share = monitor.part(0.2 * 0.8**number)
         sites = share.map(partial(Member.settle, prior=prior), members)
-        precision, shift = map(np.array, zip(*sites, strict=True))
+        fresh = [np.array(part) for part in zip(*sites, strict=True)]
+        # Blending with the earlier normals damps the swings that skewed likelihoods cause.
+        new = 1.0 if number < 2 else min(0.6, 3 / number)
+        precision, shift = (
+            new * fresh[0] + (1 - new) * precision,
+            new * fresh[1] + (1 - new) * shift,
+        )
         found = _fit_prior(precision, shift, prior.between, bounds)
-        errors = np.sqrt(np.diag(found.error))
-        move = (found.mean - prior.mean) / errors
+        # A rate that is 0 for everyone creeps towards it, and its error with it.
+        errors = np.sqrt(np.maximum(np.diag(found.error), random * np.diag(spread) / 300))
         widening = np.sqrt(np.diag(found.between)) - np.sqrt(np.diag(prior.between))
-        settled = max(np.abs(move).max(), np.abs(widening / errors).max() / 3) < SETTLED
-        if settled or number == MOST_ROUNDS - 1:
+        moved = np.abs([found.mean - prior.mean, widening / 2] / errors).max()
+        # A swing that lasts is averaged out, and then it is the average that must stand still.
+        if moved < SETTLED[random] * (0.5 if random and number > MOST_ROUNDS / 2 else new):
             break
-        # A move that undoes most of the last one has overshot.
-        stride, before = stride / 2 if move @ before < -0.5 * (before @ before) else stride, move
-        prior = replace(found, mean=prior.mean + stride * move * errors)
+        prior = found
+    else:
+        raise Refusal("The group model did not settle.")
     away = [member.coefficients - member.centre for member in members]
     cost = sum(step @ member.pull @ step for step, member in zip(away, members, strict=True))
     cost += np.linalg.slogdet(np.eye(len(spread)) + precision @ prior.between)[1].sum()
-    return replace(prior, error=found.error), float(cost) / 2 * random, bool(settled)
+    return replace(prior, error=found.error), float(cost) / 2 * random
 
 
 def _pooled_estimates(members: Sequence[Member], prior: Prior, model: str) -> list[Estimate]:
@@ -225,13 +267,30 @@ def _pooled_estimates(members: Sequence[Member], prior: Prior, model: str) -> li
             ends = np.array(mean.interval)
             lower, upper = ends if item.coefficient else ends.clip(parameter.low, parameter.high)
             own = item.condition, mean.se, lower, upper, parameter.unit
-            found[parameter.name, item.condition] = Estimate(model, parameter.name, value, *own)
-            if prior.between.any():
+            estimate = Estimate(model, parameter.name, value, *own)
+            if not item.coefficient:
+                estimate = _judged(estimate, parameter)
+            found[parameter.name, item.condition] = estimate
+            if prior.between.any() and not isnan(estimate.estimate):
                 name, sd = f"{parameter.name}_sd", max(float(row @ prior.between @ row), 0) ** 0.5
                 found[name, item.condition] = Estimate(
                     model, name, sd, item.condition, unit=parameter.unit
                 )
     return list(found.values())
+
+
+def _judged(estimate: Estimate, parameter: Parameter) -> Estimate:
+    """Flagged or withheld by the same rules as a participant's."""
+    width = 2 * Z95 * estimate.se / parameter.scale
+    near = TOUCHING * parameter.scale
+    ends = [end for end in (parameter.low, parameter.high) if abs(estimate.estimate - end) < near]
+    if not width < UNKNOWN or (ends and ends[0] not in parameter.attainable):
+        return replace(
+            estimate, estimate=nan, se=nan, lower=nan, upper=nan, flags=(NOT_DETERMINED,)
+        )
+    if ends:
+        return replace(estimate, estimate=ends[0], se=nan, flags=(AT_LIMIT,))
+    return replace(estimate, flags=(POORLY_DETERMINED,) * bool(width > VAGUE))
 
 
 def _sharing_test(together: Fit, alone: Sequence[Fit]) -> tuple[Test, Finding]:
@@ -267,27 +326,34 @@ def fit_group(
         reason = f"This group model needs {FEWEST[pooling]} or more participants, and pools "
         monitor.publish(skipped(TOPIC, GROUP, f"{reason}at most {MOST_POOLED} values."))
         return
+    names = list(dict.fromkeys(name for name, _ in keys))
     random = pooling == "random"
     members = [Member(fitted, keys) for fitted in fits.values()]
-    prior, cost, settled = _solve(members, random, monitor)
-    flags = () if settled else (NOT_CONVERGED,)
+    try:
+        prior, cost = _solve(members, random, monitor)
+    except (Refusal, np.linalg.LinAlgError):
+        reason = (
+            f"The group model of {listed(names)} did not converge. Pool or free fewer parameters."
+        )
+        monitor.publish(skipped(TOPIC, GROUP, reason))
+        return
     alone = [fitted.fit for fitted in fits.values()]
     model, first = f"{alone[0].model}-{pooling}", next(iter(people.values()))
     finals = {name: member.final(prior) for name, member in zip(fits, members, strict=True)}
     own = {
-        name: [replace(item, model=model, flags=item.flags + flags) for item in fitted.estimates]
+        name: [replace(item, model=model) for item in fitted.estimates]
         for name, fitted in finals.items()
     }
-    names = list(dict.fromkeys(name for name, _ in keys))
-    estimates = [replace(item, flags=flags) for item in _pooled_estimates(members, prior, model)]
+    estimates = _pooled_estimates(members, prior, model)
     estimates += [item for item in group_estimates(own.values()) if item.parameter not in names]
     free = sum(fit.k for fit in alone) - sum(len(member.pooled) for member in members) + len(keys)
+    # Under the participants' own model name, so that a comparison pairs it with other jobs'.
     together = Fit(
-        model,
+        alone[0].model,
         sum(fit.n for fit in alone),
         free + random * len(keys) * (len(keys) + 1) // 2,
         sum(fitted.optimum.loglik for fitted in finals.values()) - cost,
-        flags,
+        (),
         alone[0].likelihood,
         fingerprint(fit.fingerprint for fit in alone),
     )
@@ -297,7 +363,7 @@ def fit_group(
             f"{how} for {listed(names)}, over {count(len(fits), 'participant')}.",
             f"{in_words(estimates)} AIC {together.aic:,.1f}.",
         ),
-        *doubts(estimates, flags),
+        *doubts(estimates, ()),
     ]
     tests = []
     if not random:
@@ -307,5 +373,5 @@ def fit_group(
     monitor.publish(Section(TOPIC, GROUP, findings, figures, estimates, [together], tests))
     headline = "Drawn towards the group." if random else "With the shared values."
     for name, fitted in finals.items():
-        findings = [Finding(headline, in_words(own[name])), *doubts(own[name], flags)]
+        findings = [Finding(headline, in_words(own[name])), *doubts(own[name], ())]
         monitor.publish(Section(TOPIC, name, findings, fitted.curves, own[name]))

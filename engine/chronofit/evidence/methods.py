@@ -65,7 +65,7 @@ def _ending(done: Done) -> str:
     settings = done.settings
     pooled = listed(settings.pooled) or "the free parameters"
     kind = "shared by everyone" if settings.group == "shared" else "normal random effects"
-    group = f"We also fitted a group model, with {pooled} as {kind}."
+    group = f"We also fitted a group model, in which {pooled} were {kind}."
     return paragraph(intervals(done), group * (settings.group != "separate" and people(done) > 1))
 
 

@@ -125,6 +125,7 @@ def test_a_table_sorts_and_copies_every_digit(analysed, qtbot):
     qtbot.waitUntil(lambda: view.table.rowCount() > 0, timeout=LONG)
     view.sortByColumn(list(view.table.frame).index("estimate"), Qt.SortOrder.DescendingOrder)
     view.copy()
+    qtbot.waitUntil(lambda: "estimate" in QApplication.clipboard().text(), timeout=LONG)
     pasted = pd.read_csv(io.StringIO(QApplication.clipboard().text()), sep="\t").estimate.dropna()
     assert pasted.to_numpy() == pytest.approx(np.sort(estimates.estimate.dropna())[::-1], rel=1e-14)
 

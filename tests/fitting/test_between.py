@@ -72,8 +72,8 @@ def test_comparison_tells_two_jobs_of_one_model_apart(study):
         for pi in ("free", "linear")
     ]
     assert set(chronofit.run("compare", jobs).tables["comparison"].model) == {
-        "mms (free)",
-        "mms (linear)",
+        "mms free",
+        "mms linear",
     }
 
 

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from math import isfinite, nan
+from textwrap import shorten
 from typing import Literal
 
 import numpy as np
@@ -17,7 +18,7 @@ from chronofit.fitting import methods
 from chronofit.jobs import Result
 from chronofit.monitor import Monitor
 from chronofit.results import GROUP, Finding, Fit, Row, Section
-from chronofit.settings import Settings, setting
+from chronofit.settings import Settings, as_texts, setting
 from chronofit.words import count, listed
 
 TOPIC, CURVES = "Comparison", "Overlaid fits"
@@ -40,6 +41,22 @@ class ComparisonSettings(Settings):
     )
 
 
+def job_labels(results: Sequence[Result]) -> list[str]:
+    """A job's own name, or else the settings that set it apart from the others."""
+    texts = [as_texts(result.job.settings) for result in results]
+    differing = [key for key in texts[0] if len({own.get(key) for own in texts}) > 1]
+    labels = []
+    for result, own in zip(results, texts, strict=True):
+        parts = (
+            f"{key} {shorten(own[key], 60, placeholder='…')}" for key in differing if key in own
+        )
+        labels.append(result.job.name or f"[{', '.join(parts)}]")
+    return [
+        label if labels.count(label) == 1 else f"{label} ({labels[: at + 1].count(label)})"
+        for at, label in enumerate(labels)
+    ]
+
+
 def _gather(results: Sequence[Result]) -> dict[str, dict[str, dict[str, Fit]]]:
     """Fits that have a likelihood, by split, participant and label."""
     scored = [
@@ -50,11 +67,10 @@ def _gather(results: Sequence[Result]) -> dict[str, dict[str, dict[str, Fit]]]:
         if isfinite(fit.loglik) and fit.likelihood
     ]
     jobs = Counter(model for _, model in {(number, fit.model) for number, _, fit in scored})
-    names = [result.job.name for result in results]
+    names = job_labels(results)
     found: dict[str, dict[str, dict[str, Fit]]] = defaultdict(lambda: defaultdict(dict))
     for number, section, fit in scored:
-        own = names[number] if names.count(names[number]) == 1 else ""
-        label = f"{fit.model} ({own or f'job {number + 1}'})" if jobs[fit.model] > 1 else fit.model
+        label = f"{fit.model} {names[number]}" if jobs[fit.model] > 1 else fit.model
         found[section.split][section.participant][label] = fit
     return found
 

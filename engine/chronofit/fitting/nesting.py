@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import permutations
 from math import isfinite, nan
-from textwrap import shorten
 
 import numpy as np
 from scipy import special
@@ -14,11 +13,12 @@ from chronofit.analysis import Analysis
 from chronofit.arrays import Floats
 from chronofit.figures import Axis, Figure, layer
 from chronofit.fitting import methods
+from chronofit.fitting.comparison import job_labels
 from chronofit.fitting.inference import LEVEL
 from chronofit.jobs import Result
 from chronofit.monitor import Monitor
 from chronofit.results import GROUP, Finding, Fit, Section, Test
-from chronofit.settings import Settings, as_texts
+from chronofit.settings import Settings
 from chronofit.words import count, listed, p_value
 
 TOPIC = "Nested models"
@@ -104,22 +104,6 @@ Fits = dict[tuple[str, str], Fit]
 """By split and participant."""
 
 
-def _labels(results: Sequence[Result]) -> list[str]:
-    """A job's own name, or else the settings that set it apart from the others."""
-    texts = [as_texts(result.job.settings) for result in results]
-    differing = [key for key in texts[0] if len({own.get(key) for own in texts}) > 1]
-    labels = []
-    for result, own in zip(results, texts, strict=True):
-        parts = (
-            f"{key} {shorten(own[key], 60, placeholder='…')}" for key in differing if key in own
-        )
-        labels.append(result.job.name or f"[{', '.join(parts)}]")
-    return [
-        label if labels.count(label) == 1 else f"{label} ({labels[: at + 1].count(label)})"
-        for at, label in enumerate(labels)
-    ]
-
-
 def _jobs(results: Sequence[Result]) -> dict[str, Fits]:
     return {
         label: {
@@ -128,7 +112,7 @@ def _jobs(results: Sequence[Result]) -> dict[str, Fits]:
             for fit in section.fits
             if fit.designs and isfinite(fit.loglik)
         }
-        for label, result in zip(_labels(results), results, strict=True)
+        for label, result in zip(job_labels(results), results, strict=True)
     }
 
 

@@ -8,7 +8,7 @@ from math import exp, nan
 import numpy as np
 
 from chronofit.arrays import Floats, Ints, Mask
-from chronofit.figures import Axis, Figure, Layer, layer
+from chronofit.figures import IGNORE_COLOUR, STOP_COLOUR, Axis, Figure, Layer, layer
 from chronofit.fitting.inference import LEVEL, Mean, difference, mean_of, t_test_log_bf10
 from chronofit.monitor import Monitor
 from chronofit.results import Finding, Row, Section, Test
@@ -19,7 +19,7 @@ from chronofit.trials.table import TRIAL_TYPES, Trials
 from chronofit.words import count, p_value
 
 TOPIC = "Overview"
-_SERIES = {"stop": ("Stop", 5), "ignore": ("Ignore", 0)}
+_SERIES = {"stop": ("Stop", STOP_COLOUR), "ignore": ("Ignore", IGNORE_COLOUR)}
 _FATES = ("trials", "excluded", "no_delay", "no_response", "wrong_key")
 MANY_OMISSIONS = 0.05
 

@@ -9,7 +9,7 @@ from chronofit.figures import Axis, Colour, Layer, layer
 from chronofit.fitting.inference import mean_of
 
 DELAY = Axis("Signal delay", "ms")
-CUMULATIVE = Axis("Cumulative probability", span=(0, 1))
+CUMULATIVE = Axis("Share of RTs below", span=(0, 1))
 MOST_STEPS = 200
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from chronofit.arrays import Floats, Ints, Mask
 from chronofit.errors import Refusal
-from chronofit.figures import Axis, Figure, Layer, layer
+from chronofit.figures import STOP_COLOUR, Axis, Figure, Layer, layer
 from chronofit.fitting.fitted import NOT_DETERMINED
 from chronofit.fitting.inference import Z95, mean_of
 from chronofit.fitting.resampling import FEWEST_PEOPLE, bootstrap, percentile_interval
@@ -188,7 +188,7 @@ def inhibition_points(delay_ms: Floats, rt_ms: Floats) -> Layer:
     x, p = np.bincount(which, delay_ms) / n, np.bincount(which, np.isfinite(rt_ms)) / n
     centre = (p + Z95**2 / (2 * n)) / (1 + Z95**2 / n)
     half = Z95 * np.sqrt(p * (1 - p) / n + Z95**2 / (4 * n**2)) / (1 + Z95**2 / n)
-    return layer("points", "Observed", x, p, 5, interval=(centre - half, centre + half))
+    return layer("points", "Observed", x, p, STOP_COLOUR, interval=(centre - half, centre + half))
 
 
 def _person_figures(own: Stopping, go_ms: Floats, ssrt_ms: float) -> list[Figure]:
@@ -197,7 +197,7 @@ def _person_figures(own: Stopping, go_ms: Floats, ssrt_ms: float) -> list[Figure
     predicted = (own.go_ms <= grid[:, None] + ssrt_ms).mean(axis=1) + 0 * ssrt_ms
     race = layer("dashes", "Race with this SSRT", grid, predicted)
     cdfs = [cdf_steps("Go", go_ms, "ink")]
-    cdfs += [cdf_steps("Failed stop", own.failed_ms, 5)] if len(own.failed_ms) else []
+    cdfs += [cdf_steps("Failed stop", own.failed_ms, STOP_COLOUR)] if len(own.failed_ms) else []
     cdfs.append(layer("vertical", "Mean delay plus SSRT", own.delay_ms.mean() + ssrt_ms, nan, 0))
     return [
         Figure(*_INHIBITION, _RESPOND, (observed, race)),
@@ -239,7 +239,7 @@ def _group_figures(people: dict[str, _Outcome], ssrt: Floats, passing: Mask) -> 
     x = np.array([mean_of(delays).estimate for delays in curves[..., 0].T])
     inhibition = [
         layer("line", "Each participant", broken[:, 0], broken[:, 1], "faint"),
-        *means_with_intervals("Mean", x, list(curves[..., 1].T), 5),
+        *means_with_intervals("Mean", x, list(curves[..., 1].T), STOP_COLOUR),
     ]
     ends = np.array([(own.estimates[0].lower, own.estimates[0].upper) for own in people.values()])
     rank, names = np.argsort(np.argsort(ssrt)) + 1, np.array(list(people))

@@ -11,7 +11,7 @@ import pandas as pd
 
 from chronofit.arrays import Floats, Ints
 from chronofit.errors import Refusal
-from chronofit.figures import Axis, Figure, layer
+from chronofit.figures import STOP_COLOUR, Axis, Figure, layer
 from chronofit.fitting.design import Design
 from chronofit.fitting.fitted import fit_model
 from chronofit.fitting.layout import Derived, Layout, Parameter
@@ -149,14 +149,14 @@ class Race(Model):
         cdfs = (
             cdf_steps("Go", self.go_ms, "ink"),
             layer("dashes", "Go, fitted", x[1:], cdf(np.array([nan]))),
-            cdf_steps("Failed stop", self.failed_ms, 5),
-            layer("dashes", "Failed stop, fitted", x[1:], cdf(typical), 5),
+            cdf_steps("Failed stop", self.failed_ms, STOP_COLOUR),
+            layer("dashes", "Failed stop, fitted", x[1:], cdf(typical), STOP_COLOUR),
         )
         grid = np.linspace(delays.min(), delays.max(), 40)
         responds = 1 - np.exp(race_terms(point, np.full(len(grid), nan), grid, 0.0)[0])
         inhibition = (
             inhibition_points(delays, self.all_rt_ms[self.stop]),
-            layer("dashes", "Fitted", grid, responds, 5),
+            layer("dashes", "Fitted", grid, responds, STOP_COLOUR),
         )
         respond = Axis("P(respond | stop)", span=(0, 1))
         return (

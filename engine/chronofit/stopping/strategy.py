@@ -9,7 +9,7 @@ import numpy as np
 
 from chronofit.arrays import Floats
 from chronofit.errors import Refusal
-from chronofit.figures import Axis, Figure, layer
+from chronofit.figures import IGNORE_COLOUR, STOP_COLOUR, Axis, Figure, layer
 from chronofit.fitting.inference import difference, t_test_log_bf10
 from chronofit.monitor import Monitor
 from chronofit.results import Estimate, Finding, Section, Test
@@ -88,8 +88,8 @@ def _person(
         findings.append(Finding("The evidence for this class is weak.", why, "doubt"))
     curves = (
         cdf_steps("Go", go, "ink"),
-        cdf_steps("Failed stop", failed, 5),
-        cdf_steps("Ignore", ignore, 0),
+        cdf_steps("Failed stop", failed, STOP_COLOUR),
+        cdf_steps("Ignore", ignore, IGNORE_COLOUR),
     )
     figure = Figure("strategy_cdfs", "CDFs by trial type", rt_axis(*samples), CUMULATIVE, curves)
     row: dict[str, object] = {"strategy": strategy, "flags": "weak evidence" * weak}

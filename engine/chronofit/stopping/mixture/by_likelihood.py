@@ -34,6 +34,7 @@ from chronofit.words import p_value
 KIND = "go and ignore RTs in ms, with a log-spline go density"
 SEVERAL_PEAKS = "the profile has more than one peak"
 LATE_SIGNAL = "late-ignore-signal"
+HIGHEST_SHOWN = 40
 TRIALS_AVERAGED = 24
 """A level's predicted CDF is the mean over at most this many of its trials."""
 
@@ -177,14 +178,16 @@ class ByLikelihood(Estimation):
         self.tests = [_late_signal(test)]
 
     def _profile_figure(self) -> Figure:
-        name = self.form.scanned
+        name, x = self.form.scanned, self.solution.scan_ms
+        first, last = np.flatnonzero(self._drop < HIGHEST_SHOWN)[[0, -1]]
+        span = x[max(first - 1, 0)], x[min(last + 1, len(x) - 1)]
         return Figure(
             f"{self.model}_profile",
             f"Profile of {name}: lower fits better",
-            Axis(name, "ms"),
-            Axis("Rise in deviance", span=(0, float(np.clip(self._drop.max(), 8, 40)))),
+            Axis(name, "ms", span=span),
+            Axis("Rise in deviance", span=(0, float(np.clip(self._drop.max(), 8, HIGHEST_SHOWN)))),
             (
-                layer("line", "Profile", self.solution.scan_ms, self._drop, 0),
+                layer("line", "Profile", x, self._drop, 0),
                 layer("horizontal", "95% limit, were all trials alike", nan, Z95**2, "faint")
                 if len(self.people) > 1
                 else layer("horizontal", "95% limit", nan, Z95**2, "faint"),

@@ -68,8 +68,10 @@ def linear_fit():
     def peer_model(k, leak, B, nondectime, grid=0.005):
         return pyddm.gddm(
             drift=lambda x, coherence, k, leak: k * coherence - leak * x,
-            bound="B", nondecision="nondectime", mixture_coef=LAPSES, T_dur=3.0, dx=grid, dt=grid,
-            parameters={"k": k, "leak": leak, "B": B, "nondectime": nondectime}, conditions=["coherence"],
+            bound="B", nondecision="nondectime", mixture_coef=LAPSES,
+            T_dur=3.0, dx=grid, dt=grid,
+            parameters={"k": k, "leak": leak, "B": B, "nondectime": nondectime},
+            conditions=["coherence"],
         )  # fmt: skip
 
     model = peer_model((0, 40), (-10, 10), (0.3, 3), (0.1, 0.5))

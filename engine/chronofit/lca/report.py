@@ -11,7 +11,8 @@ import numpy as np
 
 from chronofit.arrays import Floats
 from chronofit.figures import Figure, Layer
-from chronofit.fitting.fitted import FIXED, NOT_DETERMINED, POORLY_DETERMINED, Fitted
+from chronofit.fitting.fitted import FIXED, NOT_DETERMINED, POORLY_DETERMINED, VAGUE, Fitted
+from chronofit.fitting.inference import mean_of
 from chronofit.fitting.intervals import Profile, profile, profiled, with_profiles
 from chronofit.fitting.people import PARAMETERS, Intervals, Person, Report, fit_people
 from chronofit.fitting.summary import in_words
@@ -24,7 +25,7 @@ Item = TypeVar("Item")
 LAMBDA = "lambda"
 LAMBDA_TITLE = "Leak minus inhibition"
 TRADED = ("inputs", "leak", "inhibition")
-"""These make up for one another. If a rate is vague, all are only where the search stopped."""
+"""These make up for one another. If one is vague, all are only where the search stopped."""
 SCALES = ("threshold", "noise")
 """These move with them, but their differences between conditions still mean something."""
 RELATIVE = "only its differences between conditions are determined"
@@ -45,22 +46,29 @@ class Cautious(Fitted):
 
     @cached_property
     def estimates(self) -> tuple[Estimate, ...]:
-        found = super().estimates
-        doubtful = [it for it in found if {POORLY_DETERMINED, NOT_DETERMINED} & set(it.flags)]
-        traded = any(item.parameter in ("leak", "inhibition") for item in doubtful)
+        # Judged before the cut at zero, which makes a rate that ends there look well known.
+        widths = self.uncertainty.upper - self.uncertainty.lower
+        free = [
+            (item.parameter.name, not width <= VAGUE * item.parameter.scale)
+            for item, width in zip(self.model.layout.quantities, widths, strict=True)
+            if not (item.fixed or item.coefficient)
+        ]
+        traded = any(name in ("leak", "inhibition") for name, _ in free) and any(
+            vague for name, vague in free if name in (*TRADED, LAMBDA)
+        )
 
         def judged(item: Estimate) -> Estimate:
             name, vague = item.parameter, POORLY_DETERMINED in item.flags
             if FIXED in item.flags or isnan(item.estimate):
                 return item
-            if name in SCALES and traded and item.condition and not vague:
+            if name in SCALES and traded and item.condition:
                 return replace(item, flags=(RELATIVE, *item.flags))
             unsigned = name == LAMBDA and vague and dominance(item.lower, item.upper) == NEITHER
             if unsigned or (name in (*TRADED, *SCALES) and (traded or vague)):
                 return withheld(item, NOT_DETERMINED, *self.flags)
             return item
 
-        return tuple(map(judged, found))
+        return tuple(map(judged, super().estimates))
 
     @cached_property
     def fit(self) -> Fit:
@@ -119,7 +127,12 @@ def _mean_layer(layers: Sequence[Layer]) -> Layer:
         return np.asarray(np.nansum(parts, axis=0) / np.where(known, known, nan))
 
     x, y = mean([item.x for item in layers]), mean([item.y for item in layers])
-    return replace(layers[0], x=x, y=y, lower=None, upper=None)
+    if layers[0].lower is None or len(layers) == 1:
+        return replace(layers[0], x=x, y=y)
+    lower, upper = np.array(
+        [mean_of(own).interval for own in np.array([it.y for it in layers]).T]
+    ).T
+    return replace(layers[0], x=x, y=y, lower=lower, upper=upper)
 
 
 def _fair(group: Section, pages: Mapping[str, Section]) -> Section:

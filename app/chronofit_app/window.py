@@ -43,6 +43,7 @@ from chronofit_app.widgets import column, holding, label, tell
 from chronofit_app.workspace import Workspace
 
 SCREENING = "Screening"
+TITLE_BAR, LARGEST_AT_FIRST = QSize(4, 32), QSize(1500, 900)
 
 
 class Window(QMainWindow):
@@ -74,7 +75,7 @@ class Window(QMainWindow):
         self._example_menu = self.menus.examples
         self._add_status_bar()
         self._connect()
-        self.resize(self.screen().availableSize().boundedTo(QSize(1500, 900)))
+        self.resize((self.screen().availableSize() - TITLE_BAR).boundedTo(LARGEST_AT_FIRST))
         self._usual_layout = self.saveState()
         self.restoreGeometry(self.projects.memory.get("geometry", QByteArray))
         self.restoreState(self.projects.memory.get("layout", QByteArray))

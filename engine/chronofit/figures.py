@@ -13,8 +13,7 @@ Colour = int | Literal["ink", "faint", "alert"]
 
 PALETTE = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#8f7bd8", "#a6a018")
 """After Okabe and Ito, for colour-blind readers, on light and dark backgrounds."""
-GO_COLOUR, STOP_COLOUR, IGNORE_COLOUR = range(3)
-"""Of the trial types. Among results, go is the reference curve and is drawn in ink."""
+STOP_COLOUR, IGNORE_COLOUR = 1, 2
 
 Kind = Literal["line", "dashes", "steps", "points", "rings", "band", "vertical", "horizontal"]
 

@@ -11,7 +11,7 @@ from contextvars import ContextVar, copy_context
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
-from typing import TypeVar
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
@@ -48,6 +48,12 @@ def _ignore(*_: object) -> None:
     pass
 
 
+class Elsewhere(Protocol):
+    """Other processes, which take the place of the pool."""
+
+    def map(self, task: Callable[[Item], Outcome], items: Sequence[Item]) -> Iterator[Outcome]: ...
+
+
 @dataclass(frozen=True)
 class Monitor:
     """By default it runs tasks in the calling thread and tells nobody."""
@@ -59,6 +65,13 @@ class Monitor:
     weight: float = 1.0
     """The share of the whole job that this monitor stands for."""
     split: str = ""
+    cluster: Elsewhere | None = None
+    earlier: Sequence[Section] = ()
+    """What an interrupted run of the same job had published."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A task that is sent to another process takes only its random numbers along."""
+        return partial(Monitor, self.seed, split=self.split), ()
 
     def part(self, share: float) -> "Monitor":
         """A monitor for one stage, which takes about this share of the time."""
@@ -82,6 +95,9 @@ class Monitor:
     def _outcomes(
         self, task: Callable[[Item], Outcome], items: Sequence[Item]
     ) -> Iterator[Outcome]:
+        if self.cluster:
+            yield from self.cluster.map(task, items)
+            return
         if self.pool is None:
             yield from map(task, items)
             return

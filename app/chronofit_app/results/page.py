@@ -75,7 +75,9 @@ class Page(QWidget):
                 self._timer.start()
                 break
         for place in range(self._grid.rowCount()):
-            self._grid.setRowStretch(place, int(2 * place < len(self._figures)))
+            # A figure that has a row to itself is wide, and gives up some of its height.
+            in_row = min(2, len(self._figures) - 2 * place)
+            self._grid.setRowStretch(place, in_row + 1 if in_row > 0 else 0)
         for place in range(2):
             self._grid.setColumnStretch(place, 1)
 

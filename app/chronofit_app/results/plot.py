@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QEvent, QPointF, Qt, Signal
-from PySide6.QtGui import QKeyEvent, QKeySequence, QPainter, QPaintEvent, QPalette
+from PySide6.QtGui import QKeyEvent, QKeySequence, QPainter, QPaintEvent, QPalette, QResizeEvent
 from PySide6.QtWidgets import QFrame, QLabel, QMenu, QSizePolicy
 
 from chronofit.figures import Axis, Figure, Layer
@@ -17,6 +17,7 @@ from chronofit_app.table_view import shown
 from chronofit_app.widgets import column, label, row, small_button
 
 REACH_PIXELS = 24
+_MIDDLE = Qt.TextElideMode.ElideMiddle
 _SWATCH = {"points": "●", "rings": "○", "band": "■", "dashes": "╍", "vertical": "┆"}
 _SWATCH |= {"horizontal": "╌"}
 _PANS = {Qt.Key.Key_Left: (-0.1, 0.0), Qt.Key.Key_Right: (0.1, 0.0)}
@@ -34,7 +35,7 @@ class Plot(QFrame):
         self.figure: Figure | None = None
         self.setBackgroundRole(QPalette.ColorRole.Base)
         self.setAutoFillBackground(True)
-        self.setMinimumSize(220, 210)
+        self.setMinimumSize(220, 190)
         self.title = label(bold=True)
         self.legend = QLabel(textFormat=Qt.TextFormat.RichText, wordWrap=True)
         # The stock menu offers an SVG exporter that crashes.
@@ -57,7 +58,9 @@ class Plot(QFrame):
         self.export = small_button("⋯", self._offer_actions, "Copy or export this figure")
         self.export.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.export.setFixedHeight(self.fontMetrics().height() + 2)
-        layout = column(row(self.title, self.export), self.legend, self.canvas, margin=6)
+        self.heading = row(self.title, self.export)
+        self.heading.setStretch(0, 1)
+        layout = column(self.heading, self.legend, self.canvas, margin=6)
         layout.setSpacing(1)
         layout.setStretch(2, 1)
         self.setLayout(layout)
@@ -79,7 +82,25 @@ class Plot(QFrame):
             view.addItem(item, ignoreBounds=True)
         _dress(self.canvas.getAxis("bottom"), figure.x)
         _dress(self.canvas.getAxis("left"), figure.y)
+        self._fit_categories()
         self.show_all()
+
+    def _fit_categories(self) -> None:
+        """Names that would collide take turns on two lines, and are shortened if need be."""
+        names, metrics = self.figure.x.ticks if self.figure else (), self.fontMetrics()
+        room = (self.canvas.width() - 60) // max(1, len(names))
+        crowded = any(metrics.horizontalAdvance(name) > room - 6 for name in names)
+        axis = self.canvas.getAxis("bottom")
+        axis.setHeight(3 * metrics.height() + 10 if crowded else None)
+        if crowded:
+            short = (metrics.elidedText(name, _MIDDLE, 2 * room - 8) for name in names)
+            names = tuple("\n" * (at % 2) + name for at, name in enumerate(short))
+        axis.setStyle(hideOverlappingLabels=not names)
+        if names:
+            axis.setTicks([list(enumerate(names)), []])
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._fit_categories()
 
     def show_all(self) -> None:
         if figure := self.figure:

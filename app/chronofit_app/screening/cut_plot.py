@@ -6,14 +6,13 @@ from typing import Any
 import pyqtgraph as pg
 from PySide6.QtCore import QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QPainter
-from PySide6.QtWidgets import QBoxLayout, QSizePolicy
+from PySide6.QtWidgets import QSizePolicy
 
 from chronofit.figures import Figure
 from chronofit.trials.screening.cutoffs import SIDES, Side
 from chronofit.trials.screening.sheet import Sheet
 from chronofit_app import theme
 from chronofit_app.results.plot import Plot
-from chronofit_app.widgets import row
 
 PARKING_PIXELS = 7
 """A handle whose cut-off is out of view waits this far inside the edge."""
@@ -59,19 +58,14 @@ class CutPlot(Plot):
         self.canvas.scene().sigMouseMoved.connect(self._reword)
 
     def _put_legend_beside_title(self) -> None:
-        layout = self.layout()
-        assert isinstance(layout, QBoxLayout)
         self.title.setWordWrap(False)
         self.title.setAlignment(Qt.AlignmentFlag.AlignTop)
         self.legend.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignTop)
         self.legend.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
-        layout.removeWidget(self.title)
-        layout.removeWidget(self.legend)
-        heading = row(self.title, self.legend)
-        heading.setSpacing(12)
-        heading.setStretch(1, 1)
-        layout.insertLayout(0, heading)
-        layout.setContentsMargins(6, 4, 6, 0)
+        self.export.hide()
+        self.heading.insertWidget(1, self.legend, 1)
+        self.heading.setStretch(0, 0)
+        self.heading.setSpacing(12)
 
     def _handle(self, side: Side) -> Any:
         line = pg.InfiniteLine(angle=0 if self._rt_axis else 90, movable=True)

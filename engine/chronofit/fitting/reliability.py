@@ -98,7 +98,7 @@ def _reliability(key: Key, splits: Sequence[Halves], people: int) -> Estimate:
     item = Estimate(key.model, f"{key.parameter}_reliability", nan, key.condition)
     if len(pairs) < len(splits) / 2 or not pairs:
         return replace(item, flags=("not determined: too few participants have both halves",))
-    z = float(np.mean([np.arctanh(0.999999 * np.corrcoef(own).item(1)) for own in pairs]))
+    z = float(np.mean([np.arctanh(0.999999 * np.ravel(np.corrcoef(own))[1]) for own in pairs]))
     n = float(np.mean([own.shape[1] for own in pairs]))
     reach = Z95 / (n - 3) ** 0.5
     flags = (f"from {n:.0f} of {people} participants",) * (round(n) < people)

@@ -187,3 +187,12 @@ def test_a_table_that_is_not_trials_can_be_read_as_it_is(tmp_path):
     (tmp_path / "a.csv").write_text("Pulses\n\nsubject;llr\n001;0,5\n\n001;-1,25\n")
     expected = pd.read_csv(io.StringIO("subject,llr\n001,0.5\n001,-1.25"), dtype={"subject": "str"})
     pd.testing.assert_frame_equal(read_table(tmp_path / "a.csv"), expected)
+
+
+def test_a_formula_error_is_a_bad_cell_and_no_missed_response(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["participant", "rt_ms"])
+    for row in range(30):
+        book.active.append(["a", "#DIV/0!" if row == 4 else 400 + 7 * row])
+    book.save(tmp_path / "errors.xlsx")
+    assert "row 6, column rt_ms" in refusal(tmp_path / "errors.xlsx")

@@ -114,7 +114,7 @@ def _steepest_rises(curves: Floats, x: Floats) -> Ints:
     decisive = np.abs(rises) * np.spacing(x[1:]) / steps > 2 * np.spacing(np.abs(curves[:, 1:]))
     tied = rises >= top - 1e-9 * np.abs(top)
     by_step = np.where(tied, steps, 0).argmax(axis=1)
-    return np.where((decisive & tied).any(axis=1), by_step, tied.argmax(axis=1))
+    return np.asarray(np.where((decisive & tied).any(axis=1), by_step, tied.argmax(axis=1)))
 
 
 def _silverman(sample: Floats) -> float:

@@ -49,7 +49,7 @@ class Peak:
     @property
     def on_bound(self) -> Mask:
         low, high, _ = self.form.box
-        return np.less(np.minimum(self.coefficients - low, high - self.coefficients), ON_BOUND)
+        return np.asarray(np.minimum(self.coefficients - low, high - self.coefficients) < ON_BOUND)
 
     @cached_property
     def curvatures(self) -> Floats:

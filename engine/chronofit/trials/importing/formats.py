@@ -24,6 +24,7 @@ TEXTS = (".csv", ".tsv", ".txt", ".dat", ".iqdat", ".json", ".gz")
 SUFFIXES = (*TEXTS, *WORKBOOKS, ".sav", ".zsav", ".mat")
 MOST_BYTES = 1_000_000_000
 _ENCODINGS = ["utf_16", "utf_16_le", "utf_16_be", "cp1252", "cp932", "gb18030"]
+_ERROR = b' t="e"'
 _TOO_LARGE = f"it holds more than the limit of {MOST_BYTES // 10**6:,} MB"
 _EPRIME_LEVELS = ("Session", "Block", "Trial", "SubTrial")
 
@@ -86,14 +87,29 @@ def _workbook(data: bytes) -> list[Sheet]:
     from python_calamine import CalamineWorkbook
 
     if data.startswith(b"PK"):
-        members = zipfile.ZipFile(io.BytesIO(data)).infolist()
+        archive = zipfile.ZipFile(io.BytesIO(data))
+        members = archive.infolist()
         if sum(member.file_size for member in members) > MOST_BYTES:
             raise Refusal(_TOO_LARGE)
         if not {"[Content_Types].xml", "mimetype"} & {member.filename for member in members}:
             raise Refusal("it is a zip archive. Unpack it and open the folder")
+        data = _with_errors_as_text(archive) or data
     book = CalamineWorkbook.from_filelike(io.BytesIO(data))
     sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names)
     return [from_grid(sheet.to_python(skip_empty_area=False), sheet.name) for sheet in sheets]
+
+
+def _with_errors_as_text(archive: zipfile.ZipFile) -> bytes | None:
+    """The library reads #DIV/0! as an empty cell, which would pass for a missed response."""
+    parts = {name: archive.read(name) for name in archive.namelist()}
+    faulty = [name for name in parts if name.startswith("xl/worksheets/") and _ERROR in parts[name]]
+    if not faulty:
+        return None
+    rewritten = io.BytesIO()
+    with zipfile.ZipFile(rewritten, "w") as copy:
+        for name, part in parts.items():
+            copy.writestr(name, part.replace(_ERROR, b' t="str"') if name in faulty else part)
+    return rewritten.getvalue()
 
 
 def _spss(data: bytes) -> Sheet:

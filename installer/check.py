@@ -62,7 +62,8 @@ def run_example(desktop: Desktop, report: Path) -> None:
     desktop.until("(simulated)", *TRY_THE_EXAMPLE)
     desktop.do("sleep", "5", "key", "ctrl+r")
     desktop.until("Save the report", "key", "ctrl+p")
-    desktop.do("type", f"{report}\n")
+    desktop.do("type", str(report))
+    desktop.do("key", "Return")
     wait(report.with_suffix(".pdf").exists, "the report")
     assert "Race check" in report.read_text("utf-8")
 
@@ -83,7 +84,7 @@ def check_two_starts(desktop: Desktop, program: Path) -> None:
         wait((desktop.home / "browser.txt").exists, "the browser")
         desktop.photograph("example")
         desktop.until("Chronofit manual", "key", "F1")
-    assert str(program.parent) not in (desktop.home / "browser.txt").read_text()
+    assert "_internal" not in (desktop.home / "browser.txt").read_text(), "Our libraries leak."
     before = compiled(desktop)
     for remembered in (".config", ".local"):  # Or the window would offer to recover the example.
         shutil.rmtree(desktop.home / remembered, ignore_errors=True)

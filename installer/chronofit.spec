@@ -16,15 +16,13 @@ from notices import notices
 found = Analysis(
     [str(HERE / "frozen.py")],
     datas=collect_data_files("chronofit_resources") + copy_metadata("chronofit"),
-    hiddenimports=[
-        "chronofit.api",
-        *collect_submodules("formulaic.materializers"),
-        *collect_submodules("pyreadstat"),
-    ],
+    hiddenimports=["chronofit.api", *collect_submodules("pyreadstat")],
     hooksconfig={"matplotlib": {"backends": ["Agg", "PDF", "SVG"]}},
     excludes=UNUSED,
     module_collection_mode=dict.fromkeys(kernel_modules(), "py"),
 )
+# This file names the builder's own folder.
+found.datas = [entry for entry in found.datas if Path(entry[0]).name != "direct_url.json"]
 if sys.platform == "linux":
     found.exclude_system_libraries(KEPT_SYSTEM_LIBRARIES)
 

@@ -37,10 +37,10 @@ class Desktop:
         (self.folder / where).mkdir(0o555, exist_ok=True)
         return {"cwd": self.folder / where, "env": self._environment, **self._user}
 
-    def run(self, *words: str | Path, check: bool = True) -> str:
+    def run(self, *words: str | Path) -> str:
         options = self._options("terminal")
         return str(
-            subprocess.run(words, stdout=subprocess.PIPE, text=True, check=check, **options).stdout
+            subprocess.run(words, stdout=subprocess.PIPE, text=True, check=True, **options).stdout
         )
 
     @contextmanager
@@ -59,7 +59,9 @@ class Desktop:
         assert "Traceback" not in log.read_text(), f"See {log}."
 
     def do(self, *words: str) -> str:
-        return self.run("xdotool", *words, check=False)
+        """xdotool, which complains while no window has the focus."""
+        command, environment = ["xdotool", *words], self._environment
+        return subprocess.run(command, env=environment, capture_output=True, text=True).stdout
 
     def until(self, title: str, *action: str) -> None:
         """Repeat an action, which a grey button ignores, until the front window has this title."""
@@ -115,12 +117,13 @@ def screen() -> Iterator[str]:
         "0",
         "1366x768x24",
     ]
-    with subprocess.Popen(words, stdout=subprocess.PIPE, text=True) as server:
+    quiet = subprocess.DEVNULL
+    with subprocess.Popen(words, stdout=subprocess.PIPE, stderr=quiet, text=True) as server:
         try:
             assert server.stdout
             display = f":{int(server.stdout.readline())}"
             subprocess.Popen(
-                ["openbox"], env=os.environ | {"DISPLAY": display}, stderr=subprocess.DEVNULL
+                ["openbox"], env=os.environ | {"DISPLAY": display}, stdout=quiet, stderr=quiet
             )
             yield display
         finally:

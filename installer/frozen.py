@@ -9,7 +9,8 @@ from platformdirs import user_cache_path
 from chronofit_app.launch import main
 
 # The browser that shows a report must not load this application's libraries.
-os.environ.pop("QT_PLUGIN_PATH", None)
+for name in ("QT_PLUGIN_PATH", "QML2_IMPORT_PATH"):
+    os.environ.pop(name, None)
 if sys.platform == "linux":
     os.environ["LD_LIBRARY_PATH"] = os.environ.get("LD_LIBRARY_PATH_ORIG", "")
 

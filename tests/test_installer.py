@@ -6,6 +6,7 @@ import subprocess
 import sys
 from importlib.metadata import version
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy
 import PySide6.QtCore
@@ -39,6 +40,18 @@ def test_a_kernel_runs_where_nothing_can_be_cached(tmp_path, monkeypatch):
         "from chronofit.jit import kernel\n@kernel\ndef double(x): return 2 * x"
     )
     assert __import__("homeless").double(21) == 42
+
+
+def test_an_upgrade_that_changes_an_imported_constant_reaches_the_kernel(tmp_path, monkeypatch):
+    monkeypatch.setattr(jit.numba.config, "CACHE_DIR", str(tmp_path / "cache"))
+    monkeypatch.syspath_prepend(tmp_path)
+    (tmp_path / "scaled.py").write_text(
+        "from chronofit.jit import kernel\nfrom units import SCALE\n@kernel\ndef f(): return SCALE"
+    )
+    for value in (1.5, 2.5):
+        monkeypatch.setitem(sys.modules, "units", SimpleNamespace(SCALE=value))
+        monkeypatch.delitem(sys.modules, "scaled", raising=False)
+        assert __import__("scaled").f() == value
 
 
 def test_notices_cover_what_is_bundled_and_nothing_else(tmp_path):

@@ -9,11 +9,13 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache, partial
+from numbers import Number
 from pathlib import Path
 from types import ModuleType
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core import event
 from numba.extending import is_jitted
 from platformdirs import user_cache_path
@@ -25,18 +27,20 @@ _configuring = threading.Lock()
 
 @cache
 def _stamp(module: ModuleType | None) -> str:
-    """A digest of the module's source and of every module whose kernels it imports.
+    """A digest of the module's source, its constants and every module whose kernels it imports.
 
-    numba watches only a kernel's own file, so its cache would outlive a change to a callee.
-    Import kernels by name (`from x import f`) for this to see them. The standalone application
-    keeps the source of every module that imports this one.
+    numba watches only a kernel's own file, so its cache would outlive a change to a callee or
+    an imported number. Import both by name (`from x import f`) for this to see them.
+    The standalone application keeps the source of every module that imports this one.
     """
     if module is None:
         return ""
     used = {inspect.getmodule(item.py_func) for item in vars(module).values() if is_jitted(item)}
     callees = "".join(sorted(_stamp(other) for other in used - {module}))
     source = Path(inspect.getfile(module)).read_bytes()
-    return hashlib.sha256(source + callees.encode()).hexdigest()[:16]
+    numbers = [item for item in vars(module).values() if isinstance(item, Number | np.ndarray)]
+    constants = repr([np.asarray(item).tolist() for item in numbers])
+    return hashlib.sha256(source + (callees + constants).encode()).hexdigest()[:16]
 
 
 def _compile(function: Function, **options: object) -> Function:

@@ -16,6 +16,7 @@ from PySide6.QtWidgets import (
 
 from chronofit.fitting.design import Design
 from chronofit.settings import AUTOMATIC, Setting
+from chronofit.studies.choices import Choices
 from chronofit.trials.table import Trials
 from chronofit_app.design_editor import DesignEditor
 from chronofit_app.editor import Editor
@@ -155,6 +156,10 @@ def editor_for(setting: Setting) -> Editor:
         return TicksEditor(setting) if setting.many else ChoiceEditor(setting)
     if setting.kind is Design:
         return DesignEditor(setting)
+    if issubclass(setting.kind, Choices):
+        from chronofit_app.planning.choosing import ChoicesEditor  # It holds forms of its own.
+
+        return ChoicesEditor(setting)
     if setting.kind is bool:
         return SwitchEditor(setting)
     if setting.kind is Path or getattr(setting.kind, "from_file", False):

@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
+from functools import partial
 from typing import Any
 
 from PySide6.QtCore import QObject, QTimer, Signal
@@ -48,9 +49,15 @@ class Entry:
     def active(self) -> bool:
         return self.state in (State.WAITING, State.RUNNING)
 
+    @property
+    def resumable(self) -> bool:
+        interrupted = self.state in (State.CANCELLED, State.FAILED)
+        return interrupted and self.job.analysis.resumes and bool(self.result.sections)
+
     def saved(self) -> SavedJob:
         if self.active:
-            return SavedJob(Result(self.job), self.number, "waiting")
+            kept = self.result if self.job.analysis.resumes else Result(self.job)
+            return SavedJob(kept, self.number, "waiting")
         state: Any = self.state.name.lower()
         return SavedJob(self.result, self.number, state, self.seconds, self.problem)
 
@@ -82,6 +89,8 @@ class JobQueue(QObject):
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
         self.entries: list[Entry] = []
+        self.scheduler = ""
+        """The address of a Dask cluster. No file keeps it, so that opening one reaches no host."""
         self._added = 0
         self._run: _Run | None = None
         self._background = Background(self)
@@ -121,7 +130,8 @@ class JobQueue(QObject):
 
     def rerun(self, entry: Entry, job: Job) -> None:
         self.cancel(entry)
-        entry.result, entry.state = Result(job), State.WAITING
+        kept = entry.result if entry.resumable and job is entry.job else Result(job)
+        entry.result, entry.state = kept, State.WAITING
         entry.progress, entry.seconds, entry.problem = 0.0, 0.0, ""
         self.updated.emit(entry)
         self._start_next()
@@ -151,9 +161,10 @@ class JobQueue(QObject):
             return
         run = self._run = _Run(entry)
         job, entry.state = entry.job, State.RUNNING
+        start = partial(execute, scheduler=self.scheduler, earlier=entry.result.sections)
 
         def work() -> Result:
-            result = execute(job, None, run.sections.append, run.shares.append)
+            result = start(job, None, run.sections.append, run.shares.append)
             self.secure(result, time.monotonic() - run.started)
             return result
 

@@ -1,7 +1,7 @@
 """The contract: how an analysis and a simulator are declared."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, Generic, Literal, TypeVar
 
 import numpy as np
@@ -64,6 +64,10 @@ class Analysis(Generic[Input, Options]):
     warm: Callable[[], object] | None = None
     """Calls the kernels on a tiny input, so that they are ready before the user presses Run."""
     about: About | None = None
+    resumes: bool = False
+    """It goes on from `monitor.earlier`, so what it published before an interruption is kept."""
+    presets: Mapping[str, Mapping[str, str]] = field(default_factory=dict, hash=False)
+    """Settings as text, by the name that `--preset` takes."""
 
 
 @dataclass(frozen=True)

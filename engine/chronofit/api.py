@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any, cast
@@ -16,8 +17,10 @@ from chronofit.jobs import DEFAULT_SEED, Job, Result, execute
 from chronofit.monitor import Monitor
 from chronofit.output.folder import Extras, write_folder
 from chronofit.output.project import ReadData, read_project
-from chronofit.settings import build, describe
+from chronofit.settings import as_text, build, describe
 from chronofit.simulation import simulate_study
+from chronofit.studies.pilots import pilot_of
+from chronofit.studies.resuming import resumed
 from chronofit.trials.dataset import Dataset
 from chronofit.trials.importing import import_data
 from chronofit.trials.screening import Screening, table_to_save
@@ -85,15 +88,29 @@ def run(
     reading: Mapping[str, Any] | None = None,
     seed: int = DEFAULT_SEED,
     workers: int | None = None,
+    scheduler: str = "",
+    preset: str = "",
+    resume: FileName | None = None,
     progress: bool = False,
     **more_settings: object,
 ) -> Result:
     """Run an analysis on trials, or a tool such as `compare` on earlier results.
 
     Settings come as a mapping, as keywords or both. `reading` holds options of `import_trials`.
+    A study keeps its progress in the file `resume`, and may take a result as `simulate`.
     """
     chosen = find(analysis, ANALYSES)
-    values = {**(settings or {}), **more_settings}
+    if preset and not chosen.presets:
+        raise Refusal(f"'{analysis}' has no presets.")
+    values = {
+        **(find(preset, chosen.presets) if preset else {}),
+        **(settings or {}),
+        **more_settings,
+    }
+    if isinstance(fit := values.get("simulate"), Result):
+        pilot = pilot_of(fit)
+        size = {"participants": pilot.participants, "trials": pilot.trials}
+        values = size | values | {"simulate": pilot.choice}
     screening = _screening_among(values)
     options = build(chosen.settings, values)
     given = list(data) if isinstance(data, list | tuple) else [] if data is None else [data]
@@ -106,21 +123,35 @@ def run(
     if takes == "trials":
         dataset = load(cast(Data, data), screening, reading or {}, progress, by, leave_out)
     with _bar(chosen.title, progress) as advance:
-        return execute(Job(chosen, options, dataset, results, seed), workers, on_advance=advance)
+        job = Job(chosen, options, dataset, results, seed)
+        start = partial(execute, job, workers, on_advance=advance, scheduler=scheduler)
+        return resumed(job, Path(resume), start) if resume else start()
 
 
 def simulate(
-    model: str,
+    model: str | Result,
+    /,
     settings: Mapping[str, object] | None = None,
     *,
     seed: int = DEFAULT_SEED,
     progress: bool = False,
     **more_settings: object,
 ) -> pd.DataFrame:
-    """A simulated trial table. `trials` (for each participant) and `participants` are settings."""
+    """A simulated trial table. `trials` (for each participant) and `participants` are settings.
+
+    A result supplies them all, from its fit of `model` at the level `split`, by default the first.
+    The frame's `attrs["notes"]` then says what was simulated.
+    """
+    values = {**(settings or {}), **more_settings}
+    notes: tuple[str, ...] = ()
+    if isinstance(model, Result):
+        pilot = pilot_of(model, str(values.pop("model", "")), as_text(values.pop("split", "")))
+        model, values = pilot.choice.name, pilot.values | values
+        notes = f'The fit is: "{pilot.choice}".', *pilot.notes
     with _bar("Simulating", progress) as advance:
-        values = {**(settings or {}), **more_settings}
-        return simulate_study(find(model, SIMULATORS), values, Monitor(seed, on_advance=advance))
+        frame = simulate_study(find(model, SIMULATORS), values, Monitor(seed, on_advance=advance))
+    frame.attrs |= {"notes": notes} if notes else {}
+    return frame
 
 
 def export(result: Result, folder: FileName, *, overwrite: bool = False, **extras: object) -> None:
@@ -137,15 +168,18 @@ def open_project(path: FileName) -> list[Result]:
     return [item.result for item in read_project(Path(path)).queue if item.state == "done"]
 
 
-def reproducer(workers: int | None, progress: bool) -> Callable[[Result], Result]:
+def reproducer(workers: int | None, progress: bool, scheduler: str = "") -> Callable[..., Result]:
     """What computes a project's result afresh, after those that it rests on, each only once."""
     fresh: dict[Result, Result] = {}
 
-    def again(saved: Result) -> Result:
+    def again(saved: Result, unfinished: bool = False) -> Result:
         if saved not in fresh:
             job = replace(saved.job, results=tuple(map(again, saved.job.results)))
             with _bar(job.title, progress) as advance:
-                fresh[saved] = execute(job, workers, on_advance=advance)
+                earlier = saved.sections if unfinished else ()
+                fresh[saved] = execute(
+                    job, workers, on_advance=advance, scheduler=scheduler, earlier=earlier
+                )
         return fresh[saved]
 
     return again

@@ -21,10 +21,13 @@ from chronofit.output.folder import Extras, check_folder, write_folder
 from chronofit.output.project import is_project, read_project
 from chronofit.results import GROUP
 from chronofit.settings import as_text, build, describe
+from chronofit.studies.pilots import offers
 from chronofit.tables import STANDARD
 from chronofit.trials.importing import arguments
 from chronofit.trials.screening import Screening, table_to_save
 from chronofit.words import count
+
+UNFINISHED = "unfinished.chronofit"
 
 
 def main(words: Sequence[str]) -> int:
@@ -56,6 +59,8 @@ def _parser() -> argparse.ArgumentParser:
         "--then", action="append", default=[], metavar="TOOL", help="run on the result, to DIR/TOOL"
     )
     run.add_argument("--workers", type=int, metavar="N", help="default: every core")
+    run.add_argument("--scheduler", default="", metavar="ADDRESS", help="run on a Dask cluster")
+    run.add_argument("--preset", default="", metavar="NAME", help="see `chronofit list power`")
     run.set_defaults(verb=_run)
     extras = run.add_argument_group("what is written besides CSV, settings and the project")
     for item in describe(Extras):
@@ -69,7 +74,7 @@ def _parser() -> argparse.ArgumentParser:
     read.set_defaults(verb=_import)
 
     simulate = verbs.add_parser("simulate", help="write a simulated trial table")
-    simulate.add_argument("model", help=", ".join(SIMULATORS))
+    simulate.add_argument("model", help=f"a project with a fit, or {', '.join(SIMULATORS)}")
     simulate.add_argument("--trials", metavar="N", help="for each participant")
     simulate.add_argument("--participants", metavar="N", help="default: 1")
     simulate.set_defaults(verb=_simulate)
@@ -130,7 +135,7 @@ def _export(result: Result, folder: Path, options: argparse.Namespace) -> None:
 
 def _run_project(options: argparse.Namespace) -> None:
     path = Path(options.analysis)
-    given = [options.data, options.set, options.by, options.leave_out, options.then]
+    given = [options.data, options.set, options.by, options.leave_out, options.then, options.preset]
     if any(given) or options.seed is not None or arguments.options_from(options):
         raise Refusal("A project is run as it was saved: it takes no data, settings or seed.")
     queue = read_project(path).queue
@@ -140,12 +145,12 @@ def _run_project(options: argparse.Namespace) -> None:
     names = [f"{item.number}-{item.result.job.analysis.name}" for item in wanted]
     folders = [options.out / name for name in names] if len(wanted) > 1 else [options.out]
     _check(options, folders)
-    again, refusals = api.reproducer(options.workers, True), []
+    again, refusals = api.reproducer(options.workers, True, options.scheduler), []
     for item, folder in zip(wanted, folders, strict=True):
         title = f"{item.number}. {item.result.job.title}"
         print(f"{title}, to {folder}")
         try:
-            result = again(item.result)
+            result = again(item.result, item.state == "waiting")
         except Refusal as refusal:
             refusals.append(f"{title}: {refusal}")
             continue
@@ -167,6 +172,8 @@ def _run(options: argparse.Namespace) -> None:
     tools = {find(name, ANALYSES).name: _taken(values, f"{name}.") for name in options.then}
     _check(options, [options.out, *(options.out / name for name in tools)])
     running = {"seed": _seed(options), "workers": options.workers, "progress": True}
+    running["scheduler"] = options.scheduler
+    unfinished = options.out / UNFINISHED if find(options.analysis, ANALYSES).resumes else None
     result = api.run(
         options.analysis,
         options.data,
@@ -174,9 +181,13 @@ def _run(options: argparse.Namespace) -> None:
         by=options.by,
         leave_out=options.leave_out,
         reading=arguments.options_from(options),
+        preset=options.preset,
+        resume=unfinished,
         **running,
     )
     _export(result, options.out, options)
+    if unfinished:
+        unfinished.unlink()
     for name, own in tools.items():
         _export(api.run(name, result, own, **running), options.out / name, options)
 
@@ -195,7 +206,16 @@ def _import(options: argparse.Namespace) -> None:
 def _simulate(options: argparse.Namespace) -> None:
     size = {name: getattr(options, name) for name in ("trials", "participants")}
     values = _settings(options) | {name: value for name, value in size.items() if value}
-    _write(api.simulate(options.model, values, seed=_seed(options), progress=True), options)
+    model, path = options.model, Path(options.model)
+    if model not in SIMULATORS and is_project(path):
+        fits = [result for result in api.open_project(path) if offers(result)]
+        if not fits:
+            raise Refusal(f"{path.name} has no fitted model to simulate from.")
+        model = fits[-1]
+    frame = api.simulate(model, values, seed=_seed(options), progress=True)
+    _write(frame, options, [path])
+    for note in frame.attrs.get("notes", ()):
+        print(note)
 
 
 def _is_own_table(path: Path) -> bool:
@@ -233,6 +253,8 @@ def _list(options: argparse.Namespace) -> None:
     classes = {
         f"{verb} {item.name}": item.settings for verb, item in entries if item.name == options.name
     }
+    if options.name in ANALYSES and (presets := ANALYSES[options.name].presets):
+        print(f"Presets: {', '.join(presets)}")
     for heading, settings in (classes or {"screening": Screening}).items():
         print(heading)
         for field in describe(settings):

@@ -2,8 +2,9 @@
 
 import os
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -17,6 +18,7 @@ from chronofit.analysis import Analysis
 from chronofit.errors import Refusal
 from chronofit.monitor import Monitor, cancelled_by, current_cancel
 from chronofit.results import GROUP, Section, skipped
+from chronofit.studies.cluster import connected
 from chronofit.trials.dataset import Dataset
 from chronofit.trials.table import Trials
 
@@ -128,8 +130,14 @@ def execute(
     workers: int | None = None,
     on_section: Callable[[Section], None] = lambda _: None,
     on_advance: Callable[[float], None] = lambda _: None,
+    *,
+    scheduler: str = "",
+    earlier: Sequence[Section] = (),
 ) -> Result:
-    """Run a job to its end. `on_advance` is given each further share of the work that is done."""
+    """Run a job to its end. `on_advance` is given each further share of the work that is done.
+
+    Tasks run on threads, or on the Dask cluster at `scheduler`. A study goes on from `earlier`.
+    """
     if workers is not None and not 1 <= workers <= MOST_WORKERS:
         raise Refusal(f"The number of workers must be from 1 to {MOST_WORKERS}, not {workers}.")
     if job.seed < 0:
@@ -143,9 +151,11 @@ def execute(
     cancel = current_cancel() or threading.Event()
     pool = ThreadPoolExecutor(workers or os.cpu_count(), "chronofit-worker")
     # BLAS threads would compete with the pool, and their number changes the last digits.
-    with threadpool_limits(1), cancelled_by(cancel), pool:
+    elsewhere = connected(scheduler) if scheduler else nullcontext()
+    with threadpool_limits(1), cancelled_by(cancel), pool, elsewhere as cluster:
         try:
-            _run_parts(job, Monitor(job.seed, pool, keep, on_advance))
+            monitor = Monitor(job.seed, pool, keep, on_advance, cluster=cluster, earlier=earlier)
+            _run_parts(job, monitor)
         except KeyboardInterrupt:
             cancel.set()
             raise

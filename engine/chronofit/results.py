@@ -123,6 +123,8 @@ class Section:
     """Nothing could be computed, and the finding says why."""
     split: str = ""
     """The level of the column that the job is split by. The monitor fills it in."""
+    memo: Mapping[str, Floats] = field(default_factory=dict)
+    """What a study needs in order to be resumed."""
 
     @property
     def key(self) -> tuple[str, str, str]:

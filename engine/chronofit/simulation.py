@@ -38,6 +38,8 @@ class Bridge:
     """The analysis that studies use unless told otherwise: 'mixture: models=mms'."""
     truth: Callable[[Any, pd.DataFrame], Mapping[str, ArrayLike]] = lambda *_: {}
     """From settings and the trials drawn with them: parameters, as one value or one a trial."""
+    inherited: tuple[str, ...] = ()
+    """Settings that this analysis takes over from the simulator."""
     conventions: tuple[str, ...] = ()
     """The analysis's settings that change what its estimates mean."""
     adopt: Callable[[Trials, Any], Adopter] | None = None
@@ -160,12 +162,20 @@ class Population:
     def blocks(
         self, person: Conditions, trials: int, random: np.random.Generator
     ) -> list[pd.DataFrame]:
-        """A participant's trials, in an equal block for each condition."""
+        """A participant's trials, in an equal block for each condition.
+
+        Settings whose `stimulus` column is a parameter name it in `shown`. Everyone is then given
+        its typical values, since people differ in what they make of the same stimuli.
+        """
         if trials < len(person):
             raise Refusal(f"{len(person)} conditions need at least as many trials, not {trials}.")
         found = []
         for at, settings in enumerate(person):
             frame = self.simulator.draw(settings, len(range(at, trials, len(person))), random)
+            if self.spreads and "stimulus" in frame and (name := getattr(settings, "shown", "")):
+                own, usual = (np.array(getattr(it, name)) for it in (settings, self.typical[at]))
+                levels = dict(zip([*-own, *own], [*(0 - usual), *usual], strict=True))
+                frame["stimulus"] = frame["stimulus"].map(levels)
             if isinstance(settings, Disturbed):
                 settings.disturb(frame, random)
             if len(person) > 1:
@@ -214,3 +224,8 @@ def simulate_study(
         return joined(population.blocks(population.person(random), size.trials, random), number)
 
     return pd.concat(monitor.map(draw, range(1, size.participants + 1)), ignore_index=True)
+
+
+def usual_deadline(trials: Trials) -> float | None:
+    deadlines = trials.numbers("deadline_ms")
+    return float(np.median(deadlines[deadlines > 0])) if (deadlines > 0).any() else None

@@ -27,7 +27,7 @@ from chronofit.trials.screening import Screening
 from chronofit.trials.table import Trials
 
 FORMAT_1 = Path(__file__).with_name("format_1.chronofit")
-QUICK = {"lca": {"method": "linear"}}
+QUICK = {"lca": {"method": "linear"}, "recovery": {"replicates": 2}, "power": {"replicates": 1}}
 MODELS = {"lca": "diffusion"}
 
 
@@ -69,7 +69,7 @@ def example_of(name):
     """A small real result of any analysis in the catalogue."""
     analysis = ANALYSES[name]
     if analysis.takes == "nothing":
-        return chronofit.run(name)
+        return chronofit.run(name, settings=QUICK.get(name))
     if analysis.takes == "trials":
         models = sorted(SIMULATORS, key=lambda model: model != MODELS.get(name, name))
         trials = next(

@@ -118,6 +118,7 @@ class QueuePanel(QWidget):
             widget.setEnabled(entry is not None)
         self.buttons["Cancel"].setEnabled(entry is not None and entry.active)
         self.buttons["Rerun"].setEnabled(entry is not None and not entry.active)
+        self.buttons["Rerun"].setText("Resume" if entry and entry.resumable else "Rerun")
         self.list.viewport().update()
 
     def _dropped(self, _: QModelIndex, start: int, end: int, __: QModelIndex, to: int) -> None:

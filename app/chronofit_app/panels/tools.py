@@ -12,6 +12,7 @@ from chronofit.jobs import Job, Result
 from chronofit_app.exporting.exporter import Exporter
 from chronofit_app.job_form import FormDialog, JobForm
 from chronofit_app.job_queue import Entry, JobQueue, State
+from chronofit_app.planning.dialogs import Planning
 from chronofit_app.widgets import STRETCH, button, column, label, row, scrolling
 
 
@@ -23,6 +24,9 @@ class ToolsPanel(QWidget):
         self._queue = queue
         self._entry: Entry | None = None
         self._exporter = exporter
+        self.planning = Planning(self, queue)
+        self.planning.requested.connect(self.requested)
+        self.planning.moved.connect(self._show_cluster)
         self.export = button(
             "Export…",
             partial(self._on_shown, exporter.choose_contents),
@@ -53,16 +57,28 @@ class ToolsPanel(QWidget):
         return self._exporter.busy
 
     def offer(self, tools: Sequence[Analysis[Any, Any]]) -> None:
-        for tool in tools:
-            if tool.takes == "results":
+        tip = "Trials from any model, or from a finished fit. They open as data."
+        self._add("simulate", button("Simulate…", self.planning.simulate, tip))
+        for tool in sorted(tools, key=lambda tool: not tool.resumes):
+            if tool.resumes:
+                widget = button(f"{tool.title}…", partial(self.planning.study, tool), tool.summary)
+            elif tool.takes == "results":
                 widget = button(f"{tool.title}…", partial(self._choose_jobs, tool), tool.summary)
                 self._need_results.append(widget)
             else:
                 start = partial(self.requested.emit, Job(tool, tool.settings()))
                 widget = button(tool.title, start, tool.summary)
-            self.buttons[tool.name] = widget
-            self._list.addWidget(widget)
+            self._add(tool.name, widget)
+        tip = "Run jobs on a Dask cluster."
+        self._add("cluster", button("Cluster…", self.planning.choose_cluster, tip))
         self._enable()
+
+    def _add(self, name: str, widget: QPushButton) -> None:
+        self.buttons[name] = widget
+        self._list.addWidget(widget)
+
+    def _show_cluster(self, address: str) -> None:
+        self.buttons["cluster"].setText("Cluster (in use)…" if address else "Cluster…")
 
     def show_entry(self, entry: Entry | None) -> None:
         self._entry = entry

@@ -26,7 +26,7 @@ Step = Callable[[], object]
 def _essence(project: Project) -> object:
     """What would be missed if it were lost. Data and results are compared by identity."""
     queue = [
-        (item.number, item.state, item.result.job if item.state == "waiting" else item.result)
+        (item.number, item.state, item.result if item.result.sections else item.result.job)
         for item in project.queue
     ]
     forms = {job.analysis.name: (job.settings, job.seed, job.name) for job in project.forms}

@@ -1,7 +1,7 @@
 """The model without data: a simulator, and an explorer whose sliders move its predictions."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -63,6 +63,7 @@ class Simulation:
     )  # fmt: skip
     fast: float = _share("Fast contaminants", FAST_RANGE)
     slow: float = _share("Slow contaminants", SLOW_RANGE)
+    shown: ClassVar[str] = "v"
 
     def __post_init__(self) -> None:
         if len({len(getattr(self, name)) for name in NAMES} - {1}) > 1:

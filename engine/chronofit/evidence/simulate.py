@@ -2,9 +2,9 @@
 
 # ruff: noqa: RUF009 - the calls in the defaults make dataclass fields.
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -57,6 +57,9 @@ class Choosing:
     def __post_init__(self) -> None:
         if not max(self.magnitudes) > 0:
             raise Refusal("At least one magnitude must be above 0.")
+
+    def individual(self, score: float) -> Self:
+        return replace(self, noise=self.noise * np.exp(score * self.variation), variation=0.0)
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 import pandas as pd
@@ -13,6 +13,7 @@ from chronofit.errors import Refusal
 from chronofit.lca.settings import MOST_UNITS
 from chronofit.lca.stepping import race, rates, states
 from chronofit.settings import setting
+from chronofit.simulation import Disturbed
 
 LONGEST = 60.0
 """A simulated trial that has not ended by then has no response."""
@@ -50,7 +51,7 @@ def _responses(winner: Ints) -> Any:
 
 
 @dataclass(frozen=True)
-class FreeSimulation:
+class FreeSimulation(Disturbed):
     inputs: tuple[float, ...] = declared("inputs", (2.0, 1.0, 1.0))
     leak: float = declared("leak", 0.5)
     inhibition: float = declared("inhibition", 0.5)
@@ -117,6 +118,7 @@ def _split(mean: float, lead: Floats) -> Floats:
 
 @dataclass(frozen=True)
 class TimedSimulation:
+    shown: ClassVar[str] = "advantages"
     inputs: float = setting(10.0, "Mean input", "Of the two units.", low=-1000, high=1000)
     advantages: tuple[float, ...] = setting(
         (1.0, 2.0, 4.0), "Input advantages", "One for each level, to either side.", low=0, high=1000

@@ -1,7 +1,7 @@
 """Simulated selective-stopping experiments. The defaults imitate the paper's design."""
 
-from dataclasses import dataclass
-from typing import Any, Literal
+from dataclasses import dataclass, replace
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -11,9 +11,11 @@ from chronofit.analysis import Simulator
 from chronofit.arrays import Floats, Mask
 from chronofit.errors import Refusal
 from chronofit.settings import setting
-from chronofit.stopping.processes import MIXTURE, PAUSE, SHIFT, ignore_times
+from chronofit.simulation import Disturbed
+from chronofit.stopping.processes import MINIMUM, MIXTURE, PAUSE, SHIFT, ignore_times
 
 LONGEST_MS = 100_000
+NEVER_MS = 1e12
 DRIFT_TRIALS = 100
 """Slow drift loses 1/e of its autocorrelation over about this many trials."""
 
@@ -22,8 +24,16 @@ def _time(default: float, label: str, help: str, low: float = 0) -> float:
     return setting(default, label, help, low=low, high=LONGEST_MS, unit="ms")
 
 
+def _alpha(default: float) -> float:
+    return _time(default, "Alpha", "Added to the delay to give the shift.", low=-LONGEST_MS)
+
+
+def _rate(default: float, label: str, help: str) -> float:
+    return setting(default, label, help, low=0, high=1)
+
+
 @dataclass(frozen=True)
-class Experiment:
+class Experiment(Disturbed):
     delays: tuple[float, ...] = setting(
         (83.0, 100.0, 117.0, 133.0),
         "Delays",
@@ -33,8 +43,8 @@ class Experiment:
         unit="ms",
     )
     staircase: float = _time(0.0, "Staircase step", "0 keeps the delays fixed.")
-    stop_share: float = setting(2 / 7, "Stop trials", "Their share of all trials.", low=0, high=1)
-    ignore_share: float = setting(2 / 7, "Ignore trials", "Their share.", low=0, high=1)
+    stop_share: float = _rate(2 / 7, "Stop trials", "Their share of all trials.")
+    ignore_share: float = _rate(2 / 7, "Ignore trials", "Their share.")
     go_shape: Literal["exgaussian", "wald"] = setting(
         "exgaussian", "Go distribution", "The shifted Wald has the ex-Gaussian's mean and SD."
     )
@@ -50,14 +60,24 @@ class Experiment:
         if self.stop_share + self.ignore_share > 1 + 1e-9:
             raise Refusal("stop_share and ignore_share must not add up to more than 1.")
 
+    def individual(self, score: float) -> Self:
+        return replace(self, mu=self.mu + score * self.spread, spread=0.0)
+
+    def going(self, trials: int, generator: np.random.Generator) -> Floats:
+        """When each response would be made. Infinite if never."""
+        return _go_times(self, trials, generator)
+
+    def stopping(self, trials: int, generator: np.random.Generator) -> Floats:
+        """How long after the signal each would be stopped."""
+        return generator.normal(self.ssrt, self.ssrt_sd, trials)
+
     def respond(self, go_ms: Floats, delay_ms: Floats, generator: np.random.Generator) -> Floats:
         """The RT if each trial were an ignore trial."""
         return go_ms
 
 
 @dataclass(frozen=True)
-class Mms(Experiment):
-    alpha: float = _time(34.0, "Alpha", "Added to the delay to give the shift.", low=-LONGEST_MS)
+class Mixed(Experiment):
     pi: tuple[float, ...] | None = setting(
         None,
         "Pi",
@@ -75,19 +95,22 @@ class Mms(Experiment):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.pi and len(self.pi) not in (1, 1 if self._sloped else len(self.delays)):
-            wanted = "with a staircase or a slope" if self._sloped else "or one for each delay"
+        if self.pi and len(self.pi) not in (1, 1 if self.sloped else len(self.delays)):
+            wanted = "with a staircase or a slope" if self.sloped else "or one for each delay"
             raise Refusal(f"Give one value of pi {wanted}, not {len(self.pi)}.")
 
     @property
-    def _sloped(self) -> bool:
+    def sloped(self) -> bool:
         return self.staircase > 0 or self.pi_slope is not None
 
+    @property
+    def slope(self) -> float:
+        return -0.8 if self.pi_slope is None else self.pi_slope
+
     def chance(self, delay_ms: Floats) -> Floats:
-        if self._sloped:
-            slope = -0.8 if self.pi_slope is None else self.pi_slope
+        if self.sloped:
             middle = special.logit(self.pi[0] if self.pi else 0.5)
-            return special.expit(middle + slope * (delay_ms - np.mean(self.delays)) / 100)
+            return special.expit(middle + self.slope * (delay_ms - np.mean(self.delays)) / 100)
         delays, order = np.array(self.delays), np.argsort(self.delays)
         pi = (
             np.broadcast_to(self.pi, len(order))[order]
@@ -95,6 +118,19 @@ class Mms(Experiment):
             else np.linspace(0.8, 0.2, len(order))
         )
         return np.interp(delay_ms, delays[order], pi)
+
+
+@dataclass(frozen=True)
+class Constant(Mixed):
+    shift: float = _time(140.0, "Shift", "The same at every delay.")
+
+    def respond(self, go_ms: Floats, delay_ms: Floats, generator: np.random.Generator) -> Floats:
+        return ignore_times(MIXTURE, go_ms, go_ms, self.shift, self.chance(delay_ms), 0, generator)
+
+
+@dataclass(frozen=True)
+class Mms(Mixed):
+    alpha: float = _alpha(34.0)
 
     def respond(self, go_ms: Floats, delay_ms: Floats, generator: np.random.Generator) -> Floats:
         shift_ms = delay_ms + self.alpha
@@ -119,6 +155,48 @@ class Pause(Experiment):
         return ignore_times(PAUSE, go_ms, go_ms, self.pause, self.q, onset_ms, generator)
 
 
+@dataclass(frozen=True)
+class Minimum(Experiment):
+    alpha: float = _alpha(0.0)
+
+    def respond(self, go_ms: Floats, delay_ms: Floats, generator: np.random.Generator) -> Floats:
+        rival_ms = generator.permutation(go_ms)
+        return ignore_times(MINIMUM, go_ms, rival_ms, delay_ms + self.alpha, 1, 0, generator)
+
+
+@dataclass(frozen=True)
+class Race(Experiment):
+    """The plain stop-signal task, with ex-Gaussian stop times."""
+
+    staircase: float = _time(50.0, "Staircase step", "0 keeps the delays fixed.")
+    ignore_share: float = _rate(0.0, "Ignore trials", "Their share.")
+    ssrt_sd: float = _time(30.0, "Stop sigma", "The SD of the Gaussian part of stop times.")
+    stop_tau: float = _time(30.0, "Stop tau", "The mean of their exponential part, within SSRT.")
+    trigger_failure: float = _rate(0.05, "Trigger failures", "How often stopping never starts.")
+    go_failure: float = _rate(0.0, "Go failures", "How often going never starts.")
+
+    def going(self, trials: int, generator: np.random.Generator) -> Floats:
+        go_ms = super().going(trials, generator)
+        return np.where(generator.random(trials) < self.go_failure, np.inf, go_ms)
+
+    def stopping(self, trials: int, generator: np.random.Generator) -> Floats:
+        tail = generator.exponential(self.stop_tau, trials) - self.stop_tau
+        failed = generator.random(trials) < self.trigger_failure
+        return np.where(failed, NEVER_MS, super().stopping(trials, generator) + tail)
+
+
+@dataclass(frozen=True)
+class Ollman(Experiment):
+    """Every response waits for a deadline D after the go process ends (Ollman, 1973)."""
+
+    wait: float = _time(80.0, "Mean wait D", "How long a ready response is held back.", low=1)
+    wait_sd: float = _time(30.0, "SD of the wait", "The wait has a gamma distribution.", low=1)
+
+    def going(self, trials: int, generator: np.random.Generator) -> Floats:
+        shape = (self.wait / self.wait_sd) ** 2
+        return super().going(trials, generator) + generator.gamma(shape, self.wait / shape, trials)
+
+
 def draw(design: Experiment, trials: int, generator: np.random.Generator) -> pd.DataFrame:
     stops = round(trials * design.stop_share)
     ignores = min(round(trials * design.ignore_share), trials - stops)
@@ -126,19 +204,19 @@ def draw(design: Experiment, trials: int, generator: np.random.Generator) -> pd.
     order = generator.permutation(trials)
     kind = np.repeat(["go", "stop", "ignore"], counts)[order]
     delay_ms = np.concatenate([np.resize(np.array(design.delays), n) for n in counts])[order]
-    go_ms = _go_times(design, trials, generator)
-    stop_ms = generator.normal(design.ssrt, design.ssrt_sd, trials)
+    go_ms = design.going(trials, generator)
+    stop_ms = design.stopping(trials, generator)
     stop = kind == "stop"
     if design.staircase:
         delay_ms = _track(design, go_ms - stop_ms, stop)
     rt_ms = np.where(kind == "ignore", design.respond(go_ms, delay_ms, generator), go_ms)
-    stopped = stop & (go_ms > delay_ms + stop_ms)
+    silent = np.isinf(go_ms) | stop & (go_ms > delay_ms + stop_ms)
     return pd.DataFrame(
         {
             "trial_type": kind,
             "delay_ms": np.where(kind == "go", np.nan, delay_ms),
-            "rt_ms": np.where(stopped, np.nan, np.maximum(rt_ms, 1).round(3)),
-            "correct": (stopped | ~stop).astype(int),
+            "rt_ms": np.where(silent, np.nan, np.maximum(rt_ms, 1).round(3)),
+            "correct": (silent == stop).astype(int),
         }
     )
 
@@ -170,4 +248,9 @@ SIMULATORS: list[Simulator[Any]] = [
     Simulator("mms", "Mixture model with shift", Mms, draw, 840, 14, "Selective stopping"),
     Simulator("qms", "Quantile mixture with shift", Qms, draw, 840),
     Simulator("pause", "Pause model", Pause, draw, 840),
+    Simulator("constant", "Mixture with a constant shift", Constant, draw, 840),
+    Simulator("minimum", "Minimum model", Minimum, draw, 840),
+    Simulator("none", "No effect of ignore signals", Experiment, draw, 840),
+    Simulator("stop-race", "Ex-Gaussian race", Race, draw, 840),
+    Simulator("ollman", "Ollman's deadline model", Ollman, draw, 840),
 ]

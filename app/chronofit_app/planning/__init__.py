@@ -1,0 +1,1 @@
+"""Simulating, and the forms of recovery and power studies."""

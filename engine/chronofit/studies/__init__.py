@@ -1,0 +1,1 @@
+"""Planning an experiment by simulation, for any family: recovery and power."""

@@ -65,11 +65,11 @@ def linear_fit():
         data[["coherence", "choice", "time"]], "time", "choice"
     )
 
-    def peer_model(k, leak, B, nondectime, grid=0.005):
+    def peer_model(k, leak, B, nondectime, step=0.005):
         return pyddm.gddm(
             drift=lambda x, coherence, k, leak: k * coherence - leak * x,
             bound="B", nondecision="nondectime", mixture_coef=LAPSES,
-            T_dur=3.0, dx=grid, dt=grid,
+            T_dur=3.0, dx=0.005, dt=step,
             parameters={"k": k, "leak": leak, "B": B, "nondectime": nondectime},
             conditions=["coherence"],
         )  # fmt: skip
@@ -106,14 +106,18 @@ def linear_fit():
     settings = chronofit.settings.build(FreeSettings, same)
     mine = Linear(FreeStudy(import_data(trials).trials, settings), np.arange(len(trials)))
     for name, values in (("PyDDM's", found), ("Chronofit's", ours)):
-        fine = -pyddm.get_model_loss(peer_model(**values, grid=0.001), sample, pyddm.LossLikelihood)
+        coarse, fine = (
+            -pyddm.get_model_loss(peer_model(**values, step=step), sample, pyddm.LossLikelihood)
+            for step in (0.005, 0.0001)
+        )
         named = dict(
             zip(("advantage", "lambda", "threshold", "ter"), (values[x] for x in ours), strict=True)
         )
         coefficients = np.array([named[x] for x in mine.layout.index if x in named])
         here = mine.loglik(mine.layout.values(coefficients)).sum()
         shown = {key: round(float(value), 3) for key, value in values.items()}
-        print(f"  {name} {shown}: log-likelihood {fine:.2f} by PyDDM at 1 ms, {here:.2f} here")
+        print(f"  {name} {shown}: log-likelihood {here:.1f} here;", end=" ")
+        print(f"by PyDDM {coarse:.1f} at 5 ms steps and {fine:.1f} at 0.1 ms")
 
 
 def sliders():

@@ -85,5 +85,5 @@ def timed(sets):
 
 if __name__ == "__main__":
     pd.set_option("display.width", 200)
-    run, usual = {"free": (free, 40), "pulses": (pulses, 400), "time": (timed, 100)}[sys.argv[1]]
+    run, usual = {"free": (free, 15), "pulses": (pulses, 200), "time": (timed, 40)}[sys.argv[1]]
     run(int(sys.argv[2]) if len(sys.argv) > 2 else usual)

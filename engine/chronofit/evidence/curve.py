@@ -102,8 +102,12 @@ def _checked(levels: Sequence[Any], values: Sequence[Any], source: object) -> Cu
     names, evidence = tuple(map(level, levels)), np.array(values, dtype=float)
     if not 2 <= len(names) <= MOST_POINTS:
         raise Refusal(f"A curve needs from 2 to {MOST_POINTS:,} points.")
+    if {"", "nan"} & set(names):
+        raise Refusal("A row of the curve has no magnitude.")
     if len(set(names)) < len(names):
         raise Refusal(f"The curve lists a magnitude twice. {_FORM}, from a job that is not split.")
     if not (np.isfinite(evidence).all() and evidence.min() >= 0 < evidence.max()):
-        raise Refusal("A curve's evidence must be 0 or more at every magnitude, and not all 0.")
+        raise Refusal(
+            "A curve's evidence must be a number, 0 or more, in every row, and not all 0."
+        )
     return Curve(names, tuple(evidence.tolist()), source if isinstance(source, str) else "")

@@ -146,7 +146,12 @@ def _noise_intervals(found: Fitted, known: Uncertainty) -> Uncertainty:
         # Noise without end is a real possibility: confidence that ignores the evidence.
         endless, open_below = walked.rises[[-1, 0]] < Z95**2
         upper = walked.upper if not endless else inf if open_below else parameter.high
-        ends[index] = np.array([walked.lower, upper])
+        # A profile holds the type 1 fit, so it is widened by what that adds to the error.
+        widening = max(half / (found.uncertainty.upper[index] ** 2 - square), 1.0)
+        squares = square + widening * (np.square([walked.lower, upper]) - square)
+        ends[index] = np.sqrt(np.maximum(squares, 0))
+        if np.isfinite(upper):
+            ends[index] = np.minimum(ends[index], parameter.high)
         # The criteria move with the noise, so they gain from its narrower interval.
         shrunk = min(np.abs(ends[index] ** 2 - square).max() / half, 1.0)
         along = covariance[index] / np.sqrt(covariance[index, index])

@@ -2,6 +2,7 @@
 
 from chronofit.analysis import About, Done, Reference
 from chronofit.evidence.fit import CHOICES, CONFIDENCE
+from chronofit.evidence.linearize import saved_curve
 from chronofit.evidence.scale import Scale
 from chronofit.evidence.study import Study
 from chronofit.fitting.methods import intervals, paragraph, parameters, people, resampled
@@ -41,16 +42,17 @@ def _linearity(done: Done) -> str:
         "one, with noise and bias free for each participant.",
         f"The curve's 95% intervals come from {settings.resamples:,} resamples." * resampled(done),
         "A curve saved from other data was tested too, and gave the linearized evidence."
-        if settings.curve
+        if saved_curve(Study(done.given, settings))
         else "Each trial's linearized evidence was cross-fitted." * settings.cross_fit,
     )
 
 
 def _choices(done: Done) -> str:
     settings, evidence = done.settings, "Stimulus magnitudes were taken as given."
-    if settings.curve:
+    study = Study(done.given, settings)
+    if saved_curve(study):
         evidence = "Magnitudes were turned into evidence by a curve saved from other data."
-    elif settings.linearize or not Study(done.given, settings).proportional:
+    elif settings.linearize or settings.curve or not study.proportional:
         evidence = "Stimulus levels were turned into evidence by a cross-fitted curve."
     noise = "normal" if settings.link == "probit" else "logistic"
     return paragraph(
@@ -84,6 +86,6 @@ def _confidence(done: Done) -> str:
     )
 
 
-LINEARITY = About("evidence.md", _linearity, (REMETA,))
-PSYCHOMETRIC = About("evidence.md", _psychometric, (REMETA,))
-CONFIDENCE_MODEL = About("evidence.md", _confidence, (REMETA,))
+LINEARITY = About("evidence.md#the-linearity-check", _linearity, (REMETA,))
+PSYCHOMETRIC = About("evidence.md#the-psychometric-curve", _psychometric, (REMETA,))
+CONFIDENCE_MODEL = About("evidence.md#the-confidence-model", _confidence, (REMETA,))

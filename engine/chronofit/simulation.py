@@ -7,6 +7,7 @@ A second SD, `v=1/2+-0.5+-0.2`, moves each of a participant's values on its own.
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -45,7 +46,8 @@ class Bridge:
     adopt: Callable[[Trials, Any], Adopter] | None = None
     """From a job's trials and settings, a function that turns estimates into settings.
 
-    It pops the estimates that it uses. Those left that are named like a setting are copied.
+    It pops the estimates that it uses. Those left that are named like a setting are copied. It is
+    given the group's first, and then each participant's.
     """
     sources: tuple[str, ...] = ()
     """The analyses whose fits it adopts."""
@@ -112,7 +114,8 @@ class Population:
 
     @classmethod
     def of(cls, simulator: Simulator[Any], values: Mapping[str, object]) -> "Population":
-        known = {item.name: item for item in describe(simulator.settings)}
+        kind: type = simulator.settings
+        known = {item.name: item for item in describe(kind)}
         levels, spreads = {}, []
         for name, value in values.items():
             text, *sds = as_text(value).replace("±", "+-").split("+-")
@@ -141,6 +144,21 @@ class Population:
             score = random.standard_normal()
             return tuple(settings.individual(score) for settings in own)
         return own
+
+    @cached_property
+    def average(self) -> Conditions:
+        """The typical settings, except where leaving out impossible values moves their mean."""
+        random, found = np.random.default_rng(0), []
+        people = [self._varied(random) for _ in range(MOST_DRAWS)]
+        for settings, drawn in zip(self.typical, zip(*people, strict=True), strict=True):
+            means = {}
+            for item, _ in self.spreads:
+                usual, values = getattr(settings, item.name), [getattr(x, item.name) for x in drawn]
+                mean, error = np.mean(values, axis=0), np.std(values, axis=0) / MOST_DRAWS**0.5
+                if (np.abs(mean - usual) > 4 * error + 1e-9).any():
+                    means[item.name] = item.read(mean.tolist())
+            found.append(replace(settings, **means))
+        return tuple(found)
 
     def _varied(self, random: np.random.Generator) -> Conditions:
         """Normal, and drawn again until the model allows the values."""

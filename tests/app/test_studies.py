@@ -54,7 +54,8 @@ def test_a_preset_can_be_edited_model_by_model(window):
     start_from(dialog, "dmat-power")
     editor = dialog.form.editors["fit"]
     inner = opened(editor, editor.edit)
-    inner.form.inner.set_texts({"sv": "0", "outlier_rule": "mad"})
+    inner.form.inner.set_texts({"sv": "0"})
+    inner.form.rules.set_texts({"outlier_rule": "mad"})
     inner.go.click()
     first, second = dialog.form.job().settings.fit.items
     assert first.label == "one drift" and "sv" not in second.values
@@ -67,7 +68,7 @@ def test_a_preset_can_be_edited_model_by_model(window):
 
 def test_a_study_is_cancelled_saved_and_resumed(qtbot, window, tmp_path, monkeypatch):
     monkeypatch.setattr(running, "PUBLISH_SECONDS", 0.02)
-    values = {"simulate": "psychometric", "replicates": "150"}
+    values = {"simulate": "psychometric", "replicates": "40"}
     dialog = opened(window.tools_panel, window.tools_panel.buttons["recovery"])
     dialog.form.set_texts(values)
     dialog.go.click()

@@ -6,7 +6,7 @@ import chronofit
 from chronofit import Refusal
 from chronofit.catalogue import BRIDGES, SIMULATORS
 from chronofit.cli import main
-from chronofit.studies.choices import Models
+from chronofit.studies.choices import Choice, Models
 from chronofit.studies.pilots import pilot_of
 
 PLAIN = {"sv": 0, "sw": 0, "st": 0, "contaminants": "none"}
@@ -30,6 +30,11 @@ def test_participants_differ_by_the_sds_given():
     assert (effect.mean(), effect.std()) == pytest.approx((50, 10 * 2**0.5), abs=3)
 
 
+def test_the_average_allows_for_impossible_values():
+    (average,) = Models.built(Choice("diffusion", {"sv": "0+-1", "a": "1.5+-0.1"})).average
+    assert average.a == (1.5,) and average.sv[0] == pytest.approx((2 / np.pi) ** 0.5, abs=0.05)
+
+
 def test_a_participant_keeps_their_speed_in_every_condition():
     trials = chronofit.simulate("none", participants=8, ssrt="200/300", sigma=1, tau=0, spread=50)
     means = mean_rt(trials, "participant", "condition").unstack()
@@ -43,8 +48,8 @@ def test_everyone_sees_the_same_stimuli_whatever_their_drift():
 
 @pytest.mark.parametrize("model", ["none", "lca"])
 def test_contaminants_and_deadlines(model):
-    dirty = chronofit.simulate(model, trials=8000, fast=0.1).dropna(subset="rt_ms")
-    assert (dirty["rt_ms"] < 250).mean() == pytest.approx(0.1, abs=0.015)
+    dirty = chronofit.simulate(model, trials=8000, fast=0.2).dropna(subset="rt_ms")
+    assert (dirty["rt_ms"] < 150).mean() == pytest.approx(0.1, abs=0.015)
     cut = chronofit.simulate(model, trials=2000, slow=0.2, deadline=1900)
     go = cut.query("trial_type == 'go'") if model == "none" else cut
     assert cut["rt_ms"].max() <= 1900 and go["rt_ms"].isna().mean() > 0.16
@@ -92,7 +97,9 @@ def test_a_fit_gives_back_its_values_spread_and_crossed_design(tmp_path, capsys)
     (typical,) = population.typical
     assert (pilot.participants, pilot.trials, typical.deadline) == (12, 600, 3000)
     assert typical.a + typical.v == pytest.approx((1, 1, 2, 2, 1, 3, 1, 3), rel=0.08)
-    assert {it.name: sd for it, sd in population.spreads}["ter"][0] == pytest.approx(0.05, rel=0.5)
+    fastest = data.groupby("participant")["rt_ms"].min() / 1000
+    spreads = {item.name: sds for item, sds in population.spreads}
+    assert spreads["ter"] == pytest.approx((fastest.std(), 0), rel=0.25)
 
     chronofit.export(fit, tmp_path)
     (project,), out = tmp_path.glob("*.chronofit"), tmp_path / "new.csv"

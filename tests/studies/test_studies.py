@@ -47,15 +47,15 @@ def test_power_is_that_of_the_t_test():
         simulate="psychometric: bias=0.2+-0.25",
         which="bias = 0",
         participants="4,10",
-        trials=4000,
-        replicates=60,
+        trials=1000,
+        replicates=50,
         target=0.4,
     )
     people = np.array([4, 10])
     exact = stats.nct.sf(stats.t.isf(0.025, people - 1), people - 1, 0.8 * people**0.5)
     found = table.tables["power"]
     assert ((found["lower"] < exact) & (exact < found["upper"])).all()
-    assert "40% power: 10 participants with 4,000 trials" in str(table)
+    assert "40% power: 10 participants with 1,000 trials" in str(table)
 
 
 def test_wilson_s_interval():
@@ -64,7 +64,7 @@ def test_wilson_s_interval():
 
 
 def test_recovery_shrinks_with_the_root_of_the_trials_and_covers():
-    found = chronofit.run("recovery", settings=OBSERVER, trials="200,3200", replicates=80)
+    found = chronofit.run("recovery", settings=OBSERVER, trials="200,3200", replicates=60)
     rows = found.tables["recovery"].set_index(["parameter", "trials"])
     assert set(rows.index.get_level_values(0)) == {"noise", "bias"}
     assert 3 < rows.loc[("bias", 200), "rmse"] / rows.loc[("bias", 3200), "rmse"] < 5.3

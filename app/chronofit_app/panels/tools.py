@@ -58,27 +58,28 @@ class ToolsPanel(QWidget):
 
     def offer(self, tools: Sequence[Analysis[Any, Any]]) -> None:
         tip = "Trials from any model, or from a finished fit. They open as data."
-        self._add("simulate", button("Simulate…", self.planning.simulate, tip))
-        for tool in sorted(tools, key=lambda tool: not tool.resumes):
-            if tool.resumes:
-                widget = button(f"{tool.title}…", partial(self.planning.study, tool), tool.summary)
-            elif tool.takes == "results":
+        self.buttons["simulate"] = button("Simulate…", self.planning.simulate, tip)
+        for tool in (tool for tool in tools if tool.resumes):
+            study = partial(self.planning.study, tool)
+            self.buttons[tool.name] = button(f"{tool.title}…", study, tool.summary)
+        tip = "Run jobs on a Dask cluster."
+        self.buttons["cluster"] = button("Cluster…", self.planning.choose_cluster, tip)
+        planning = list(self.buttons.values())
+        for place in range(0, len(planning), 2):
+            self._list.addLayout(row(*planning[place : place + 2]))
+        for tool in (tool for tool in tools if not tool.resumes):
+            if tool.takes == "results":
                 widget = button(f"{tool.title}…", partial(self._choose_jobs, tool), tool.summary)
                 self._need_results.append(widget)
             else:
                 start = partial(self.requested.emit, Job(tool, tool.settings()))
                 widget = button(tool.title, start, tool.summary)
-            self._add(tool.name, widget)
-        tip = "Run jobs on a Dask cluster."
-        self._add("cluster", button("Cluster…", self.planning.choose_cluster, tip))
+            self.buttons[tool.name] = widget
+            self._list.addWidget(widget)
         self._enable()
 
-    def _add(self, name: str, widget: QPushButton) -> None:
-        self.buttons[name] = widget
-        self._list.addWidget(widget)
-
     def _show_cluster(self, address: str) -> None:
-        self.buttons["cluster"].setText("Cluster (in use)…" if address else "Cluster…")
+        self.buttons["cluster"].setText("Cluster: on…" if address else "Cluster…")
 
     def show_entry(self, entry: Entry | None) -> None:
         self._entry = entry

@@ -41,16 +41,23 @@ class ChoiceForm(Form):
         if kind is Models:
             self._column.addWidget(label(HINT, quiet=True))
         self._column.addWidget(self.inner)
+        self.rules = Form(*[Screening] * (kind is not Models))
+        self.rules.set_trials(trials)
+        self.rules.changed.connect(self.changed)
+        if self.rules.editors:
+            self._column.addWidget(label("Screening", bold=True))
+            self._column.addWidget(self.rules)
+        self._no_rules = self.rules.texts()
         self.combo.currentIndexChanged.connect(self._switch)
         self._switch()
 
     def _switch(self) -> None:
         settings, old = self._kind.find(self.combo.currentData()).settings, self.inner
-        self.inner = Form(settings, *[Screening] * (self._kind is not Models))
+        self.inner = Form(settings)
         self.inner.set_trials(self._trials)
         for name in files_among(settings):
             self.inner.editors[name].setEnabled(False)
-        self._usual = self.inner.texts()
+        self._usual = self.inner.texts() | self._no_rules
         self.inner.changed.connect(self.changed)
         self._column.replaceWidget(old, self.inner)
         old.hide()
@@ -60,12 +67,15 @@ class ChoiceForm(Form):
     @property
     def choice(self) -> Choice:
         """With the settings that differ from the defaults."""
-        own = {name: text for name, text in self.inner.texts().items() if text != self._usual[name]}
+        texts = self.inner.texts() | self.rules.texts()
+        own = {name: text for name, text in texts.items() if text != self._usual[name]}
         return Choice(self.combo.currentData(), own)
 
     def show_choice(self, choice: Choice) -> None:
         self.combo.setCurrentIndex(self.combo.findData(choice.name))
-        self.inner.set_texts({**self._usual, **choice.values})
+        texts = {**self._usual, **choice.values}
+        for form in (self.inner, self.rules):
+            form.set_texts({name: texts[name] for name in form.editors})
 
     def problem(self) -> str:
         try:

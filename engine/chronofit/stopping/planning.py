@@ -79,8 +79,8 @@ def _adopt_mixture(model: str, trials: Trials, settings: Any) -> Adopter:
         middle, slope = values.pop("pi", None), values.pop("pi_slope", None)
         if model == "qms":
             # Only their product counts, so any alpha will do that keeps pi below 1.
-            alpha = float(np.max(1.5 * shift - reach, initial=0))
-            return design | {"alpha": alpha, "pi": tuple(np.clip(shift / (reach + alpha), 0, 1))}
+            alpha: Any = design.setdefault("alpha", np.max(2 * shift - reach, initial=0))
+            return design | {"pi": tuple(np.clip(shift / (reach + alpha), 0, 1))}
         if model not in ("mms", "constant"):
             return design | {"staircase": step}
         if middle is None:

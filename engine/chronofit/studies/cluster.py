@@ -2,41 +2,69 @@
 
 import logging
 import pickle
+import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
-from contextlib import contextmanager, suppress
-from functools import cache
+from contextlib import contextmanager
+from functools import lru_cache
 from importlib.metadata import version
+from io import BytesIO
 from itertools import islice
 from time import monotonic, sleep
 from typing import Any
 
+import numpy as np
 from threadpoolctl import threadpool_limits
 
 from chronofit.errors import Refusal
 from chronofit.monitor import TASKS_AHEAD, Item, Outcome, checkpoint
+from chronofit.trials.table import Trials
 
 CONNECT_SECONDS, WORKER_SECONDS, POLL_SECONDS = 4, 20, 0.1
 AHEAD_PER_THREAD = 4
 
 
-@cache
-def _prepare() -> str:
-    """Once in each worker. The number of BLAS threads changes the last digits."""
-    import chronofit.catalogue  # noqa: F401 - loads every BLAS that is to be limited.
+class _Parcel:
+    """Pickles that refer to the data of a stage by number, so that no outcome carries them back."""
 
+    def __init__(self, data: list[object]) -> None:
+        self.data, self._places = data, {id(item): at for at, item in enumerate(data)}
+
+    def dumps(self, value: object, *, gather: bool = False) -> bytes:
+        from cloudpickle import Pickler
+
+        def place(_: object, item: object) -> int | None:
+            if gather and isinstance(item, np.ndarray | Trials) and id(item) not in self._places:
+                self._places[id(item)] = len(self.data)
+                self.data.append(item)
+            return self._places.get(id(item))
+
+        stream = BytesIO()
+        type("Referring", (Pickler,), {"persistent_id": place})(stream).dump(value)
+        return stream.getvalue()
+
+    def loads(self, text: bytes) -> Any:
+        found = {"persistent_load": lambda _, place: self.data[place]}
+        return type("Finding", (pickle.Unpickler,), found)(BytesIO(text)).load()
+
+
+@lru_cache(maxsize=1)
+def _unpacked(release: str, stage: bytes) -> tuple[_Parcel, Any, Any]:
+    """Once for each stage of a job, in each worker."""
+    import scipy.linalg  # noqa: F401 - it brings a BLAS of its own, to be limited too.
+
+    if (own := version("chronofit")) != release:
+        raise Refusal(f"A worker has Chronofit {own}, and this computer has {release}.")
     threadpool_limits(1)
-    return version("chronofit")
+    data, work = pickle.loads(stage)
+    parcel = _Parcel(data)
+    return parcel, *parcel.loads(work)
 
 
-def _run(release: str, task: bytes, item: bytes) -> bytes:
-    """Bytes go in and out, so that Dask reads nothing into the data that it carries."""
-    import cloudpickle
-
-    if _prepare() != release:
-        raise Refusal(f"A worker has Chronofit {_prepare()}, and this computer has {release}.")
-    return bytes(cloudpickle.dumps(pickle.loads(task)(pickle.loads(item))))
+def _run(release: str, stage: bytes, place: int) -> bytes:
+    parcel, task, items = _unpacked(release, stage)
+    return parcel.dumps(task(items[place]))
 
 
 class Cluster:
@@ -55,37 +83,35 @@ class Cluster:
 
     def map(self, task: Callable[[Item], Outcome], items: Sequence[Item]) -> Iterator[Outcome]:
         """Dask runs a task again if its worker dies, and the task then gives the same numbers."""
-        from cloudpickle import dumps
         from distributed import KilledWorker
         from distributed.client import ClosedClientError
 
-        client, release = self._client, version("chronofit")
+        client, release, parcel = self._client, version("chronofit"), _Parcel([])
+        work = parcel.dumps((task, items), gather=True)
         started: deque[Any] = deque()
         try:
             ahead = max(TASKS_AHEAD, AHEAD_PER_THREAD * self._threads())
             # Sent once. Unlike scattered data, a task's result survives the loss of its worker.
-            shared = client.submit(bytes, dumps(task), pure=False)
-            waiting = (client.submit(_run, release, shared, dumps(it), pure=False) for it in items)
+            stage = client.submit(bytes, pickle.dumps((parcel.data, work)), pure=False)
+            waiting = (client.submit(_run, release, stage, at) for at in range(len(items)))
             started.extend(islice(waiting, ahead))
             while started:
-                yield pickle.loads(self._result(started.popleft()))
+                yield parcel.loads(self._result(started.popleft()))
                 started.extend(islice(waiting, 1))
         except KilledWorker:
             raise Refusal("One task ended several workers. They may lack memory.") from None
         except (OSError, CancelledError, ClosedClientError) as error:
             raise Refusal(f"The Dask scheduler at {self._address} was lost ({error}).") from None
         finally:
-            started.clear()
+            started.clear()  # Dask drops the tasks that nobody waits for.
 
     def _result(self, future: Any) -> bytes:
-        from distributed import wait
-
-        while not future.done():
+        ended = threading.Event()
+        future.add_done_callback(lambda _: ended.set())
+        while not ended.wait(POLL_SECONDS):
             checkpoint()
             if self._client.status != "running":
                 raise ConnectionError("it closed the connection")
-            with suppress(TimeoutError):
-                wait([future], POLL_SECONDS)
         return bytes(future.result())
 
 

@@ -65,7 +65,8 @@ def pilot_of(result: Result, model: str = "", split: str = "") -> Pilot:
     model, split = wanted[0]
     bridge, trials = BRIDGES[model], result.job.data.parts[split]
     assert bridge.adopt
-    declared = {item.name: item for item in describe(SIMULATORS[model].settings)}
+    kind: type = SIMULATORS[model].settings
+    declared = {item.name: item for item in describe(kind)}
     keys, table = _estimates(result, bridge, split)
     cells = _cells(keys, bridge, result.job.settings)
     adopt, unused = bridge.adopt(trials, result.job.settings), set[str]()

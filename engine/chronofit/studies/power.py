@@ -65,7 +65,7 @@ class PowerSettings(StudySettings):
         "",
         "Which",
         "The hypothesis, such as v[c1] = v[c2]; the test, such as fixed-point; or the model that "
-        "is to win. It may be left empty if there is only one, or if the simulated model is to win.",
+        "is to win. Empty stands for the only one, or for the simulated model.",
     )
     level: float = setting(0.05, "Significance level", "For a test.", low=1e-12, high=0.5)
     target: float = setting(0.8, "Power wanted", "For the smallest design.", low=0.01, high=0.999)
@@ -137,8 +137,19 @@ def _score(settings: PowerSettings, replicate: Replicate, tally: Tally) -> None:
 def _verdict(settings: PowerSettings, found: dict[Cell, Share], about: str) -> Finding:
     target = f"{100 * settings.target:g}%"
     enough = [cell for cell, power in found.items() if power.value >= settings.target]
+    # A design that is ahead of a larger one is so by chance.
+    short = found.keys() - enough
+    steady = [
+        cell
+        for cell in enough
+        if not any(
+            it.participants >= cell.participants and it.trials >= cell.trials for it in short
+        )
+    ]
     if enough:
-        cell = min(enough, key=lambda cell: (cell.participants * cell.trials, cell.participants))
+        cell = min(
+            steady or enough, key=lambda cell: (cell.participants * cell.trials, cell.participants)
+        )
         headline = f"The smallest of these designs with {target} power: {cell.design}."
     else:
         cell = max(found, key=lambda cell: found[cell].value)

@@ -48,7 +48,8 @@ Row = dict[str, Any]
 @dataclass(frozen=True)
 class RecoverySettings(StudySettings):
     simulate: Models = models_setting(
-        "diffusion: a=1.4+-0.25; v=0.5,2+-0.5; w=0.5+-0.05; ter=0.3+-0.04",
+        "diffusion: a=1.4+-0.25; v=0.5,2+-0.5; w=0.5+-0.05; ter=0.3+-0.04; "
+        "sv=0.8+-0.3; sw=0.3+-0.1; st=0.1+-0.03",
         "One model or several. Give parameters an SD, as in 1.4+-0.2, to cover a range of values.",
     )
     criterion: Literal["aic", "bic"] = setting(
@@ -102,7 +103,8 @@ def _score(settings: RecoverySettings, replicate: Replicate, tally: Tally) -> No
     cell, population = replicate.cell, replicate.population
     bridge = BRIDGES[population.simulator.name]
     truths = {name: _Truth(bridge, *own) for name, own in replicate.people.items()}
-    truths[GROUP] = _Truth(bridge, population.typical, next(iter(replicate.people.values()))[1])
+    average = population.average if cell.participants > 1 else population.typical
+    truths[GROUP] = _Truth(bridge, average, next(iter(replicate.people.values()))[1])
     for result in replicate.results:
         personal = any(part.estimates for part in result.sections if part.participant != GROUP)
         for section in result.sections:
@@ -167,6 +169,11 @@ def _name(row: Row) -> str:
     return str(row["parameter"] + f"[{row['condition']}]" * bool(row["condition"]))
 
 
+def _label(method: str, model: str, fitted: Sequence[tuple[str, ...]]) -> str:
+    alone = all(other == model for own, other in fitted if own == method)
+    return method if alone else f"{method} ({model})"
+
+
 def _verdicts(rows: Sequence[Row], several: bool) -> Iterator[Finding]:
     """For the largest design."""
     parts: dict[tuple[str, ...], list[Row]] = {}
@@ -175,9 +182,7 @@ def _verdicts(rows: Sequence[Row], several: bool) -> Iterator[Finding]:
     for (simulated, method, model), own in parts.items():
         own = [row for row in own if row["estimate_of"] == "participant"] or own
         biased = [
-            _name(row)
-            for row in own
-            if row["true"] and abs(row["bias"]) > max(3 * row["bias_se"], row["rmse"] / 2)
+            _name(row) for row in own if abs(row["bias"]) > max(3 * row["bias_se"], row["rmse"] / 2)
         ]
         narrow = [
             _name(row)
@@ -191,7 +196,7 @@ def _verdicts(rows: Sequence[Row], several: bool) -> Iterator[Finding]:
             "Often not estimated": lacking,
         }
         said = " ".join(f"{fault}: {listed(names)}." for fault, names in faults.items() if names)
-        fitted = method if model in method else f"{method} ({model})"
+        fitted = _label(method, model, [key[1:] for key in parts])
         errors = ", ".join(
             f"{_name(row)} {row['rmse']:.3g}" for row in own[:12] if row["estimates"]
         )
@@ -220,18 +225,19 @@ def _figures(
 
 def _scatter(tally: Tally) -> list[Figure]:
     found: dict[tuple[str, str], dict[str, list[Floats]]] = {}
+    fitted = [(names[1], names[2]) for names, _ in tally.under(POINTS)]
     for (simulated, method, model, parameter, _), points in tally.under(POINTS):
-        label = method if model in method else f"{method} ({model})"
+        label = _label(method, model, fitted)
         found.setdefault((simulated, parameter), {}).setdefault(label, []).append(points)
     labels = list(dict.fromkeys(label for own in found.values() for label in own))
     layers = {}
     for key, own in found.items():
-        points = {label: np.vstack(parts) for label, parts in own.items()}
-        both = np.vstack(list(points.values()))
+        stacked = {label: np.vstack(parts) for label, parts in own.items()}
+        both = np.vstack(list(stacked.values()))
         ends = [np.nanmin(both), np.nanmax(both)]
         layers[key] = [layer("line", "Exact", ends, ends, "faint", legend=False)] + [
-            layer("rings", label, *xy.T, labels.index(label), legend=len(labels) > 1)
-            for label, xy in points.items()
+            layer("rings", label, xy[:, 0], xy[:, 1], labels.index(label), legend=len(labels) > 1)
+            for label, xy in stacked.items()
         ]
     return _figures("recovery", layers, "True", "Estimated")
 

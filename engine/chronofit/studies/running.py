@@ -32,7 +32,7 @@ PUBLISH_SECONDS = 0.7
 HOPELESS_AFTER = 20
 """A study is refused if none of its first rounds of data sets can be analysed."""
 MOST_DESIGNS = 200
-DONE, FAILED, REASON = "done", "failed", "reason"
+DONE, FAILED, REASON, SKIPPED = "done", "failed", "reason", "skipped"
 
 
 def models_setting(text: str, meaning: str) -> Any:
@@ -193,7 +193,10 @@ class _Task:
                 )
                 for name, it in self.methods.items()
             ]
-            self.score(Replicate(cell, population, people, tuple(map(collect, jobs))), tally)
+            results = tuple(map(collect, jobs))
+            self.score(Replicate(cell, population, people, results), tally)
+            lost = {part.participant for it in results for part in it.sections if part.skipped}
+            tally.add(len(lost - {GROUP}), SKIPPED)
         except Exception as error:
             tally = Tally()
             tally.add(1, FAILED, *cell)
@@ -251,6 +254,9 @@ def _troubles(tally: Tally, cells: Sequence[Cell], done: int, total: int) -> Ite
     if failed := sum(tally.total(FAILED, *cell) for cell in cells):
         headline = f"{failed:,} of {count(done, 'data set')} could not be analysed."
         yield Finding(headline, f"The tables count them. The first: {_reason(tally)}", "doubt")
+    if skipped := tally.total(SKIPPED):
+        headline = f"{count(skipped, 'simulated participant')} could not be analysed."
+        yield Finding(headline, "Their data sets were analysed without them.", "doubt")
     if done < total:
         yield Finding("", f"Unfinished: {done:,} of {count(total, 'data set')} so far.")
 

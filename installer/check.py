@@ -20,8 +20,6 @@ TRY_THE_EXAMPLE = ("mousemove", "900", "430", "click", "1")
 CONVERT = """
 import sys, pandas, pyreadstat, scipy.io
 frame = pandas.read_csv(sys.argv[1] + ".csv")
-frame["half"] = ["first" if trial % 2 else "second" for trial in frame["trial"]]
-frame.to_csv(sys.argv[1] + ".csv", index=False)
 frame.to_excel(sys.argv[1] + ".xlsx", index=False)
 pyreadstat.write_sav(frame, sys.argv[1] + ".sav")
 scipy.io.savemat(sys.argv[1] + ".mat", {name: frame[name].to_numpy() for name in frame})
@@ -104,14 +102,14 @@ def check_command_line(desktop: Desktop, program: Path) -> None:
     for kind in ("csv", "xlsx", "sav", "mat"):
         desktop.run(program, "import", f"{data}.{kind}", "--out", f"{data}-{kind}.csv")
         rows = _rows(Path(f"{data}-{kind}.csv"))
-        tables.add(tuple((round(float(row["rt_ms"]), 6), row["half"]) for row in rows))
+        tables.add(tuple((round(float(row["rt_ms"]), 6), row["condition"]) for row in rows))
     assert [len(table) for table in tables] == [2000], "The formats gave different trials."
 
     formats = ("pdf", "svg", "png", "tiff")
     extras = ("--workbook", "--report", "--figures", ",".join(formats), "--out", out)
-    desktop.run(program, "run", "diffusion", f"{data}.xlsx", "--set", "v=~ 0 + half", *extras)
+    desktop.run(program, "run", "diffusion", f"{data}.xlsx", "--set", "v=~ 0 + condition", *extras)
     rows = _rows(out / "estimates.csv")
-    assert len({row["condition"] for row in rows if row["parameter"] == "v"} - {""}) >= 2
+    assert len({row["condition"] for row in rows if row["parameter"] == "v"} - {""}) == 4
     boundaries = [float(row["estimate"]) for row in rows if row["parameter"] == "a"]
     assert boundaries and all(abs(value - 1.2) < 0.15 for value in boundaries), boundaries
     for name in ("results.xlsx", "report.html", "report.pdf", *(f"figures/*.{f}" for f in formats)):

@@ -142,10 +142,10 @@ def execute(
         raise Refusal(f"The number of workers must be from 1 to {MOST_WORKERS}, not {workers}.")
     if job.seed < 0:
         raise Refusal(f"The seed must be 0 or more, not {job.seed}.")
-    sections: list[Section] = []
+    latest: dict[object, Section] = {}
 
     def keep(section: Section) -> None:
-        sections.append(section)
+        latest[section.key] = section
         on_section(section)
 
     cancel = current_cancel() or threading.Event()
@@ -159,7 +159,7 @@ def execute(
         except KeyboardInterrupt:
             cancel.set()
             raise
-    return Result(job).updated(sections)
+    return Result(job, tuple(latest.values()))
 
 
 def collect(job: Job) -> Result:

@@ -51,7 +51,7 @@ class Sliders(QWidget):
             step = 10.0 ** floor(log10((slider.high - slider.low) / 50))
             step = max(step, 1) if setting.kind is int else step
             value = self.values.get(slider.setting, slider.value)
-            number = label(f"{value:.3g} {setting.unit}", wrap=False)
+            number = label(f"{round(value / step) * step:g} {setting.unit}", wrap=False)
             number.setMinimumWidth(number.fontMetrics().horizontalAdvance(f"0.0000 {setting.unit}"))
             handle = self.handles[slider.setting] = QSlider(Qt.Orientation.Horizontal)
             handle.setRange(round(slider.low / step), round(slider.high / step))

@@ -232,6 +232,7 @@ class ResultsView(QWidget):
     def _preview(self) -> None:
         """The preview under way finishes first, so that plots keep moving during a long drag."""
         section, values = self.section, dict(self.sliders.values)
+        self.add_columns.setEnabled(not values)  # It adds the job's columns, not the preview's.
         if not section or not self.entry:
             self.page.present([self._absence()])
         elif not values or not section.sliders or not (preview := self.entry.job.analysis.preview):

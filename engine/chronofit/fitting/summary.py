@@ -43,10 +43,12 @@ def _mean(items: Sequence[Estimate]) -> Estimate:
 
 
 def in_words(estimates: Sequence[Estimate]) -> str:
-    """'a = 1.56; v = 0.127 (hard), 3.08 (easy); w = 0.5 (fixed).'"""
+    """'a = 1.56; v = 0.127 (hard), 3.08 (easy); w = 0.5 (fixed).' What is held at 0 is off."""
     phrases = []
     for name in dict.fromkeys(item.parameter for item in estimates):
         own = [item for item in estimates if item.parameter == name]
+        if all(FIXED in item.flags and item.estimate == 0 for item in own):
+            continue
         values = []
         for item in own[:MOST_WORDED]:
             notes = ", ".join(filter(None, [item.condition, FIXED * (FIXED in item.flags)]))

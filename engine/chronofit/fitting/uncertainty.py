@@ -87,8 +87,11 @@ def _curvature(surface: Surface, coefficients: Floats, axes: Floats) -> Floats:
     here = surface.height(coefficients)[1]
     change = np.array([here - surface.height(point)[1] for point in points]) @ axes / step
     curvature = (change + change.T) / 2
-    regular = np.isfinite(curvature).all() and np.linalg.eigvalsh(curvature)[0] > 1e-2
-    return np.asarray(curvature) if regular else usual
+    if not np.isfinite(curvature).all():
+        return usual
+    # Far more curvature than information is a straight step leaving a flat, bent ridge.
+    least, most = np.linalg.eigvalsh(curvature)[[0, -1]]
+    return np.asarray(curvature) if least > 1e-2 and most < 50 else usual
 
 
 def _ridge(surface: Surface, best: Optimum, row: Floats, step: float, most: float) -> list[Slice]:

@@ -59,7 +59,8 @@ def _unpacked(release: str, stage: bytes) -> tuple[_Parcel, Any, Any]:
     threadpool_limits(1)
     data, work = pickle.loads(stage)
     parcel = _Parcel(data)
-    return parcel, *parcel.loads(work)
+    task, items = parcel.loads(work)
+    return parcel, task, items
 
 
 def _run(release: str, stage: bytes, place: int) -> bytes:
@@ -100,8 +101,11 @@ class Cluster:
                 started.extend(islice(waiting, 1))
         except KilledWorker:
             raise Refusal("One task ended several workers. They may lack memory.") from None
-        except (OSError, CancelledError, ClosedClientError) as error:
-            raise Refusal(f"The Dask scheduler at {self._address} was lost ({error}).") from None
+        except (OSError, CancelledError, ClosedClientError):
+            raise Refusal(
+                f"The connection to the Dask scheduler at {self._address} was lost. "
+                "A study can be resumed, there or on this computer."
+            ) from None
         finally:
             started.clear()  # Dask drops the tasks that nobody waits for.
 
@@ -111,7 +115,7 @@ class Cluster:
         while not ended.wait(POLL_SECONDS):
             checkpoint()
             if self._client.status != "running":
-                raise ConnectionError("it closed the connection")
+                raise ConnectionError
         return bytes(future.result())
 
 
@@ -124,6 +128,8 @@ def connected(address: str) -> Iterator[Cluster]:
             "A cluster needs Dask, which is not installed. In Chronofit's folder and "
             'environment, run: pip install ".[cluster]"'
         ) from None
+    # The client logs a traceback for what the refusals here say in a sentence.
+    logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
     try:
         client: Any = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError, TypeError) as error:

@@ -201,7 +201,7 @@ def _verdicts(rows: Sequence[Row], several: bool) -> Iterator[Finding]:
             f"{_name(row)} {row['rmse']:.3g}" for row in own[:12] if row["estimates"]
         )
         yield Finding(
-            f"{simulated} fitted by {fitted}. " * several + (said or "No clear bias."),
+            f"{simulated} fitted by {fitted}. " * several + (said or "No large bias found."),
             f"RMSE: {errors}." * bool(errors),
             "doubt" if said else "plain",
         )

@@ -76,7 +76,6 @@ class Planning(QObject):
         for step in (self._adopting.cancel, note.clear):
             combo.activated.connect(step)
         combo.activated.connect(lambda place: actions[place]())
-        combo.destroyed.connect(self._adopting.cancel)
         combo.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         line = row(label("Start from", wrap=False), combo)
         line.setStretch(1, 1)
@@ -85,6 +84,8 @@ class Planning(QObject):
     def _open(self, title: str, verb: str, form: Form, *above: QWidget) -> FormDialog:
         dialog = FormDialog(self._panel, title, verb, form, *above)
         dialog.resize(560, 660)
+        for worker in (self._adopting, self._sampling):
+            dialog.finished.connect(worker.cancel)
         dialog.open()
         return dialog
 
@@ -157,7 +158,6 @@ class Planning(QObject):
         presets = {f"The preset {name}": partial(fill, it) for name, it in tool.presets.items()}
         starts = self._starts(adopt, {"The defaults": partial(fill, {}), **presets})
         form.editors["simulate"].changed.connect(sample)
-        form.destroyed.connect(self._sampling.cancel)
         fill(self._last.get(tool.name, {}))
         self._open(tool.title, "Run", form, label(tool.summary), starts).accepted.connect(start)
 

@@ -76,3 +76,10 @@ def test_the_command_loads_no_qt(tmp_path):
     words = ["simulate", "qms", "--trials", "50", "--out", str(tmp_path / "t.csv")]
     subprocess.run([sys.executable, "-c", program, *words], check=True)
     assert len(pd.read_csv(tmp_path / "t.csv")) == 50
+
+
+def test_groups_that_are_numbered_alike_are_not_merged_silently(tmp_path, capsys):
+    groups = [chronofit.simulate("mms", participants=2).assign(group=name) for name in "ab"]
+    pd.concat(groups).to_csv(tmp_path / "both.csv", index=False)
+    assert main(["run", "ssrt", str(tmp_path / "both.csv"), "--out", str(tmp_path / "out")]) == 2
+    assert "--map participant=participant,group" in capsys.readouterr().err

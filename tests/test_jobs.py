@@ -55,3 +55,11 @@ def test_a_kernel_is_recompiled_when_one_that_it_calls_changes(tmp_path):
         (tmp_path / "inner.py").write_text(f"{header}@kernel\ndef f(): return {value}")
         command = [sys.executable, "-c", "from outer import g; print(g())"]
         assert int(subprocess.check_output(command, **options)) == value
+
+
+def test_go_trials_are_shared_when_the_split_is_by_the_signal(study):
+    modality = (study.trial % 2).map({0: "seen", 1: "heard"}).mask(study.trial_type == "go")
+    result = chronofit.run("ssrt", study.assign(modality=modality), by="modality", resamples=0)
+    checks = result.tables["ssrt_checks"].groupby("modality")[["go_trials", "stop_trials"]].sum()
+    assert checks.go_trials.to_dict() == {"heard": 900, "seen": 900}
+    assert checks.stop_trials.sum() == 600

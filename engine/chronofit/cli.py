@@ -1,6 +1,7 @@
 """The command line: `chronofit run`, `import`, `simulate` and `list`."""
 
 import argparse
+import os
 import re
 import sys
 import textwrap
@@ -40,6 +41,14 @@ def main(words: Sequence[str]) -> int:
     except KeyboardInterrupt:
         return 130
     return 0
+
+
+def _say(*lines: object) -> None:
+    """A reader that stops early, as `head` does, does not stop the work."""
+    try:
+        print(*lines, sep="\n", flush=True)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -126,11 +135,11 @@ def _export(result: Result, folder: Path, options: argparse.Namespace) -> None:
     for extras in dict.fromkeys([Extras(decimal_comma=options.decimal_comma), _extras(options)]):
         write_folder(result, folder, extras, overwrite=options.overwrite)
     if data := result.job.data:
-        print(*data.notes, data.sentence, sep="\n")
-    print(result)
+        _say(*data.notes, data.sentence)
+    _say(result)
     if failed := sum(part.skipped and part.participant != GROUP for part in result.sections):
-        print(f"{count(failed, 'analysis', 'analyses')} of single participants could not be done:")
-        print("verdicts.csv says why.")
+        _say(f"{count(failed, 'analysis', 'analyses')} of single participants could not be done:")
+        _say("verdicts.csv says why.")
 
 
 def _run_project(options: argparse.Namespace) -> None:
@@ -148,7 +157,7 @@ def _run_project(options: argparse.Namespace) -> None:
     again, refusals = api.reproducer(options.workers, True, options.scheduler), []
     for item, folder in zip(wanted, folders, strict=True):
         title = f"{item.number}. {item.result.job.title}"
-        print(f"{title}, to {folder}")
+        _say(f"{title}, to {folder}")
         try:
             result = again(item.result, item.state == "waiting")
         except Refusal as refusal:
@@ -157,9 +166,9 @@ def _run_project(options: argparse.Namespace) -> None:
         _export(result, folder, options)
         if item.state == "done":
             same = all(result.tables[name].equals(item.result.tables[name]) for name in STANDARD)
-            print(f"Estimates, fits and tests {'are' if same else 'are NOT'} exactly as saved.")
+            _say(f"Estimates, fits and tests {'are' if same else 'are NOT'} exactly as saved.")
     if others := len(queue) - len(wanted):
-        print(f"Not run: {count(others, 'job')} that had failed or been cancelled.")
+        _say(f"Not run: {count(others, 'job')} that had failed or been cancelled.")
     if refusals:
         raise Refusal(" ".join(refusals))
 
@@ -200,7 +209,7 @@ def _taken(values: dict[str, str], prefix: str) -> dict[str, str]:
 def _import(options: argparse.Namespace) -> None:
     data = api.load(options.data, _settings(options), arguments.options_from(options), True)
     _write(table_to_save(data.screened, data.screening), options, options.data)
-    print(*data.notes, data.sentence, sep="\n")
+    _say(*data.notes, data.sentence)
 
 
 def _simulate(options: argparse.Namespace) -> None:
@@ -215,7 +224,7 @@ def _simulate(options: argparse.Namespace) -> None:
     frame = api.simulate(model, values, seed=_seed(options), progress=True)
     _write(frame, options, [path])
     for note in frame.attrs.get("notes", ()):
-        print(note)
+        _say(note)
 
 
 def _is_own_table(path: Path) -> bool:
@@ -239,7 +248,7 @@ def _write(frame: pd.DataFrame, options: argparse.Namespace, sources: Sequence[P
         path.parent.mkdir(parents=True, exist_ok=True)
         write_table(frame, path, DECIMAL_COMMA if options.decimal_comma else PLAIN)
     people = count(frame["participant"].nunique(), "participant")
-    print(f"Wrote {count(len(frame), 'trial')} of {people} to {path}.")
+    _say(f"Wrote {count(len(frame), 'trial')} of {people} to {path}.")
 
 
 def _list(options: argparse.Namespace) -> None:
@@ -247,17 +256,17 @@ def _list(options: argparse.Namespace) -> None:
     entries = [(verb, item) for verb, group in groups.items() for item in group.values()]  # type: ignore[attr-defined]
     if not options.name:
         for verb, item in entries:
-            print(f"{verb:9}{item.name:22}{item.title}")
+            _say(f"{verb:9}{item.name:22}{item.title}")
         return
     find(options.name, {item.name: item for _, item in entries} | {"screening": Screening})
     classes = {
         f"{verb} {item.name}": item.settings for verb, item in entries if item.name == options.name
     }
     if options.name in ANALYSES and (presets := ANALYSES[options.name].presets):
-        print(f"Presets: {', '.join(presets)}")
+        _say(f"Presets: {', '.join(presets)}")
     for heading, settings in (classes or {"screening": Screening}).items():
-        print(heading)
+        _say(heading)
         for field in describe(settings):
             choices = f" One of {', '.join(field.choices)}." if field.choices else ""
-            print(f"  {field.name}={as_text(field.default)} {field.unit}".rstrip())
-            print(textwrap.indent(textwrap.fill(f"{field.label}. {field.help}{choices}"), " " * 6))
+            _say(f"  {field.name}={as_text(field.default)} {field.unit}".rstrip())
+            _say(textwrap.indent(textwrap.fill(f"{field.label}. {field.help}{choices}"), " " * 6))

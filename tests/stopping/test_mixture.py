@@ -202,3 +202,11 @@ def test_one_bad_participant_stops_nobody_else(study):
         "at least 30 go"
         in verdicts.query("participant == 'sim02' and topic == 'MMS'").detail.item()
     )
+
+
+def test_a_shift_that_contradicts_the_mean_slowing_is_flagged(shared):
+    result = chronofit.run(
+        "mixture", shared / "data/stopping/zandbelt.csv", models="qms", resamples=0
+    )
+    negative = group(result, "shift", "qms").query("estimate < 0")
+    assert list(negative["flags"]) == ["far from the observed slowing"] * 2

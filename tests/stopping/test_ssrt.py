@@ -92,3 +92,17 @@ def test_the_race_is_recovered_and_few_trials_are_flagged():
     assert many["go_tau"].estimate == pytest.approx(90, abs=3)
     assert not many["ssrt"].flags
     assert all("fewer than 200 stop trials" in item.flags for item in race_estimates(1, 60))
+
+
+def test_the_files_own_exclusions_are_dropped_and_saved_rule_reasons_are_not():
+    def ssrt(data):
+        return overall(chronofit.run("ssrt", data, resamples=0)).estimate.item()
+
+    trials = chronofit.simulate("mms", PLAIN)
+    marked = trials.assign(excluded=np.where(trials.trial > 500, "speaker off", ""))
+    assert ssrt(marked) == ssrt(trials[trials.trial <= 500]) != ssrt(trials)
+    saved = chronofit.import_trials(
+        trials, cutoff_fast_ms=300, outlier_rule="sd", outlier_limit=1.5
+    )
+    assert saved.excluded.nunique() == 3
+    assert ssrt(saved) == ssrt(trials)

@@ -138,12 +138,17 @@ def _column(rows: Sequence[Row], name: str) -> Floats:
     return np.array([row.get(name, 0.0) for row in rows], dtype=np.float64)
 
 
+def _spoken(label: object) -> str:
+    """'none is the best' would say the opposite of what is meant."""
+    return "the no-effect model" if label == "none" else str(label)
+
+
 def _finding(rows: Sequence[Row], criterion: str, opening: str) -> Finding:
     deltas, title = _column(rows, f"delta_{criterion}"), criterion.upper().replace("CC", "Cc")
     if np.isnan(deltas).any():
         return Finding(f"{title} needs more trials than parameters.", tone="doubt")
     best, second = np.argsort(deltas, kind="stable")[:2]
-    winner, rival = rows[best]["model"], rows[second]["model"]
+    winner, rival = _spoken(rows[best]["model"]), _spoken(rows[second]["model"])
     weight = _column(rows, f"weight_{criterion}")[best]
     noise = 2 * float(np.hypot(*_column(rows, "loglik_simulation_sd")[[best, second]]))
     detail = f"{title} is {deltas[second]:,.1f} lower than for {rival}; weight {weight:.2f}."
@@ -222,7 +227,7 @@ def _sections(people: Mapping[str, Fits], criterion: str) -> list[Section]:
         table = [row | {"favoured_by": int(n)} for row, n in zip(table, votes, strict=True)]
         finding = _finding(table, criterion, f"Summed over {count(len(whole), 'participant')}, ")
         tally = listed(
-            (f"{labels[at]} for {votes[at]}" for at in np.argsort(-votes) if votes[at]), 20
+            (f"{_spoken(labels[at])} for {votes[at]}" for at in np.argsort(-votes) if votes[at]), 20
         )
         findings.append(
             replace(finding, detail=f"{finding.detail} One by one, the best is {tally}.")

@@ -14,6 +14,7 @@ from chronofit.results import Estimate, Finding
 from chronofit.words import count, listed
 
 MOST_WORDED = 6
+LEFT_OUT = ": left out as "
 
 
 def group_estimates(people: Iterable[Sequence[Estimate]]) -> list[Estimate]:
@@ -33,7 +34,7 @@ def _mean(items: Sequence[Estimate]) -> Estimate:
     mean = mean_of(values)
     tally = Counter(flag for item in items for flag in item.flags)
     flags = tuple(
-        f"{number} of {len(items)}: {'left out as ' if flag == NOT_DETERMINED else ''}{flag}"
+        f"{number} of {len(items)}{LEFT_OUT if flag == NOT_DETERMINED else ': '}{flag}"
         for flag, number in tally.items()
     )
     lower, upper = mean.interval
@@ -51,7 +52,10 @@ def in_words(estimates: Sequence[Estimate]) -> str:
             continue
         values = []
         for item in own[:MOST_WORDED]:
-            notes = ", ".join(filter(None, [item.condition, FIXED * (FIXED in item.flags)]))
+            lost = [
+                flag.partition(LEFT_OUT)[0] + " unknown" for flag in item.flags if LEFT_OUT in flag
+            ]
+            notes = ", ".join(filter(None, [item.condition, FIXED * (FIXED in item.flags), *lost]))
             number = "unknown" if isnan(item.estimate) else f"{item.estimate:.3g}"
             values.append(f"{number} ({notes})" if notes else number)
         phrases.append(f"{name} = {', '.join(values)}{', …' * (len(own) > MOST_WORDED)}")

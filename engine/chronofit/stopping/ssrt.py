@@ -20,7 +20,7 @@ from chronofit.results import Estimate, Finding, Row, Section
 from chronofit.settings import Settings
 from chronofit.stopping.delays import Delays, find_delays
 from chronofit.stopping.plots import CUMULATIVE, DELAY, cdf_steps, means_with_intervals, rt_axis
-from chronofit.trials.screening.reasons import BY_EYE
+from chronofit.trials.screening.reasons import BY_EYE, by_rt_rule
 from chronofit.trials.table import Trials
 from chronofit.words import count, listed
 
@@ -42,7 +42,7 @@ class Stopping:
     """One participant's go and stop trials. NaN is no response."""
 
     go_ms: Floats
-    """Every go trial, whatever screening says of it."""
+    """Every go trial but those that the file itself excludes."""
     screened_go_ms: Floats
     """The same, with NaN for those that screening excluded, since one stray would spoil a mean."""
     stop_ms: Floats
@@ -50,7 +50,13 @@ class Stopping:
     """The RTs of failed stops that screening kept."""
     delay_ms: Floats
     lost: int
-    """Stop trials that were excluded by eye or that have no delay."""
+    """Stop trials that were excluded by eye or in the file, or that have no delay."""
+
+    @property
+    def spared(self) -> int:
+        """How many responses count here although screening excluded them."""
+        used, kept = np.r_[self.go_ms, self.stop_ms], np.r_[self.screened_go_ms, self.failed_ms]
+        return int(np.isfinite(used).sum() - np.isfinite(kept).sum())
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +72,9 @@ def stopping_of(trials: Trials) -> dict[str, Stopping]:
     go, stop = trials.of_type("go"), trials.of_type("stop")
     screened = np.where(trials.kept, rt_ms, nan)
     # A rule about RTs can only ever take failed stops, which would bias P(respond).
-    usable = np.isfinite(delay_ms) & (trials.frame["excluded"] != BY_EYE).to_numpy()
+    counted = trials.kept | by_rt_rule(trials)
+    usable = np.isfinite(delay_ms) & counted
+    go = go & (counted | (trials.frame["excluded"] == BY_EYE).to_numpy())
     found = {}
     for name, rows in trials.people.items():
         gos, stops = rows[go[rows]], rows[(stop & usable)[rows]]
@@ -207,7 +215,8 @@ def _person_figures(own: Stopping, go_ms: Floats, ssrt_ms: float) -> list[Figure
 
 def run_ssrt(trials: Trials, settings: Settings, monitor: Monitor) -> None:
     delays = find_delays(trials, ("stop",), 3)
-    people = monitor.each(TOPIC, partial(_person, delays, settings.resamples), stopping_of(trials))
+    given = stopping_of(trials)
+    people = monitor.each(TOPIC, partial(_person, delays, settings.resamples), given)
     estimates = [
         item
         for model in ("integration", "mean")
@@ -229,6 +238,9 @@ def run_ssrt(trials: Trials, settings: Settings, monitor: Monitor) -> None:
             detail += f" The other {passing.sum()} average {clean[0].estimate:.0f} ms."
         headline = f"{(~passing).sum()} of {len(people)} fail a consensus check."
         findings.append(Finding(headline, detail, "doubt"))
+    if spared := sum(own.spared for own in given.values()):
+        why = "The consensus rule needs every go trial and every failed stop, however fast or slow."
+        findings.append(Finding(f"Integration still uses {count(spared, 'screened-out RT')}.", why))
     figures = _group_figures(people, ssrt, passing)
     monitor.publish(Section(TOPIC, findings=findings, figures=figures, estimates=estimates))
 

@@ -9,7 +9,7 @@ import numpy as np
 from chronofit.arrays import Ints
 from chronofit.errors import Refusal
 from chronofit.trials.screening import Screening, methods_sentence, screen
-from chronofit.trials.table import Trials
+from chronofit.trials.table import BLANK, TRIAL_TYPES, Trials
 
 MOST_SPLITS = 100
 
@@ -54,7 +54,7 @@ class Dataset:
     def rows_of(self, split: str) -> Ints:
         """Where the chosen trials, or those of one of `parts`, are in `trials`."""
         rows = np.flatnonzero(~self.trials.frame["participant"].isin(self.left_out))
-        return rows[self.chosen.rows_by(self.by)[split]] if split else rows
+        return rows[self._levels[split]] if split else rows
 
     @cached_property
     def parts(self) -> dict[str, Trials]:
@@ -70,4 +70,18 @@ class Dataset:
             raise Refusal(
                 f"'{self.by}' has {levels:,} values, and a split takes at most {MOST_SPLITS}."
             )
-        return {name: self.chosen.take(rows) for name, rows in self.chosen.rows_by(self.by).items()}
+        return {name: self.chosen.take(rows) for name, rows in self._levels.items()}
+
+    @cached_property
+    def _levels(self) -> dict[str, Ints]:
+        """All levels share a trial type that has none, as go trials have no signal colour."""
+        levels = self.chosen.rows_by(self.by)
+        blank = np.zeros(len(self.chosen), dtype=bool)
+        blank[levels.get(BLANK, [])] = True
+        kinds = map(self.chosen.of_type, TRIAL_TYPES if len(levels) > 1 else ())
+        shared = np.flatnonzero(np.any([kind for kind in kinds if blank[kind].all()], axis=0))
+        return {
+            name: np.union1d(rows, shared)
+            for name, rows in levels.items()
+            if name != BLANK or len(rows) > len(shared)
+        }

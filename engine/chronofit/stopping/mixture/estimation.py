@@ -14,7 +14,7 @@ from chronofit.fitting.resampling import FEWEST_PEOPLE, percentile_interval
 from chronofit.results import Estimate, Finding, Fit, Test
 from chronofit.stopping.study import Person, Study
 
-NO_EFFECT = "not determined: ignore RTs do not differ detectably from go RTs"
+NO_EFFECT = "not determined: the model fits no better than no effect"
 FLAT = "not determined: values up to the end of the search fit about as well"
 ALPHA_AT_BOUND = "alpha is at its lower bound"
 FEW_PEOPLE = f"no interval: it needs {FEWEST_PEOPLE} participants or more"

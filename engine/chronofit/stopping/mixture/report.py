@@ -8,15 +8,17 @@ import numpy as np
 
 from chronofit.arrays import Floats
 from chronofit.fitting.fitted import FIXED
-from chronofit.fitting.inference import LEVEL
+from chronofit.fitting.inference import LEVEL, Mean, difference, mean_of
 from chronofit.fitting.resampling import simulated_p
 from chronofit.results import Estimate, Finding, Section, Test
 from chronofit.stopping.mixture import figures
 from chronofit.stopping.mixture.estimation import ALPHA_AT_BOUND, Estimation, withheld
 from chronofit.stopping.mixture.settings import TITLES
+from chronofit.stopping.study import Person
 from chronofit.words import count, listed, p_value
 
 GOODNESS = "goodness-of-fit"
+ASTRAY = "far from the observed slowing"
 POOR_FIT = "the model fits badly"
 
 
@@ -46,13 +48,27 @@ class Report:
         study = estimation.study
         delays = zip(study.delays.names, study.level_delays(list(estimation.people)), strict=True)
         self.delay_ms = {name: float(delay) for name, delay in delays}
+        self.slowings = _slowings(estimation.people) if estimation.model == "qms" else []
 
     def section(self, draws: Floats | None = None, goodness: Goodness | None = None) -> Section:
         estimation, delays = self.estimation, self.estimation.study.delays
         estimates = estimation.with_intervals(draws)
+        astray = {
+            item.condition: slowing.estimate
+            for item, slowing in zip(estimates, self.slowings, strict=False)
+            if abs(item.estimate - slowing.estimate) > 3 * slowing.se
+        }
+        estimates = [
+            replace(it, flags=(*it.flags, ASTRAY)) if it.condition in astray else it
+            for it in estimates
+        ]
         by_delay = "shift" if estimation.model == "qms" else "pi"
         drawn = [self.cdfs, *figures.delay_figure(by_delay, estimates, self.delay_ms, delays.names)]
         findings = _describe(estimation, estimates)
+        if astray:
+            seen = listed(f"{ms:.0f} ms at {name}" for name, ms in astray.items())
+            headline = "Some fitted shifts are far from the observed slowing."
+            findings.append(Finding(headline, f"Mean ignore minus go RT is {seen}.", "doubt"))
         if estimation.model == "qms":
             drawn.append(
                 figures.ridge_figure(estimates, self.delay_ms, delays.names, delays.labels)
@@ -84,6 +100,17 @@ class Report:
         return replace(item, flags=(FIXED, note, *item.flags))
 
 
+def _slowings(people: Sequence[Person]) -> list[Mean]:
+    """Mean ignore RT minus mean go RT at each level, which a true shift would equal."""
+    if len(people) == 1:
+        return [difference(people[0].at(level), people[0].go_ms) for level in people[0].levels]
+    found = []
+    for level in sorted({level for one in people for level in one.levels}):
+        own = [one.at(level).mean() - one.go_ms.mean() for one in people if level in one.levels]
+        found.append(mean_of(np.array(own)))
+    return found
+
+
 def _worded(item: Estimate) -> str:
     digits = 0 if item.unit == "ms" else 2
     text = "unknown" if isnan(item.estimate) else f"{item.estimate:.{digits}f} {item.unit}".strip()
@@ -106,7 +133,7 @@ def _describe(estimation: Estimation, estimates: Sequence[Estimate]) -> list[Fin
         shifts = listed((f"{item.estimate:.0f}" for item in estimates), most=12)
         return [
             Finding(
-                f"Ignore RTs are shifted by {shifts} ms, from the shortest delay to the longest.",
+                f"The fitted shifts are {shifts} ms, from the shortest delay to the longest.",
                 "QMS determines only these products of pi and delay plus alpha, not alpha or pi.",
             )
         ]

@@ -1,5 +1,6 @@
 """From limits and the user's marks to the `excluded` column."""
 
+import re
 from collections.abc import Mapping
 
 import numpy as np
@@ -21,6 +22,9 @@ BY_EYE = "excluded by eye"
 GUESS = "fast guess by EWMA"
 RESTORED, KEEP = "screening_restored", "kept on purpose"
 """The column, and its text, by which a saved table remembers what was restored."""
+_RULE = re.compile(
+    rf"too \w+ to be a response|\w+er than \S+ ms|more than \S+ \w+ from the \w+|{GUESS}"
+)
 _NO_REASON = ("", "0", "0.0", "false", "no", "none", "na", "n/a")
 """A lab's own `excluded` column says these of the trials that it keeps."""
 
@@ -94,6 +98,12 @@ def _past(side: Side, ms: float) -> str:
 def outlier_reason(rules: Screening) -> str:
     unit = "SDs from the mean" if rules.outlier_rule == "sd" else "MADs from the median"
     return f"more than {rules.outlier_limit:g} {unit}"
+
+
+def by_rt_rule(screened: Trials) -> Mask:
+    """The trials that a rule about RTs excluded, here or before the table was saved."""
+    codes, texts = screened.frame["excluded"].factorize()
+    return np.isin(codes, np.flatnonzero([bool(_RULE.fullmatch(text)) for text in texts]))
 
 
 def table_to_save(screened: Trials, rules: Screening) -> pd.DataFrame:

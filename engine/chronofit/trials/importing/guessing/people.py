@@ -43,7 +43,8 @@ def find_participant(draft: Draft) -> None:
     draft.adopt(_as(name))
     if len(raw.sheets) > 1:
         _check_files(draft, name)
-    if "rt_ms" not in raw.columns:
+    # A table that Chronofit wrote has had this question answered.
+    if not {"rt_ms", "excluded"} <= set(raw.columns):
         _check_cohorts(draft, name)
 
 

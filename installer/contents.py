@@ -13,6 +13,8 @@ ICON = FOLDER / "icons" / "chronofit.svg"
 UNUSED = [
     "PySide6.QtNetwork",
     "curses",
+    "dask",
+    "distributed",
     "numba.np.ufunc.omppool",
     "numba.np.ufunc.tbbpool",
     "readline",

@@ -31,7 +31,7 @@ def create_application() -> Application:
     application.setStyle("Fusion")
     application.setWindowIcon(QIcon(str(FOLDER / "icons" / "chronofit.svg")))
     # Painting re-enters Python hundreds of times, and each time waits this long for a worker.
-    sys.setswitchinterval(0.0002)
+    sys.setswitchinterval(0.00003)
     # A collection that happened to start in a worker would destroy widgets in the wrong thread.
     gc.disable()
     timer = QTimer(application, interval=COLLECT_EVERY_MS)

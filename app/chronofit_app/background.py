@@ -1,6 +1,8 @@
 """Work off the GUI thread, where only the latest request counts."""
 
 import logging
+import os
+import sys
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -14,6 +16,12 @@ from chronofit.monitor import cancelled_by, checkpoint
 T = TypeVar("T")
 
 
+def _give_way() -> None:
+    """Lets the GUI in first. On Linux this is for one thread, and those that it starts."""
+    if sys.platform == "linux":
+        os.nice(5)
+
+
 class Background(QObject):
     """One worker thread. The window stops every `Background` among its descendants on closing."""
 
@@ -21,7 +29,7 @@ class Background(QObject):
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
-        self._thread = ThreadPoolExecutor(1, "chronofit-background")
+        self._thread = ThreadPoolExecutor(1, "chronofit-background", _give_way)
         self._cancel = threading.Event()
         self._stopped = False
         self.busy = False

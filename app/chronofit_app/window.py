@@ -205,6 +205,7 @@ class Window(QMainWindow):
     def _load(self, imported: Imported) -> None:
         self.workspace.load(imported)
         self.results.open_tab(SCREENING)
+        self.statusBar().clearMessage()
 
     def start(self, job: Job, now: bool = True) -> Entry:
         entry = self.queue.add(job, first=now)

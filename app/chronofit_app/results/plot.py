@@ -199,6 +199,7 @@ def _dress(item: Any, axis: Axis) -> None:
     item.setPen(theme.colour("faint"))
     item.setTextPen(theme.colour("ink"))
     item.setLabel(escape(axis.caption), color=theme.colour("ink").name())
+    item.resizeEvent()  # This is what centres the new label.
     item.setTicks([list(enumerate(axis.ticks)), []] if axis.ticks else None)
     item.setStyle(maxTickLevel=1, maxTextLevel=1)
 

@@ -61,7 +61,7 @@ class Tables(QWidget):
                 self.choice.addItem(name.replace("_", " ").capitalize(), name)
             self.choice.setCurrentIndex(max(0, self.choice.findData(before)))
         self._show()
-        if self._wanted:
+        if self._wanted and self.isVisible():
             self.present(self._wanted)
 
     def _show(self) -> None:

@@ -53,8 +53,11 @@ class ResultsView(QWidget):
         self.notice.setStyleSheet("background: rgba(230, 159, 0, 70); padding: 5px")
         self.split, self.person = QComboBox(), QComboBox()
         for combo in (self.split, self.person):
-            combo.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
-            combo.setMaximumWidth(240)
+            # Measuring hundreds of names again as each arrives would stall the window.
+            combo.setSizeAdjustPolicy(
+                QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
+            )
+            combo.setMinimumContentsLength(14)
         self.split.setAccessibleName("Level of the split")
         self.person.setAccessibleName("Participant")
         self.page, self.sliders, self.tables = Page(), Sliders(), Tables()

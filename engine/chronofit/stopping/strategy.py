@@ -107,12 +107,13 @@ def classify(trials: Trials, settings: StrategySettings, monitor: Monitor) -> No
     }
     people = monitor.each(TOPIC, partial(_person, settings), samples)
     tally = Counter(own.strategy for own in people.values()).most_common()
+    absent = len(samples) - len(people)
     weak = sum(own.weak for own in people.values())
     finding = Finding(
         f"Of {count(len(people), 'participant')}: {listed(f'{n} {name}' for name, n in tally)}.",
         f"For {weak} of them a Bayes factor lies between 1/{WEAK:g} and {WEAK:g}, so the class is "
         "uncertain. 'Dependent' rests on not finding a difference, which few failed stops also "
-        f"cause. {len(samples) - len(people)} could not be analysed.",
+        "cause." + f" {absent} could not be analysed." * (absent > 0),
     )
     layers = [layer("horizontal", "", nan, 0, "faint"), layer("vertical", "", 0, nan, "faint")]
     for colour, strategy in enumerate(STRATEGIES.values()):

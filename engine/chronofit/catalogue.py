@@ -26,15 +26,15 @@ _ANALYSES: list[Analysis[Any, Any]] = [
     BETWEEN,
     RELIABILITY,
     *diffusion.ANALYSES,
-    *lca.ANALYSES,
     *evidence.ANALYSES,
+    *lca.ANALYSES,
     *studies.ANALYSES,
 ]
 _SIMULATORS: list[Simulator[Any]] = [
     *stopping.SIMULATORS,
     *diffusion.SIMULATORS,
-    *lca.SIMULATORS,
     *evidence.SIMULATORS,
+    *lca.SIMULATORS,
 ]
 
 ANALYSES = {item.name: item for item in _ANALYSES}

@@ -71,6 +71,8 @@ class Page(QWidget):
                 self._grid.addWidget(plot, *cell)
             if plot.figure is not figure:
                 plot.draw(figure)
+                # The page scrolls sooner than squeeze a plot or clip the name of its y axis.
+                plot.setMinimumHeight(plot.height_needed(self.width() // (1 if alone else 2)))
                 plot.show()
                 self._timer.start()
                 break

@@ -17,6 +17,7 @@ from chronofit_app.table_view import shown
 from chronofit_app.widgets import column, label, row, small_button
 
 REACH_PIXELS = 24
+LEAST_CANVAS, AXIS_AND_MARGINS = 90, 66
 _MIDDLE = Qt.TextElideMode.ElideMiddle
 _SWATCH = {"points": "●", "rings": "○", "band": "■", "dashes": "╍", "vertical": "┆"}
 _SWATCH |= {"horizontal": "╌"}
@@ -35,12 +36,14 @@ class Plot(QFrame):
         self.figure: Figure | None = None
         self.setBackgroundRole(QPalette.ColorRole.Base)
         self.setAutoFillBackground(True)
-        self.setMinimumSize(220, 190)
+        self.setMinimumWidth(220)
         self.title = label(bold=True)
         self.legend = QLabel(textFormat=Qt.TextFormat.RichText, wordWrap=True)
         # The stock menu offers an SVG exporter that crashes.
         self.canvas = pg.PlotWidget(enableMenu=False, background=None)
         self.canvas.hideButtons()
+        # Room for the upper half of the highest tick's number.
+        self.canvas.getPlotItem().layout.setContentsMargins(1, 6, 1, 0)
         self.canvas.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
         for side in ("left", "bottom"):
             # Turned off once a label shows, this would leave its last factor on the tick values.
@@ -84,6 +87,11 @@ class Plot(QFrame):
         _dress(self.canvas.getAxis("left"), figure.y)
         self._fit_categories()
         self.show_all()
+
+    def height_needed(self, width: int) -> int:
+        caption = self.fontMetrics().horizontalAdvance(self.figure.y.caption if self.figure else "")
+        above = sum(text.heightForWidth(width - 40) for text in (self.title, self.legend))
+        return above + max(LEAST_CANVAS, caption) + AXIS_AND_MARGINS
 
     def _fit_categories(self) -> None:
         """Names that would collide take turns on two lines, and are shortened if need be."""

@@ -48,8 +48,6 @@ class CutPlot(Plot):
         self.view = self.canvas.getViewBox()
         self.canvas.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.canvas.getAxis("left").setWidth(self.fontMetrics().horizontalAdvance("00000") + 22)
-        # Room for the upper half of the highest tick's number.
-        self.canvas.getPlotItem().layout.setContentsMargins(1, 6, 1, 0)
         self._rt_axis = rt_axis
         self._put_legend_beside_title()
         self.cutoffs: dict[Side, float] = {}

@@ -27,7 +27,9 @@ NEGLIGIBLE = 21.0
 """A fall in log density beyond which nothing counts."""
 MOST_STARTS = 28
 
-POSITIONS = np.concatenate([[-1], np.polynomial.Legendre.basis(NODES - 1).deriv().roots(), [1]])
+POSITIONS = np.concatenate(
+    [[-1], np.polynomial.Legendre.basis(NODES - 1).deriv().roots().real, [1]]
+)
 """Gauss-Lobatto nodes, which include a panel's ends."""
 _RULES = np.zeros((MOST_STARTS + 1, 2, MOST_STARTS))
 for _size in range(1, MOST_STARTS + 1):

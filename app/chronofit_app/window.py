@@ -72,7 +72,6 @@ class Window(QMainWindow):
         self._centre.addWidget(self.results)
         self.setCentralWidget(holding(column(self.projects.recovery, self._centre)))
         self.menus = Menus(self, self._add_docks())
-        self._example_menu = self.menus.examples
         self._add_status_bar()
         self._connect()
         self.resize((self.screen().availableSize() - TITLE_BAR).boundedTo(LARGEST_AT_FIRST))
@@ -155,8 +154,8 @@ class Window(QMainWindow):
         self.tools_panel.offer([item for item in analyses if item.takes != "trials"])
         for simulator in catalogue.SIMULATORS.values():
             if simulator.example:
-                self._example_menu.addAction(simulator.example, partial(self._try, simulator))
-        self.welcome.example.clicked.connect(self._example_menu.actions()[0].trigger)
+                self.menus.examples.addAction(simulator.example, partial(self._try, simulator))
+        self.welcome.example.clicked.connect(self.menus.examples.actions()[0].trigger)
         self.welcome.example.setEnabled(True)
         self.menus.offer_tools()
         self.projects.engine_loaded()

@@ -7,8 +7,8 @@ import numpy as np
 from chronofit.arrays import Floats, Mask
 from chronofit.diffusion.choices import Choices
 from chronofit.fitting.fitted import NOT_DETERMINED
+from chronofit.fitting.inference import Z95
 from chronofit.fitting.layout import Parameter
-from chronofit.fitting.uncertainty import Z95
 from chronofit.results import Estimate
 
 NAMES = ("a", "v", "ter")

@@ -15,9 +15,10 @@ from chronofit.evidence.confidence_model import ConfidenceModel, lay_out
 from chronofit.evidence.observed import Observed
 from chronofit.evidence.settings import ConfidenceSettings
 from chronofit.fitting.fitted import AT_LIMIT, NOT_DETERMINED, Fitted, fit_model
+from chronofit.fitting.inference import Z95
 from chronofit.fitting.intervals import profile
 from chronofit.fitting.surface import Surface
-from chronofit.fitting.uncertainty import NO_SPREAD, Z95, Uncertainty, slices, uncertainty
+from chronofit.fitting.uncertainty import NO_SPREAD, Uncertainty, slices, uncertainty
 from chronofit.results import Estimate, Fit
 
 WIDEST_REACH = 1.5

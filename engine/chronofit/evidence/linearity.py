@@ -13,9 +13,8 @@ from chronofit.evidence.settings import LinearitySettings
 from chronofit.evidence.study import COLUMN, Study
 from chronofit.evidence.within import Cells, fit_given
 from chronofit.figures import Axis, Colour, Figure, layer
-from chronofit.fitting.inference import LEVEL
+from chronofit.fitting.inference import LEVEL, Z95
 from chronofit.fitting.resampling import FEWEST_RESAMPLES, percentile_interval
-from chronofit.fitting.uncertainty import Z95
 from chronofit.monitor import Monitor
 from chronofit.results import GROUP, Estimate, Finding, Fit, Section, Slider, Test
 from chronofit.trials.table import Trials, fingerprint

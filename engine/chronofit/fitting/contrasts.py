@@ -14,8 +14,7 @@ from chronofit.errors import Refusal
 from chronofit.figures import Axis, Figure, layer
 from chronofit.fitting import methods
 from chronofit.fitting.hypothesis import Hypothesis, distance
-from chronofit.fitting.inference import LEVEL, mean_of
-from chronofit.fitting.uncertainty import Z95
+from chronofit.fitting.inference import LEVEL, Z95, mean_of
 from chronofit.jobs import Result
 from chronofit.monitor import Monitor
 from chronofit.results import GROUP, Estimate, Finding, Fit, Section, Test

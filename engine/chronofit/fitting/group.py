@@ -25,13 +25,13 @@ from chronofit.fitting.fitted import (
     VAGUE,
     Fitted,
 )
-from chronofit.fitting.inference import LEVEL, Mean
+from chronofit.fitting.inference import LEVEL, Z95, Mean
 from chronofit.fitting.layout import Parameter
 from chronofit.fitting.optimise import Optimum, along, ascend, legal, whitening
 from chronofit.fitting.people import Person, Report
 from chronofit.fitting.summary import doubts, group_estimates, in_words, parameter_figures
 from chronofit.fitting.surface import TOUCHING, Surface
-from chronofit.fitting.uncertainty import Z95, Slice, uncertainty
+from chronofit.fitting.uncertainty import Slice, uncertainty
 from chronofit.monitor import Monitor, checkpoint
 from chronofit.results import GROUP, Estimate, Finding, Fit, Section, Test, skipped
 from chronofit.settings import setting

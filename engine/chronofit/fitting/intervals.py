@@ -10,12 +10,12 @@ from chronofit.arrays import Floats
 from chronofit.errors import Refusal
 from chronofit.figures import Axis, Figure, Layer, layer
 from chronofit.fitting.fitted import Fitted
+from chronofit.fitting.inference import Z95
 from chronofit.fitting.layout import Quantity
 from chronofit.fitting.model import Model
 from chronofit.fitting.optimise import RESTART, climb, legal
 from chronofit.fitting.resampling import percentile_interval
 from chronofit.fitting.surface import Surface
-from chronofit.fitting.uncertainty import Z95
 
 MOST_POINTS = 14
 HIGHEST = 6.0

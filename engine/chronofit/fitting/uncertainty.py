@@ -14,11 +14,11 @@ from scipy import special
 
 from chronofit.arrays import Floats
 from chronofit.errors import Refusal
+from chronofit.fitting.inference import Z95
 from chronofit.fitting.layout import Layout
 from chronofit.fitting.optimise import RESTART, Optimum, along, ascend, legal, whitening
 from chronofit.fitting.surface import TOUCHING, Surface
 
-Z95 = 1.959963984540054
 NO_SPREAD = 0.02
 """Below this, in scales, a spread's square is so small that it counts as none."""
 SHORT_RIDGE, WIDEST_SLICE = 0.05, 0.32

@@ -14,12 +14,11 @@ from chronofit.errors import Refusal
 from chronofit.figures import Axis, Figure, layer
 from chronofit.fitting.design import Design
 from chronofit.fitting.fitted import FIXED, NOT_DETERMINED, Fitted, fit_model
-from chronofit.fitting.inference import LEVEL, mean_of
+from chronofit.fitting.inference import LEVEL, Z95, mean_of
 from chronofit.fitting.layout import Parameter, Quantity
 from chronofit.fitting.optimise import climb, legal
 from chronofit.fitting.people import Person
 from chronofit.fitting.surface import Surface
-from chronofit.fitting.uncertainty import Z95
 from chronofit.lca.pulse_table import read_pulses
 from chronofit.lca.reduction import VARIANCE, Choices, gathered, lapses_design
 from chronofit.lca.report import (

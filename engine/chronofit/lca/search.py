@@ -14,11 +14,12 @@ import numpy as np
 from chronofit.arrays import Floats
 from chronofit.errors import Refusal
 from chronofit.fitting.fitted import FEW_TRIALS, NOT_CONVERGED
+from chronofit.fitting.inference import Z95
 from chronofit.fitting.intervals import HIGHEST, Profile
 from chronofit.fitting.layout import Layout, Quantity
 from chronofit.fitting.optimise import RESTART, Optimum, along, legal, whitening
 from chronofit.fitting.surface import TOUCHING, Surface
-from chronofit.fitting.uncertainty import NO_SPREAD, Z95, Slice, Uncertainty, uncertainty
+from chronofit.fitting.uncertainty import NO_SPREAD, Slice, Uncertainty, uncertainty
 from chronofit.lca.free import Full
 from chronofit.lca.report import Cautious
 

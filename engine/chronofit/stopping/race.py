@@ -13,7 +13,7 @@ from chronofit.jit import kernel
 from chronofit.monitor import Monitor
 from chronofit.results import Finding, Section, Test
 from chronofit.stopping.plots import CUMULATIVE, cdf_steps, rt_axis, share_below
-from chronofit.stopping.study import DelaySettings, Person, Study, prepare
+from chronofit.stopping.study import DelaySettings, Person, Study, levels_of, prepare
 from chronofit.trials.table import Trials
 from chronofit.words import count, listed, p_value
 
@@ -170,7 +170,7 @@ def _group_section(study: Study, checked: dict[str, tuple[Person, bool]]) -> Sec
     labels = study.delays.labels
     x = np.mean([np.quantile(one.go_ms, QUANTILES) for one in people], axis=0)
     curves, gaps, rows, lowest = [layer("line", "Go", x, QUANTILES)], [], {}, QUANTILES
-    for level in sorted({level for one in people for level in one.levels}):
+    for level in levels_of(people):
         excess, se, number = _group_excess(people, level)
         curves.append(layer("line", labels[level], x, QUANTILES - excess, level))
         lowest = np.minimum(lowest, QUANTILES - excess)

@@ -1,5 +1,6 @@
 """The responses that the selective-stopping analyses use, participant by participant."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
@@ -97,6 +98,11 @@ class Study:
             own = [one.delay_ms[one.level == level].mean() for one in people if level in one.levels]
             found[level] = np.mean(own) if own else np.nan
         return found
+
+
+def levels_of(people: Iterable[Person]) -> list[int]:
+    """Those at which anyone has a response."""
+    return sorted({level for one in people for level in one.levels})
 
 
 def usable(trials: Trials, *, errors: bool, delays: bool = True) -> Mask:

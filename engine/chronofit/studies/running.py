@@ -17,7 +17,7 @@ from numpy.typing import ArrayLike
 from chronofit.arrays import Floats
 from chronofit.errors import Refusal, explain
 from chronofit.fitting.comparison import COMPARE, OWN, ComparisonSettings
-from chronofit.fitting.uncertainty import Z95
+from chronofit.fitting.inference import Z95
 from chronofit.jobs import Job, Result, collect
 from chronofit.monitor import Monitor, checkpoint
 from chronofit.results import GROUP, Finding, Section

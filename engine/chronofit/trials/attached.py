@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import ClassVar
 from weakref import WeakValueDictionary
 
-import numpy as np
 import pandas as pd
 
 from chronofit.errors import Refusal
@@ -48,7 +47,4 @@ class Attached:
 @lru_cache(maxsize=2)
 def _read(path: Path, _changed: int) -> Attached:
     """A form parses its texts on every keystroke."""
-    raw = load(path)
-    rows = np.flatnonzero(~np.any([np.zeros(len(raw), dtype=bool), *raw.clutter.values()], axis=0))
-    columns = {name: column.as_condition(rows) for name, column in raw.columns.items()}
-    return Attached(str(path), pd.DataFrame(columns))
+    return Attached(str(path), load(path).plain_table())

@@ -22,7 +22,7 @@ from chronofit.stopping.mixture.estimation import (
 from chronofit.stopping.mixture.forms import longest_shift_ms
 from chronofit.stopping.mixture.settings import MixtureSettings
 from chronofit.stopping.plots import share_below
-from chronofit.stopping.study import Person, Study
+from chronofit.stopping.study import Person, Study, levels_of
 
 QUANTILES = np.arange(0.05, 1, 0.1)
 GRID_POINTS, ZOOMS = 65, 4
@@ -59,7 +59,7 @@ class ByMoments(Estimation):
         self, model: str, study: Study, people: Sequence[Person], settings: MixtureSettings
     ) -> None:
         self.model, self.study, self.people = model, study, people
-        self.levels = sorted({level for one in people for level in one.levels})
+        self.levels = levels_of(people)
         fixed = settings.alpha.fixed
         self._range = settings.lowest_alpha, max(longest_shift_ms(people), 200.0)
         self._range = self._range if fixed is None else (fixed, fixed)

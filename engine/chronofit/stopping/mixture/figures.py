@@ -10,6 +10,7 @@ from chronofit.figures import Axis, Colour, Figure, Layer, layer
 from chronofit.results import Estimate
 from chronofit.stopping.mixture.estimation import Estimation
 from chronofit.stopping.plots import CUMULATIVE, DELAY, cdf_steps, rt_axis, share_below
+from chronofit.stopping.study import levels_of
 
 CURVE_POINTS = 64
 PI = Axis("pi", span=(0, 1))
@@ -33,7 +34,7 @@ def cdf_figure(estimation: Estimation) -> Figure:
         return layer("line", label, x, share_below(np.concatenate(moved), x), colour)
 
     layers = [observed("Go", [one.go_ms for one in people], "faint")]
-    for level in sorted({level for one in people for level in one.levels}):
+    for level in levels_of(people):
         samples = [one.at(level) for one in people]
         present = [at for at, own in enumerate(samples) if len(own)]
         curves = [estimation.predicted(at, level, x + moves[at]) for at in present]

@@ -14,7 +14,7 @@ from chronofit.results import Estimate, Finding, Section, Test
 from chronofit.stopping.mixture import figures
 from chronofit.stopping.mixture.estimation import ALPHA_AT_BOUND, Estimation, withheld
 from chronofit.stopping.mixture.settings import TITLES
-from chronofit.stopping.study import Person
+from chronofit.stopping.study import Person, levels_of
 from chronofit.words import count, listed, p_value
 
 GOODNESS = "goodness-of-fit"
@@ -105,7 +105,7 @@ def _slowings(people: Sequence[Person]) -> list[Mean]:
     if len(people) == 1:
         return [difference(people[0].at(level), people[0].go_ms) for level in people[0].levels]
     found = []
-    for level in sorted({level for one in people for level in one.levels}):
+    for level in levels_of(people):
         own = [one.at(level).mean() - one.go_ms.mean() for one in people if level in one.levels]
         found.append(mean_of(np.array(own)))
     return found

@@ -65,6 +65,4 @@ def import_data(
 
 def read_table(path: Place) -> pd.DataFrame:
     """The first table in a file of any format, with no roles: for tables that are not trials."""
-    raw = stack(read_file(Path(path))[:1], Path(path).name)
-    rows = (~raw.is_clutter).nonzero()[0]
-    return pd.DataFrame({name: column.as_condition(rows) for name, column in raw.columns.items()})
+    return stack(read_file(Path(path))[:1], Path(path).name).plain_table()

@@ -9,6 +9,7 @@ from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from chronofit.arrays import Ints, Mask
 from chronofit.errors import Refusal
@@ -99,6 +100,11 @@ class Raw:
         """A row's sheet, and its number there."""
         index = int(np.searchsorted(self.starts, row, side="right")) - 1
         return self.sheets[index], row - int(self.starts[index]) + self.sheets[index].first_row
+
+    def plain_table(self) -> pd.DataFrame:
+        """The files' own columns without the clutter, for tables that are not trials."""
+        rows = np.flatnonzero(~self.is_clutter)
+        return pd.DataFrame({name: own.as_condition(rows) for name, own in self.columns.items()})
 
     def place(self, row: int, column: str) -> str:
         """'data.csv, row 12, column rt'."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import asdict, replace
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -13,14 +13,15 @@ from tqdm import tqdm
 
 from chronofit.catalogue import ANALYSES, SIMULATORS, find
 from chronofit.errors import Refusal
-from chronofit.jobs import DEFAULT_SEED, Job, Result, execute
-from chronofit.monitor import Monitor
+from chronofit.jobs import DEFAULT_SEED, Job, Result, execute, working
 from chronofit.output.folder import Extras, write_folder
 from chronofit.output.project import ReadData, read_project
-from chronofit.settings import as_text, build, describe
+from chronofit.settings import Setting, as_text, build, describe
 from chronofit.simulation import simulate_study
-from chronofit.studies.pilots import pilot_of
+from chronofit.studies.choices import OWN_TRIALS, Choice
+from chronofit.studies.pilots import Pilot, pilot_of
 from chronofit.studies.resuming import resumed
+from chronofit.studies.twins import own_size, simulate_twins, twin_choice, twin_choices
 from chronofit.trials.dataset import Dataset
 from chronofit.trials.importing import import_data
 from chronofit.trials.screening import Screening, table_to_save
@@ -28,6 +29,7 @@ from chronofit.words import listed
 
 FileName = str | PathLike[str]
 Data = pd.DataFrame | FileName | Sequence[FileName]
+_OWN_TRIALS = Setting(False, "Own trials", "", name="own_trials", kind=bool)
 
 
 @contextmanager
@@ -97,7 +99,8 @@ def run(
     """Run an analysis on trials, or a tool such as `compare` on earlier results.
 
     Settings come as a mapping, as keywords or both. `reading` holds options of `import_trials`.
-    A study keeps its progress in the file `resume`, and may take a result as `simulate`.
+    A study keeps its progress in the file `resume`. It is run on a fit to simulate that fit's
+    participants at their own trials. A fit given as `simulate` supplies a population instead.
     """
     chosen = find(analysis, ANALYSES)
     if preset and not chosen.presets:
@@ -108,15 +111,26 @@ def run(
         **more_settings,
     }
     if isinstance(fit := values.get("simulate"), Result):
-        pilot = pilot_of(fit)
-        size = {"participants": pilot.participants, "trials": pilot.trials}
-        values = size | values | {"simulate": pilot.choice}
+        del values["simulate"]
+        if pilot := _pilot(fit, {}):
+            size = {"participants": pilot.participants, "trials": pilot.trials}
+            values = size | values | {"simulate": pilot.choice}
+        else:
+            data = fit
+    on_twins = False
+    if chosen.resumes and isinstance(fit := data, Result):
+        on_twins = True
+        named = Choice.read(as_text(values.get("simulate", OWN_TRIALS)))
+        if named.name != OWN_TRIALS:
+            raise Refusal("A study that is run on a fit simulates that fit, and no other model.")
+        choice = twin_choice(fit, named.values)
+        values = asdict(own_size(fit, choice)) | values | {"simulate": choice}
     screening = _screening_among(values)
     options = build(chosen.settings, values)
     given = list(data) if isinstance(data, list | tuple) else [] if data is None else [data]
     results = tuple(item for item in given if isinstance(item, Result))
     takes = "results" if results else "trials" if given else "nothing"
-    if takes != chosen.takes:
+    if takes != chosen.takes and not on_twins:
         wanted = {"trials": "data", "results": "the results of another analysis"}
         raise Refusal(f"'{analysis}' is run on {wanted.get(chosen.takes, 'no data')}.")
     dataset = None
@@ -140,18 +154,30 @@ def simulate(
     """A simulated trial table. `trials` (for each participant) and `participants` are settings.
 
     A result supplies them all, from its fit of `model` at the level `split`, by default the first.
-    The frame's `attrs["notes"]` then says what was simulated.
+    With `own_trials`, its participants are simulated at their own trials. The frame's
+    `attrs["notes"]` then says what was simulated.
     """
     values = {**(settings or {}), **more_settings}
-    notes: tuple[str, ...] = ()
-    if isinstance(model, Result):
-        pilot = pilot_of(model, str(values.pop("model", "")), as_text(values.pop("split", "")))
-        model, values = pilot.choice.name, pilot.values | values
-        notes = f'The fit is: "{pilot.choice}".', *pilot.notes
-    with _bar("Simulating", progress) as advance:
-        frame = simulate_study(find(model, SIMULATORS), values, Monitor(seed, on_advance=advance))
-    frame.attrs |= {"notes": notes} if notes else {}
+    with _bar("Simulating", progress) as advance, working(seed, None, advance) as monitor:
+        if not isinstance(model, Result):
+            return simulate_study(find(model, SIMULATORS), values, monitor)
+        which = {name: as_text(values.pop(name, "")) for name in ("model", "split")}
+        own = _OWN_TRIALS.read(values.pop(_OWN_TRIALS.name, False))
+        if own or not (pilot := _pilot(model, which)):
+            return simulate_twins(model, twin_choice(model, which), values, monitor)
+        frame = simulate_study(SIMULATORS[pilot.choice.name], pilot.values | values, monitor)
+    frame.attrs["notes"] = f'The fit is: "{pilot.choice}".', *pilot.notes
     return frame
+
+
+def _pilot(fit: Result, which: Mapping[str, str]) -> Pilot | None:
+    """None for a fit that a simulator's settings cannot express, but that has twins."""
+    try:
+        return pilot_of(fit, **which)
+    except Refusal:
+        if twin_choices(fit):
+            return None
+        raise
 
 
 def export(result: Result, folder: FileName, *, overwrite: bool = False, **extras: object) -> None:

@@ -23,6 +23,7 @@ from chronofit.output.project import is_project, read_project
 from chronofit.results import GROUP
 from chronofit.settings import as_text, build, describe
 from chronofit.studies.pilots import offers
+from chronofit.studies.twins import twin_choices
 from chronofit.tables import STANDARD
 from chronofit.trials.importing import arguments
 from chronofit.trials.screening import Screening, table_to_save
@@ -217,7 +218,9 @@ def _simulate(options: argparse.Namespace) -> None:
     values = _settings(options) | {name: value for name, value in size.items() if value}
     model, path = options.model, Path(options.model)
     if model not in SIMULATORS and is_project(path):
-        fits = [result for result in api.open_project(path) if offers(result)]
+        fits = [
+            result for result in api.open_project(path) if offers(result) or twin_choices(result)
+        ]
         if not fits:
             raise Refusal(f"{path.name} has no fitted model to simulate from.")
         model = fits[-1]

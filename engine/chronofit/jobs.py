@@ -2,9 +2,9 @@
 
 import os
 import threading
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import nullcontext
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -47,7 +47,7 @@ class Job:
         """The column that the results are split by. A tool inherits it from its input."""
         if self.data:
             return self.data.by
-        return self.results[0].job.by if self.results else ""
+        return self.results[0].job.by if self.results and not self.analysis.resumes else ""
 
     @property
     def source(self) -> Dataset | None:
@@ -138,28 +138,34 @@ def execute(
 
     Tasks run on threads, or on the Dask cluster at `scheduler`. A study goes on from `earlier`.
     """
-    if workers is not None and not 1 <= workers <= MOST_WORKERS:
-        raise Refusal(f"The number of workers must be from 1 to {MOST_WORKERS}, not {workers}.")
-    if job.seed < 0:
-        raise Refusal(f"The seed must be 0 or more, not {job.seed}.")
     latest: dict[object, Section] = {}
 
     def keep(section: Section) -> None:
         latest[section.key] = section
         on_section(section)
 
+    with working(job.seed, workers, on_advance, scheduler) as monitor:
+        _run_parts(job, replace(monitor, on_section=keep, earlier=earlier))
+    return Result(job, tuple(latest.values()))
+
+
+@contextmanager
+def working(
+    seed: int, workers: int | None, on_advance: Callable[[float], None], scheduler: str = ""
+) -> Iterator[Monitor]:
+    """A monitor that has workers. By default there is one for every core."""
+    if workers is not None and not 1 <= workers <= MOST_WORKERS:
+        raise Refusal(f"The number of workers must be from 1 to {MOST_WORKERS}, not {workers}.")
     cancel = current_cancel() or threading.Event()
     pool = ThreadPoolExecutor(workers or os.cpu_count(), "chronofit-worker")
-    # BLAS threads would compete with the pool, and their number changes the last digits.
     elsewhere = connected(scheduler) if scheduler else nullcontext()
+    # BLAS threads would compete with the pool, and their number changes the last digits.
     with threadpool_limits(1), cancelled_by(cancel), pool, elsewhere as cluster:
         try:
-            monitor = Monitor(job.seed, pool, keep, on_advance, cluster=cluster, earlier=earlier)
-            _run_parts(job, monitor)
+            yield Monitor(seed, pool, on_advance=on_advance, cluster=cluster)
         except KeyboardInterrupt:
             cancel.set()
             raise
-    return Result(job, tuple(latest.values()))
 
 
 def collect(job: Job) -> Result:

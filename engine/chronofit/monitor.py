@@ -14,6 +14,7 @@ from itertools import islice
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
+import pandas as pd
 
 from chronofit.errors import Cancelled, Refusal, explain
 from chronofit.results import Section, skipped
@@ -54,6 +55,21 @@ class Elsewhere(Protocol):
     def map(self, task: Callable[[Item], Outcome], items: Sequence[Item]) -> Iterator[Outcome]: ...
 
 
+class Twin(Protocol):
+    """One participant's fitted model, as something to simulate from."""
+
+    @property
+    def truth(self) -> Mapping[tuple[str, str], float]:
+        """The values that it simulates with, by parameter and condition."""
+
+    @property
+    def outdated(self) -> Sequence[str]:
+        """The analysis's settings that do not apply to what it simulates."""
+
+    def replayed(self, random: np.random.Generator) -> pd.DataFrame:
+        """The trials that were fitted, with new outcomes."""
+
+
 @dataclass(frozen=True)
 class Monitor:
     """By default it runs tasks in the calling thread and tells nobody."""
@@ -68,6 +84,12 @@ class Monitor:
     cluster: Elsewhere | None = None
     earlier: Sequence[Section] = ()
     """What an interrupted run of the same job had published."""
+    on_twins: Callable[[str, Mapping[str, Twin]], None] = _ignore
+    """Is given a model's name and its participants, once all are fitted."""
+
+    def __post_init__(self) -> None:
+        if self.seed < 0:
+            raise Refusal(f"The seed must be 0 or more, not {self.seed}.")
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A task that is sent to another process takes only its random numbers along."""

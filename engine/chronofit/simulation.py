@@ -215,7 +215,8 @@ def joined(blocks: Sequence[pd.DataFrame], number: int) -> pd.DataFrame:
     """The trial table of the participant with this number."""
     frame = pd.concat(blocks, ignore_index=True)
     frame.insert(0, "participant", f"sim{number:02}")
-    frame.insert(1, "trial", range(1, len(frame) + 1))
+    if "trial" not in frame:
+        frame.insert(1, "trial", range(1, len(frame) + 1))
     return frame
 
 
@@ -234,8 +235,6 @@ def simulate_study(
 ) -> pd.DataFrame:
     """A trial table, from values as `planned` takes them."""
     population, size = planned(simulator, values)
-    if monitor.seed < 0:
-        raise Refusal(f"The seed must be 0 or more, not {monitor.seed}.")
 
     def draw(number: int) -> pd.DataFrame:
         random = monitor.generator("simulate", number)

@@ -43,10 +43,25 @@ def test_simulated_trials_open_as_data_and_their_fit_fills_the_form(qtbot, windo
     entry = window.start(Job(analysis, analysis.settings(), window.workspace.data))
     qtbot.waitUntil(lambda: entry.state is State.DONE, timeout=LONG)
     dialog = opened(tools, tools.buttons["power"])
-    start_from(dialog, "The fit in 1.")
+    start_from(dialog, "(psychometric): its values")
     qtbot.waitUntil(lambda: dialog.form.texts()["participants"] == "6", timeout=LONG)
     model = dialog.form.job().settings.simulate.items[0]
     assert float(model.values["noise"].split("+-")[0]) == pytest.approx(0.4, abs=0.1)
+
+    start_from(dialog, "its own trials")
+    dialog.form.set_texts({"trials": "1000", "replicates": "3", "which": "bias = 0"})
+    dialog.go.click()
+    study = window.queue.entries[-1]
+    qtbot.waitUntil(lambda: not study.active, timeout=LONG)
+    alike = chronofit.run("power", entry.result, replicates=3, which="bias = 0")
+    assert study.result.tables["power"].equals(alike.tables["power"])
+
+    dialog = opened(tools, tools.buttons["simulate"])
+    start_from(dialog, "its own trials")
+    dialog.go.click()
+    qtbot.waitUntil(lambda: window.workspace.data.trials.has("twin_of"), timeout=LONG)
+    twins = chronofit.simulate(entry.result, own_trials=True)
+    assert window.workspace.data.trials.frame["response"].tolist() == twins["response"].tolist()
 
 
 def test_a_preset_can_be_edited_model_by_model(window):

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QBoxLayout, QComboBox, QListWidget
 
 from chronofit.errors import Refusal
 from chronofit.settings import AUTOMATIC, Setting, setting
-from chronofit.studies.choices import Choice, Choices, Models, files_among
+from chronofit.studies.choices import OWN_TRIALS, Choice, Choices, Models, files_among
 from chronofit.trials.screening import Screening
 from chronofit.trials.table import Trials
 from chronofit_app.editor import Editor
@@ -18,6 +18,7 @@ from chronofit_app.job_form import FormDialog
 from chronofit_app.widgets import STRETCH, button, column, label, row
 
 USUAL = "The analysis that fits the simulated model"
+TWINS = "The fit's own participants, each at their own trials"
 HINT = "1.4+-0.2 varies a value between participants, and 20/60 between conditions."
 
 
@@ -38,8 +39,10 @@ class ChoiceForm(Form):
             self.combo.addItem(item.title, name)
         self._column = cast(QBoxLayout, self.layout())
         self._column.insertWidget(0, self.combo)
-        if kind is Models:
-            self._column.addWidget(label(HINT, quiet=True))
+        self._hint = label(HINT, quiet=True)
+        self._column.addWidget(self._hint)
+        self._hint.setVisible(kind is Models)
+        self._twins: Choice | None = None
         self._column.addWidget(self.inner)
         self.rules = Form(*[Screening] * (kind is not Models))
         self.rules.set_trials(trials)
@@ -67,11 +70,19 @@ class ChoiceForm(Form):
     @property
     def choice(self) -> Choice:
         """With the settings that differ from the defaults."""
+        if self._twins:
+            return self._twins
         texts = self.inner.texts() | self.rules.texts()
         own = {name: text for name, text in texts.items() if text != self._usual[name]}
         return Choice(self.combo.currentData(), own)
 
     def show_choice(self, choice: Choice) -> None:
+        """A fit's own participants have no settings to show."""
+        self._twins = choice if choice.name == OWN_TRIALS else None
+        for widget in (self.combo, self.inner, *[self._hint] * (self._kind is Models)):
+            widget.setVisible(not self._twins)
+        if self._twins:
+            return
         self.combo.setCurrentIndex(self.combo.findData(choice.name))
         texts = {**self._usual, **choice.values}
         for form in (self.inner, self.rules):
@@ -79,7 +90,7 @@ class ChoiceForm(Form):
 
     def problem(self) -> str:
         try:
-            self._kind.built(self.choice)
+            self._kind((self.choice,)).check()
         except Refusal as refusal:
             return str(refusal)
         if any(mark in text for text in self.texts().values() for mark in ";|"):
@@ -122,10 +133,13 @@ class ChoicesEditor(Editor):
     def _put(self, place: int, items: list[Choice]) -> None:
         self._items[place : place + 1] = items
         self.list.clear()
-        self.list.addItems([*map(str, self._items)] or [USUAL] * self.setting.optional)
+        twins = Models(tuple(self._items)).twins
+        texts = [TWINS] if twins else [*map(str, self._items)]
+        self.list.addItems(texts or [USUAL] * self.setting.optional)
         self.list.setCurrentRow(min(place, len(self._items) - 1))
         self.list.setEnabled(bool(self._items))
-        self.edit.setEnabled(bool(self._items))
+        self.add.setEnabled(not twins)
+        self.edit.setEnabled(bool(self._items) and not twins)
         self.remove.setEnabled(bool(self._items))
         self.changed.emit()
 

@@ -9,12 +9,13 @@ from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QComboBox, QWidget
 
 from chronofit.analysis import Analysis
-from chronofit.jobs import DEFAULT_SEED, Result
+from chronofit.jobs import DEFAULT_SEED, Result, working
 from chronofit.monitor import Monitor
 from chronofit.settings import as_texts, setting
 from chronofit.simulation import StudySize, simulate_study
-from chronofit.studies.choices import Choice, Models
+from chronofit.studies.choices import OWN_TRIALS, Choice, Models
 from chronofit.studies.pilots import Pilot, offers, pilot_of
+from chronofit.studies.twins import own_size, simulate_twins, twin_choices
 from chronofit.trials.importing import Imported, import_data
 from chronofit.trials.table import Trials
 from chronofit_app.background import Background
@@ -25,6 +26,10 @@ from chronofit_app.planning.choosing import ChoiceForm
 from chronofit_app.widgets import column, holding, label, row
 
 SAMPLE_TRIALS = 240
+OWN = (
+    "Each simulated participant has the estimates and the fitted trials of a real one. Fewer "
+    "trials are a random part of them, and more repeat them."
+)
 
 
 @dataclass(frozen=True)
@@ -52,30 +57,45 @@ class Planning(QObject):
         self._panel, self._queue = parent, queue
         self._simulating, self._adopting, self._sampling = (Background(self) for _ in range(3))
         self._last: dict[str, Any] = {}
+        self._fits: dict[str, Result] = {}
+        """By dialog, the fit that it last started from."""
 
     def _starts(
-        self, adopt: Callable[[Pilot], object], others: Mapping[str, Callable[[], object]]
+        self,
+        tool: str,
+        adopt: Callable[[Pilot], object],
+        others: Mapping[str, Callable[[], object]],
     ) -> QWidget:
-        """A list of what a form can be filled from: `others`, and the finished fits."""
-        combo, note, actions = QComboBox(), label(quiet=True), [*others.values()]
+        """A list of what a form can be filled from: the finished fits, and `others`."""
+        combo, note = QComboBox(), label(quiet=True)
         combo.setAccessibleName("Start from")
         combo.setPlaceholderText("the values below")
-        combo.addItems(list(others))
+        starts: dict[str, Callable[[], object]] = {}
 
-        def show(pilot: Pilot) -> None:
+        def show(result: Result, pilot: Pilot) -> None:
+            self._fits[tool] = result
             adopt(pilot)
             note.setText(" ".join(pilot.notes))
 
         def request(result: Result, *which: str) -> None:
-            self._adopting.request(partial(pilot_of, result, *which), show, note.setText)
+            work = partial(pilot_of, result, *which)
+            self._adopting.request(work, partial(show, result), note.setText)
 
-        for entry in self._queue.entries:
-            for name, split in offers(entry.result) if entry.state is State.DONE else ():
-                combo.addItem(f"The fit in {entry.title}: {name} {split}".strip())
-                actions.append(partial(request, entry.result, name, split))
+        for entry in (entry for entry in self._queue.entries if entry.state is State.DONE):
+            result = entry.result
+            for choice in twin_choices(result):
+                size = own_size(result, choice)
+                pilot = Pilot(choice, size.participants, size.trials, (OWN,))
+                name = " ".join(choice.values.values())
+                starts[f"{entry.title} ({name}): its own trials"] = partial(show, result, pilot)
+            for which in offers(result):
+                name = " ".join(which).strip()
+                starts[f"{entry.title} ({name}): its values"] = partial(request, result, *which)
+        starts |= others
+        combo.addItems(list(starts))
         for step in (self._adopting.cancel, note.clear):
             combo.activated.connect(step)
-        combo.activated.connect(lambda place: actions[place]())
+        combo.activated.connect(lambda place: starts[combo.itemText(place)]())
         combo.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         line = row(label("Start from", wrap=False), combo)
         line.setStretch(1, 1)
@@ -93,7 +113,7 @@ class Planning(QObject):
         form = ChoiceForm(Models, Size)
 
         def usual_size() -> None:
-            model = Models.find(form.choice.name)
+            model = Models.find(form.combo.currentData())
             form.set_texts(as_texts(StudySize(model.participants, model.trials)))
 
         def show(choice: Choice, size: Mapping[str, str]) -> None:
@@ -107,19 +127,19 @@ class Planning(QObject):
 
         def start() -> None:
             self._last["simulate"] = form.choice, form.texts()
-            work = partial(self._draw, form.choice, form.values()[0])
+            work = partial(self._draw, form.choice, form.values()[0], self._fits.get("simulate"))
             self._simulating.request(work, self.simulated.emit, self.failed.emit)
 
         form.combo.currentIndexChanged.connect(usual_size)
         usual_size()
         if "simulate" in self._last:
             show(*self._last["simulate"])
-        defaults = {"The defaults": lambda: form.show_choice(Choice(form.choice.name))}
+        defaults = {"The defaults": lambda: form.show_choice(Choice(form.combo.currentData()))}
         about = label("The simulated trials open as data. Edit > Undo brings yours back.")
-        dialog = self._open("Simulate", "Simulate", form, about, self._starts(adopt, defaults))
-        dialog.accepted.connect(start)
+        starts = self._starts("simulate", adopt, defaults)
+        self._open("Simulate", "Simulate", form, about, starts).accepted.connect(start)
 
-    def _draw(self, choice: Choice, size: Size) -> Imported:
+    def _draw(self, choice: Choice, size: Size, fit: Result | None) -> Imported:
         done = 0.0
 
         def advance(share: float) -> None:
@@ -128,11 +148,20 @@ class Planning(QObject):
                 self._simulating.post(self.progress.emit, 0.9 * (done + share))
             done += share
 
-        model = Models.find(choice.name)
-        values = {"participants": size.participants, "trials": size.trials, **choice.values}
-        read = import_data(simulate_study(model, values, Monitor(size.seed, on_advance=advance)))
-        note = f"Simulated with seed {size.seed} from {choice}."
-        return replace(read, name=f"{model.title} (simulated)", notes=(*read.notes, note))
+        values: dict[str, object] = {"participants": size.participants, "trials": size.trials}
+        with working(size.seed, None, advance) as monitor:
+            if fit and choice.name == OWN_TRIALS:
+                frame, title = simulate_twins(fit, choice, values, monitor), fit.job.title
+                (note,) = frame.attrs["notes"]
+            else:
+                model = Models.find(choice.name)
+                frame, title = (
+                    simulate_study(model, {**values, **choice.values}, monitor),
+                    model.title,
+                )
+                note = f"Simulated with seed {size.seed} from {choice}."
+        read = import_data(frame)
+        return replace(read, name=f"{title} (simulated)", notes=(*read.notes, note))
 
     def study(self, tool: Analysis[Any, Any]) -> None:
         form = JobForm(tool)
@@ -143,20 +172,23 @@ class Planning(QObject):
             size = {"participants": str(pilot.participants), "trials": trials}
             form.set_texts(usual | size | {"simulate": str(pilot.choice)})
 
+        def given() -> tuple[Result, ...]:
+            return (self._fits[tool.name],) if Models.read(form.texts()["simulate"]).twins else ()
+
         def sample() -> None:
             """The analyses' forms offer the columns of simulated trials."""
-            work = partial(_sample, form.texts()["simulate"])
+            work = partial(_sample, form.texts()["simulate"], given())
             self._sampling.request(work, form.set_trials, lambda _: form.set_trials(None))
 
         def start() -> None:
             self._last[tool.name] = form.texts()
-            self.requested.emit(form.job())
+            self.requested.emit(form.job(results=given()))
 
         def fill(values: Mapping[str, str]) -> None:
             form.set_texts({**usual, **values})
 
         presets = {f"The preset {name}": partial(fill, it) for name, it in tool.presets.items()}
-        starts = self._starts(adopt, {"The defaults": partial(fill, {}), **presets})
+        starts = self._starts(tool.name, adopt, {"The defaults": partial(fill, {}), **presets})
         form.editors["simulate"].changed.connect(sample)
         fill(self._last.get(tool.name, {}))
         self._open(tool.title, "Run", form, label(tool.summary), starts).accepted.connect(start)
@@ -179,7 +211,9 @@ class Planning(QObject):
         dialog.accepted.connect(move)
 
 
-def _sample(text: str) -> Trials:
+def _sample(text: str, fits: tuple[Result, ...]) -> Trials:
+    if fits and (data := fits[0].job.data):
+        return data.trials
     first = Models.parse(text).items[0]
     values = {**first.values, "trials": SAMPLE_TRIALS}
     return Trials(simulate_study(Models.find(first.name), values, Monitor()).assign(excluded=""))

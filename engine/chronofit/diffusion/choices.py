@@ -58,6 +58,8 @@ class Study:
         self.accuracy = (settings.upper or CORRECT) == CORRECT and (
             trials.has("correct") or by_code
         )
+        self.responses: tuple[str, str] | None = None
+        """The lower and the upper one, unless the boundaries are read from accuracy."""
         self.sides, self._side, silent = self._code(go)
         self.designs = self._designs(go)
         variables = [item for design in self.designs.values() for item in design.variables]
@@ -122,6 +124,7 @@ class Study:
             raise Refusal(f"'{upper}' is not one of the two responses, {listed(chosen)}.")
         top = upper or "".join(chosen[-1:])
         bottom = next((name for name in chosen if name != top), "other")
+        self.responses = bottom, top
         sides = np.array([*({top: 1, bottom: 0}.get(name, -1) for name in names), -1])
         return (f"Response {bottom}", f"Response {top}"), sides[codes], codes < 0
 

@@ -6,6 +6,7 @@ from operator import mul
 from typing import Self
 
 import numpy as np
+import pandas as pd
 
 from chronofit.arrays import Floats
 from chronofit.diffusion import ez
@@ -20,6 +21,7 @@ from chronofit.errors import Refusal
 from chronofit.figures import Figure
 from chronofit.fitting.layout import Derived, Layout
 from chronofit.fitting.model import Limit, Model
+from chronofit.fitting.outcomes import with_outcomes
 from chronofit.trials.table import Trials, fingerprint
 
 IMPOSSIBLE = 1e-200
@@ -130,6 +132,11 @@ class Diffusion(Model):
         return type(self)(
             replace(choices, seconds=seconds, upper=upper & ~late, censored=late), self.layout
         )
+
+    def table(self) -> pd.DataFrame:
+        own, late = self.choices, self.choices.censored
+        choice, rt_ms = np.where(late, -1, own.upper), np.where(late, np.nan, 1000 * own.seconds)
+        return with_outcomes(own.trials, choice, own.study.responses, rt_ms=rt_ms)
 
     def predictions(self, values: Floats) -> Predictions:
         key = values.tobytes()

@@ -10,6 +10,7 @@ from dataclasses import replace
 from math import inf
 
 import numpy as np
+import pandas as pd
 
 from chronofit.arrays import Floats, Mask
 from chronofit.evidence.links import Link
@@ -146,6 +147,9 @@ class ChoiceModel(Model):
         own = values[:, self.layout.cell]
         choice, _, _ = draw_choices(own, self.observed.x, self.reach, self.link, random)
         return ChoiceModel(replace(self.observed, choice=choice), self.layout)
+
+    def table(self) -> pd.DataFrame:
+        return self.observed.table()
 
     def sample(self, values: Floats) -> Sample:
         made = np.exp(self.loglik(values))

@@ -7,6 +7,7 @@ from itertools import pairwise
 from typing import Self
 
 import numpy as np
+import pandas as pd
 
 from chronofit.arrays import Floats, Ints
 from chronofit.errors import Refusal
@@ -217,6 +218,11 @@ class ConfidenceModel(Model):
             rating[rows] = np.searchsorted(rater.criteria, rater.draw(t[rows], random))
         first = ChoiceModel(replace(self.observed, choice=choice, rating=rating), first.layout)
         return ConfidenceModel(first, self._refitted(first), self.layout, self.source)
+
+    def table(self) -> pd.DataFrame:
+        own, scale = self.observed, self.observed.experiment.scale
+        assert scale
+        return own.table(confidence=scale.written(own.rating, own.choice))
 
     def sample(self, values: Floats) -> Sample:
         return Sample(self.observed, self.chances(values)[self.of_trial])

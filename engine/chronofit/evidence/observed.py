@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
 from chronofit.arrays import Floats, Ints
 from chronofit.errors import Refusal
@@ -15,6 +16,7 @@ from chronofit.evidence.study import COLUMN, Study
 from chronofit.evidence.within import Cells, fit_given
 from chronofit.fitting.design import MOST_LISTED, Design, cells_of
 from chronofit.fitting.inference import LEVEL
+from chronofit.fitting.outcomes import with_outcomes
 from chronofit.results import Finding
 from chronofit.trials.table import Trials
 from chronofit.words import count, listed, p_value
@@ -36,6 +38,11 @@ class Observed:
     choice: Floats
     rating: Ints
     condition: Ints
+
+    def table(self, **numbers: Floats) -> pd.DataFrame:
+        responses = self.experiment.study.responses
+        choice = self.choice if responses else self.choice * self.place
+        return with_outcomes(self.trials, (choice > 0).astype(np.int64), responses, **numbers)
 
 
 class Experiment:

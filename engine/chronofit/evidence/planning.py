@@ -27,10 +27,7 @@ def _truth(settings: Choosing, frame: pd.DataFrame) -> dict[str, ArrayLike]:
 def _adopt(trials: Trials, settings: PsychometricSettings) -> Adopter:
     study = Study(trials, settings)
     if settings.linearize or settings.curve or study.names:
-        raise Refusal(
-            "This fit is to linearized evidence. Add that column to the data, and fit it as the "
-            "stimulus, to simulate from it."
-        )
+        raise Refusal("This fit is to linearized evidence. Simulate it at its own trials.")
     levels = np.unique(study.magnitude[study.used])
     continuous = len(levels) > MOST_LISTED
     design: dict[str, object] = {"link": settings.link, "continuous": continuous}

@@ -31,9 +31,12 @@ class Scale:
             _refuse_strays(values, counts)
         low, high = sorted(ends) or _rounded(values)
         self.note = ""
-        if _two_sided(given[rows], study.choice[rows], (low + high) / 2):
+        self._middle, self._towards = (low + high) / 2, 0.0
+        """If the scale is two-sided, the side of its middle on which positive choices lie."""
+        if _two_sided(given[rows], study.choice[rows], self._middle):
+            self._towards = np.sign((given[rows] - self._middle) @ study.choice[rows])
             self.note = "The scale also holds the choice, so it is folded at its middle. "
-            given, ends = np.abs(given - (low + high) / 2).round(9), ()
+            given, ends = np.abs(given - self._middle).round(9), ()
             values = np.unique(given[rows])
             if len(values) < 2:
                 raise Refusal("Confidence only repeats the choice.")
@@ -63,6 +66,13 @@ class Scale:
 
     def __len__(self) -> int:
         return len(self.points)
+
+    def written(self, rating: Ints, choice: Floats) -> Floats:
+        """As the confidence column would have them."""
+        points = self.points[rating]
+        return np.asarray(
+            self._middle + self._towards * choice * points if self._towards else points
+        )
 
     @property
     def finding(self) -> Finding:

@@ -65,6 +65,8 @@ class Study:
         self.names: tuple[str, ...] = ()
         """Of difficulty levels that are text. A magnitude is then a place among them."""
         self.positive = "the positive stimulus"
+        self.responses: tuple[str, str] | None = None
+        """The negative and the positive one, if the trials name them."""
         self.choice = self._responses(go) if trials.has("response") else np.zeros(len(trials))
         accuracy = 2 * trials.numbers("correct") - 1
         self.side, self.magnitude = self._stimuli(go, self.choice * accuracy)
@@ -103,6 +105,7 @@ class Study:
         if upper is not None and upper not in names:
             raise Refusal(f"'{upper}' is not one of the two responses, {listed(names)}.")
         self.positive = upper or names[1]
+        self.responses = names[names[0] == self.positive], self.positive
         signs = np.full(len(found) + 1, np.nan)
         signs[two] = [1 if name == self.positive else -1 for name in names]
         return np.asarray(signs[found.codes])

@@ -7,6 +7,7 @@ from itertools import compress
 from math import inf, isnan, nan, sqrt
 
 import numpy as np
+import pandas as pd
 
 from chronofit.arrays import Floats
 from chronofit.figures import Figure
@@ -48,6 +49,20 @@ class Fitted:
     def estimates(self) -> tuple[Estimate, ...]:
         """One for each of the layout's quantities."""
         return tuple(self._estimate(*item) for item in enumerate(self.model.layout.quantities))
+
+    @property
+    def truth(self) -> dict[tuple[str, str], float]:
+        # Rounding puts a value that is at its limit exactly there.
+        values = self.uncertainty.values.round(10) + 0.0
+        names = ((item.parameter.name, item.condition) for item in self.model.layout.quantities)
+        return dict(zip(names, values.tolist(), strict=True))
+
+    @property
+    def outdated(self) -> tuple[str, ...]:
+        return self.model.outdated
+
+    def replayed(self, random: np.random.Generator) -> pd.DataFrame:
+        return self.model.simulated(self.values, random).table()
 
     @cached_property
     def curves(self) -> tuple[Figure, ...]:

@@ -7,8 +7,10 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+import pandas as pd
 
 from chronofit.arrays import Floats, Ints
+from chronofit.errors import Refusal
 from chronofit.figures import Figure
 from chronofit.fitting.layout import Layout
 
@@ -46,6 +48,8 @@ class Model(ABC):
     """Parameters of a larger model that this one lacks, and the values that switch them off."""
     ridge: str = ""
     """A bounded parameter that runs along the likelihood's ridge, if it has a long one."""
+    outdated: tuple[str, ...] = ()
+    """The analysis's settings that do not apply to `table`."""
 
     @abstractmethod
     def loglik(self, values: Floats) -> Floats:
@@ -58,6 +62,10 @@ class Model(ABC):
     @abstractmethod
     def simulated(self, values: Floats, random: np.random.Generator) -> "Model":
         """The same model and layout, with observations drawn from it."""
+
+    def table(self) -> pd.DataFrame:
+        """Its observations as trials, which is how a fit is simulated in its own design."""
+        raise Refusal(f"The model {self.name} cannot be simulated at its own trials.")
 
     def jumps(self, values: Floats) -> Sequence[Floats]:
         """Further starts, made from the best values so far, where another maximum may lie."""

@@ -115,6 +115,8 @@ def fit_people(
         return person.page(GROUP), person
 
     found = monitor.part(0.03 if slow else 1).each(report.topic, task, people)
+    if fits := {name: person.fitted for name, person in found.items() if person.fitted}:
+        monitor.on_twins(next(iter(fits.values())).model.name, fits)
     figures = report.group_figures(list(found.values())) if len(people) > 1 else ()
 
     def publish_group() -> None:
@@ -124,7 +126,6 @@ def fit_people(
         monitor.publish(_parameters(report, name, person))
     publish_group()
     if slow:
-        fits = {name: person.fitted for name, person in found.items() if person.fitted}
         for name, fitted in (
             _profiles(fits, monitor.part(0.97))
             if intervals == "profile"

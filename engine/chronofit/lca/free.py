@@ -171,6 +171,10 @@ class FreeResponse(Model):
         other.observe(np.fmin(seconds, deadline), np.where(seconds > deadline, -1, choice))
         return other
 
+    def table(self) -> pd.DataFrame:
+        rt_ms = np.where(self.choice < 0, np.nan, 1000 * self.seconds)
+        return self.study.table(self.rows, self.choice, rt_ms=rt_ms)
+
     def curves(self, values: Floats) -> tuple[Figure, ...]:
         observed = self.rows, self.cell, self.seconds, self.choice
         return figures(self.study, *observed, *self._predicted(values))

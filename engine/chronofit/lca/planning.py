@@ -53,7 +53,10 @@ def _pulse_truth(settings: PulseSimulation, _: pd.DataFrame) -> dict[str, ArrayL
 def _adopt_free(trials: Trials, settings: FreeSettings) -> Adopter:
     study = FreeStudy(trials, settings)
     if settings.method != "full" or study.split:
-        raise Refusal("The simulator takes a fit of the full model, without columns of values.")
+        raise Refusal(
+            "The simulator has the full model, without columns of values. Simulate this fit at "
+            "its own trials."
+        )
 
     def adopt(values: dict[str, float]) -> dict[str, object]:
         leads = np.zeros(study.coding.units)

@@ -18,6 +18,7 @@ _ONSET = r"onset|time|start"
 _WIDTH = r"width|dur|length"
 _SIZE = r"size|llr|evidence|strength|coh|amp|value|contrast|magnitude|energy"
 _OTHER = r"count|number|^n_?[a-z]|num|gap|index|trial|^rt|resp"
+PULSE_SETTINGS = ("pulses", "sizes", "onsets", "widths", "width", "time_unit")
 LONGEST_SECONDS = 60.0
 """Without durations to go by, onsets that reach beyond this are in milliseconds."""
 
@@ -42,6 +43,18 @@ class Pulses:
         own = place[self.trial] >= 0
         parts = self.size[own], self.onset[own], self.offset[own], self.end[rows], self.known[rows]
         return Pulses(place[self.trial[own]], *parts, self.source)
+
+    def columns(self) -> dict[str, Floats]:
+        """Columns of the trial table in which `read_pulses` finds these by name."""
+        place = pd.Series(self.trial).groupby(self.trial).cumcount().to_numpy()
+        parts = {"size": self.size, "onset_ms": 1000 * self.onset}
+        parts["width_ms"] = 1000 * (self.offset - self.onset)
+        found = {"duration_ms": 1000 * self.end}
+        for name, values in parts.items():
+            wide = np.full((place.max() + 1, len(self.end)), np.nan)
+            wide[place, self.trial] = values
+            found |= {f"pulse_{name}{at}": column for at, column in enumerate(wide, 1)}
+        return found
 
     def summed(self, values: Floats) -> Floats:
         """Over each trial's pulses."""

@@ -7,6 +7,7 @@ from dataclasses import dataclass, fields, replace
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 from scipy import special
 
 from chronofit.arrays import Floats, Ints
@@ -19,7 +20,7 @@ from chronofit.fitting.layout import Parameter, Quantity
 from chronofit.fitting.optimise import climb, legal
 from chronofit.fitting.people import Person
 from chronofit.fitting.surface import Surface
-from chronofit.lca.pulse_table import read_pulses
+from chronofit.lca.pulse_table import PULSE_SETTINGS, read_pulses
 from chronofit.lca.reduction import VARIANCE, Choices, gathered, lapses_design
 from chronofit.lca.report import (
     INHIBITION,
@@ -54,6 +55,7 @@ class PulseStudy(Study):
         if coding.units > 2:
             raise Refusal(f"Pulses take two alternatives, not {coding.units}.")
         self.pulses = pulses = read_pulses(trials, settings)
+        self.attached = bool(settings.pulses)
         widths = pulses.offset - pulses.onset
         self.evidence, lit = pulses.summed(pulses.size * widths), pulses.summed(widths)
         usable = trials.kept & pulses.known & (pulses.end > 0)
@@ -103,6 +105,11 @@ class Pulsed(Choices):
             Parameter("pulse_noise", "Share of noise in pulses", "", 0.0, 0.999, 0.5, (0.0, 0.999)),
         ]
         super().__init__(study, rows, own)
+        self.outdated = PULSE_SETTINGS if study.attached else ()
+
+    def table(self) -> pd.DataFrame:
+        """Pulses from a second table become columns, since new participants are not in it."""
+        return super().table().assign(**self.pulses.columns() if self.study.attached else {})
 
     def starts(self) -> Sequence[Floats]:
         towards = math.copysign(1, self.study.evidence[self.rows] @ (self.upper - 0.5))

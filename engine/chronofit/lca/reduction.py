@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import special
 
@@ -68,7 +69,7 @@ class Choices(Model):
     """If many trials are alike, only the `distinct` ones are worked out, and each has its twin."""
 
     def __init__(self, study: Study, rows: Ints, parameters: Sequence[Parameter]) -> None:
-        self.rows = rows
+        self._study, self.rows = study, rows
         self.layout = Layout((*parameters, LAPSES), study.designs, study.trials.take(rows))
         self.cell, self.weights = self.layout.cell, np.ones(len(rows))
         self.observe(study.coding.choice[rows] == 1)
@@ -98,3 +99,6 @@ class Choices(Model):
         other = copy.copy(self)
         other.observe(random.random(len(self.cell)) < self.chance(values))
         return other
+
+    def table(self) -> pd.DataFrame:
+        return self._study.table(self.rows, self.upper.astype(np.int64))

@@ -5,12 +5,14 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
 from chronofit.arrays import Floats, Ints, Mask
 from chronofit.errors import Refusal
 from chronofit.figures import Axis
 from chronofit.fitting.design import MOST_LISTED, Design, cells_of
 from chronofit.fitting.formula import Variable
+from chronofit.fitting.outcomes import with_outcomes
 from chronofit.lca.settings import CORRECT, MOST_UNITS
 from chronofit.results import Finding, Section
 from chronofit.trials.table import Trials
@@ -180,6 +182,10 @@ class Study:
             need = f"{count(len(own), 'usable trial')}, and a fit needs {FEWEST_TRIALS}"
             raise Refusal(f"There are {need}. {self.left_out(rows)}".strip())
         return np.asarray(own)
+
+    def table(self, rows: Ints, choice: Ints, **numbers: Floats) -> pd.DataFrame:
+        responses = None if self.coding.accuracy else self.coding.outcomes
+        return with_outcomes(self.trials.take(rows), choice, responses, **numbers)
 
     def note(self, detail: str, rows: Ints | slice = slice(None)) -> Finding:
         return Finding(str(self.coding), f"{detail} {self.left_out(rows)}".strip())

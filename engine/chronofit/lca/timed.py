@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 from scipy import special
 
 from chronofit.arrays import Floats, Ints
@@ -171,6 +172,10 @@ class Timed(Choices):
             share = Axis("Choices of the higher reward")
             found.append(Figure("reward_bias", title, times.axis, share, tuple(layers)))
         return tuple(found)
+
+    def table(self) -> pd.DataFrame:
+        """A reward that is no cue was an outcome of the real choices."""
+        return super().table().drop(columns=["reward"] * (not self.study.biases), errors="ignore")
 
     def doubts(self, values: Floats) -> Sequence[str]:
         """Pearson's statistic over the plotted points, at the 0.1% level."""

@@ -68,6 +68,8 @@ def fit_timed(trials: Trials, settings: TimedSettings, monitor: Monitor) -> None
     if len(models) > 1:
         first = {name: person.fitted for name, person in people.items() if person.fitted}
         found = monitor.part(1 - share).each(RIVALS, compare, first)
+        for fits in list(zip(*found.values(), strict=True))[1:]:
+            monitor.on_twins(fits[0].model.name, dict(zip(found, fits, strict=True)))
         by_model = list(zip(*found.values(), strict=True))[1:] if len(found) > 1 else []
         means = [mean for fits in by_model for mean in group_estimates(it.estimates for it in fits)]
         monitor.publish(replace(_compared(found), estimates=means))

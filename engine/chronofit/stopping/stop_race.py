@@ -125,6 +125,12 @@ class Race(Model):
         rt_ms = draw_race(_point(values), self.all_delay_ms, random)
         return Race(rt_ms, self.all_delay_ms, self.layout)
 
+    def table(self) -> pd.DataFrame:
+        kinds = np.where(self.stop, "stop", "go")
+        return pd.DataFrame(
+            {"trial_type": kinds, "delay_ms": self.all_delay_ms, "rt_ms": self.all_rt_ms}
+        )
+
     def doubts(self, values: Floats) -> Sequence[str]:
         failing = {
             TOO_FEW: self.stop.sum() < ENOUGH_STOP,

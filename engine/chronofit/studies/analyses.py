@@ -21,11 +21,18 @@ _PAPER = {"participants": "14", "trials": "420,840,1680,3360"}
 
 def _done(done: Done) -> str:
     settings = done.settings
-    return (
+    sizes = (
         f"We simulated {count(settings.replicates, 'data set')} for each design, with "
         f"{listed(settings.participants, 99)} participant(s) and {listed(settings.trials, 99)} "
-        f"trials each, from these models and settings: {settings.simulate}. Each was analysed "
-        f"by: {settings.methods}. Other settings had their defaults."
+        "trials each"
+    )
+    analysed = f"Each was analysed by: {settings.methods}. Other settings had their defaults."
+    if not settings.simulate.twins:
+        return f"{sizes}, from these models and settings: {settings.simulate}. {analysed}"
+    return (
+        f"{sizes}. Each simulated participant was drawn with replacement from those fitted above, "
+        "and had their estimates and their trials, which were repeated or sampled to reach that "
+        f"number. {analysed if settings.fit else 'Each data set was analysed as above.'}"
     )
 
 

@@ -11,6 +11,8 @@ from chronofit.simulation import Population
 from chronofit.trials.screening import Screening
 
 LABEL = "label"
+OWN_TRIALS = "own-trials"
+"""In place of a model: the participants of the fit that a study is given, at their own trials."""
 MOST_CHOICES = 12
 
 
@@ -58,9 +60,12 @@ class Choices:
         found = cls.read(text)
         if not 0 < len(found.items) <= MOST_CHOICES:
             raise Refusal(f"Choose at least one {cls.noun}, and at most {MOST_CHOICES}.")
-        for item in found.items:
-            cls.built(item)
+        found.check()
         return found
+
+    def check(self) -> None:
+        for item in self.items:
+            self.built(item)
 
     @staticmethod
     def offered() -> Mapping[str, Any]:
@@ -88,6 +93,14 @@ class Choices:
 
 class Models(Choices):
     noun = "model"
+
+    @property
+    def twins(self) -> bool:
+        return [item.name for item in self.items] == [OWN_TRIALS]
+
+    def check(self) -> None:
+        if not self.twins:
+            super().check()
 
     @staticmethod
     def offered() -> Mapping[str, Any]:

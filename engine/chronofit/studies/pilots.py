@@ -130,7 +130,7 @@ def _cells(keys: Sequence[Key], bridge: Bridge, settings: Any) -> dict[str, dict
     if sloped := [name for name, own in places.items() if not own]:
         raise Refusal(
             f"In this fit, {listed(sloped)} changes from trial to trial, which a simulator's "
-            "settings cannot say. Fit it to a few levels of the covariate."
+            "settings cannot say. Simulate the fit at its own trials."
         )
     places = {name: {"": own[""]} if "" in own else own for name, own in places.items()}
     factors = list(dict.fromkeys(tuple(own) for own in places.values()))

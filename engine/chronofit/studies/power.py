@@ -214,7 +214,7 @@ def _report(settings: PowerSettings, tally: Tally) -> list[Section]:
     return [Section(TOPIC, GROUP, findings, figures, tables={"power": rows})]
 
 
-def run_power(_: None, settings: PowerSettings, monitor: Monitor) -> None:
+def run_power(given: Sequence[Result] | None, settings: PowerSettings, monitor: Monitor) -> None:
     if settings.detect in ("contrast", "test") and len(settings.methods.items) > 1:
         raise Refusal("These models are fitted by different analyses. Choose one for all.")
-    run_study(settings, monitor, partial(_score, settings), partial(_report, settings))
+    run_study(given, settings, monitor, partial(_score, settings), partial(_report, settings))

@@ -16,6 +16,7 @@ from chronofit.errors import Refusal
 from chronofit.figures import Axis, Figure, Layer, layer
 from chronofit.fitting.comparison import COMPARE
 from chronofit.fitting.fitted import FIXED
+from chronofit.jobs import Result
 from chronofit.monitor import Monitor
 from chronofit.results import GROUP, Estimate, Finding, Section
 from chronofit.settings import setting
@@ -33,6 +34,7 @@ from chronofit.studies.running import (
     run_study,
     share,
 )
+from chronofit.studies.twins import Twins
 from chronofit.words import count, level, listed
 
 TOPIC, PRECISION, CONFUSION = "Recovery", "Precision", "Confusion"
@@ -64,6 +66,10 @@ class RecoverySettings(StudySettings):
         super().__post_init__()
         from chronofit.catalogue import BRIDGES
 
+        if self.simulate.twins:
+            if self.fit:
+                raise Refusal("Recovery at a fit's own trials uses that fit's analysis.")
+            return
         fixed = {name for item in self.simulate.items for name in BRIDGES[item.name].conventions}
         for choice in self.methods.items:
             own = Methods.built(choice).settings
@@ -89,30 +95,39 @@ class _Truth:
             for value, rows in frame.groupby(column).indices.items():
                 self._rows[level(value)] = self._rows[f"{column}={level(value)}"] = rows
 
-    def of(self, item: Estimate) -> float:
-        if item.parameter not in self._values or item.condition not in self._rows:
-            return nan
-        values = self._values[item.parameter][self._rows[item.condition]]
+    def get(self, key: tuple[str, str], default: float) -> float:
+        parameter, condition = key
+        if parameter not in self._values or condition not in self._rows:
+            return default
+        values = self._values[parameter][self._rows[condition]]
         values = values[~np.isnan(values)]
-        return float(values[0]) if len(values) and np.ptp(values) < 1e-12 else nan
+        return float(values[0]) if len(values) and np.ptp(values) < 1e-12 else default
+
+
+def _truths(replicate: Replicate) -> Mapping[str, _Truth | Mapping[tuple[str, str], float]]:
+    from chronofit.catalogue import BRIDGES
+
+    population, people = replicate.population, replicate.people
+    if isinstance(population, Twins):
+        twins = {name: population.people[own].truth for name, (own, _) in people.items()}
+        return {**twins, GROUP: population.average}
+    bridge = BRIDGES[population.simulator.name]
+    average = population.average if len(people) > 1 else population.typical
+    everyone = {**people, GROUP: (average, next(iter(people.values()))[1])}
+    return {name: _Truth(bridge, *own) for name, own in everyone.items()}
 
 
 def _score(settings: RecoverySettings, replicate: Replicate, tally: Tally) -> None:
-    from chronofit.catalogue import BRIDGES
-
-    cell, population = replicate.cell, replicate.population
-    bridge = BRIDGES[population.simulator.name]
-    truths = {name: _Truth(bridge, *own) for name, own in replicate.people.items()}
-    average = population.average if cell.participants > 1 else population.typical
-    truths[GROUP] = _Truth(bridge, average, next(iter(replicate.people.values()))[1])
+    cell, truths = replicate.cell, _truths(replicate)
+    twins = settings.simulate.items[0].values["model"] if settings.simulate.twins else None
     for result in replicate.results:
         personal = any(part.estimates for part in result.sections if part.participant != GROUP)
         for section in result.sections:
             scope = "group" if section.participant == GROUP else "participant"
             if scope == "group" and personal and cell.participants == 1:
                 continue
-            for item in section.estimates:
-                true = truths[section.participant].of(item)
+            for item in (it for it in section.estimates if twins in (None, it.model)):
+                true = truths[section.participant].get((item.parameter, item.condition), nan)
                 if isfinite(true) and not any(flag.endswith(FIXED) for flag in item.flags):
                     names = scope, result.job.name, item.model, item.parameter, item.condition
                     tally.add(_sums(item, true), SUMS, *cell, *names, item.unit)
@@ -305,5 +320,7 @@ def _report(settings: RecoverySettings, tally: Tally) -> list[Section]:
     return [*sections, *_confusion(settings, tally)]
 
 
-def run_recovery(_: None, settings: RecoverySettings, monitor: Monitor) -> None:
-    run_study(settings, monitor, partial(_score, settings), partial(_report, settings))
+def run_recovery(
+    given: Sequence[Result] | None, settings: RecoverySettings, monitor: Monitor
+) -> None:
+    run_study(given, settings, monitor, partial(_score, settings), partial(_report, settings))

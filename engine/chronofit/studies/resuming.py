@@ -43,6 +43,10 @@ def _earlier(job: Job, path: Path) -> Sequence[Section]:
         return ()
     queue = read_project(path).queue
     for item in queue if len(queue) == 1 else ():
-        if (item.result.job.settings, item.result.job.seed) == (job.settings, job.seed):
+        if _identity(item.result.job) == _identity(job):
             return item.result.sections
     raise Refusal(f"{path} holds a study with other settings. Delete it, or choose another place.")
+
+
+def _identity(job: Job) -> tuple[object, ...]:
+    return job.settings, job.seed, [given.estimates.to_csv() for given in job.results]

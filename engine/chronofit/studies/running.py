@@ -2,7 +2,7 @@
 
 # ruff: noqa: RUF009 - the calls in the defaults make dataclass fields.
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
@@ -22,8 +22,9 @@ from chronofit.jobs import Job, Result, collect
 from chronofit.monitor import Monitor, checkpoint
 from chronofit.results import GROUP, Finding, Section
 from chronofit.settings import setting
-from chronofit.simulation import MOST_TRIALS, Conditions, Population, StudySize, joined
+from chronofit.simulation import MOST_TRIALS, Population, StudySize, joined
 from chronofit.studies.choices import Choice, Method, Methods, Models
+from chronofit.studies.twins import Twins
 from chronofit.trials.dataset import Dataset
 from chronofit.trials.table import Trials
 from chronofit.words import count
@@ -84,7 +85,7 @@ class StudySettings:
         from chronofit.catalogue import BRIDGES
 
         usual: dict[str, Choice] = {}
-        for item in self.simulate.items:
+        for item in () if self.simulate.twins else self.simulate.items:
             bridge = BRIDGES[item.name]
             own = Choice.read(bridge.fit)
             taken = {name: text for name, text in item.values.items() if name in bridge.inherited}
@@ -151,8 +152,8 @@ class Replicate:
     """One simulated data set, and what each analysis made of it."""
 
     cell: Cell
-    population: Population
-    people: dict[str, tuple[Conditions, list[pd.DataFrame]]]
+    population: Population | Twins
+    people: dict[str, tuple[Any, list[pd.DataFrame]]]
     results: tuple[Result, ...]
 
 
@@ -162,7 +163,7 @@ Score = Callable[[Replicate, Tally], None]
 @dataclass(frozen=True, eq=False)
 class _Task:
     cells: Sequence[Cell]
-    populations: dict[str, Population]
+    populations: Mapping[str, Any]
     methods: dict[str, Method]
     score: Score
     monitor: Monitor
@@ -206,22 +207,17 @@ class _Task:
 
 
 def run_study(
+    given: Sequence[Result] | None,
     settings: StudySettings,
     monitor: Monitor,
     score: Score,
     report: Callable[[Tally], Sequence[Section]],
 ) -> None:
     """Data sets are added in a fixed order, so a resumed study ends with the very same sums."""
-    models, methods, cells, tally = settings.simulate, settings.methods, settings.cells, Tally()
+    cells, tally = settings.cells, Tally()
     for section in monitor.earlier:
         tally.arrays.update(section.memo)
-    task = _Task(
-        cells,
-        dict(zip(models.labels, map(Models.built, models.items), strict=True)),
-        dict(zip(methods.labels, map(Methods.built, methods.items), strict=True)),
-        score,
-        monitor,
-    )
+    task = _Task(cells, *_prepared(given, settings, monitor.part(0)), score, monitor)
     total = settings.replicates * len(cells)
     start, shown = sum(tally.total(DONE, *cell) for cell in cells), monotonic()
 
@@ -244,6 +240,22 @@ def run_study(
             publish(done)
             shown = monotonic()
     publish(total)
+
+
+def _prepared(
+    given: Sequence[Result] | None, settings: StudySettings, monitor: Monitor
+) -> tuple[Mapping[str, Population | Twins], dict[str, Method]]:
+    models, chosen = settings.simulate, settings.methods
+    methods = dict(zip(chosen.labels, map(Methods.built, chosen.items), strict=True))
+    if not models.twins:
+        return dict(zip(models.labels, map(Models.built, models.items), strict=True)), methods
+    if not given:
+        raise Refusal("To simulate a fit at its own trials, start from that fit.")
+    twins = Twins.of(given[0], models.items[0], monitor)
+    own = replace(
+        twins.method, settings=replace(twins.method.settings, resamples=settings.resamples)
+    )
+    return {models.labels[0]: twins}, methods or {own.analysis.name: own}
 
 
 def _reason(tally: Tally) -> str:

@@ -12,6 +12,7 @@ from chronofit.monitor import Monitor
 from chronofit.results import GROUP, Finding, Section
 from chronofit.stopping.mixture.by_likelihood import ByLikelihood
 from chronofit.stopping.mixture.by_moments import ByMoments
+from chronofit.stopping.mixture.estimation import Estimation
 from chronofit.stopping.mixture.report import Borrowed, Goodness, Report
 from chronofit.stopping.mixture.settings import TITLES, MixtureSettings
 from chronofit.stopping.study import Person, Study, prepare
@@ -26,20 +27,25 @@ class _Model:
     """One model's fits, by participant and for the group."""
 
     def __init__(
-        self, name: str, study: Study, settings: MixtureSettings, mms: "_Model | None"
+        self, name: str, study: Study, settings: MixtureSettings, first: "_Model | None"
     ) -> None:
-        self.name, self.study, self.settings, self.mms = name, study, settings, mms
+        self.name, self.study, self.settings, self.first = name, study, settings, first
         self.reports: dict[str, Report] = {}
         self.notes: list[Finding] = []
 
     def _report(self, whose: str, people: list[Person]) -> Report:
-        estimator = ByLikelihood if self.settings.method == "likelihood" else ByMoments
-        estimation = estimator(self.name, self.study, people, self.settings)
+        report = self.first.reports.get(whose) if self.first else None
+        earlier, given = report.estimation if report else None, (self.name, self.study, people)
+        estimation: Estimation = (
+            ByLikelihood(*given, self.settings, earlier)
+            if self.settings.method == "likelihood"
+            else ByMoments(*given, self.settings)
+        )
         borrowed = None
         if self.settings.alpha.fixed is not None:
             borrowed = Borrowed(self.settings.alpha.fixed, "as set")
-        elif self.mms and whose in self.mms.reports and not self.settings.alpha.variables:
-            alpha = self.mms.reports[whose].estimation.estimates[0].estimate
+        elif earlier and earlier.model == "mms" and not self.settings.alpha.variables:
+            alpha = earlier.estimates[0].estimate
             borrowed = Borrowed(alpha, "from MMS") if isfinite(alpha) else None
         return Report(estimation, borrowed)
 
@@ -109,7 +115,7 @@ def fit_mixture(trials: Trials, settings: MixtureSettings, monitor: Monitor) -> 
     resampled = settings.resamples >= FEWEST_RESAMPLES
     models: dict[str, _Model] = {}
     for name in sorted(settings.models, key=list(TITLES).index):
-        models[name] = _Model(name, study, settings, models.get("mms"))
+        models[name] = _Model(name, study, settings, next(iter(models.values()), None))
         models[name].notes += notes
         models[name].estimate(monitor.part((0.1 if resampled else 1) / len(settings.models)))
     for model in models.values() if resampled else ():

@@ -41,19 +41,27 @@ TRIALS_AVERAGED = 24
 
 class ByLikelihood(Estimation):
     def __init__(
-        self, model: str, study: Study, people: Sequence[Person], settings: MixtureSettings
+        self,
+        model: str,
+        study: Study,
+        people: Sequence[Person],
+        settings: MixtureSettings,
+        earlier: Estimation | None = None,
     ) -> None:
+        """An `earlier` model of the same people lends its fit of no effect."""
         self.model, self.study, self.people, self.settings = model, study, people, settings
-        shapes = [shape_of(one) for one in people]
-        plain = form_of("none", study, people, shapes, settings)
-        self.form = form_of(model, study, people, shapes, settings)
-        self.solution = solving.solve(
-            self.form, solving.ascend(plain, np.array([shape.heights for shape in shapes]))
-        )
+        if isinstance(earlier, ByLikelihood) and earlier.people == people:
+            self.no_effect: solving.Peak = earlier.no_effect
+        else:
+            shapes = [shape_of(one) for one in people]
+            plain = form_of("none", study, people, shapes, settings)
+            self.no_effect = solving.ascend(plain, np.array([shape.heights for shape in shapes]))
+        self.form = form_of(model, study, people, self.no_effect.form.shapes, settings)
+        self.solution = solving.solve(self.form, self.no_effect)
         self.peak = self.solution.peak
         self.estimates = [self._estimate(quantity) for quantity in self.form.quantities]
         if len(people) == 1:
-            self.misfit = predictions.misfit(self.form.panel, self.peak.points[0], self.form.level)
+            self.misfit = predictions.misfits(self.form.panel, self.peak.points, self.form.level)[0]
         if self.form.kind == MIXTURE:
             self._add_late_signal_test()
         if len(self.form.scan) == 1:
@@ -74,7 +82,7 @@ class ByLikelihood(Estimation):
 
     def predicted(self, person: int, level: int, x: Floats) -> Floats:
         panel = self.form.panel
-        trials = panel.start[person] + np.flatnonzero(self.people[person].level == level)
+        trials = np.flatnonzero(self.people[person].level == level)
         number = min(TRIALS_AVERAGED, len(trials))
         trials = trials[((np.arange(number) + 0.5) * len(trials) / number).astype(np.int64)]
         values = predictions.cdf_values(
@@ -92,7 +100,7 @@ class ByLikelihood(Estimation):
         """Why the scanned parameter, and with it every other, is not determined; or nothing."""
         if not self.form.scanned:
             return ""
-        gain = 2 * (self.peak.loglik - self.solution.no_effect_loglik)
+        gain = 2 * (self.peak.loglik - self.no_effect.loglik)
         if special.chdtrc(len(self.peak.coefficients), max(gain, 0)) > LEVEL:
             return NO_EFFECT
         return FLAT if self._drop[-1] < Z95**2 else ""

@@ -18,29 +18,23 @@ LONGEST_STEP = 1.5
 
 
 @kernel
-def _copy(source: Floats, target: Floats) -> None:
-    """Slice assignment takes seconds to compile, for the sake of its error message."""
-    flat_source, flat_target = source.reshape(-1), target.reshape(-1)
-    for index in range(len(flat_source)):
-        flat_target[index] = flat_source[index]
-
-
-@kernel
-def curvature_at(panel: Panel, person: int, point: Floats, high: Floats, out: Floats) -> Floats:
-    """Fills `out` with minus the Hessian, by differences of the gradient, which it returns."""
-    size = len(point)
-    here, there, moved = np.zeros(size), np.zeros(size), point.copy()
-    score(panel, person, point, here)
-    out[:] = 0
-    for i in range(size):
-        step = -NUDGE if i >= HEIGHTS and point[i] + NUDGE > high[i - HEIGHTS] else NUDGE
-        moved[i] += step
-        if score(panel, person, moved, there) > -inf:
-            for j in range(size):
-                out[i, j] += (here[j] - there[j]) / step / 2
-                out[j, i] += (here[j] - there[j]) / step / 2
-        moved[i] = point[i]
-    return here
+def measure(panel: Panel, points: Floats, high: Floats) -> tuple[Floats, Floats]:
+    """Each person's Hessian, negated, by differences of the gradient; and that gradient."""
+    people, size = points.shape
+    curvatures, slopes = np.zeros((people, size, size)), np.zeros((people, size))
+    there = np.zeros(size)
+    for person in range(people):
+        point, here, own = points[person].copy(), slopes[person], curvatures[person]
+        score(panel, person, point, here)
+        for i in range(size):
+            step = -NUDGE if i >= HEIGHTS and point[i] + NUDGE > high[i - HEIGHTS] else NUDGE
+            point[i] += step
+            if score(panel, person, point, there) > -inf:
+                for j in range(size):
+                    own[i, j] += (here[j] - there[j]) / step / 2
+                    own[j, i] += (here[j] - there[j]) / step / 2
+            point[i] = points[person, i]
+    return curvatures, slopes
 
 
 @kernel
@@ -67,17 +61,20 @@ def _substitute(matrix: Floats, vector: Floats, pivots: int) -> None:
 
 
 @kernel
-def _make_positive(matrix: Floats) -> None:
-    """Shrinks the correlations until the matrix is that of a maximum."""
-    size = len(matrix)
-    for i in range(size):
-        matrix[i, i] = abs(matrix[i, i]) + 0.01
-    for _ in range(200):
-        if _eliminate(matrix.copy(), np.zeros(size), size):
-            return
+def make_positive(curvatures: Floats) -> Floats:
+    """Shrinks the correlations, in place, until each matrix is that of a maximum."""
+    size = curvatures.shape[1]
+    for person in range(len(curvatures)):
+        matrix = curvatures[person]
         for i in range(size):
-            for j in range(size):
-                matrix[i, j] *= 1.0 if i == j else 0.85
+            matrix[i, i] = abs(matrix[i, i]) + 0.01
+        for _ in range(200):
+            if _eliminate(matrix.copy(), np.zeros(size), size):
+                break
+            for i in range(size):
+                for j in range(size):
+                    matrix[i, j] *= 1.0 if i == j else 0.85
+    return curvatures
 
 
 @kernel
@@ -116,11 +113,12 @@ def _direction(
     high: Floats,
 ) -> Floats:
     size = points.shape[1] - HEIGHTS
+    heights = points.shape[1] - size  # For a constant, numba would compile the callees again.
     systems, steps = curvatures.copy(), gradients.copy()
     matrix, slope = np.zeros((size, size)), np.zeros(size)
     for person in range(len(weights)):
         if weights[person]:
-            _eliminate(systems[person], steps[person], HEIGHTS)
+            _eliminate(systems[person], steps[person], heights)
             for i in range(size):
                 slope[i] += weights[person] * steps[person, HEIGHTS + i]
                 for j in range(size):
@@ -130,7 +128,7 @@ def _direction(
         for i in range(size):
             steps[person, HEIGHTS + i] = shared[i]
         if weights[person]:
-            _substitute(systems[person], steps[person], HEIGHTS)
+            _substitute(systems[person], steps[person], heights)
     return steps
 
 
@@ -154,86 +152,90 @@ def _learn(curvature: Floats, old: Floats, new: Floats, before: Floats, after: F
         for i in range(size):
             seen[i] = trust * seen[i] + (1 - trust) * expected[i]
     for i in range(size):
+        gained, lost = seen[i] / along_seen, expected[i] / along_expected
         for j in range(size):
-            curvature[i, j] += seen[i] * seen[j] / along_seen
-            curvature[i, j] -= expected[i] * expected[j] / along_expected
+            curvature[i, j] += gained * seen[j] - lost * expected[j]
 
 
 @kernel
-def _total(panel: Panel, weights: Floats, points: Floats, gradients: Floats) -> float:
-    total = 0.0
-    for person in range(len(weights)):
-        if weights[person]:
-            total += weights[person] * score(panel, person, points[person], gradients[person])
-    return total
-
-
-@kernel
-def measure(panel: Panel, points: Floats, high: Floats) -> Floats:
-    """Curvatures for `climb` to start from."""
-    curvatures = np.zeros((len(points), points.shape[1], points.shape[1]))
+def _move(points: Floats, steps: Floats, length: float, low: Floats, high: Floats) -> Floats:
+    moved = points.copy()
     for person in range(len(points)):
-        curvature_at(panel, person, points[person], high, curvatures[person])
-        _make_positive(curvatures[person])
-    return curvatures
+        for i in range(points.shape[1]):
+            at = points[person, i] + length * steps[person, i]
+            if i >= HEIGHTS:
+                at = min(max(at, low[i - HEIGHTS]), high[i - HEIGHTS])
+            moved[person, i] = at
+    return moved
+
+
+@kernel
+def _prospect(
+    weights: Floats, points: Floats, gradients: Floats, steps: Floats, low: Floats, high: Floats
+) -> tuple[float, float, float]:
+    """Twice the gain that the steps promise, the longest of them, and the share to a bound."""
+    gain, longest, to_bound = 0.0, 1e-300, inf
+    for person in range(len(points)):
+        for i in range(points.shape[1]):
+            gain += weights[person] * gradients[person, i] * steps[person, i]
+            longest = max(longest, abs(steps[person, i]))
+    for i in range(HEIGHTS, points.shape[1]):
+        if steps[0, i]:
+            bound = high[i - HEIGHTS] if steps[0, i] > 0 else low[i - HEIGHTS]
+            to_bound = min(to_bound, (bound - points[0, i]) / steps[0, i] + 1e-12)
+    return gain, longest, to_bound
 
 
 @kernel
 def climb(
     panel: Panel,
-    weights: Floats,
-    points: Floats,
-    curvatures: Floats,
+    together: int,
+    all_weights: Floats,
+    all_points: Floats,
+    all_curvatures: Floats,
     low: Floats,
     high: Floats,
     tolerance: float,
     steps_allowed: int,
 ) -> tuple[float, bool]:
-    """Moves `points`, one row a person, uphill in place. `weights` says how often each counts.
+    """Moves the points, one row a person, uphill in place. A weight says how often each counts.
 
-    Returns the log-likelihood, and whether less than `tolerance` of it remains to be gained.
+    People share their coefficients in groups of `together`. For the last group, it returns the
+    log-likelihood, and whether less than `tolerance` of it remains to be gained.
     """
-    people, size = points.shape
-    gradients, trial, trial_gradients = (
-        np.zeros((people, size)),
-        points.copy(),
-        np.zeros((people, size)),
-    )
-    value = _total(panel, weights, points, gradients)
-    for _ in range(steps_allowed if value > -inf else 0):
-        steps = _direction(weights, points, gradients, curvatures, low, high)
-        gain, longest, to_bound = 0.0, 1e-300, inf
-        for person in range(people):
-            for i in range(size):
-                gain += weights[person] * gradients[person, i] * steps[person, i]
-                longest = max(longest, abs(steps[person, i]))
-        for i in range(HEIGHTS, size):
-            if steps[0, i]:
-                bound = high[i - HEIGHTS] if steps[0, i] > 0 else low[i - HEIGHTS]
-                to_bound = min(to_bound, (bound - points[0, i]) / steps[0, i] + 1e-12)
-        if not gain > 2 * tolerance:
-            return value, gain <= 2 * tolerance
-        length = min(1.0, LONGEST_STEP / longest)
+    value, converged, size = -inf, False, all_points.shape[1]
+    for first in range(0, len(all_points), together):
+        last = first + together
+        weights, points = all_weights[first:last], all_points[first:last]
+        curvatures, trial = all_curvatures[first:last], points.copy()
+        gradients, fresh = np.zeros((together, size)), np.zeros((together, size))
+        value, converged, steps, taken = -inf, False, gradients, -1
+        length = longest = to_bound = 0.0
         while True:
-            for person in range(people):
-                for i in range(size):
-                    at = points[person, i] + length * steps[person, i]
-                    if i >= HEIGHTS:
-                        at = min(max(at, low[i - HEIGHTS]), high[i - HEIGHTS])
-                    trial[person, i] = at
-            reached = _total(panel, weights, trial, trial_gradients)
+            reached = 0.0
+            for person in range(together):
+                if weights[person]:
+                    height = score(panel, first + person, trial[person], fresh[person])
+                    reached += weights[person] * height
             if reached > value or (length == to_bound and reached > value - 1e-9):
-                break
-            length = max(length / 3, to_bound) if length > to_bound else length / 3
-            if length * longest < 1e-10:
-                return value, False
-        for person in range(people):
-            if weights[person]:
-                own = curvatures[person]
-                _learn(
-                    own, points[person], trial[person], gradients[person], trial_gradients[person]
-                )
-        _copy(trial, points)
-        _copy(trial_gradients, gradients)
-        value = reached
-    return value, False
+                for person in range(together):
+                    if weights[person]:
+                        own = curvatures[person]
+                        _learn(own, points[person], trial[person], gradients[person], fresh[person])
+                    for i in range(size):
+                        points[person, i] = trial[person, i]
+                value, gradients, fresh, taken = reached, fresh, gradients, taken + 1
+                if taken == steps_allowed:
+                    break
+                steps = _direction(weights, points, gradients, curvatures, low, high)
+                gain, longest, to_bound = _prospect(weights, points, gradients, steps, low, high)
+                if not gain > 2 * tolerance:
+                    converged = gain <= 2 * tolerance
+                    break
+                length = min(1.0, LONGEST_STEP / longest)
+            else:
+                length = max(length / 3, to_bound) if length > to_bound else length / 3
+                if length * longest < 1e-10:
+                    break
+            trial = _move(points, steps, length, low, high)
+    return value, converged

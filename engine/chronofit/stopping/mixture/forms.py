@@ -98,7 +98,7 @@ class Form:
             np.array([shape.strays for shape in shapes]),
             self.delay_ms,
             np.zeros(trials) + self.offset_ms,
-            np.array(self.columns, dtype=np.float64).reshape(-1, trials).T.copy(),
+            np.array(self.columns, dtype=np.float64).reshape(-1, trials),
             np.array([box[0] for box in self.boxes], dtype=np.int64),
             self.kind,
             self.logistic,
@@ -131,16 +131,16 @@ def form_of(
     shapes: Sequence[Shape],
     settings: MixtureSettings,
 ) -> Form:
-    form, longest = Form(study, people, shapes), longest_shift_ms(people)
+    form = Form(study, people, shapes)
     if model in ("mms", "minimum"):
         form.kind = MIXTURE if model == "mms" else MINIMUM
-        _add_alpha(form, settings, longest)
+        _add_alpha(form, settings, longest_shift_ms(people))
     elif model == "constant":
         form.kind = MIXTURE
-        form.add_time("shift", SHIFT_ROLE, 0, longest)
+        form.add_time("shift", SHIFT_ROLE, 0, longest_shift_ms(people))
     elif model == "pause":
         form.kind = PAUSE
-        form.add_time("pause", SHIFT_ROLE, 0, longest)
+        form.add_time("pause", SHIFT_ROLE, 0, longest_shift_ms(people))
         slowest = np.median([shape.knots[-1] for shape in shapes]) - form.delay_ms.min()
         form.add_time("latency", ONSET_ROLE, 0, max(float(slowest), UNIT_MS))
         first = form.add(np.ones(len(form.level)), CHANCE_ROLE, 0, 1, 0.7)

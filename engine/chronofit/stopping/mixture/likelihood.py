@@ -2,25 +2,33 @@
 
 The go density f is a natural cubic spline in log density, with exponential tails. A point
 holds its heights at the knots and then the model's coefficients. Every model's density on an
-ignore trial has the form  w0 f(x) + w1 f(x - shift).
+ignore trial has the form  (1 - chance s0) f(x) + chance s1 f(x - shift).
+
+The spline is a sum of 1, x, and a cube from each knot that goes on straight after the last. That
+needs no look-up of a piece, so trials and the nodes of integrals run in vector lanes together.
 """
 
-from math import exp, inf, log, pi
+from math import e, inf, log, pi
 from typing import NamedTuple
 
 import numpy as np
 
 from chronofit.arrays import Floats, Ints
-from chronofit.jit import kernel
-from chronofit.stopping.processes import MINIMUM, MIXTURE, PAUSE, PAUSE_SCALE_MS
+from chronofit.fitting.lanes import exp
+from chronofit.jit import vector_kernel
+from chronofit.stopping.processes import MINIMUM, PAUSE, PAUSE_SCALE_MS, SHIFT
 
 KNOTS = 7
 HEIGHTS = KNOTS - 1
 """One height is held at zero, since the density is normalised."""
+TERMS = KNOTS + 1
 SHIFT_ROLE, CHANCE_ROLE, ONSET_ROLE = range(3)
 UNIT_MS = 100.0
 """Times among the coefficients are in this unit, so that all of them are of order one."""
-_NODES, _WEIGHTS = np.polynomial.legendre.leggauss(10)
+NODES = 10
+WHOLE = NODES * (KNOTS + 1)
+"""The nodes of the integral over all times."""
+_NODES, _WEIGHTS = np.polynomial.legendre.leggauss(NODES)
 
 
 class Panel(NamedTuple):
@@ -33,14 +41,14 @@ class Panel(NamedTuple):
     knots: Floats
     """[person, knot]"""
     basis: Floats
-    """[person, piece, power, height]: the polynomial that each height adds to each piece."""
+    """[person, term, height]: what each height adds to each term of the spline."""
     strays: Floats
     """[person, kind, 3]: the share, Cauchy centre and scale of fast strays and of any others."""
     delay_ms: Floats
     offset_ms: Floats
     """The part of each trial's shift that is not estimated."""
     design: Floats
-    """[trial, coefficient]"""
+    """[coefficient, trial]"""
     role: Ints
     """Whether each coefficient adds to the shift, the chance or the onset of a pause."""
     kind: int
@@ -48,177 +56,223 @@ class Panel(NamedTuple):
     """The chance is on the logit scale."""
 
 
-@kernel
-def locate(knots: Floats, x: float) -> tuple[int, float]:
-    """The piece that holds x, and the distance from the knot at which its polynomial starts."""
+@vector_kernel
+def spline_of(basis: Floats, knots: Floats, point: Floats) -> Floats:
+    """The weight of each term, and last the slope of the right tail. The left tail's is second."""
+    spline = np.zeros(TERMS + 1)
+    for term in range(TERMS):
+        for index in range(HEIGHTS):
+            spline[term] += basis[term, index] * point[index]
+    spline[TERMS] = spline[1]
+    for knot in range(KNOTS - 1):
+        spline[TERMS] += 3 * spline[2 + knot] * (knots[KNOTS - 1] - knots[knot]) ** 2
+    return spline
+
+
+@vector_kernel
+def densities(spline: Floats, knots: Floats, x: Floats, f: Floats, slopes: Floats) -> None:
+    """Fills in exp(spline), which is not normalised, and the spline's slope."""
+    for i in range(len(x)):
+        inner = min(x[i], knots[KNOTS - 1])
+        height, slope = spline[0] + spline[1] * (inner - knots[0]), spline[1]
+        for knot in range(KNOTS - 1):
+            u = max(inner - knots[knot], 0.0)
+            height += spline[2 + knot] * u * u * u
+            slope += 3 * spline[2 + knot] * u * u
+        f[i], slopes[i] = exp(min(height + slope * (x[i] - inner), 600.0)), slope
+
+
+@vector_kernel
+def _lay_nodes(spline: Floats, knots: Floats, start: float, work: Floats, at: int) -> int:
+    """Nodes (row 0) and weights (row 1) of the integral from `start` to the end of its piece.
+
+    One node gives the mass and mean of an exponential tail exactly. Returns the piece.
+    """
     piece = 0
     for knot in range(KNOTS):
-        piece += x >= knots[knot]
-    return piece, x - knots[max(piece - 1, 0)]
+        piece += start >= knots[knot]
+    if piece == 0:
+        work[0, at], work[1, at] = knots[0] - 1 / spline[1], e / spline[1]
+        work[0, at + 1], work[1, at + 1] = start - 1 / spline[1], -e / spline[1]
+    elif piece == KNOTS:
+        work[0, at], work[1, at] = start - 1 / spline[TERMS], -e / spline[TERMS]
+    else:
+        half = (knots[piece] - start) / 2
+        for node in range(NODES):
+            work[0, at + node] = start + half * (1 + _NODES[node])
+            work[1, at + node] = half * _WEIGHTS[node]
+    return piece
 
 
-@kernel
-def height(spline: Floats, piece: int, u: float) -> float:
-    inner = spline[piece, 1] + u * (spline[piece, 2] + u * spline[piece, 3])
-    return float(spline[piece, 0] + u * inner)
+@vector_kernel
+def _expit(x: float) -> float:
+    return 1 / (1 + exp(min(-x, 600.0)))
 
 
-@kernel
-def _add_powers(moments: Floats, piece: int, u: float, weight: float) -> None:
-    for power in range(4):
-        moments[piece, power] += weight
-        weight *= u
+@vector_kernel
+def predictors(panel: Panel, person: int, point: Floats) -> Floats:
+    """[role, ignore trial]: the shift in ms, the chance, and the time of the onset in ms."""
+    first, last = panel.start[person], panel.start[person + 1]
+    offset_ms, delay_ms = panel.offset_ms[first:last], panel.delay_ms[first:last]
+    found = np.zeros((3, last - first))
+    for index in range(len(panel.role)):
+        role, column = panel.role[index], panel.design[index, first:last]
+        for i in range(len(column)):
+            found[role, i] += column[i] * point[HEIGHTS + index]
+    certain = panel.kind in (SHIFT, MINIMUM)
+    for i in range(len(offset_ms)):
+        found[SHIFT_ROLE, i] = offset_ms[i] + UNIT_MS * found[SHIFT_ROLE, i]
+        found[ONSET_ROLE, i] = delay_ms[i] + UNIT_MS * found[ONSET_ROLE, i]
+        chance = found[CHANCE_ROLE, i] + certain
+        found[CHANCE_ROLE, i] = _expit(chance) if panel.logistic else chance
+    return found
 
 
-@kernel
-def _add_mass(
-    moments: Floats, spline: Floats, knots: Floats, piece: int, u: float, weight: float
-) -> float:
-    """The integral of exp(spline) from u to the piece's end. Adds its weighted moments."""
-    if piece in (0, KNOTS):
-        slope, at_u = spline[piece, 1], exp(height(spline, piece, u))
-        at_end = exp(spline[0, 0]) if piece == 0 else 0.0
-        mass = (at_end - at_u) / slope
-        moments[piece, 0] += weight * mass
-        moments[piece, 1] -= weight * ((u * at_u if at_u > 0 else 0.0) + mass) / slope
-        return float(mass)
-    half, mass = (knots[piece] - knots[piece - 1] - u) / 2, 0.0
-    for node in range(len(_NODES)):
-        at = u + half * (1 + _NODES[node])
-        part = half * _WEIGHTS[node] * exp(height(spline, piece, at))
-        _add_powers(moments, piece, at, weight * part)
-        mass += part
-    return float(mass)
-
-
-@kernel
-def normalised(panel: Panel, person: int, point: Floats) -> tuple[Floats, Floats]:
-    """The log density's polynomials, and the moments of each piece. NaN if it is no density."""
-    spline, whole = np.zeros((KNOTS + 1, 4)), np.zeros((KNOTS + 1, 4))
-    for piece in range(KNOTS + 1):
-        for power in range(4):
-            for index in range(HEIGHTS):
-                spline[piece, power] += panel.basis[person, piece, power, index] * point[index]
-    total = 0.0 if spline[0, 1] > 0 > spline[KNOTS, 1] else np.nan
-    for piece in range(KNOTS + 1):
-        total += _add_mass(whole, spline, panel.knots[person], piece, 0.0 if piece else -1e9, 1.0)
-    for piece in range(KNOTS + 1):
-        spline[piece, 0] -= log(total)
-        for power in range(4):
-            whole[piece, power] /= total
-    return spline, whole
-
-
-@kernel
-def _survival(
-    moments: Floats, spline: Floats, whole: Floats, knots: Floats, x: float, weight: float
-) -> float:
-    """P(T > x). Adds the weighted moments of that tail."""
-    piece, u = locate(knots, x)
-    mass = _add_mass(moments, spline, knots, piece, u, weight)
-    for later in range(piece + 1, KNOTS + 1):
-        mass += whole[later, 0]
-        for power in range(4):
-            moments[later, power] += weight * whole[later, power]
-    return mass
-
-
-@kernel
-def predictors(design: Floats, role: Ints, trial: int, point: Floats) -> tuple[float, float, float]:
-    """What the coefficients add to the shift in ms, the chance, and the onset in ms."""
-    shift = chance = onset = 0.0
-    for index in range(len(role)):
-        term = design[trial, index] * point[HEIGHTS + index]
-        shift += term if role[index] == SHIFT_ROLE else 0.0
-        chance += term if role[index] == CHANCE_ROLE else 0.0
-        onset += term if role[index] == ONSET_ROLE else 0.0
-    return UNIT_MS * shift, chance, UNIT_MS * onset
-
-
-@kernel
-def expit(x: float) -> float:
-    return 1 / (1 + exp(-x))
-
-
-@kernel
-def _cauchy_sum(strays: Floats, x: float) -> float:
-    fast = strays[0, 2] ** 2 + (x - strays[0, 1]) ** 2
-    other = strays[1, 2] ** 2 + (x - strays[1, 1]) ** 2
-    weighted = strays[0, 0] * strays[0, 2] * other + strays[1, 0] * strays[1, 2] * fast
-    return float(weighted / (fast * other))
-
-
-@kernel
+@vector_kernel
 def score(panel: Panel, person: int, point: Floats, gradient: Floats) -> float:
     """The log-likelihood of RTs in ms. Fills in its gradient.
 
-    The gradient in the heights is linear in the weighted powers of each RT's distance from its
-    knot, so the loops only sum those (`moments`), and `inside` sums their weights.
+    Every time at which f is needed has a place in `x`: the nodes of the whole integral, go RTs,
+    ignore RTs, the same less their shifts, and for MINIMUM the nodes of the survival at each of
+    those. `pull` is the derivative of the log-likelihood by log f there.
     """
-    spline, whole = normalised(panel, person, point)
-    if not np.isfinite(spline[0, 0]):
+    knots, strays, minimum = panel.knots[person], panel.strays[person], panel.kind == MINIMUM
+    spline = spline_of(panel.basis[person], knots, point)
+    if not spline[1] > 0 > spline[TERMS]:
         return -inf
-    knots, design, role, kind = panel.knots[person], panel.design, panel.role, panel.kind
-    strays = panel.strays[person]
-    genuine = 1 - strays[0, 0] - strays[1, 0]
-    stray_weight = 1 / (pi * genuine)
-    moments = np.zeros((KNOTS + 1, 4))
-    gradient[:] = 0
-    # A running product needs a logarithm only every few dozen trials.
-    loglik, product, inside = 0.0, 1.0, 0.0
-    for trial in range(panel.go_start[person], panel.go_start[person + 1]):
-        piece, u = locate(knots, panel.go_ms[trial])
-        density = exp(height(spline, piece, u))
-        stray = stray_weight * _cauchy_sum(strays, panel.go_ms[trial])
-        share = density / (density + stray)
-        _add_powers(moments, piece, u, share)
-        inside += share
-        product *= genuine * (density + stray)
-        if not 1e-200 < product < 1e200:
-            loglik, product = loglik + log(product), 1.0
-    for trial in range(panel.start[person], panel.start[person + 1]):
-        shift, chance, onset = predictors(design, role, trial, point)
-        chance = expit(chance) if panel.logistic else chance
-        x = panel.rt_ms[trial]
-        moved = x - shift - panel.offset_ms[trial]
-        (piece0, u0), (piece1, u1) = locate(knots, x), locate(knots, moved)
-        f0, f1 = exp(height(spline, piece0, u0)), exp(height(spline, piece1, u1))
-        w0, w1, by_shift, by_chance, by_onset = 0.0, 1.0, 0.0, 0.0, 0.0
-        if kind == MIXTURE:
-            w0, w1, by_chance = 1 - chance, chance, f1 - f0
-        elif kind == PAUSE:
-            onset += panel.delay_ms[trial]
-            s0, s1 = expit((x - onset) / PAUSE_SCALE_MS), expit((moved - onset) / PAUSE_SCALE_MS)
-            w0, w1, by_chance = 1 - chance * s0, chance * s1, f1 * s1 - f0 * s0
-            by_shift = -f1 * w1 * (1 - s1) / PAUSE_SCALE_MS
-            by_onset = by_shift + f0 * chance * s0 * (1 - s0) / PAUSE_SCALE_MS
-        elif kind == MINIMUM:
-            w0 = _survival(moments, spline, whole, knots, moved, 0.0)
-            w1 = _survival(moments, spline, whole, knots, x, 0.0)
-            by_shift = f0 * f1
-        density = w0 * f0 + w1 * f1 + stray_weight * _cauchy_sum(strays, x)
-        share0, share1 = w0 * f0 / density, w1 * f1 / density
-        _add_powers(moments, piece0, u0, share0)
-        _add_powers(moments, piece1, u1, share1)
-        inside += share0 + share1
-        if kind == MINIMUM:
-            _survival(moments, spline, whole, knots, moved, f0 / density)
-            _survival(moments, spline, whole, knots, x, f1 / density)
-            inside += share0 + share1
-        slope = spline[piece1, 1] + u1 * (2 * spline[piece1, 2] + 3 * u1 * spline[piece1, 3])
-        by_role = (
-            UNIT_MS * (by_shift / density - share1 * slope),
-            by_chance / density * (chance * (1 - chance) if panel.logistic else 1.0),
-            UNIT_MS * by_onset / density,
-        )
-        for index in range(len(role)):
-            gradient[HEIGHTS + index] += design[trial, index] * by_role[role[index]]
-        product *= genuine * density
-        if not 1e-200 < product < 1e200:
-            loglik, product = loglik + log(product), 1.0
+    go_ms = panel.go_ms[panel.go_start[person] : panel.go_start[person + 1]]
+    rt_ms = panel.rt_ms[panel.start[person] : panel.start[person + 1]]
+    by_role, trials = predictors(panel, person, point), len(rt_ms)
+    # Unsigned places spare each look-up a test for counting from the end.
+    go, own = np.uint64(WHOLE), np.uint64(WHOLE + len(go_ms))
+    moved, end = own + np.uint64(trials), own + np.uint64(2 * trials)
+    size = WHOLE + len(go_ms) + 2 * trials * (1 + NODES * minimum)
+    # Whole vectors of lanes are quicker than a remainder.
+    work = np.zeros((7, size + -size % 16))
+    x, weight, f, slope, pull, step, density = (
+        work[0], work[1], work[2], work[3], work[4], work[5], work[6]
+    )  # fmt: skip
+    for i in range(np.uint64(len(go_ms))):
+        x[go + i] = go_ms[i]
+    for i in range(np.uint64(trials)):
+        x[own + i], x[moved + i] = rt_ms[i], rt_ms[i] - by_role[SHIFT_ROLE, i]
+        step[own + i] = step[moved + i] = 1.0
     for piece in range(KNOTS + 1):
-        for power in range(4):
-            excess = moments[piece, power] - inside * whole[piece, power]
-            for index in range(HEIGHTS):
-                gradient[index] += excess * panel.basis[person, piece, power, index]
+        _lay_nodes(spline, knots, knots[piece - 1] if piece else -1e9, work, piece * NODES)
+    first = WHOLE + len(go_ms) + 2 * trials
+    pieces = np.zeros(2 * trials * minimum, dtype=np.int64)
+    for i in range(len(pieces)):
+        pieces[i] = _lay_nodes(spline, knots, x[own + np.uint64(i)], work, first + i * NODES)
+    densities(spline, knots, x, f, slope)
+    total = 0.0
+    for i in range(WHOLE):
+        total += weight[i] * f[i]
+    for i in range(len(f)):
+        f[i] /= total
+    if panel.kind == PAUSE:
+        for at in (own, moved):
+            for i in range(np.uint64(trials)):
+                step[at + i] = _expit((x[at + i] - by_role[ONSET_ROLE, i]) / PAUSE_SCALE_MS)
+    if minimum:
+        _survivals(weight, f, pieces, first, step[own:end])
+
+    genuine = 1 - strays[0, 0] - strays[1, 0]
+    for i in range(go, moved):
+        fast = strays[0, 2] ** 2 + (x[i] - strays[0, 1]) ** 2
+        other = strays[1, 2] ** 2 + (x[i] - strays[1, 1]) ** 2
+        both = strays[0, 0] * strays[0, 2] * other + strays[1, 0] * strays[1, 2] * fast
+        density[i] = both / (fast * other * pi * genuine)
+    for i in range(go, own):
+        density[i] += f[i]
+        pull[i] = f[i] / density[i]
+    for i in range(np.uint64(trials)):
+        chance, f0, f1 = by_role[CHANCE_ROLE, i], f[own + i], f[moved + i]
+        s0, s1 = step[own + i], step[moved + i]
+        whole = density[own + i] + (1 - chance * s0) * f0 + chance * s1 * f1
+        share0, share1 = (1 - chance * s0) * f0 / whole, chance * s1 * f1 / whole
+        density[own + i], pull[own + i], pull[moved + i] = whole, share0, share1
+        by_step = f0 * f1 / whole if minimum else -share1 * (1 - s1) / PAUSE_SCALE_MS
+        by_chance = (f1 * s1 - f0 * s0) / whole
+        by_role[SHIFT_ROLE, i] = UNIT_MS * (by_step - share1 * slope[moved + i])
+        by_role[CHANCE_ROLE, i] = by_chance * (chance * (1 - chance) if panel.logistic else 1.0)
+        by_onset = by_step + f0 * chance * s0 * (1 - s0) / PAUSE_SCALE_MS / whole
+        by_role[ONSET_ROLE, i] = UNIT_MS * by_onset
+    if minimum:
+        _pull_on_survivals(weight, f, pieces, first, density[own:moved], pull)
+    _gradient(panel, person, x, weight, f, pull, by_role, gradient)
+
+    # A running product needs a logarithm only every few dozen trials.
+    loglik, product = (len(go_ms) + trials) * log(genuine), 1.0
+    for i in range(go, moved):
+        product *= density[i]
+        if not 1e-200 < product < 1e200:
+            loglik, product = loglik + log(product), 1.0
     return loglik + log(product)
+
+
+@vector_kernel
+def _survivals(weight: Floats, f: Floats, pieces: Ints, end: int, step: Floats) -> None:
+    """The faster of two has 1 - s0 = P(T > x - shift) and s1 = P(T > x)."""
+    trials, beyond = len(pieces) // 2, np.zeros(WHOLE + 1)
+    for i in range(WHOLE - 1, -1, -1):
+        beyond[i] = beyond[i + 1] + weight[i] * f[i]
+    for i in range(len(pieces)):
+        mass = beyond[(pieces[i] + 1) * NODES]
+        for at in range(end + i * NODES, end + (i + 1) * NODES):
+            mass += weight[at] * f[at]
+        step[i - trials] = mass if i < trials else 1 - mass
+
+
+@vector_kernel
+def _pull_on_survivals(
+    weight: Floats, f: Floats, pieces: Ints, end: int, density: Floats, pull: Floats
+) -> None:
+    trials, by_piece = len(density), np.zeros(KNOTS + 1)
+    for i in range(len(pieces)):
+        factor = f[end - trials + i if i < trials else end - 3 * trials + i] / density[i % trials]
+        by_piece[pieces[i]] += factor
+        for at in range(end + i * NODES, end + (i + 1) * NODES):
+            pull[at] = factor * weight[at] * f[at]
+    factor = 0.0
+    for piece in range(1, KNOTS + 1):
+        factor += by_piece[piece - 1]
+        for at in range(piece * NODES, (piece + 1) * NODES):
+            pull[at] = factor * weight[at] * f[at]
+
+
+@vector_kernel
+def _gradient(
+    panel: Panel,
+    person: int,
+    x: Floats,
+    weight: Floats,
+    f: Floats,
+    pull: Floats,
+    by_role: Floats,
+    gradient: Floats,
+) -> None:
+    """Whatever raises f somewhere lowers it everywhere, through the whole integral."""
+    knots, basis, total = panel.knots[person], panel.basis[person], 0.0
+    for i in range(len(x)):
+        total += pull[i]
+    for i in range(WHOLE):
+        pull[i] -= total * weight[i] * f[i]
+    total = 0.0
+    for i in range(len(x)):
+        total += pull[i] * (x[i] - knots[0])
+    for index in range(HEIGHTS):
+        gradient[index] = total * basis[1, index]
+    for knot in range(KNOTS - 1):
+        total = 0.0
+        for i in range(len(x)):
+            inner = min(x[i], knots[KNOTS - 1])
+            u = max(inner - knots[knot], 0.0)
+            total += pull[i] * u * u * (u + 3 * (x[i] - inner))
+        for index in range(HEIGHTS):
+            gradient[index] += total * basis[2 + knot, index]
+    for index in range(len(panel.role)):
+        role, total = panel.role[index], 0.0
+        column = panel.design[index, panel.start[person] : panel.start[person + 1]]
+        for i in range(len(column)):
+            total += column[i] * by_role[role, i]
+        gradient[HEIGHTS + index] = total

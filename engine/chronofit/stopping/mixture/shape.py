@@ -6,7 +6,7 @@ import numpy as np
 
 from chronofit.arrays import Floats
 from chronofit.errors import Refusal
-from chronofit.stopping.mixture.likelihood import KNOTS
+from chronofit.stopping.mixture.likelihood import KNOTS, spline_of
 from chronofit.stopping.study import Person
 
 KNOT_LEVELS = np.r_[0.005, 0.05, np.linspace(0.2, 0.9, 4), 0.995]
@@ -53,20 +53,15 @@ def shape_of(person: Person) -> Shape:
 
 
 def _natural_basis(knots: Floats) -> Floats:
-    """[piece, power, height] of the natural cubic spline, continued straight past its ends."""
+    """[term, height] of the natural cubic spline, continued straight past its ends."""
     widths, heights = np.diff(knots)[:, None], np.eye(KNOTS)
     chords = np.diff(heights, axis=0) / widths
     inner = widths[1:-1, 0]
     system = np.diag(2 * (widths[:-1] + widths[1:])[:, 0]) + np.diag(inner, 1) + np.diag(inner, -1)
     bends = np.pad(np.linalg.solve(system, 6 * np.diff(chords, axis=0)), ((1, 1), (0, 0)))
-    basis = np.zeros((KNOTS + 1, 4, KNOTS))
-    basis[1:, 0] = heights
-    basis[1:-1, 1] = chords - widths * (2 * bends[:-1] + bends[1:]) / 6
-    basis[1:-1, 2] = bends[:-1] / 2
-    basis[1:-1, 3] = np.diff(bends, axis=0) / (6 * widths)
-    basis[0, :2] = basis[1, :2]
-    basis[-1, 1] = chords[-1] + widths[-1] * bends[-2] / 6
-    return np.ascontiguousarray(np.delete(basis, HELD_KNOT, axis=2))
+    slope = chords[0] - widths[0] * bends[1] / 6
+    cubes = np.diff(np.diff(bends, axis=0) / (6 * widths), axis=0, prepend=0)
+    return np.ascontiguousarray(np.delete(np.vstack([heights[0], slope, cubes]), HELD_KNOT, axis=1))
 
 
 def _start(knots: Floats, median: float, spread: float, basis: Floats) -> Floats:
@@ -74,6 +69,7 @@ def _start(knots: Floats, median: float, spread: float, basis: Floats) -> Floats
     z = (knots - median) / spread
     for heights in (-2 * np.logaddexp(z, -z), -(((knots - knots.mean()) / np.ptp(knots) * 4) ** 2)):
         start = np.delete(heights - heights[HELD_KNOT], HELD_KNOT)
-        if basis[0, 1] @ start > 0 > basis[-1, 1] @ start:
+        spline = spline_of(basis, knots, start)
+        if spline[1] > 0 > spline[-1]:
             break
     return np.asarray(start)

@@ -5,27 +5,27 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy import special
 
 from chronofit.arrays import Floats, Mask
 from chronofit.errors import Refusal
 from chronofit.fitting.resampling import FEWEST_PEOPLE, batches
 from chronofit.monitor import checkpoint
 from chronofit.stopping.mixture import predictions
-from chronofit.stopping.mixture.climbing import climb, curvature_at, measure
+from chronofit.stopping.mixture.climbing import climb, make_positive, measure
 from chronofit.stopping.mixture.forms import Form
 from chronofit.stopping.mixture.likelihood import (
-    CHANCE_ROLE,
     HEIGHTS,
     ONSET_ROLE,
-    SHIFT_ROLE,
     UNIT_MS,
+    Panel,
+    predictors,
 )
-from chronofit.stopping.mixture.predictions import REFIT_STEPS, REFIT_TOLERANCE
 from chronofit.stopping.processes import MINIMUM, ignore_times
 
 TOLERANCE, SCAN_TOLERANCE = 1e-7, 1e-3
 MOST_STEPS = 240
+REFIT = 1e-3, 80
+"""A refit's tolerance, and the steps that it may take."""
 SCAN_POINTS = 16, 48
 PEAKS_CLIMBED = 3
 ONSET_SHARES, ONSET_STRIDE = (0.1, 0.3, 0.5, 0.75), 3
@@ -53,7 +53,7 @@ class Peak:
 
     @cached_property
     def curvatures(self) -> Floats:
-        return measure(self.form.panel, self.points, self.form.box[1])
+        return make_positive(measure(self.form.panel, self.points, self.form.box[1])[0])
 
     @cached_property
     def covariance(self) -> Floats:
@@ -63,9 +63,7 @@ class Peak:
         jackknife over people (by one Newton step each), which reflects how they differ.
         """
         people, size = self.points.shape
-        curvatures, slopes = np.zeros((people, size, size)), np.zeros((people, size))
-        for at, point in enumerate(self.points):
-            slopes[at] = curvature_at(self.form.panel, at, point, self.form.box[1], curvatures[at])
+        curvatures, slopes = measure(self.form.panel, self.points, self.form.box[1])
         free = np.flatnonzero(~self.on_bound)
         own, shared = slice(HEIGHTS), HEIGHTS + free
         cross = curvatures[:, shared, own]
@@ -86,7 +84,6 @@ class Peak:
 @dataclass(frozen=True, eq=False)
 class Solution:
     peak: Peak
-    no_effect_loglik: float
     scan_ms: Floats
     scan_loglik: Floats
     """The best log-likelihood at each value of the scanned parameter."""
@@ -109,8 +106,10 @@ def ascend(
     for done in range(0, patience or MOST_STEPS, stride):
         checkpoint()
         if done % 40 < stride:
-            curvatures = measure(panel, points, form.box[1])
-        loglik, converged = climb(panel, weights, points, curvatures, low, high, tolerance, stride)
+            curvatures = make_positive(measure(panel, points, form.box[1])[0])
+        loglik, converged = climb(
+            panel, len(points), weights, points, curvatures, low, high, tolerance, stride
+        )
         if converged:
             break
     return Peak(form, points, loglik, converged)
@@ -134,7 +133,7 @@ def solve(form: Form, no_effect: Peak) -> Solution:
         raise Refusal("No density could be fitted to these RTs.")
     if len(form.scan) == 1:
         scan_ms, heights = _with_summit(peak, scan_ms, heights)
-    return Solution(peak, no_effect.loglik, scan_ms, heights)
+    return Solution(peak, scan_ms, heights)
 
 
 def _scan(form: Form, start: Floats) -> tuple[Floats, list[Peak]]:
@@ -187,7 +186,7 @@ def refit_people(peak: Peak, resamples: int, generator: np.random.Generator) -> 
         checkpoint()
         weights = generator.multinomial(people, np.full(people, 1 / people)).astype(np.float64)
         points, curvatures = peak.points.copy(), peak.curvatures.copy()
-        climb(form.panel, weights, points, curvatures, low, high, REFIT_TOLERANCE, REFIT_STEPS)
+        climb(form.panel, people, weights, points, curvatures, low, high, *REFIT)
         row[:] = points[0, HEIGHTS:]
     return found
 
@@ -198,33 +197,39 @@ def refit_simulated(
     """One person's coefficients and misfit, in studies simulated from their own fit."""
     form, panel = peak.form, peak.form.panel
     low, high, _ = form.box
-    scratch = panel._replace(go_ms=panel.go_ms.copy(), rt_ms=panel.rt_ms.copy())
     trials = len(panel.go_ms) + len(panel.rt_ms)
-    found = []
+    coefficients, misfits = [], []
     for batch in batches(resamples, TRIALS_BETWEEN_CHECKS // 10 // trials):
         checkpoint()
-        go_ms, rt_ms = simulate(peak, batch, generator)
-        found.append(
-            predictions.refit_each(
-                scratch,
-                go_ms,
-                rt_ms,
-                form.level,
-                peak.points,
-                peak.curvatures,
-                low,
-                high,
-                REFIT_STEPS,
-            )
-        )
-    rows = np.concatenate(found)
-    return rows[:, HEIGHTS:-1], rows[:, -1]
+        studies = _as_people(panel, *simulate(peak, batch, generator))
+        points, curvatures = peak.points.repeat(batch, 0), peak.curvatures.repeat(batch, 0)
+        climb(studies, 1, np.ones(batch), points, curvatures, low, high, *REFIT)
+        coefficients.append(points[:, HEIGHTS:])
+        misfits.append(predictions.misfits(studies, points, form.level))
+    return np.concatenate(coefficients), np.concatenate(misfits)
+
+
+def _as_people(one: Panel, go_ms: Floats, rt_ms: Floats) -> Panel:
+    """A person's panel again for each row of these RTs."""
+    studies = len(go_ms)
+    return one._replace(
+        go_ms=go_ms.ravel(),
+        go_start=np.arange(studies + 1) * go_ms.shape[1],
+        rt_ms=rt_ms.ravel(),
+        start=np.arange(studies + 1) * rt_ms.shape[1],
+        knots=one.knots.repeat(studies, 0),
+        basis=one.basis.repeat(studies, 0),
+        strays=one.strays.repeat(studies, 0),
+        delay_ms=np.tile(one.delay_ms, studies),
+        offset_ms=np.tile(one.offset_ms, studies),
+        design=np.tile(one.design, studies),
+    )
 
 
 def simulate(peak: Peak, studies: int, generator: np.random.Generator) -> tuple[Floats, Floats]:
     """One person's go and ignore RTs, each [study, trial], at their own delays."""
     panel = peak.form.panel
-    table, first, spacing = predictions.go_cdf(panel, 0, peak.points[0])
+    table, first, spacing = predictions.go_cdf(panel.basis[0], panel.knots[0], peak.points[0])
 
     def finishing(trials: int) -> Floats:
         # Sorted draws are far quicker to look up.
@@ -239,18 +244,8 @@ def simulate(peak: Peak, studies: int, generator: np.random.Generator) -> tuple[
             times.flat[places] = centre + scale * generator.standard_cauchy(len(places))
         return times
 
-    shift, chance, onset = (
-        panel.design @ (peak.coefficients * (panel.role == role))
-        for role in (SHIFT_ROLE, CHANCE_ROLE, ONSET_ROLE)
-    )
     own = finishing(len(panel.rt_ms))
-    rt_ms = ignore_times(
-        panel.kind,
-        own,
-        finishing(len(panel.rt_ms)) if panel.kind == MINIMUM else own,
-        panel.offset_ms + UNIT_MS * shift,
-        special.expit(chance) if panel.logistic else chance,
-        panel.delay_ms + UNIT_MS * onset,
-        generator,
-    )
+    rival = finishing(len(panel.rt_ms)) if panel.kind == MINIMUM else own
+    shift_ms, chance, onset_ms = predictors(panel, 0, peak.points[0])
+    rt_ms = ignore_times(panel.kind, own, rival, shift_ms, chance, onset_ms, generator)
     return with_strays(finishing(len(panel.go_ms))), with_strays(rt_ms)

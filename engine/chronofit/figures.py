@@ -11,8 +11,14 @@ from chronofit.arrays import Floats
 Colour = int | Literal["ink", "faint", "alert"]
 """A condition's place in the palette, so that it keeps its colour everywhere, or a role."""
 
-PALETTE = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#8f7bd8", "#a6a018")
-"""After Okabe and Ito, for colour-blind readers, on light and dark backgrounds."""
+PALETTE = (
+    "#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#8f7bd8", "#a6a018",
+    "#87d269", "#b40078", "#874b3c", "#87874b", "#00d2e1", "#96c396", "#0087ff", "#963c5a",
+    "#873c96", "#786996", "#c3873c", "#00c369", "#3ca5ff", "#f04b78", "#0f5ab4", "#3c691e",
+)  # fmt: skip
+"""For light and dark backgrounds. The first row is after Okabe and Ito. Each later colour is the
+farthest in CIELAB from those before it, with normal vision, deuteranopia and protanopia."""
+GO_COLOUR: Colour = "ink"
 STOP_COLOUR, IGNORE_COLOUR = 1, 2
 
 Kind = Literal["line", "dashes", "steps", "points", "rings", "band", "vertical", "horizontal"]

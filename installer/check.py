@@ -15,7 +15,7 @@ from desktop import Desktop, screen, settle, wait
 
 ROOT = Path(__file__).resolve().parents[1]
 UV = (sys.executable, "-m", "uv", "--quiet")
-TRY_THE_EXAMPLE = ("mousemove", "900", "430", "click", "1")
+TRY_THE_EXAMPLE = ("mousemove", "914", "470", "click", "1")
 """Where that button is on a new user's 1366x768 screen."""
 CONVERT = """
 import sys, pandas, pyreadstat, scipy.io

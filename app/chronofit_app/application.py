@@ -8,6 +8,7 @@ from PySide6.QtCore import QEvent, QObject, Qt, QTimer, Signal
 from PySide6.QtGui import QFileOpenEvent, QIcon
 from PySide6.QtWidgets import QApplication
 
+from chronofit_app.theme import style_sheet
 from chronofit_resources import FOLDER
 
 COLLECT_EVERY_MS = 50
@@ -22,6 +23,8 @@ class Application(QApplication):
         if isinstance(event, QFileOpenEvent):
             self.file_opened.emit([Path(event.file())])
             return True
+        if event.type() == QEvent.Type.ApplicationPaletteChange:
+            QTimer.singleShot(0, self, lambda: self.setStyleSheet(style_sheet()))
         return super().event(event)
 
 
@@ -29,6 +32,7 @@ def create_application() -> Application:
     application = Application(["chronofit"])
     application.setApplicationName("Chronofit")
     application.setStyle("Fusion")
+    application.setStyleSheet(style_sheet())
     application.setWindowIcon(QIcon(str(FOLDER / "icons" / "chronofit.svg")))
     # Painting re-enters Python hundreds of times, and each time waits this long for a worker.
     sys.setswitchinterval(0.00003)

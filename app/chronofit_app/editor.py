@@ -13,6 +13,8 @@ class Editor(QWidget):
     changed = Signal()
     wide = False
     """Needs the form's whole width, under its label."""
+    labelled = False
+    """Shows its own label."""
 
     def __init__(self, setting: Setting) -> None:
         super().__init__()

@@ -3,16 +3,7 @@
 from pathlib import Path
 from typing import cast
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import (
-    QCheckBox,
-    QComboBox,
-    QFileDialog,
-    QGridLayout,
-    QLayout,
-    QLineEdit,
-    QToolButton,
-)
+from PySide6.QtWidgets import QCheckBox, QGridLayout, QLayout, QLineEdit
 
 from chronofit.fitting.design import Design
 from chronofit.settings import AUTOMATIC, Setting
@@ -20,7 +11,8 @@ from chronofit.studies.choices import Choices
 from chronofit.trials.table import Trials
 from chronofit_app.design_editor import DesignEditor
 from chronofit_app.editor import Editor
-from chronofit_app.widgets import label, row
+from chronofit_app.files import open_file
+from chronofit_app.widgets import Combo, label, row, small_button, unmarked
 
 
 class TextEditor(Editor):
@@ -45,24 +37,18 @@ class FileEditor(TextEditor):
         super().__init__(setting)
         self.line.setPlaceholderText(setting.captions.get(AUTOMATIC, "none"))
         self.line.setMaxLength(2**30)
-        self.browse = QToolButton()
-        self.browse.setText("…")
-        self.browse.setToolTip("Choose a file")
-        self.browse.clicked.connect(self._choose)
-        cast(QLayout, self.layout()).addWidget(self.browse)
+        cast(QLayout, self.layout()).addWidget(small_button("…", self._choose, "Choose a file"))
 
     def _choose(self) -> None:
-        dialog = QFileDialog(self, self.setting.label)
-        dialog.setFileMode(QFileDialog.FileMode.ExistingFile)
-        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        dialog.fileSelected.connect(self.line.setText)
-        dialog.open()
+        open_file(self, self.setting.label, lambda path: self.line.setText(str(path)))
 
 
 class SwitchEditor(Editor):
+    labelled = True
+
     def __init__(self, setting: Setting) -> None:
         super().__init__(setting)
-        self.box = QCheckBox()
+        self.box = QCheckBox(unmarked(setting.label))
         self.box.toggled.connect(self.changed)
         self.setFocusProxy(self.box)
         self.setLayout(row(self.box))
@@ -79,11 +65,7 @@ class ChoiceEditor(Editor):
 
     def __init__(self, setting: Setting) -> None:
         super().__init__(setting)
-        self.combo = QComboBox()
-        self.combo.setSizeAdjustPolicy(
-            QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
-        )
-        self.combo.setMinimumContentsLength(6)
+        self.combo = Combo(setting.label)
         self.combo.currentIndexChanged.connect(self.changed)
         self.setFocusProxy(self.combo)
         self.setLayout(row(self.combo))
@@ -108,7 +90,6 @@ class ChoiceEditor(Editor):
             self.combo.addItem(captions.get(value, value), value)
         self.combo.setCurrentIndex(max(0, self.combo.findData(before)))
         self.combo.blockSignals(False)
-        self.combo.view().setMinimumWidth(self.combo.view().sizeHintForColumn(0) + 24)
 
 
 class TicksEditor(Editor):
@@ -142,9 +123,7 @@ class TicksEditor(Editor):
         self.boxes = {}
         across = 2 if all(len(setting.captions.get(value, value)) < 16 for value in values) else 1
         for place, value in enumerate(values):
-            box = self.boxes[value] = QCheckBox(
-                setting.captions.get(value, value).replace("&", "&&")
-            )
+            box = self.boxes[value] = QCheckBox(unmarked(setting.captions.get(value, value)))
             box.setChecked(value in before)
             box.toggled.connect(self.changed)
             self._list.addWidget(box, *divmod(place, across))

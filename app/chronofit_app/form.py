@@ -28,16 +28,9 @@ class Form(QWidget):
             editor = self.editors[setting.name] = editor_for(setting)
             editor.set_text(as_text(setting.default))
             editor.changed.connect(self.changed)
-            caption = label(setting.label, wrap=False)
-            caption.setToolTip(tooltip(setting.help))
             editor.setToolTip(tooltip(setting.help))
             editor.setAccessibleName(setting.label)
-            rows = folded if setting.folded else shown
-            if editor.wide:
-                rows.addRow(caption)
-                rows.addRow(editor)
-            else:
-                rows.addRow(caption, editor)
+            _add(folded if setting.folded else shown, editor)
         self._folded = holding(folded)
         self.more = QToolButton(autoRaise=True)
         self.more.setText("More options")
@@ -82,9 +75,23 @@ class Form(QWidget):
         return ""
 
 
+def _add(rows: QFormLayout, editor: Editor) -> None:
+    if editor.labelled:
+        rows.addRow(editor)
+        return
+    caption = label(editor.setting.label, wrap=False)
+    caption.setToolTip(editor.toolTip())
+    if editor.wide:
+        rows.addRow(caption)
+        rows.addRow(editor)
+    else:
+        rows.addRow(caption, editor)
+
+
 def _rows() -> QFormLayout:
     rows = QFormLayout()
     rows.setContentsMargins(0, 0, 0, 0)
+    rows.setVerticalSpacing(4)
     rows.setRowWrapPolicy(QFormLayout.RowWrapPolicy.WrapLongRows)
     rows.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
     return rows

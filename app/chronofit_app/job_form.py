@@ -3,16 +3,21 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDialog, QDialogButtonBox, QWidget
 
 from chronofit.analysis import Analysis
+from chronofit.fitting.design import Design
 from chronofit.jobs import DEFAULT_SEED, Job, Result
-from chronofit.settings import as_texts, setting
+from chronofit.settings import as_text, as_texts, describe, setting
 from chronofit.trials.dataset import Dataset
+from chronofit_app.design_editor.kinds import in_words, numeric_columns
 from chronofit_app.form import Form
 from chronofit_app.widgets import STRETCH, column, label, scrolling
+
+LONGEST_VALUE = 200
 
 
 @dataclass(frozen=True)
@@ -36,6 +41,27 @@ class JobForm(Form):
         self.set_texts(as_texts(job.settings) | as_texts(Identity(job.seed, job.name)))
 
 
+_departures: WeakKeyDictionary[Job, str] = WeakKeyDictionary()
+
+
+def departures(job: Job) -> str:
+    """The settings that are not the defaults, as the form words them. They tell jobs apart."""
+    if job not in _departures:
+        kind: type = type(job.settings)
+        numeric, parts = numeric_columns(job.source.trials if job.source else None), []
+        for item in describe(kind):
+            if (value := getattr(job.settings, item.name)) == item.default:
+                continue
+            if isinstance(value, Design):
+                parts.append(f"{item.name} {in_words(value, numeric)}")
+            else:
+                texts = map(as_text, value if item.many else [value])
+                words = ", ".join(item.captions.get(text, text) for text in texts)
+                parts.append(f"{item.label}: {words[:LONGEST_VALUE]}")
+        _departures[job] = "; ".join(parts)
+    return _departures[job]
+
+
 class FormDialog(QDialog):
     """A form with one action, which is greyed out with the reason while it cannot be done."""
 
@@ -54,6 +80,7 @@ class FormDialog(QDialog):
         self.form, self._unmet, self.problem = form, unmet, label()
         buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
         self.go = buttons.addButton(verb, QDialogButtonBox.ButtonRole.AcceptRole)
+        self.go.setDefault(True)
         buttons.accepted.connect(self.accept)
         buttons.rejected.connect(self.reject)
         self.setLayout(

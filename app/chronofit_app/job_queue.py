@@ -7,10 +7,12 @@ from dataclasses import dataclass, field
 from enum import Enum
 from functools import partial
 from typing import Any
+from weakref import WeakSet
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from chronofit.jobs import Job, Result, execute
+from chronofit.monitor import checkpoint
 from chronofit.output.project import SavedJob
 from chronofit.results import Section
 from chronofit_app.background import Background
@@ -36,6 +38,12 @@ class Entry:
     progress: float = 0.0
     seconds: float = 0.0
     problem: str = ""
+    compiling: bool = False
+    """A kernel has started to compile since the job last made progress."""
+    paced_from: tuple[float, float] = (0.0, 0.0)
+    """The progress and seconds at which compiling last ended."""
+    made: WeakSet[Job] = field(default_factory=WeakSet)
+    """The jobs that this row held before it was rerun."""
 
     @property
     def job(self) -> Job:
@@ -64,9 +72,10 @@ class Entry:
     @property
     def seconds_left(self) -> float | None:
         """None until there is enough progress to tell."""
-        if self.progress < 0.03 or self.seconds < 0.5:
+        share, seconds = self.progress - self.paced_from[0], self.seconds - self.paced_from[1]
+        if self.compiling or share < 0.03 or seconds < 0.5:
             return None
-        return self.seconds * max(0.0, 1 - self.progress) / self.progress
+        return seconds * max(0.0, 1 - self.progress) / share
 
 
 @dataclass
@@ -76,7 +85,8 @@ class _Run:
     entry: Entry
     started: float = field(default_factory=time.monotonic)
     sections: deque[Section] = field(default_factory=deque)
-    shares: deque[float] = field(default_factory=deque)
+    shares: deque[float | None] = field(default_factory=deque)
+    """Each further share of the work, and None when a kernel starts to compile."""
 
 
 class JobQueue(QObject):
@@ -131,10 +141,17 @@ class JobQueue(QObject):
     def rerun(self, entry: Entry, job: Job) -> None:
         self.cancel(entry)
         kept = entry.result if entry.resumable and job is entry.job else Result(job)
+        entry.made.add(entry.job)
         entry.result, entry.state = kept, State.WAITING
+        entry.compiling, entry.paced_from = False, (0.0, 0.0)
         entry.progress, entry.seconds, entry.problem = 0.0, 0.0, ""
         self.updated.emit(entry)
         self._start_next()
+
+    def latest(self, result: Result) -> Result:
+        """The same row's result as it is now, if that has been rerun to its end."""
+        done = (entry for entry in self.entries if entry.state is State.DONE)
+        return next((entry.result for entry in done if result.job in entry.made), result)
 
     def cancel(self, entry: Entry) -> None:
         """What a running job has shown so far stays, and nothing is added to it."""
@@ -164,7 +181,14 @@ class JobQueue(QObject):
         start = partial(execute, scheduler=self.scheduler, earlier=entry.result.sections)
 
         def work() -> Result:
-            result = start(job, None, run.sections.append, run.shares.append)
+            from chronofit.jit import on_compile
+
+            def compiling() -> None:
+                checkpoint()
+                run.shares.append(None)
+
+            with on_compile(compiling):
+                result = start(job, None, run.sections.append, run.shares.append)
             self.secure(result, time.monotonic() - run.started)
             return result
 
@@ -177,8 +201,12 @@ class JobQueue(QObject):
             entry = run.entry
             if fresh := [run.sections.popleft() for _ in range(len(run.sections))]:
                 entry.result = entry.result.updated(fresh)
-            entry.progress += sum(run.shares.popleft() for _ in range(len(run.shares)))
             entry.seconds = time.monotonic() - run.started
+            for share in [run.shares.popleft() for _ in range(len(run.shares))]:
+                entry.progress += share or 0.0
+                if entry.compiling:
+                    entry.paced_from = entry.progress, entry.seconds
+                entry.compiling = share is None
             self.updated.emit(entry)
 
     def _succeed(self, result: Result) -> None:

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction, QKeySequence
-from PySide6.QtWidgets import QAbstractButton, QApplication, QDockWidget, QMenu, QWidget
+from PySide6.QtWidgets import QApplication, QDockWidget, QMenu, QWidget
 
 from chronofit_app.help import FLAGS, INDEX
-from chronofit_app.widgets import tell
+from chronofit_app.widgets import command, tell, unmarked
 
 if TYPE_CHECKING:
     from chronofit_app.window import Window
@@ -18,18 +18,10 @@ if TYPE_CHECKING:
 Key = QKeySequence.StandardKey
 
 
-def _add(menu: QMenu, text: str, action: Callable[[], object], keys: str | Key = "") -> QAction:
-    item = menu.addAction(text)
-    item.setShortcut(QKeySequence(keys))
-    item.triggered.connect(lambda: action())
-    return item
-
-
-def _mirror(menu: QMenu, text: str, button: QAbstractButton, keys: str = "") -> None:
-    """An item that presses a button. Its key always gets through, and a grey button ignores it."""
-    item = _add(menu, text, button.click, keys)
-    menu.aboutToShow.connect(lambda: item.setEnabled(button.isEnabled()))
-    menu.aboutToHide.connect(lambda: item.setEnabled(True))
+def _add(menu: QMenu, text: str, do: Callable[[], object], keys: str | Key = "") -> QAction:
+    action = command(menu, text, do, keys=keys)
+    menu.addAction(action)
+    return action
 
 
 def _focus(pane: QWidget) -> None:
@@ -72,8 +64,7 @@ class Menus:
         _add(menu, "&Save project", projects.save, Key.Save)
         _add(menu, "Save project &as…", projects.choose_to_save, "Ctrl+Shift+S")
         menu.addSeparator()
-        _mirror(menu, "&Export…", window.tools_panel.export, "Ctrl+E")
-        _mirror(menu, "&Report…", window.tools_panel.report, "Ctrl+P")
+        menu.addActions([window.tools_panel.export, window.tools_panel.report])
         _add(menu, "Export the f&igure…", window.export_figure, "Ctrl+Shift+E")
         menu.addSeparator()
         _add(menu, "&Quit", window.quit, "Ctrl+Q").setMenuRole(QAction.MenuRole.QuitRole)
@@ -82,7 +73,7 @@ class Menus:
         projects = self._window.projects
         self.recent.clear()
         for path in projects.memory.recent:
-            _add(self.recent, str(path).replace("&", "&&"), partial(projects.open, path))
+            _add(self.recent, unmarked(str(path)), partial(projects.open, path))
         self.recent.setEnabled(not self.recent.isEmpty())
 
     def _fill_edit(self, menu: QMenu) -> None:
@@ -95,17 +86,14 @@ class Menus:
         _add(menu, "Copy the &plot", self._window.copy_plot, "Ctrl+Shift+C")
 
     def _fill_job(self, menu: QMenu) -> None:
-        settings, buttons = self._window.settings_panel, self._window.queue_panel.buttons
-        _mirror(menu, "&Run", settings.run, "Ctrl+R")
-        _mirror(menu, "&Queue", settings.queue, "Ctrl+Shift+R")
+        menu.addActions(self._window.settings_panel.commands)
         menu.addSeparator()
-        keys = {"Cancel": "Ctrl+.", "Duplicate…": "Ctrl+D"}
-        for text, button in buttons.items():
-            _mirror(menu, text, button, keys.get(text, ""))
+        menu.addActions(list(self._window.queue_panel.commands.values()))
 
     def offer_tools(self) -> None:
-        for button in self._window.tools_panel.buttons.values():
-            _mirror(self.tools, button.text(), button)
+        for group in self._window.tools_panel.groups:
+            self.tools.addSeparator()
+            self.tools.addActions(group)
 
     def _fill_view(self, menu: QMenu, docks: list[QDockWidget]) -> None:
         window = self._window

@@ -17,6 +17,8 @@ from chronofit_app.widgets import tell, tooltip
 
 Index = QModelIndex | QPersistentModelIndex
 ROOT = QModelIndex()
+LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
+RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 WIDEST_COLUMN = 420
 ROWS_MEASURED = 40
 COPIED_AT_ONCE = 2000
@@ -63,17 +65,20 @@ class FrameModel(QAbstractTableModel):
                 return tooltip(f"{text}\nDouble-click, or press Enter, for the manual on this.")
             return tooltip(text) if len(text) > 24 else None
         if role == Qt.ItemDataRole.TextAlignmentRole:
-            numeric = self._columns[index.column()].dtype.kind in "fiu"
-            side = Qt.AlignmentFlag.AlignRight if numeric else Qt.AlignmentFlag.AlignLeft
-            return side | Qt.AlignmentFlag.AlignVCenter
+            return self._alignment(index.column())
         return None
+
+    def _alignment(self, column: int) -> Qt.AlignmentFlag:
+        return RIGHT if self._columns[column].dtype.kind in "fiu" else LEFT
 
     def headerData(
         self, section: int, orientation: Qt.Orientation, role: int = Qt.ItemDataRole.DisplayRole
     ) -> Any:
-        if role == Qt.ItemDataRole.DisplayRole and orientation == Qt.Orientation.Horizontal:
-            return str(self.frame.columns[section])
-        return None
+        if orientation != Qt.Orientation.Horizontal or section >= len(self._columns):
+            return None
+        if role == Qt.ItemDataRole.TextAlignmentRole:
+            return self._alignment(section)
+        return str(self.frame.columns[section]) if role == Qt.ItemDataRole.DisplayRole else None
 
     def sort(self, column: int, order: Qt.SortOrder = Qt.SortOrder.AscendingOrder) -> None:
         self.beginResetModel()

@@ -1,26 +1,31 @@
 """Small builders. Qt guesses whether text is HTML, so users' text goes through these."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Sequence
 from html import escape
-from pathlib import Path
 
-from PySide6.QtCore import Qt
-from PySide6.QtGui import QPalette
+from PySide6.QtCore import QObject, Qt
+from PySide6.QtGui import QAction, QKeySequence, QMouseEvent, QPainter, QPaintEvent, QWheelEvent
 from PySide6.QtWidgets import (
     QBoxLayout,
-    QFileDialog,
+    QComboBox,
     QFrame,
     QHBoxLayout,
     QLabel,
     QLayout,
+    QListWidget,
+    QListWidgetItem,
+    QMenu,
     QMessageBox,
     QPushButton,
     QScrollArea,
+    QSizePolicy,
+    QStyledItemDelegate,
     QToolButton,
     QVBoxLayout,
     QWidget,
 )
 
+WIDEST_LIST = 700
 STRETCH = None
 
 
@@ -28,13 +33,74 @@ def label(text: str = "", *, bold: bool = False, quiet: bool = False, wrap: bool
     """A label that never reads its text as HTML."""
     widget = QLabel(textFormat=Qt.TextFormat.PlainText, wordWrap=wrap)
     widget.setText(text)
-    if bold:
-        font = widget.font()
-        font.setBold(True)
-        widget.setFont(font)
-    if quiet:
-        widget.setForegroundRole(QPalette.ColorRole.PlaceholderText)
+    widget.setProperty("bold", bold)
+    widget.setProperty("quiet", quiet)
     return widget
+
+
+class Line(QLabel):
+    """One line that takes what room there is. If it is cut short, its tooltip has it all."""
+
+    def __init__(self, *, bold: bool = False, quiet: bool = False) -> None:
+        super().__init__(textFormat=Qt.TextFormat.PlainText)
+        self.setProperty("bold", bold)
+        self.setProperty("quiet", quiet)
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        text = self.fontMetrics().elidedText(self.text(), Qt.TextElideMode.ElideRight, self.width())
+        self.setToolTip(tooltip(self.text()) if text != self.text() else "")
+        with QPainter(self) as painter:
+            painter.drawText(self.rect(), Qt.AlignmentFlag.AlignVCenter, text)
+
+
+class Combo(QComboBox):
+    """As narrow as `letters` when closed, and as wide as its entries when open."""
+
+    def __init__(self, name: str, letters: int = 6, tip: str = "") -> None:
+        super().__init__(maxVisibleItems=20, minimumContentsLength=letters)
+        self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self.setItemDelegate(QStyledItemDelegate(self))
+        self.setAccessibleName(name)
+        self.setToolTip(tooltip(tip))
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+
+    @property
+    def keys(self) -> list[str]:
+        return [self.itemData(place) for place in range(self.count())]
+
+    def showPopup(self) -> None:
+        self.view().setMinimumWidth(min(self.view().sizeHintForColumn(0) + 30, WIDEST_LIST))
+        super().showPopup()
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        """Scrolling a form must not change what it says."""
+        event.ignore()
+
+
+class TickList(QListWidget):
+    """A click anywhere on a row ticks it."""
+
+    def __init__(self, name: str, texts: Sequence[str], ticked: Iterable[int]) -> None:
+        super().__init__()
+        self.setAccessibleName(name)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        for text in texts:
+            QListWidgetItem(text, self).setCheckState(Qt.CheckState.Unchecked)
+        for place in ticked:
+            self.item(place).setCheckState(Qt.CheckState.Checked)
+
+    @property
+    def ticked(self) -> list[int]:
+        on = Qt.CheckState.Checked
+        return [place for place in range(self.count()) if self.item(place).checkState() == on]
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        item, before = self.itemAt(event.position().toPoint()), self.ticked
+        super().mouseReleaseEvent(event)
+        if item and self.ticked == before:
+            on = self.row(item) not in before
+            item.setCheckState(Qt.CheckState.Checked if on else Qt.CheckState.Unchecked)
 
 
 def tooltip(text: str) -> str:
@@ -42,8 +108,44 @@ def tooltip(text: str) -> str:
     return f"<p>{escape(text)}</p>".replace("\n", "<br>") if text else ""
 
 
-def button(text: str, action: Callable[[], object], tip: str = "") -> QPushButton:
-    widget = QPushButton(text)
+def unmarked(text: str) -> str:
+    """Buttons, tabs and menus would take an ampersand for a shortcut's mark."""
+    return text.replace("&", "&&")
+
+
+def command(
+    parent: QObject,
+    text: str,
+    do: Callable[[], object],
+    tip: str = "",
+    keys: str | QKeySequence.StandardKey = "",
+) -> QAction:
+    """Something that menus, keys and a `Command` share, greyed out for all at once."""
+    action = QAction(text, parent)
+    action.setShortcut(QKeySequence(keys))
+    named = action.shortcut().toString(QKeySequence.SequenceFormat.NativeText)
+    action.setToolTip(tooltip(f"{tip} ({named})" if tip and named else tip))
+    action.triggered.connect(lambda: do())
+    return action
+
+
+class Command(QToolButton):
+    """A button for a `command` or for a menu. Those in one row share it equally."""
+
+    def __init__(self, source: QAction | QMenu) -> None:
+        super().__init__()
+        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
+        if isinstance(source, QAction):
+            self.setDefaultAction(source)
+        else:
+            self.setText(f"{source.title()} ▾")
+            self.setMenu(source)
+            self.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
+            source.setToolTipsVisible(True)
+
+
+def button(text: str, action: Callable[[], object] = bool, tip: str = "") -> QPushButton:
+    widget = QPushButton(text, autoDefault=False)
     widget.setToolTip(tooltip(tip))
     widget.clicked.connect(lambda: action())
     return widget
@@ -53,38 +155,38 @@ def small_button(text: str, action: Callable[[], object], tip: str) -> QToolButt
     widget = QToolButton(autoRaise=True)
     widget.setText(text)
     widget.setToolTip(tooltip(tip))
-    widget.setAccessibleName(tip)
+    widget.setAccessibleName(tip or text)
     widget.clicked.connect(lambda: action())
     return widget
 
 
 def help_button(action: Callable[[], object]) -> QToolButton:
-    widget = small_button("?", action, "The manual on this analysis (F1)")
-    widget.setAutoRaise(False)
-    return widget
+    return small_button("?", action, "The manual on this analysis (F1)")
 
 
-def row(*items: QWidget | QLayout | None) -> QBoxLayout:
-    """Side by side. `STRETCH` takes up the slack."""
-    return _filled(QHBoxLayout(), items, 0)
+def row(*items: QWidget | QLayout | None, grows: QWidget | QLayout | None = None) -> QBoxLayout:
+    """Side by side. `STRETCH`, or the item that `grows`, takes up the slack."""
+    return _filled(QHBoxLayout(), items, 0, grows)
 
 
-def column(*items: QWidget | QLayout | None, margin: int = 0) -> QBoxLayout:
-    """One above the other. `STRETCH` takes up the slack."""
-    return _filled(QVBoxLayout(), items, margin)
+def column(
+    *items: QWidget | QLayout | None, margin: int = 0, grows: QWidget | QLayout | None = None
+) -> QBoxLayout:
+    """As `row`, one above the other."""
+    return _filled(QVBoxLayout(), items, margin, grows)
 
 
 def _filled(
-    layout: QBoxLayout, items: tuple[QWidget | QLayout | None, ...], margin: int
+    layout: QBoxLayout, items: tuple[QWidget | QLayout | None, ...], margin: int, grows: object
 ) -> QBoxLayout:
     layout.setContentsMargins(margin, margin, margin, margin)
     for item in items:
         if item is STRETCH:
             layout.addStretch()
         elif isinstance(item, QLayout):
-            layout.addLayout(item)
+            layout.addLayout(item, int(item is grows))
         else:
-            layout.addWidget(item)
+            layout.addWidget(item, int(item is grows))
     return layout
 
 
@@ -117,29 +219,6 @@ def ask(parent: QWidget, text: str, verb: str, action: Callable[[], object]) -> 
     box.setDefaultButton(box.addButton(QMessageBox.StandardButton.Cancel))
     box.open()
     return box
-
-
-def choose_file(
-    parent: QWidget,
-    title: str,
-    kinds: Mapping[str, str],
-    chosen: Callable[[Path], object],
-    start: Path,
-    *,
-    new: bool = True,
-) -> QFileDialog:
-    """Ask for a name to save under, or for a file to open. `kinds` describes suffixes."""
-    filters = ";;".join(f"{text} (*.{suffix})" for suffix, text in kinds.items())
-    dialog = QFileDialog(parent, title, str(start), filters)
-    if new:
-        dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
-        dialog.setDefaultSuffix(next(iter(kinds)))
-    else:
-        dialog.setFileMode(QFileDialog.FileMode.ExistingFile)
-    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-    dialog.fileSelected.connect(lambda name: chosen(Path(name)))
-    dialog.open()
-    return dialog
 
 
 def _message(parent: QWidget, icon: QMessageBox.Icon, text: str) -> QMessageBox:

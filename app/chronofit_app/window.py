@@ -23,6 +23,7 @@ from chronofit.jobs import Job, Result
 from chronofit.output.project import is_project
 from chronofit.trials.importing import Imported
 from chronofit.words import listed
+from chronofit_app import files
 from chronofit_app.background import Background
 from chronofit_app.engine_loader import EngineLoader, example
 from chronofit_app.error_dialog import Errors
@@ -36,14 +37,13 @@ from chronofit_app.panels.queue import QueuePanel
 from chronofit_app.panels.settings import SettingsPanel
 from chronofit_app.panels.tools import ToolsPanel
 from chronofit_app.projects.manager import Projects
-from chronofit_app.results.view import ResultsView
+from chronofit_app.results.view import SCREENING, ResultsView
 from chronofit_app.screening import ScreeningTab
 from chronofit_app.welcome import Welcome
 from chronofit_app.widgets import column, holding, label, tell
 from chronofit_app.workspace import Workspace
 
-SCREENING = "Screening"
-TITLE_BAR, LARGEST_AT_FIRST = QSize(4, 32), QSize(1500, 900)
+TITLE_BAR, AMPLE = QSize(4, 32), QSize(1500, 900)
 
 
 class Window(QMainWindow):
@@ -55,7 +55,8 @@ class Window(QMainWindow):
         self.workspace, self.queue = Workspace(self), JobQueue(self)
         self.importer, self.engine = Importer(self), EngineLoader(self)
         self._examples = Background(self)
-        self.welcome, self.results = Welcome(self.importer), ResultsView()
+        self.screening = ScreeningTab(self.workspace)
+        self.welcome, self.results = Welcome(self.importer), ResultsView(self.screening)
         self.data_panel = DataPanel(self.workspace, self.importer)
         self.settings_panel = SettingsPanel(self.workspace)
         self.queue_panel = QueuePanel(self.queue, self.workspace)
@@ -66,7 +67,6 @@ class Window(QMainWindow):
         self.errors = Errors(self)
         self.help: HelpWindow | None = None
         self._leaving = False
-        self.results.add_standing_tab(SCREENING, ScreeningTab(self.workspace))
         self._centre = QStackedWidget()
         self._centre.addWidget(self.welcome)
         self._centre.addWidget(self.results)
@@ -74,7 +74,9 @@ class Window(QMainWindow):
         self.menus = Menus(self, self._add_docks())
         self._add_status_bar()
         self._connect()
-        self.resize((self.screen().availableSize() - TITLE_BAR).boundedTo(LARGEST_AT_FIRST))
+        room = self.screen().availableSize() - TITLE_BAR
+        self.resize(room.boundedTo(AMPLE.expandedTo(room * 0.75)))
+        files.last.folder = Path(self.projects.memory.get("folder", str) or Path.cwd())
         self._usual_layout = self.saveState()
         self.restoreGeometry(self.projects.memory.get("geometry", QByteArray))
         self.restoreState(self.projects.memory.get("layout", QByteArray))
@@ -100,7 +102,7 @@ class Window(QMainWindow):
         self.resizeDocks(
             [docks[0], docks[2]], [44 * letter, 30 * letter], Qt.Orientation.Horizontal
         )
-        self.resizeDocks(docks, [360, 340, 340, 360], Qt.Orientation.Vertical)
+        self.resizeDocks(docks[:2], [300, 380], Qt.Orientation.Vertical)
         return docks
 
     def reset_layout(self) -> None:
@@ -137,6 +139,9 @@ class Window(QMainWindow):
         self.results.columns_requested.connect(self._add_columns)
         self.queue_panel.selected.connect(self._show_entry)
         self.queue.updated.connect(self._follow)
+        self.queue.changed.connect(self._steer_warming)
+        self.settings_panel.changed.connect(self._steer_warming)
+        self.data_panel.visited.connect(self._visit)
         self.welcome.project.clicked.connect(self.projects.choose_to_open)
         self.projects.changed.connect(self._show_title)
         self.projects.autosave.trouble.connect(self._show_autosave)
@@ -159,6 +164,14 @@ class Window(QMainWindow):
         self.welcome.example.setEnabled(True)
         self.menus.offer_tools()
         self.projects.engine_loaded()
+
+    def _steer_warming(self) -> None:
+        self.engine.steer(self.settings_panel.analysis, self.queue.running)
+
+    def _visit(self, participant: str) -> None:
+        self.results.go_to(participant)
+        if self.screening.board:
+            self.screening.board.people.go_to(participant)
 
     def open(self, paths: Sequence[Path]) -> None:
         """Data files, or one project."""
@@ -189,13 +202,13 @@ class Window(QMainWindow):
 
     def explain_analysis(self, analysis: Analysis[Any, Any] | None = None) -> None:
         """By default the one on display or, with the focus in Settings, the one chosen there."""
-        entry, form, focus = self.results.entry, self.settings_panel.form, self.focusWidget()
+        entry, focus = self.results.entry, self.focusWidget()
         choosing = focus is not None and self.settings_panel.isAncestorOf(focus)
         if analysis is None and not choosing and self.results.topic == SCREENING:
             self.show_help("screening.md" if self.workspace.data else INDEX)
             return
         analysis = analysis or (entry.job.analysis if entry and not choosing else None)
-        analysis = analysis or (form.analysis if form else None)
+        analysis = analysis or self.settings_panel.analysis
         self.show_help(analysis.about.manual if analysis and analysis.about else INDEX)
 
     def _try(self, simulator: Simulator[Any]) -> None:
@@ -214,12 +227,12 @@ class Window(QMainWindow):
 
     def _add_columns(self, result: Result) -> None:
         data, then = self.workspace.data, result.job.data
-        if not data or not then or not then.trials.continued_by(data.trials):
+        if not data or not then or not self.workspace.continues(then):
             tell(self, "These columns were made for other data. Rerun the job first.")
             return
         names = listed(result.new_columns)
         self.workspace.change(f"add {names}", trials=result.with_columns(data.trials))
-        self.statusBar().showMessage(f"Added {names} to the data.")
+        self.statusBar().showMessage(f"Added {names} to the data, for other analyses' settings.")
 
     def _refuse(self, problem: str) -> None:
         self._show_reading(1)
@@ -258,8 +271,13 @@ class Window(QMainWindow):
 
     def _mark_stale(self) -> None:
         entry, reason = self.results.entry, ""
-        if entry and self.queue_panel.out_of_date(entry.job):
-            reason = "Out of date: the data have changed since this job. Rerun it in the Queue."
+        if entry and self.workspace.out_of_date(entry.job):
+            then, now = entry.job.source, self.workspace.data
+            reason = "Out of date: the data have changed since this job."
+            if then and (not now or now.name != then.name):
+                reason = f"Out of date: this job ran on other data, {then.name}."
+            first = "the jobs that it took, and then this one," if entry.job.results else "it"
+            reason += f" Rerun {first} in the Queue."
         elif entry and self.settings_panel.differs_from(entry.job):
             reason = "Out of date: this job ran with other settings than those now in Settings."
         self.results.mark_stale(reason)
@@ -286,13 +304,14 @@ class Window(QMainWindow):
             event.ignore()
             self.quit()
             return
-        if self.tools_panel.exporting:
+        if self.exporter.busy:
             event.ignore()
             QTimer.singleShot(100, self, self.close)
             return
         if self.isVisible():
             self.projects.memory.set("geometry", self.saveGeometry())
             self.projects.memory.set("layout", self.saveState())
+            self.projects.memory.set("folder", str(files.last.folder))
         self.hide()
         for dialog in self.findChildren(QDialog):
             dialog.hide()

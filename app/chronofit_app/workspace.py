@@ -2,14 +2,18 @@
 
 from dataclasses import replace
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtGui import QUndoCommand, QUndoStack
 
+from chronofit.jobs import Job
 from chronofit.output.project import ReadData
 from chronofit.trials.dataset import Dataset
 from chronofit.trials.importing import Imported
+from chronofit.trials.table import ROLES, Trials
 from chronofit_app.background import Background
+from chronofit_app.widgets import unmarked
 
 State = tuple[Imported | None, Dataset | None]
 
@@ -27,6 +31,30 @@ class Workspace(QObject):
         self.data: Dataset | None = None
         self.history = QUndoStack(self)
         self._background = Background(self)
+        self._continued: WeakKeyDictionary[Trials, bool] = WeakKeyDictionary()
+
+    @property
+    def trials(self) -> Trials | None:
+        return self.data.trials if self.data else None
+
+    def continues(self, then: Dataset) -> bool:
+        """Whether the open trials are those, perhaps with columns that a job has added."""
+        now = self.data
+        if not now or (now.name, now.notes) != (then.name, then.notes):
+            return False
+        if then.trials not in self._continued:
+            same_roles = all(now.trials.has(role) == then.trials.has(role) for role in ROLES)
+            self._continued[then.trials] = same_roles and then.trials.continued_by(now.trials)
+        return self._continued[then.trials]
+
+    def out_of_date(self, job: Job) -> bool:
+        """Whether the job could give other numbers on the data as they are now."""
+        if not job.data:
+            return any(self.out_of_date(result.job) for result in job.results)
+        now = self.data
+        return not (
+            now and self.continues(job.data) and replace(job.data, trials=now.trials).same_as(now)
+        )
 
     def load(self, imported: Imported) -> None:
         """Opening data can be undone too, so that a slip loses no screening done by eye."""
@@ -44,7 +72,10 @@ class Workspace(QObject):
             self.history.push(_Step(self, what, (self.imported, data)))
 
     def restore(self, state: State) -> None:
+        before = self.trials
         self.imported, self.data = state
+        if self.trials is not before:
+            self._continued.clear()
         self.changed.emit()
         self._background.request(
             lambda: _prepare(state[1]), lambda _: self.prepared.emit(), self.failed.emit
@@ -57,7 +88,7 @@ def _prepare(data: Dataset | None) -> object:
 
 class _Step(QUndoCommand):
     def __init__(self, workspace: Workspace, what: str, after: State) -> None:
-        super().__init__(what.replace("&", "&&"))
+        super().__init__(unmarked(what))
         self._workspace = workspace
         self._before, self._after = (workspace.imported, workspace.data), after
 

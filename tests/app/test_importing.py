@@ -148,7 +148,8 @@ def test_an_unreadable_file_is_reported(user, qtbot, tmp_path):
     assert "gone.csv" in signal.args[0]
 
 
-def test_the_package_is_cheap_to_import():
-    code = "import sys, chronofit_app.importing; print({'pandas', 'scipy'} & set(sys.modules))"
+def test_the_window_shows_before_slow_libraries_are_imported():
+    slow = {"numba", "scipy.special", "matplotlib", "reportlab", "distributed"}
+    code = f"import sys, chronofit_app.window; print({slow} & set(sys.modules))"
     run = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
     assert run.stdout.strip() == "set()"

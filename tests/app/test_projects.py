@@ -23,11 +23,7 @@ from chronofit_app.window import Window
 @pytest.fixture(autouse=True)
 def no_warming(monkeypatch):
     """These tests need no kernel, and closing a window waits for any that is being warmed."""
-
-    def load(loader):
-        loader._background.post(loader.loaded.emit, chronofit.catalogue)
-
-    monkeypatch.setattr(EngineLoader, "_load", load)
+    monkeypatch.setattr(EngineLoader, "_warm", lambda *_: None)
 
 
 @pytest.fixture
@@ -83,7 +79,7 @@ def test_a_saved_project_opens_as_it_was(working, another, qtbot, tmp_path):
     )
     entry = another.results.entry
     assert entry.result.estimates.equals(working.results.entry.result.estimates)
-    assert not another.queue_panel.out_of_date(entry.job) and not another.projects.unsaved
+    assert not another.workspace.out_of_date(entry.job) and not another.projects.unsaved
     assert another.workspace.data.marks == {2: True}
     assert another.workspace.imported.recipe == working.workspace.imported.recipe
     assert another.settings_panel.form.texts() == working.settings_panel.form.texts()
@@ -224,7 +220,8 @@ def test_the_keyboard_reaches_every_pane_and_runs_a_job(working, qtbot):
     for _ in range(70):
         qtbot.keyClick(QApplication.focusWidget(), Qt.Key.Key_Tab)
         reached.add(QApplication.focusWidget())
-    assert {working.results.plot, working.settings_panel.run, working.tools_panel.report} <= reached
+    report = working.tools_panel.buttons["report"]
+    assert {working.results.plot, working.settings_panel.run, report} <= reached
     working.settings_panel.choice.setCurrentText("SSRT")
     qtbot.keyClick(working, "r", Qt.KeyboardModifier.ControlModifier)
     assert len(working.queue.entries) == 2

@@ -8,8 +8,6 @@ from PySide6.QtWidgets import (
     QDialog,
     QDialogButtonBox,
     QLineEdit,
-    QListWidget,
-    QListWidgetItem,
     QRadioButton,
     QWidget,
 )
@@ -22,11 +20,17 @@ from chronofit.trials.table import Trials
 from chronofit.words import count
 from chronofit_app.background import Background
 from chronofit_app.design_editor.grid import Grid, Rows
-from chronofit_app.design_editor.kinds import WITH_COLUMNS, Kind, columns_of, formula, kind_of
-from chronofit_app.widgets import STRETCH, button, column, holding, label, row
+from chronofit_app.design_editor.kinds import (
+    WITH_COLUMNS,
+    Kind,
+    columns_of,
+    formula,
+    kind_of,
+    numeric_columns,
+    predictors,
+)
+from chronofit_app.widgets import STRETCH, TickList, button, column, holding, label, row
 
-PREDICTORS = ("stimulus", "delay_ms", "duration_ms", "deadline_ms", "reward", "trial")
-"""The roles that a parameter may depend on, besides the conditions."""
 MOST_SHOWN = 100
 
 Counter = Callable[[Design | None, Trials], int | None]
@@ -50,7 +54,7 @@ class DesignDialog(QDialog):
         counter: Counter,
     ) -> None:
         super().__init__(parent)
-        self.setWindowTitle(f"Design of {setting.name}")
+        self.setWindowTitle(f"What {setting.name} depends on")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.design = design
         self._name, self._trials, self._counter = setting.name, trials, counter
@@ -60,15 +64,11 @@ class DesignDialog(QDialog):
         self.kinds = {kind: QRadioButton(kind.value) for kind in Kind}
         self.value = QLineEdit(str(design) if design and design.fixed is not None else "0")
         self.value.setAccessibleName("Fixed value")
-        self.columns, self.grid, self.status = QListWidget(), Grid(), label()
-        self.columns.setAccessibleName("Columns")
+        self._offered = list(dict.fromkeys([*columns_of(design), *predictors(trials)]))
+        self.columns = TickList("Columns", self._offered, range(len(columns_of(design))))
+        self.grid, self.status = Grid(), label()
         self.formula = QLineEdit(str(design) if design and not design.rows else "")
         self.formula.setAccessibleName("Formula")
-        offered = [*trials.conditions, *filter(trials.has, PREDICTORS)] if trials else []
-        for name in dict.fromkeys([*columns_of(design), *offered]):
-            ticked = name in columns_of(design)
-            item = QListWidgetItem(name, self.columns)
-            item.setCheckState(Qt.CheckState.Checked if ticked else Qt.CheckState.Unchecked)
         self._lay_out(setting)
         self.kinds[kind_of(design, self._numeric)].setChecked(True)
         self._rows_for = columns_of(design) if design and design.rows else None
@@ -77,8 +77,9 @@ class DesignDialog(QDialog):
             self.grid.present(design.names, design.rows, editable=True)
         for radio in self.kinds.values():
             radio.toggled.connect(lambda on: self._update() if on else None)
-        for signal in (self.columns.itemChanged, self.value.textChanged, self.grid.edited):
+        for signal in (self.value.textChanged, self.grid.edited):
             signal.connect(self._update)
+        self.columns.itemChanged.connect(self._tick)
         self.formula.textEdited.connect(self._typed)
         self._update()
 
@@ -86,12 +87,11 @@ class DesignDialog(QDialog):
         radios = self.kinds
         buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
         self.ok = buttons.addButton(QDialogButtonBox.StandardButton.Ok)
+        self.ok.setDefault(True)
         buttons.accepted.connect(self.accept)
         buttons.rejected.connect(self.reject)
         self.add = button("Add a column", self.grid.add_column)
         self.remove = button("Remove a column", self.grid.remove_column)
-        for widget in (self.add, self.remove):
-            widget.setAutoDefault(False)
         hint = label("Double-click a number or a name to change it.", quiet=True, wrap=False)
         self._editing = holding(row(self.add, self.remove, hint, STRETCH))
         fixed = row(radios[Kind.FIXED], self.value)
@@ -122,8 +122,12 @@ class DesignDialog(QDialog):
 
     @property
     def ticked(self) -> list[str]:
-        items = (self.columns.item(place) for place in range(self.columns.count()))
-        return [item.text() for item in items if item.checkState() == Qt.CheckState.Checked]
+        return [self._offered[place] for place in self.columns.ticked]
+
+    def _tick(self) -> None:
+        if self.kind not in WITH_COLUMNS:
+            self.kinds[Kind.FREE].setChecked(True)
+        self._update()
 
     def _typed(self) -> None:
         self.kinds[Kind.FORMULA].setChecked(True)
@@ -131,7 +135,6 @@ class DesignDialog(QDialog):
 
     def _update(self) -> None:
         kind, trials = self.kind, self._trials
-        self.columns.setEnabled(kind in WITH_COLUMNS)
         self.value.setEnabled(kind is Kind.FIXED)
         self._editing.setVisible(kind is Kind.MATRIX)
         self.ok.setEnabled(False)
@@ -204,11 +207,6 @@ class DesignDialog(QDialog):
         self.status.setText(reason)
         if self._rows_for is None:
             self.grid.present((), (), editable=False)
-
-
-def numeric_columns(trials: Trials | None) -> set[str]:
-    types = trials.frame.dtypes.items() if trials else ()
-    return {str(name) for name, dtype in types if dtype.kind in "fiu"}
 
 
 def _preview(design: Design | None, trials: Trials, name: str, counter: Counter) -> _Preview:

@@ -1,34 +1,32 @@
-"""A design's place in a form: a button that says what it is, and opens the dialog."""
+"""A design's place in a form: a list of the usual ones, whose last entry opens the dialog."""
 
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from PySide6.QtCore import QObject, Qt
-from PySide6.QtGui import QResizeEvent
-from PySide6.QtWidgets import QSizePolicy
+from PySide6.QtCore import QObject
 
 from chronofit.errors import Refusal
 from chronofit.fitting.design import Design
 from chronofit.settings import AUTOMATIC, Setting, as_text
 from chronofit.trials.table import Trials
-from chronofit_app.design_editor.dialog import DesignDialog, numeric_columns
-from chronofit_app.design_editor.kinds import in_words
+from chronofit_app.design_editor.dialog import DesignDialog
+from chronofit_app.design_editor.kinds import in_words, numeric_columns, usual_designs
 from chronofit_app.editor import Editor
-from chronofit_app.widgets import button, row
+from chronofit_app.widgets import Combo, row
+
+OTHER = "Other…"
 
 
 class DesignEditor(Editor):
     def __init__(self, setting: Setting) -> None:
         super().__init__(setting)
-        self._text, self._words = "", ""
+        self._text = ""
         self._trials: Trials | None = None
-        self.button = button("", self.edit)
-        self.button.setAutoDefault(False)
-        self.button.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
-        self.button.setMinimumWidth(100)
-        self.setFocusProxy(self.button)
-        self.setLayout(row(self.button))
+        self.combo = Combo(setting.label)
+        self.combo.activated.connect(self._pick)
+        self.setFocusProxy(self.combo)
+        self.setLayout(row(self.combo))
 
     def text(self) -> str:
         return self._text
@@ -39,8 +37,9 @@ class DesignEditor(Editor):
         self.changed.emit()
 
     def set_trials(self, trials: Trials | None) -> None:
-        self._trials = trials
-        self._describe()
+        if trials is not self._trials:
+            self._trials = trials
+            self._describe()
 
     def _design(self) -> Design | None:
         design: Design | None = self.setting.default
@@ -48,21 +47,30 @@ class DesignEditor(Editor):
             design = self.setting.read(self._text)
         return design
 
-    def _describe(self) -> None:
-        self._words = self._text
+    def _words(self, text: str) -> str:
         with suppress(Refusal):
-            design = self.setting.read(self._text)
-            automatic = self.setting.captions.get(AUTOMATIC) or "automatic"
-            self._words = in_words(design, numeric_columns(self._trials)) if design else automatic
-        self._caption()
+            if design := self.setting.read(text):
+                return in_words(design, numeric_columns(self._trials))
+            return self.setting.captions.get(AUTOMATIC) or "automatic"
+        return text
 
-    def _caption(self) -> None:
-        room = max(self.width(), 100) - 16
-        text = self.fontMetrics().elidedText(f"{self._words}…", Qt.TextElideMode.ElideRight, room)
-        self.button.setText(text.replace("&", "&&"))
+    def _describe(self) -> None:
+        plain = (as_text(self.setting.default), str(Design()))
+        offered = {self._words(text): text for text in plain}
+        offered |= usual_designs(self._trials) if self._trials else {}
+        offered[now := self._words(self._text)] = self._text
+        self.combo.clear()
+        for words, text in offered.items():
+            self.combo.addItem(words, text)
+        self.combo.addItem(OTHER)
+        self.combo.setCurrentIndex(list(offered).index(now))
 
-    def resizeEvent(self, event: QResizeEvent) -> None:
-        self._caption()
+    def _pick(self, place: int) -> None:
+        if place == self.combo.count() - 1:
+            self._describe()
+            self.edit()
+        else:
+            self.set_text(self.combo.itemData(place))
 
     def edit(self) -> DesignDialog:
         settings, name = self._counting_settings(), self.setting.name

@@ -3,11 +3,19 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from enum import Enum
+from functools import lru_cache
+
+import numpy as np
 
 from chronofit.errors import Refusal
 from chronofit.fitting.design import Design
 from chronofit.fitting.formula import Variable
+from chronofit.trials.table import Trials
 from chronofit.words import listed
+
+PREDICTORS = ("stimulus", "delay_ms", "duration_ms", "deadline_ms", "reward", "trial")
+"""The roles that a parameter may depend on, besides the conditions."""
+MOST_LEVELS, SAMPLE = 24, 1000
 
 
 class Kind(Enum):
@@ -22,6 +30,28 @@ class Kind(Enum):
 
 
 WITH_COLUMNS = (Kind.FREE, Kind.ADDITIVE, Kind.LINEAR, Kind.MATRIX)
+
+
+def predictors(trials: Trials | None) -> list[str]:
+    return [*trials.conditions, *filter(trials.has, PREDICTORS)] if trials else []
+
+
+def numeric_columns(trials: Trials | None) -> set[str]:
+    types = trials.frame.dtypes.items() if trials else ()
+    return {str(name) for name, dtype in types if dtype.kind in "fiu"}
+
+
+@lru_cache(maxsize=1)
+def usual_designs(trials: Trials) -> dict[str, str]:
+    """Formulas in one column, by their words. A sample of rows tells which columns are apt."""
+    names, numeric = predictors(trials), numeric_columns(trials)
+    rows = np.linspace(0, len(trials) - 1, min(len(trials), SAMPLE)).astype(int)
+    levels = trials.frame[names].iloc[rows].nunique()
+    factors = [name for name in names if 1 < levels[name] <= MOST_LEVELS]
+    slopes = [name for name in names if name in numeric and levels[name] > 2]
+    return {f"by {name}": formula(Kind.FREE, [name], numeric) for name in factors} | {
+        f"linear in {name}": formula(Kind.LINEAR, [name], numeric) for name in slopes
+    }
 
 
 def formula(kind: Kind, columns: Sequence[str], numeric: set[str]) -> str:

@@ -1,13 +1,16 @@
 """Writes folders, reports and figures in the background, one at a time."""
 
+import os
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
+from itertools import chain, count
 from pathlib import Path
 from typing import TypeVar
 
-from PySide6.QtCore import QObject, Qt, QUrl, Signal
+from PySide6.QtCore import QObject, QUrl, Signal
 from PySide6.QtGui import QDesktopServices, QImage
-from PySide6.QtWidgets import QApplication, QFileDialog, QWidget
+from PySide6.QtWidgets import QApplication, QLineEdit, QWidget
 
 from chronofit.errors import Refusal
 from chronofit.figures import Figure
@@ -28,15 +31,26 @@ from chronofit.settings import as_texts, build
 from chronofit.words import listed
 from chronofit_app.background import Background
 from chronofit_app.exporting.figure_dialog import FigureDialog
+from chronofit_app.files import last, open_folder, save_file
 from chronofit_app.form import Form
 from chronofit_app.job_form import FormDialog
 from chronofit_app.projects.memory import Memory
-from chronofit_app.widgets import ask, choose_file, label, tell
+from chronofit_app.widgets import ask, button, holding, label, row, tell
 
 T = TypeVar("T")
 
 CLIPBOARD_DPI = 300
 ALWAYS = "Every table as CSV, the points behind every plot, the settings and the project. Also:"
+
+
+def _stem(result: Result) -> str:
+    data = result.job.source
+    return "_".join(map(safe_name, [*([data.name] if data else []), result.job.title.lower()]))
+
+
+def _unused(path: Path) -> Path:
+    numbered = (path.with_name(f"{path.name}_{number}") for number in count(2))
+    return next(item for item in chain([path], numbered) if not item.exists())
 
 
 class Exporter(QObject):
@@ -48,7 +62,6 @@ class Exporter(QObject):
         super().__init__(parent)
         self._window, self._memory = parent, memory
         self._writer, self._previews, self._copies = (Background(self) for _ in range(3))
-        self._folder = Path()
 
     @property
     def busy(self) -> bool:
@@ -84,25 +97,32 @@ class Exporter(QObject):
         tell(self._window, problem)
 
     def choose_contents(self, result: Result) -> None:
-        form = Form(Extras)
+        form, line = Form(Extras), QLineEdit(str(_unused(last.folder / _stem(result))))
         form.set_texts(as_texts(self._recalled(Extras)))
-        dialog = FormDialog(self._window, "Export", "Choose a folder…", form, label(ALWAYS))
-        dialog.resize(400, 340)
-        dialog.accepted.connect(lambda: self._choose_folder(result, form.values()[0]))
-        dialog.open()
+        line.setAccessibleName("Folder")
 
-    def _choose_folder(self, result: Result, extras: Extras) -> None:
-        self._remember(extras)
-        dialog = QFileDialog(self._window, "Export to a folder", str(self._folder))
-        dialog.setFileMode(QFileDialog.FileMode.Directory)
-        dialog.setLabelText(QFileDialog.DialogLabel.Accept, "Export")
-        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        dialog.fileSelected.connect(lambda name: self.export_to(result, Path(name), extras))
+        def browse() -> None:
+            open_folder(dialog, "Export to a folder", lambda path: line.setText(str(path)))
+
+        def start() -> None:
+            self._remember(extras := form.values()[0])
+            # Unlike Path.expanduser, this takes a name such as ~draft as it is.
+            folder = last.folder / os.path.expanduser(line.text().strip())  # noqa: PTH111
+            self.export_to(result, last.visit(folder), extras)
+
+        def unmet() -> str:
+            return "" if line.text().strip() else "Name a folder."
+
+        where = holding(row(label("To the folder", wrap=False), line, button("Choose…", browse)))
+        dialog = FormDialog(
+            self._window, "Export", "Export", form, where, label(ALWAYS), unmet=unmet
+        )
+        dialog.resize(620, 360)
+        line.textChanged.connect(dialog.check)
+        dialog.accepted.connect(start)
         dialog.open()
 
     def export_to(self, result: Result, folder: Path, extras: Extras | None = None) -> None:
-        self._folder = folder
-
         def plan() -> tuple[Files, str]:
             files, earlier = files_of(result, extras or Extras()), earlier_files(folder)
             if foreign := sorted(foreign_files(folder, files, earlier)):
@@ -134,15 +154,12 @@ class Exporter(QObject):
         )
 
     def choose_report(self, result: Result) -> None:
-        start = self._folder / f"{safe_name(result.job.title)}_report.html"
-        kinds = {"html": "Web page, with a PDF beside it"}
-        choose_file(
-            self._window, "Save the report", kinds, lambda path: self.report_to(result, path), start
-        )
+        kinds, name = {"html": "Web page, with a PDF beside it"}, f"{_stem(result)}_report.html"
+        save_file(self._window, "Save the report", partial(self.report_to, result), kinds, name)
 
-    def report_to(self, result: Result, path: Path, *, show: bool = True) -> None:
+    def report_to(self, result: Result, path: Path) -> None:
         """The file dialog has asked about `path`, but not about the PDF."""
-        self._folder, pdf = path.parent, path.with_suffix(".pdf")
+        pdf = path.with_suffix(".pdf")
 
         def write() -> None:
             report = Report(result, greyscale=greyscale)
@@ -151,8 +168,7 @@ class Exporter(QObject):
 
         def done(_: None) -> None:
             self._report(f"Saved {path} and {pdf.name}")
-            if show:
-                QDesktopServices.openUrl(QUrl.fromLocalFile(path.absolute()))
+            QDesktopServices.openUrl(QUrl.fromLocalFile(path.absolute()))
 
         def start() -> None:
             self._start("Writing the report…", write, done)
@@ -179,12 +195,12 @@ class Exporter(QObject):
             dialog.accept()
             self.figure_to(subject, style, path)
 
-        start = self._folder / f"{safe_name(name)}.{style.format}"
-        choose_file(dialog, "Save the figure", {style.format: FORMATS[style.format]}, chosen, start)
+        kinds: dict[str, str] = {style.format: FORMATS[style.format]}
+        save_file(dialog, "Save the figure", chosen, kinds, f"{safe_name(name)}.{style.format}")
 
     def figure_to(self, subject: Figure | Panels, style: Style, path: Path) -> None:
         """A name that ends in another format's suffix gets that format."""
-        self._folder, suffix = path.parent, path.suffix.lower()[1:]
+        suffix = path.suffix.lower()[1:]
         if (kind := "tiff" if suffix == "tif" else suffix) in FORMATS:
             style = build(Style, as_texts(style) | {"format": kind})
 

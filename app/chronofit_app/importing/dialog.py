@@ -8,7 +8,6 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import (
     QDialog,
     QDialogButtonBox,
-    QFileDialog,
     QPlainTextEdit,
     QSplitter,
     QTabWidget,
@@ -20,14 +19,14 @@ from chronofit.trials.importing import Reading, Recipe, interpret
 from chronofit.trials.importing.reading import PeopleTable
 from chronofit.trials.importing.recipe import load_recipe
 from chronofit.words import count, listed
+from chronofit_app import files
 from chronofit_app.background import Background
-from chronofit_app.importing.choosers import choose, data_files
 from chronofit_app.importing.raw_view import RawView
 from chronofit_app.importing.recipe_form import RecipeForm
 from chronofit_app.table_view import TableView
 from chronofit_app.widgets import STRETCH, button, column, holding, label, row, scrolling, tell
 
-RECIPES = "Recipes (*.json)"
+RECIPES = {"json": "Recipes"}
 FORM_WIDTH = 470
 
 
@@ -50,15 +49,22 @@ class ImportDialog(QDialog):
         buttons.accepted.connect(self.accept)
         buttons.rejected.connect(self.reject)
         self.join_button = button("", self._toggle_people, "A table with a row for each person")
-        self.save_button = button("Save recipe…", self._choose_recipe_name, "For the next study")
+        self.save_button = button(
+            "Save recipe…",
+            self._choose_recipe_name,
+            "Keep these choices, to read the next study in the same way.",
+        )
         tools = [
-            button("Load recipe…", self._choose_recipe, "Read as for an earlier study"),
+            button(
+                "Load recipe…",
+                self._choose_recipe,
+                "Read these files with the choices saved for an earlier study.",
+            ),
             self.save_button,
             self.join_button,
             button("Start again", lambda: self.revise(Recipe()), "Forget every correction"),
         ]
-        for tool in *tools, buttons.button(QDialogButtonBox.StandardButton.Cancel):
-            tool.setAutoDefault(False)
+        buttons.button(QDialogButtonBox.StandardButton.Cancel).setAutoDefault(False)
         self.import_button.setDefault(True)
         footer = row(*tools, STRETCH, buttons)
         self.setLayout(column(self.headline, self._panes(), footer, margin=10))
@@ -94,8 +100,8 @@ class ImportDialog(QDialog):
 
     def _show(self, reading: Reading) -> None:
         self.reading, raw, trials = reading, reading.raw, reading.trials
-        files = count(len({sheet.path for sheet in raw.sheets}), "file")
-        self.headline.setText(f"{raw.layout.name}: {count(len(raw), 'row')} in {files}")
+        sources = count(len({sheet.path for sheet in raw.sheets}), "file")
+        self.headline.setText(f"{raw.layout.name}: {count(len(raw), 'row')} in {sources}")
         self.verdict.setText(_verdict(reading))
         self.notes.setPlainText(reading.problem or "\n".join(reading.notes))
         self.notes.setVisible(bool(reading.problem or reading.notes))
@@ -132,24 +138,17 @@ class ImportDialog(QDialog):
         except Refusal as refusal:
             tell(self, str(refusal))
 
-    def _choose(
-        self, title: str, kinds: str, chosen: Callable[[Path], object], saving: bool = False
-    ) -> None:
-        mode = QFileDialog.FileMode.AnyFile if saving else QFileDialog.FileMode.ExistingFile
-        folder = str(self.reading.raw.sheets[0].path.parent)
-        choose(self, title, mode, kinds, lambda paths: chosen(paths[0]), folder)
-
     def _toggle_people(self) -> None:
         if self._people is None:
-            self._choose("Join a table of participants", data_files(), self.join)
+            files.open_file(self, "Join a table of participants", self.join)
         else:
             self.join(None)
 
     def _choose_recipe(self) -> None:
-        self._choose("Load a recipe", RECIPES, self.load_recipe)
+        files.open_file(self, "Load a recipe", self.load_recipe, files.filters(RECIPES))
 
     def _choose_recipe_name(self) -> None:
-        self._choose("Save the recipe", RECIPES, self.save_recipe, saving=True)
+        files.save_file(self, "Save the recipe", self.save_recipe, RECIPES, "recipe.json")
 
 
 def _verdict(reading: Reading) -> str:

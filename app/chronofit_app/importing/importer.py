@@ -1,18 +1,15 @@
-"""The window's way in to data. The engine and the dialog are imported only when needed."""
+"""The window's way in to data."""
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, Signal
-from PySide6.QtWidgets import QFileDialog, QWidget
+from PySide6.QtWidgets import QWidget
 
+from chronofit.trials.importing import Imported, Reading, Recipe, interpret, load
+from chronofit_app import files
 from chronofit_app.background import Background
-from chronofit_app.importing.choosers import choose, data_files
-
-if TYPE_CHECKING:
-    from chronofit.trials.importing import Imported, Reading
-    from chronofit_app.importing.dialog import ImportDialog
+from chronofit_app.importing.dialog import ImportDialog
 
 READING_SHARE = 0.9
 """Of the whole wait, about this much is spent on reading the files."""
@@ -28,36 +25,30 @@ class Importer(QObject):
         super().__init__(parent)
         self._window = parent
         self._background = Background(self)
-        self._folder = ""
         self.dialog: ImportDialog | None = None
 
     def open(self, paths: Sequence[str | Path]) -> None:
         """A plain trial table is imported at once. Anything else is shown to be checked."""
         if not paths:
             return
-        self._folder = str(Path(paths[0]).parent)
+        files.last.visit(Path(paths[0]))
         self.status.emit(f"Reading {Path(paths[0]).name}{' and others' if paths[1:] else ''}…")
         self.progress.emit(0.0)
         self._background.request(lambda: self._read(paths), self._show, self._fail)
 
     def choose_files(self) -> None:
-        self._choose("Open data files", QFileDialog.FileMode.ExistingFiles, data_files())
+        files.open_files(self._window, "Open data files", self.open)
 
     def choose_folder(self) -> None:
-        self._choose("Open a folder of data", QFileDialog.FileMode.Directory, "")
+        files.open_folder(self._window, "Open a folder of data", lambda path: self.open([path]))
 
-    def review(self, imported: "Imported") -> None:
+    def review(self, imported: Imported) -> None:
         if imported.reading is None:
             self.failed.emit("To change how these data were read, open their files again.")
         else:
             self._check(imported.reading)
 
-    def _choose(self, title: str, mode: QFileDialog.FileMode, kinds: str) -> None:
-        choose(self._window, title, mode, kinds, self.open, self._folder)
-
-    def _read(self, paths: Sequence[str | Path]) -> "Reading":
-        from chronofit.trials.importing import Recipe, interpret, load
-
+    def _read(self, paths: Sequence[str | Path]) -> Reading:
         done = 0.0
 
         def advance(share: float) -> None:
@@ -69,7 +60,7 @@ class Importer(QObject):
         reading = interpret(raw, Recipe(), raw.people_table)
         return reading if reading.is_plain else reading.prepared()
 
-    def _show(self, reading: "Reading") -> None:
+    def _show(self, reading: Reading) -> None:
         self.progress.emit(1.0)
         if reading.is_plain:
             self.imported.emit(reading.accepted())
@@ -81,9 +72,7 @@ class Importer(QObject):
         self.progress.emit(1.0)
         self.failed.emit(message)
 
-    def _check(self, reading: "Reading") -> None:
-        from chronofit_app.importing.dialog import ImportDialog
-
+    def _check(self, reading: Reading) -> None:
         if self.dialog is not None:
             self.dialog.reject()
         self.dialog = ImportDialog(reading, self._background, self._window)

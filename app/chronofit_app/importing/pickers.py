@@ -3,10 +3,8 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 
-from PySide6.QtGui import QWheelEvent
 from PySide6.QtWidgets import (
     QCheckBox,
-    QComboBox,
     QLineEdit,
     QMenu,
     QPushButton,
@@ -15,37 +13,31 @@ from PySide6.QtWidgets import (
 )
 
 from chronofit.words import listed
-from chronofit_app.widgets import STRETCH, button, column, holding, row, scrolling, tooltip
+from chronofit_app.widgets import (
+    STRETCH,
+    Combo,
+    button,
+    column,
+    holding,
+    row,
+    scrolling,
+    tooltip,
+    unmarked,
+)
 
 
-def unmarked(text: str) -> str:
-    """Buttons and menus would take an ampersand for a shortcut's mark."""
-    return text.replace("&", "&&")
-
-
-class Choice(QComboBox):
+class Choice(Combo):
     """One of several values, each with its label."""
 
     def __init__(
         self, name: str, labels: Mapping[str, str], now: str, chosen: Callable[[str], object]
     ) -> None:
-        super().__init__(placeholderText="Choose…")
-        self.setAccessibleName(name)
-        self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-        self.setMinimumContentsLength(4)
-        self.setMaxVisibleItems(20)
+        super().__init__(name, 4)
+        self.setPlaceholderText("Choose…")
         for value, text in labels.items():
             self.addItem(text, value)
         self.setCurrentIndex(self.findData(now))
         self.activated.connect(lambda index: chosen(self.itemData(index)))
-
-    def showPopup(self) -> None:
-        self.view().setMinimumWidth(min(self.view().sizeHintForColumn(0) + 30, 600))
-        super().showPopup()
-
-    def wheelEvent(self, event: QWheelEvent) -> None:
-        """Scrolling the form must not change a reading."""
-        event.ignore()
 
 
 class Ticks(QPushButton):

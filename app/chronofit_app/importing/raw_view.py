@@ -71,7 +71,7 @@ class RawModel(QAbstractTableModel):
             return self.reading.raw.locate(section)[1] if shown else None
         name = self.names[section]
         if role == Qt.ItemDataRole.DisplayRole:
-            return f"{name}\n{self.uses.get(name, '')}"
+            return f"{name}\n→ {self.uses[name]}" if name in self.uses else f"{name}\n"
         if role == Qt.ItemDataRole.FontRole and name in self.uses:
             font = QFont()
             font.setBold(True)
@@ -85,6 +85,9 @@ class RawView(QTableView):
         self.table = RawModel(reading, self)
         self.setModel(self.table)
         self.setWordWrap(False)
+        self.setShowGrid(False)
+        self.setAlternatingRowColors(True)
+        self.horizontalHeader().setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
         self.setHorizontalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
         self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 6)
 
@@ -95,6 +98,6 @@ class RawView(QTableView):
         width = self.fontMetrics().horizontalAdvance
         rows = range(0, len(reading.rows), 1 + len(reading.rows) // 12)
         for place, name in enumerate(self.table.names):
-            title = max(width(name), width(self.table.uses.get(name, ""))) * 6 // 5
+            title = max(width(name), width(f"→ {self.table.uses.get(name, '')}")) * 11 // 10
             longest = max((self.table.cell(row, place)[:12] for row in rows), key=len)
             self.setColumnWidth(place, min(max(title, width(longest)) + 12, WIDEST_COLUMN))

@@ -22,7 +22,7 @@ from chronofit.trials.importing.recipe import (
 from chronofit.trials.table import TRIAL_TYPES
 from chronofit.words import count, natural_order
 from chronofit_app.importing.pickers import Choice, Ticks, column_menus
-from chronofit_app.widgets import STRETCH, column, holding, label, row, tooltip
+from chronofit_app.widgets import STRETCH, column, holding, label, row, small_button, tooltip
 
 USUAL = ("participant", "trial_type", "delay_ms", "rt_ms", "response", "correct", "expected")
 RULES = {"keep": "Keep where", "drop": "Set aside where", "no_response": "No response where"}
@@ -92,11 +92,8 @@ class RecipeForm(QWidget):
 
     def _add_questions(self) -> None:
         if questions := self._reading.questions:
-            box = QFrame(frameShape=QFrame.Shape.StyledPanel)
-            box.setObjectName("questions")
-            box.setStyleSheet(
-                "#questions { background: rgba(230, 159, 0, 45); border-radius: 4px; }"
-            )
+            box = QFrame()
+            box.setProperty("notice", True)
             parts: list[QWidget] = [label(count(len(questions), "question"), bold=True)]
             for question in questions[:MOST_QUESTIONS]:
                 labels = {text: text for text in question.answers}
@@ -222,8 +219,7 @@ class RuleList(QWidget):
         self._grid.setColumnMinimumWidth(1, 190)
 
     def add(self, title: str, values: Ticks, remove: Callable[[], object]) -> None:
-        cross = _tool("\N{MULTIPLICATION SIGN}", f"Remove the rule: {title}")
-        cross.clicked.connect(lambda: remove())
+        cross = small_button("\N{MULTIPLICATION SIGN}", remove, f"Remove the rule: {title}")
         caption, at = label(title), self._grid.rowCount()
         caption.setMinimumWidth(LABEL_WIDTH)
         for place, widget in enumerate([caption, values, cross]):
@@ -232,17 +228,8 @@ class RuleList(QWidget):
         self._grid.activate()
 
 
-def _tool(text: str, tip: str) -> QToolButton:
-    tool = QToolButton(autoRaise=True)
-    tool.setText(text)
-    tool.setToolTip(tooltip(tip))
-    tool.setAccessibleName(tip or text)
-    return tool
-
-
 def _opener(menu: QMenu, text: str, tip: str) -> QToolButton:
-    tool = _tool(text, tip)
+    tool = small_button(text, bool, tip)
     tool.setMenu(menu)
     tool.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
-    tool.setStyleSheet("QToolButton::menu-indicator { image: none; }")
     return tool

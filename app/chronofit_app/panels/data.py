@@ -1,9 +1,8 @@
 """The Data panel: what was read, who takes part, and what to split by."""
 
 import pandas as pd
-from PySide6.QtCore import QPoint, Qt
+from PySide6.QtCore import QPoint, Qt, Signal
 from PySide6.QtWidgets import (
-    QComboBox,
     QHeaderView,
     QMenu,
     QTabWidget,
@@ -17,24 +16,39 @@ from chronofit.trials.table import ROLES
 from chronofit.words import count
 from chronofit_app.background import Background
 from chronofit_app.importing import Importer
-from chronofit_app.table_view import TableView
-from chronofit_app.widgets import STRETCH, button, column, holding, label, row, scrolling, tooltip
+from chronofit_app.table_view import LEFT, RIGHT, TableView
+from chronofit_app.widgets import (
+    STRETCH,
+    Combo,
+    Line,
+    button,
+    column,
+    holding,
+    label,
+    row,
+    scrolling,
+    tooltip,
+)
 from chronofit_app.workspace import Workspace
 
 
 class DataPanel(QWidget):
+    visited = Signal(str)
+    """A participant has been double-clicked."""
+
     def __init__(self, workspace: Workspace, importer: Importer) -> None:
         super().__init__()
         self._workspace, self._importer = workspace, importer
         self._background = Background(self)
-        self.name, self.summary = label("No data", bold=True), label(quiet=True)
-        self.name.setMinimumWidth(60)
+        self.name, self.summary = Line(bold=True), label(quiet=True)
         self.people = QTreeWidget()
         self.people.setRootIsDecorated(False)
         self.people.setUniformRowHeights(True)
         self.people.header().setStretchLastSection(False)
         self.people.header().setMinimumSectionSize(24)
-        self.people.setToolTip(tooltip("Untick a participant to leave them out."))
+        self.people.setToolTip(
+            tooltip("Untick a participant to leave them out. Double-click to see them.")
+        )
         self.people.itemChanged.connect(self._tick)
         self.people.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
         self.people.customContextMenuRequested.connect(self._offer_ticks)
@@ -46,19 +60,14 @@ class DataPanel(QWidget):
         self.tabs.addTab(self.delays, "Delays")
         roles = column(scrolling(column(self.roles, STRETCH, margin=4)), self.correct)
         self.tabs.addTab(holding(roles), "Columns")
-        self.by = QComboBox()
-        self.by.setSizeAdjustPolicy(
-            QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
-        )
-        self.by.setAccessibleName("Split by")
-        self.people.setAccessibleName("Participants")
-        self.by.setToolTip(tooltip("Repeat the whole analysis for each value of a column."))
+        self.by = Combo("Split by", tip="Repeat the whole analysis for each value of a column.")
         self.by.activated.connect(lambda: workspace.change("split", by=self.by.currentData()))
-        top = row(self.name, button("Open…", importer.choose_files))
-        split = row(label("Split by", wrap=False), self.by)
-        top.setStretch(0, 1)
-        split.setStretch(1, 1)
-        self.setLayout(column(top, self.summary, self.tabs, split, margin=6))
+        self.people.setAccessibleName("Participants")
+        self.people.itemDoubleClicked.connect(lambda item: self.visited.emit(item.text(0)))
+        top = row(self.name, button("Open…", importer.choose_files), grows=self.name)
+        split = row(label("Split by", wrap=False), self.by, grows=self.by)
+        self._details = holding(column(self.summary, self.tabs, split))
+        self.setLayout(column(top, self._details, STRETCH, margin=6, grows=self._details))
         workspace.changed.connect(self._describe)
         workspace.prepared.connect(self._count)
         self._describe()
@@ -70,16 +79,17 @@ class DataPanel(QWidget):
     def _describe(self) -> None:
         data, imported = self._workspace.data, self._workspace.imported
         self._background.cancel()
-        self.tabs.setEnabled(data is not None)
-        self.by.setEnabled(data is not None)
+        self._details.setVisible(data is not None)
         self.by.clear()
         self.by.addItem("nothing", "")
         if not data or not imported:
             self.name.setText("No data")
             self.summary.setText("")
-            self.people.setHeaderLabels([""])
             self.people.clear()
             return
+        if data.name != self.name.text():  # The old ticks must not be taken for the new data's.
+            self.summary.setText("")
+            self.people.clear()
         self.name.setText(data.name)
         roles = [f"{ROLES.get(role, role)}: {text}" for role, text in imported.roles.items()]
         self.roles.setText("\n".join([*roles, "", *data.notes]))
@@ -114,9 +124,12 @@ class DataPanel(QWidget):
             tree.addTopLevelItems([QTreeWidgetItem() for _ in range(len(counts))])
         tree.setColumnCount(counts.shape[1])
         tree.setHeaderLabels(list(counts.columns))
+        for place in range(1, counts.shape[1]):
+            tree.headerItem().setTextAlignment(place, RIGHT)
         for item, cells in zip(self._items(), counts.itertuples(index=False), strict=True):
             for place, cell in enumerate(cells):
                 item.setText(place, str(cell))
+                item.setTextAlignment(place, RIGHT if place else LEFT)
             ticked = cells[0] not in left_out
             item.setCheckState(0, Qt.CheckState.Checked if ticked else Qt.CheckState.Unchecked)
         tree.blockSignals(False)

@@ -6,7 +6,7 @@ from typing import Any, cast
 
 from PySide6.QtCore import Signal
 from PySide6.QtGui import QStandardItemModel
-from PySide6.QtWidgets import QComboBox, QWidget
+from PySide6.QtWidgets import QWidget
 
 from chronofit.analysis import Analysis
 from chronofit.errors import Refusal
@@ -15,8 +15,10 @@ from chronofit_app.background import Background
 from chronofit_app.job_form import JobForm
 from chronofit_app.widgets import (
     STRETCH,
-    button,
+    Combo,
+    Command,
     column,
+    command,
     help_button,
     label,
     row,
@@ -41,25 +43,32 @@ class SettingsPanel(QWidget):
         self._forms: dict[str, JobForm] = {}
         self.form: JobForm | None = None
         self._drafts: dict[str, Job] = {}
-        self.choice = QComboBox(maxVisibleItems=30)
-        self.choice.setSizeAdjustPolicy(
-            QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
-        )
-        self.choice.setAccessibleName("Analysis")
+        self._checked = ""
+        """The name of the data that `_unmet` is about."""
+        self._by_hand = False
+        """Until the user has chosen an analysis, it is the first that the data support."""
+        self.choice = Combo("Analysis")
+        self.choice.activated.connect(lambda: setattr(self, "_by_hand", True))
         self.choice.currentIndexChanged.connect(self._show_form)
         self.summary, self.problem = label(quiet=True), label()
+        self.problem.setProperty("notice", True)
         self._holder = column()
-        self.run = button("Run", lambda: self._request(True), "Run next, and show it (Ctrl+R).")
-        self.help = help_button(lambda: self.explain.emit(self.form and self.form.analysis))
-        self.run.setDefault(True)
-        self.queue = button("Queue", lambda: self._request(False), "Run after the waiting jobs.")
-        options = scrolling(column(self.summary, self._holder, STRETCH))
-        buttons = row(self.run, self.queue)
-        self.setLayout(
-            column(row(self.choice, self.help), options, self.problem, buttons, margin=6)
+        self.commands = (
+            command(self, "&Run", lambda: self._request(True), "Run next, and show it.", "Ctrl+R"),
+            command(self, "&Queue", lambda: self._request(False), "Run last.", "Ctrl+Shift+R"),
         )
+        self.run, self.queue = map(Command, self.commands)
+        self.run.setObjectName("primary")
+        self.help = help_button(lambda: self.explain.emit(self.analysis))
+        options = scrolling(column(self.summary, self._holder, STRETCH))
+        top, buttons = row(self.choice, self.help, grows=self.choice), row(self.run, self.queue)
+        self.setLayout(column(top, options, self.problem, buttons, margin=6))
         workspace.prepared.connect(self._check_data)
         self._check_form()
+
+    @property
+    def analysis(self) -> Analysis[Any, Any] | None:
+        return self.form.analysis if self.form else None
 
     def offer(self, analyses: Sequence[Analysis[Any, Any]]) -> None:
         self._analyses, self._unmet = analyses, [""] * len(analyses)
@@ -89,12 +98,13 @@ class SettingsPanel(QWidget):
     def restore(self, drafts: Sequence[Job], chosen: str) -> None:
         """Show a project's settings. The workspace already has its data."""
         self._background.cancel()
-        wanted, data = {job.analysis.name: job for job in drafts}, self._workspace.data
+        wanted = {job.analysis.name: job for job in drafts}
         for name, form in self._forms.items():
-            form.set_trials(data.trials if data else None)
+            form.set_trials(self._workspace.trials)
             form.show_job(wanted.get(name) or Job(form.analysis, form.analysis.settings()))
         self._drafts = wanted
         names = [analysis.name for analysis in self._analyses]
+        self._by_hand = chosen in names
         if chosen in names:
             self.choice.setCurrentIndex(names.index(chosen))
 
@@ -110,8 +120,7 @@ class SettingsPanel(QWidget):
         self.form = self._forms[analysis.name]
         self.form.show()
         self.summary.setText(analysis.summary)
-        data = self._workspace.data
-        self.form.set_trials(data.trials if data else None)
+        self.form.set_trials(self._workspace.trials)
         if draft:
             self.form.show_job(draft)
         self._check_form()
@@ -134,11 +143,13 @@ class SettingsPanel(QWidget):
             item.setEnabled(not reason)
             item.setText(f"{analysis.title}  ({reason.rstrip('.')})" if reason else analysis.title)
             item.setToolTip(tooltip(reason or analysis.summary))
-        self.choice.view().setMinimumWidth(min(700, self.choice.view().sizeHintForColumn(0) + 24))
-        if unmet[self.choice.currentIndex()] and "" in unmet:
-            self.choice.setCurrentIndex(unmet.index(""))
-        else:
-            self._show_form(self.choice.currentIndex())
+        place, data = self.choice.currentIndex(), self._workspace.data
+        fresh, self._checked = bool(data and data.name != self._checked), data.name if data else ""
+        if "" in unmet and (unmet[place] or (fresh and not self._by_hand)):
+            place, self._by_hand = unmet.index(""), False
+        if place == self.choice.currentIndex():
+            self._show_form(place)
+        self.choice.setCurrentIndex(place)
 
     def _check_form(self) -> None:
         problem = (
@@ -149,8 +160,8 @@ class SettingsPanel(QWidget):
                 self._drafts[self.form.analysis.name] = self.form.job()
         self.problem.setText(problem)
         self.problem.setVisible(bool(problem))
-        for widget in (self.run, self.queue):
-            widget.setEnabled(bool(self.form and self._workspace.data and not problem))
+        for action in self.commands:
+            action.setEnabled(bool(self.form and self._workspace.data and not problem))
         self.changed.emit()
 
     def _request(self, now: bool) -> None:

@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QMessageBox, QPushButton, QWidget
 
 from chronofit.output.folder import safe_name
 from chronofit.output.project import SUFFIX, Project, is_project, read_project, write_project
+from chronofit_app import files
 from chronofit_app.background import Background
 from chronofit_app.job_queue import JobQueue
 from chronofit_app.panels.queue import QueuePanel
@@ -15,7 +16,7 @@ from chronofit_app.panels.settings import SettingsPanel
 from chronofit_app.projects.autosave import Autosave, Claim
 from chronofit_app.projects.memory import Memory
 from chronofit_app.projects.recovery import RecoveryBar
-from chronofit_app.widgets import ask, choose_file, tell
+from chronofit_app.widgets import ask, tell
 from chronofit_app.workspace import Workspace
 
 KINDS = {SUFFIX[1:]: "Chronofit projects"}
@@ -83,12 +84,12 @@ class Projects(QObject):
         self._postponed()
 
     def snapshot(self) -> Project:
-        form, shown = self._settings.form, self._queue_panel.current
+        chosen, shown = self._settings.analysis, self._queue_panel.current
         return Project(
             self._workspace.data,
             tuple(entry.saved() for entry in self._queue.entries),
             self._settings.drafts,
-            form.analysis.name if form else "",
+            chosen.name if chosen else "",
             shown.number if shown else 0,
         )
 
@@ -121,7 +122,7 @@ class Projects(QObject):
         self.confirm(lambda: self._install(Project(), None))
 
     def choose_to_open(self) -> None:
-        choose_file(self._window, "Open a project", KINDS, self.open, self._folder(), new=False)
+        files.open_file(self._window, "Open a project", self.open, files.filters(KINDS))
 
     def open(self, path: Path) -> None:
         self.confirm(lambda: self._read(path, None))
@@ -161,7 +162,7 @@ class Projects(QObject):
         if claim:
             self.recovery.drop(claim)
         if path:
-            self.memory.add_recent(path)
+            self.memory.add_recent(files.last.visit(path))
 
     def save(self, then: Step = bool) -> None:
         path = self.path
@@ -176,7 +177,7 @@ class Projects(QObject):
     def choose_to_save(self, then: Step = bool) -> None:
         data = self._workspace.data
         name = safe_name(Path(data.name).stem) if data else "project"
-        start = self.path or self._folder() / f"{name}{SUFFIX}"
+        start = self.path.absolute() if self.path else f"{name}{SUFFIX}"
 
         def chosen(path: Path) -> None:
             """The dialog adds no suffix to 'study v1.2', so it has not asked about that file."""
@@ -187,7 +188,7 @@ class Projects(QObject):
             else:
                 self.save_to(full, then)
 
-        choose_file(self._window, "Save the project", KINDS, chosen, start)
+        files.save_file(self._window, "Save the project", chosen, KINDS, start)
 
     def save_to(self, path: Path, then: Step = bool) -> None:
         project = self.snapshot()
@@ -206,9 +207,6 @@ class Projects(QObject):
 
         self.status.emit(f"Saving {path.name}…")
         self._writer.request(write, done, self._fail)
-
-    def _folder(self) -> Path:
-        return next((path.parent for path in self.memory.recent), Path())
 
     def _fail(self, problem: str) -> None:
         self.status.emit("")

@@ -16,15 +16,14 @@ class RecoveryBar(QFrame):
 
     def __init__(self) -> None:
         super().__init__()
-        self.setStyleSheet("RecoveryBar { background: rgba(230, 159, 0, 70) }")
+        self.setProperty("notice", True)
         self.claims: list[Claim] = []
         self._background = Background(self)
         self.text = label()
         self.restore = button("Re&store", lambda: self.chosen.emit(self.claims[0]))
         self.discard = button("Discard…", self._ask)
         later = button("Later", self.skip, "It will be offered again at the next start.")
-        layout = row(self.text, self.restore, self.discard, later)
-        layout.setStretch(0, 1)
+        layout = row(self.text, self.restore, self.discard, later, grows=self.text)
         layout.setContentsMargins(8, 4, 4, 4)
         self.setLayout(layout)
         self.hide()

@@ -29,8 +29,7 @@ class Page(QWidget):
         self.plots: list[Plot] = []
         self._figures: Sequence[Figure] = ()
         self._grid = QGridLayout()
-        content = column(self.verdict, self._grid, margin=4)
-        content.setStretch(1, 1)
+        content = column(self.verdict, self._grid, margin=4, grows=self._grid)
         self.setLayout(column(scrolling(content)))
         self._timer = QTimer(self, singleShot=True, interval=1)
         self._timer.timeout.connect(self._draw_next)

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable
 from html import escape
+from itertools import repeat
+from textwrap import wrap
 from typing import Any
 
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QEvent, QPointF, Qt, Signal
-from PySide6.QtGui import QKeyEvent, QKeySequence, QPainter, QPaintEvent, QPalette, QResizeEvent
+from PySide6.QtGui import QFontMetrics, QKeyEvent, QKeySequence, QResizeEvent
 from PySide6.QtWidgets import QFrame, QLabel, QMenu, QSizePolicy
 
 from chronofit.figures import Axis, Figure, Layer
@@ -18,7 +20,7 @@ from chronofit_app.widgets import column, label, row, small_button
 
 REACH_PIXELS = 24
 LEAST_CANVAS, AXIS_AND_MARGINS = 90, 66
-_MIDDLE = Qt.TextElideMode.ElideMiddle
+MOST_LINES = 4
 _SWATCH = {"points": "●", "rings": "○", "band": "■", "dashes": "╍", "vertical": "┆"}
 _SWATCH |= {"horizontal": "╌"}
 _PANS = {Qt.Key.Key_Left: (-0.1, 0.0), Qt.Key.Key_Right: (0.1, 0.0)}
@@ -34,13 +36,12 @@ class Plot(QFrame):
     def __init__(self) -> None:
         super().__init__()
         self.figure: Figure | None = None
-        self.setBackgroundRole(QPalette.ColorRole.Base)
-        self.setAutoFillBackground(True)
         self.setMinimumWidth(220)
         self.title = label(bold=True)
         self.legend = QLabel(textFormat=Qt.TextFormat.RichText, wordWrap=True)
         # The stock menu offers an SVG exporter that crashes.
         self.canvas = pg.PlotWidget(enableMenu=False, background=None)
+        self.view = self.canvas.getViewBox()
         self.canvas.hideButtons()
         # Room for the upper half of the highest tick's number.
         self.canvas.getPlotItem().layout.setContentsMargins(1, 6, 1, 0)
@@ -53,19 +54,15 @@ class Plot(QFrame):
         self.readout = label(wrap=False)
         self.readout.setParent(self.canvas)
         self.readout.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
-        self.readout.setStyleSheet(
-            "background: palette(window); border: 1px solid palette(mid); padding: 3px"
-        )
+        self.readout.setObjectName("readout")
         self.readout.hide()
         self._add_actions()
         self.export = small_button("⋯", self._offer_actions, "Copy or export this figure")
         self.export.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.export.setFixedHeight(self.fontMetrics().height() + 2)
-        self.heading = row(self.title, self.export)
-        self.heading.setStretch(0, 1)
-        layout = column(self.heading, self.legend, self.canvas, margin=6)
+        self.heading = row(self.title, self.export, grows=self.title)
+        layout = column(self.heading, self.legend, self.canvas, margin=5, grows=self.canvas)
         layout.setSpacing(1)
-        layout.setStretch(2, 1)
         self.setLayout(layout)
         self._items: list[Any] = []
 
@@ -76,7 +73,7 @@ class Plot(QFrame):
         self.legend.setText(_legend(figure))
         self.legend.setVisible(bool(self.legend.text()))
         self.readout.hide()
-        view = self.canvas.getViewBox()
+        view = self.view
         view.disableAutoRange()
         for item in self._items:
             view.removeItem(item)
@@ -94,15 +91,11 @@ class Plot(QFrame):
         return above + max(LEAST_CANVAS, caption) + AXIS_AND_MARGINS
 
     def _fit_categories(self) -> None:
-        """Names that would collide take turns on two lines, and are shortened if need be."""
         names, metrics = self.figure.x.ticks if self.figure else (), self.fontMetrics()
-        room = (self.canvas.width() - 60) // max(1, len(names))
-        crowded = any(metrics.horizontalAdvance(name) > room - 6 for name in names)
         axis = self.canvas.getAxis("bottom")
-        axis.setHeight(3 * metrics.height() + 10 if crowded else None)
-        if crowded:
-            short = (metrics.elidedText(name, _MIDDLE, 2 * room - 8) for name in names)
-            names = tuple("\n" * (at % 2) + name for at, name in enumerate(short))
+        names = _fitted(names, (self.canvas.width() - 80) // max(1, len(names)), metrics)
+        lines = max((name.count("\n") + 1 for name in names), default=1)
+        axis.setHeight((lines + 1) * metrics.height() + 10 if lines > 1 else None)
         axis.setStyle(hideOverlappingLabels=not names)
         if names:
             axis.setTicks([list(enumerate(names)), []])
@@ -118,7 +111,7 @@ class Plot(QFrame):
 
     def _add_actions(self) -> None:
         """The context menu, whose keys work while the plot has the focus."""
-        view = self.canvas.getViewBox()
+        view = self.view
         actions: list[tuple[str, str, Callable[[], object]]] = [
             ("Copy", "Ctrl+C", lambda: self.copy_requested.emit(self.figure)),
             ("Export…", "Return", lambda: self.export_requested.emit(self.figure)),
@@ -143,17 +136,10 @@ class Plot(QFrame):
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if step := _PANS.get(Qt.Key(event.key())):
-            view = self.canvas.getViewBox()
-            size = view.viewRect()
-            view.translateBy((step[0] * size.width(), step[1] * size.height()))
+            size = self.view.viewRect()
+            self.view.translateBy((step[0] * size.width(), step[1] * size.height()))
         else:
             super().keyPressEvent(event)
-
-    def paintEvent(self, event: QPaintEvent) -> None:
-        if self.hasFocus():
-            with QPainter(self) as painter:
-                painter.setPen(self.palette().color(QPalette.ColorRole.Highlight))
-                painter.drawRect(self.rect().adjusted(0, 0, -1, -1))
 
     def _clicked(self, event: Any) -> None:
         if event.button() == Qt.MouseButton.RightButton:
@@ -161,13 +147,16 @@ class Plot(QFrame):
         elif event.double():
             self.show_all()
 
+    def reading(self, position: QPointF) -> str:
+        """What is under the pointer, or nothing."""
+        pointer = self.view.mapSceneToView(position)
+        return _reading(self.figure, pointer, self.view) if self.figure else ""
+
     def _point_at(self, position: QPointF) -> None:
-        view = self.canvas.getViewBox()
-        inside = view.sceneBoundingRect().contains(position)
-        self.readout.setVisible(inside and self.figure is not None)
-        if not inside or not self.figure:
-            return
-        self.readout.setText(_reading(self.figure, view.mapSceneToView(position), view))
+        inside = self.view.sceneBoundingRect().contains(position)
+        text = self.reading(position) if inside and not self.canvas.scene().dragButtons else ""
+        self.readout.setVisible(bool(text))
+        self.readout.setText(text)
         self.readout.adjustSize()
         left = min(position.x() + 14, self.canvas.width() - self.readout.width())
         top = position.y() - self.readout.height() - 10
@@ -212,13 +201,31 @@ def _dress(item: Any, axis: Axis) -> None:
     item.setStyle(maxTickLevel=1, maxTextLevel=1)
 
 
+def _fitted(names: tuple[str, ...], room: int, metrics: QFontMetrics) -> tuple[str, ...]:
+    """Long names are wrapped. Failing that, they take turns on two lines and are shortened."""
+    if all(metrics.horizontalAdvance(name) <= room - 6 for name in names):
+        return names
+    letters = max(1, room // metrics.averageCharWidth())
+    wrapped = [wrap(name, letters, break_long_words=False) for name in names]
+    widest = max((metrics.horizontalAdvance(it) for lines in wrapped for it in lines), default=0)
+    if widest <= room and max(map(len, wrapped)) <= MOST_LINES:
+        return tuple(map("\n".join, wrapped))
+    # pyqtgraph drops a name that sticks out past either end of the axis.
+    widths = [
+        min(2 * room - 8, room + 24) if at in (0, len(names) - 1) else 2 * room - 8
+        for at in range(len(names))
+    ]
+    short = map(metrics.elidedText, names, repeat(Qt.TextElideMode.ElideMiddle), widths)
+    return tuple("\n" * (at % 2) + name for at, name in enumerate(short))
+
+
 def _legend(figure: Figure) -> str:
-    entries = {layer.label: layer for layer in reversed(figure.layers) if layer.legend}
-    labels = dict.fromkeys(layer.label for layer in figure.layers if layer.legend and layer.label)
+    first: dict[str, Layer] = {}
+    for layer in figure.layers:
+        if layer.legend and layer.label and len(layer.x):
+            first.setdefault(layer.label, layer)
     return " &nbsp; ".join(
-        f'<nobr><b style="color:{theme.colour(entries[text].colour).name()}">'
-        f"{_SWATCH.get(entries[text].kind, '━')}</b>&nbsp;{escape(text)}</nobr>"
-        for text in labels
+        theme.key(_SWATCH.get(layer.kind, "━"), layer.colour, text) for text, layer in first.items()
     )
 
 

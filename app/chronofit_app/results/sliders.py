@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from functools import partial
 from math import floor, log10
-from typing import Any
+from typing import Any, cast
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QGridLayout, QLabel, QSlider, QWidget
+from PySide6.QtWidgets import QBoxLayout, QGridLayout, QLabel, QSlider, QWidget
 
 from chronofit.results import Slider
 from chronofit.settings import describe
-from chronofit_app.widgets import STRETCH, button, column, holding, label, row, tooltip
+from chronofit_app.widgets import button, holding, label, row, tooltip
 
 
 class Sliders(QWidget):
@@ -26,13 +26,12 @@ class Sliders(QWidget):
         self._grid = QWidget()
         self._actions = holding(
             row(
-                label("A preview: tables and exports are unchanged.", quiet=True, wrap=False),
-                STRETCH,
                 button("Reset", self._reset),
                 button("Run with this", self.keep.emit, "Start a new job with these values."),
             )
         )
-        self._layout = column(self._grid, self._actions, margin=4)
+        self._layout = row(self._grid, self._actions, grows=self._grid)
+        self._layout.setContentsMargins(4, 0, 4, 0)
         self.setLayout(self._layout)
         self.hide()
 
@@ -45,7 +44,9 @@ class Sliders(QWidget):
         grid.setContentsMargins(0, 0, 0, 0)
         kind: type = type(settings)
         declared = {item.name: item for item in describe(kind)} if sliders else {}
-        across = 1 if len(sliders) < 3 else 2
+        across, way = 1 if len(sliders) < 3 else 2, QBoxLayout.Direction
+        stack = cast(QBoxLayout, self._actions.layout())
+        stack.setDirection(way.LeftToRight if across == 1 else way.TopToBottom)
         for place, slider in enumerate(sliders):
             setting = declared[slider.setting]
             step = 10.0 ** floor(log10((slider.high - slider.low) / 50))

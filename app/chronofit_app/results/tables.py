@@ -1,14 +1,16 @@
 """The Tables tab."""
 
+import numpy as np
 import pandas as pd
 from PySide6.QtCore import QModelIndex, Signal
-from PySide6.QtWidgets import QComboBox, QWidget
+from PySide6.QtWidgets import QWidget
 
 from chronofit.jobs import Result
+from chronofit.words import count
 from chronofit_app.background import Background
 from chronofit_app.help import flag_link
 from chronofit_app.table_view import TableView
-from chronofit_app.widgets import STRETCH, button, column, label, row
+from chronofit_app.widgets import STRETCH, Combo, button, column, label, row
 
 _SCOPES = {"All rows": "", "Group rows": "group", "Participant rows": "participant"}
 
@@ -18,8 +20,7 @@ class Tables(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self.choice, self.scope, self.view = QComboBox(), QComboBox(), TableView()
-        self.choice.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
+        self.choice, self.scope, self.view = Combo("Table", 14), Combo("Rows", 12), TableView()
         self.scope.addItems(list(_SCOPES))
         self.choice.activated.connect(self._show)
         self.scope.activated.connect(self._show)
@@ -28,8 +29,6 @@ class Tables(QWidget):
         self.copy_apa = button(
             "Copy for Word", self.view.copy_apa, "Rounded, in APA style. Select cells to copy less."
         )
-        self.choice.setAccessibleName("Table")
-        self.scope.setAccessibleName("Rows")
         self.view.activated.connect(self._explain)
         controls = row(self.choice, self.scope, self._note, STRETCH, self.copy, self.copy_apa)
         self.setLayout(column(controls, self.view, margin=4))
@@ -45,8 +44,8 @@ class Tables(QWidget):
     def present(self, result: Result) -> None:
         if self._built and self._built.job is not result.job:
             self._background.cancel()
-            self._built = None
-            self.view.show_frame(pd.DataFrame())
+            self._built, self._frames = None, {}
+            self._show()
         self._wanted = result
         if result is not self._built and not self._background.busy:
             self._built = result
@@ -54,7 +53,7 @@ class Tables(QWidget):
 
     def _fill(self, frames: dict[str, pd.DataFrame]) -> None:
         self._frames = {name: frame for name, frame in frames.items() if len(frame)}
-        if list(self._frames) != [self.choice.itemData(at) for at in range(self.choice.count())]:
+        if list(self._frames) != self.choice.keys:
             before = self.choice.currentData()
             self.choice.clear()
             for name in self._frames:
@@ -69,5 +68,7 @@ class Tables(QWidget):
         self.scope.setEnabled("scope" in frame)
         if "scope" in frame and (scope := _SCOPES[self.scope.currentText()]):
             frame = frame[frame["scope"] == scope]
-        self._note.setText(f"{len(frame):,} rows")
+        elif "scope" in frame:
+            frame = frame.iloc[np.argsort((frame["scope"] != "group").to_numpy(), kind="stable")]
+        self._note.setText(count(len(frame), "row"))
         self.view.show_frame(frame)

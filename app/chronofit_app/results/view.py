@@ -6,7 +6,6 @@ from typing import Any
 from PySide6.QtCore import Signal
 from PySide6.QtGui import QPixmap
 from PySide6.QtWidgets import (
-    QComboBox,
     QGraphicsView,
     QStackedWidget,
     QTabBar,
@@ -22,15 +21,28 @@ from chronofit.results import GROUP, Finding, Section
 from chronofit.settings import as_texts, build
 from chronofit.words import listed, natural_order
 from chronofit_app.background import Background
+from chronofit_app.job_form import departures
 from chronofit_app.job_queue import Entry, State
 from chronofit_app.results.page import Page
 from chronofit_app.results.plot import Plot
 from chronofit_app.results.sliders import Sliders
 from chronofit_app.results.tables import Tables
-from chronofit_app.widgets import STRETCH, button, column, help_button, holding, label, row, tooltip
+from chronofit_app.widgets import (
+    Combo,
+    Line,
+    button,
+    column,
+    help_button,
+    holding,
+    label,
+    row,
+    small_button,
+    tooltip,
+    unmarked,
+)
 
-TABLES = "Tables"
-RESULTS = "Results"
+SCREENING, RESULTS, TABLES = "Screening", "Results", "Tables"
+PREVIEW = "A preview: tables and exports are unchanged."
 
 
 class ResultsView(QWidget):
@@ -38,44 +50,36 @@ class ResultsView(QWidget):
     columns_requested = Signal(object)
     explain = Signal(object)
 
-    def __init__(self) -> None:
+    def __init__(self, screening: QWidget) -> None:
         super().__init__()
         self.entry: Entry | None = None
         self.section: Section | None = None
         self._result: Result | None = None
         self._chosen: str | None = None
         """The participant whom the user picked. Until then the view follows the job."""
-        self._standing: dict[str, QWidget] = {}
+        self._screening = screening
         self.tabs = QTabBar(expanding=False, documentMode=True)
-        self.heading = label(bold=True, wrap=False)
+        self.heading, self.details = label(bold=True, wrap=False), Line(quiet=True)
         self.heading.setMinimumWidth(60)
         self.notice = label()
-        self.notice.setStyleSheet("background: rgba(230, 159, 0, 70); padding: 5px")
-        self.split, self.person = QComboBox(), QComboBox()
-        for combo in (self.split, self.person):
-            # Measuring hundreds of names again as each arrives would stall the window.
-            combo.setSizeAdjustPolicy(
-                QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
-            )
-            combo.setMinimumContentsLength(14)
-        self.split.setAccessibleName("Level of the split")
-        self.person.setAccessibleName("Participant")
+        self.notice.setProperty("notice", True)
+        self.split, self.person = Combo("Level of the split", 14), Combo("Participant", 14)
         self.page, self.sliders, self.tables = Page(), Sliders(), Tables()
         self._stepper = holding(
             row(self._step("◀", -1, "PgUp"), self.person, self._step("▶", 1, "PgDown"))
         )
         self.add_columns = button("Add to data", lambda: self.columns_requested.emit(self._result))
         self.help = help_button(lambda: self.explain.emit(self.entry and self.entry.job.analysis))
-        self._header = holding(
-            row(self.heading, self.help, STRETCH, self.add_columns, self.split, self._stepper)
-        )
+        choices = self.add_columns, self.split, self._stepper
+        header = row(self.heading, self.help, self.details, *choices, grows=self.details)
+        header.setContentsMargins(4, 0, 0, 0)
+        self._header = holding(header)
         self._section_page = holding(column(self.page, self.sliders))
         self._pages = QStackedWidget()
-        self._pages.addWidget(self._section_page)
-        self._pages.addWidget(self.tables)
-        layout = column(self.tabs, self._header, self.notice, self._pages, margin=4)
-        layout.setStretch(3, 1)
-        self.setLayout(layout)
+        for page in (screening, self._section_page, self.tables):
+            self._pages.addWidget(page)
+        parts = self.tabs, self._header, self.notice, self._pages
+        self.setLayout(column(*parts, margin=4, grows=self._pages))
         self._previews = Background(self)
         self._stale = ""
         self.tabs.currentChanged.connect(self._show)
@@ -86,18 +90,14 @@ class ResultsView(QWidget):
         self.refresh()
 
     def _step(self, arrow: str, step: int, key: str) -> QToolButton:
-        widget = QToolButton(autoRaise=True)
-        widget.setText(arrow)
+        tip = f"{'Next' if step > 0 else 'Previous'} participant ({key})"
+        widget = small_button(arrow, lambda: self._pick(self.person.currentIndex() + step), tip)
         widget.setShortcut(key)
-        widget.setToolTip(tooltip(f"{'Next' if step > 0 else 'Previous'} participant ({key})"))
-        widget.clicked.connect(lambda: self._pick(self.person.currentIndex() + step))
         return widget
 
-    def add_standing_tab(self, title: str, page: QWidget) -> None:
-        """A tab about the data, which is there whatever job is shown."""
-        self._standing[title] = page
-        self._pages.addWidget(page)
-        self.refresh()
+    def go_to(self, participant: str) -> None:
+        if participant in self.person.keys:
+            self._pick(self.person.findData(participant))
 
     def open_tab(self, title: str) -> None:
         self.tabs.setCurrentIndex(self._titles().index(title))
@@ -118,7 +118,7 @@ class ResultsView(QWidget):
         return panels(self._result.sections, self.section, figure.name)
 
     def picture(self) -> QPixmap:
-        """A plot of a standing tab as it is on screen: the one under the pointer, or the tab."""
+        """The plot under the pointer as it is on screen, or else the whole tab."""
         page = self._pages.currentWidget() or self
         return next(
             (item for item in page.findChildren(QGraphicsView) if item.underMouse()), page
@@ -126,10 +126,12 @@ class ResultsView(QWidget):
 
     def show_entry(self, entry: Entry | None) -> None:
         if entry is not self.entry:
-            self.entry, self._chosen = entry, None
+            self.entry, self.sliders.values = entry, {}
+            if not entry or all(it.participant != self._chosen for it in entry.result.sections):
+                self._chosen = None
             self.refresh()
-        if entry and self.topic in self._standing:
-            self.tabs.setCurrentIndex(len(self._standing))
+        if entry and self.topic == SCREENING:
+            self.tabs.setCurrentIndex(1)
 
     def mark_stale(self, reason: str) -> None:
         self._stale = reason
@@ -157,15 +159,15 @@ class ResultsView(QWidget):
 
     def _offer(self, sections: tuple[Section, ...], by: str) -> None:
         topics = list(dict.fromkeys(section.topic for section in sections))
-        titles = [*self._standing, *([*topics, TABLES] if topics else [RESULTS])]
+        titles = [SCREENING, *([*topics, TABLES] if topics else [RESULTS])]
         if titles != self._titles():
             before = self.topic
             self.tabs.blockSignals(True)
             while self.tabs.count():
                 self.tabs.removeTab(0)
             for title in titles:
-                self.tabs.setTabData(self.tabs.addTab(title.replace("&", "&&")), title)
-            first = len(self._standing) if self.entry else 0
+                self.tabs.setTabData(self.tabs.addTab(unmarked(title)), title)
+            first = 1 if self.entry else 0
             self.tabs.setCurrentIndex(titles.index(before) if before in titles else first)
             self.tabs.blockSignals(False)
         splits = dict.fromkeys(section.split for section in sections)
@@ -178,13 +180,13 @@ class ResultsView(QWidget):
         self._show()
 
     def _show(self) -> None:
-        standing = self._standing.get(self.topic)
-        self._header.setVisible(not standing and self.entry is not None)
+        self._header.setVisible(self.topic != SCREENING and self.entry is not None)
         self._stepper.setVisible(self.topic != TABLES and self.person.count() > 1)
         self.split.setVisible(self.topic != TABLES and self.split.count() > 1)
         self._show_notice()
-        if standing:
-            self._pages.setCurrentWidget(standing)
+        self._show_details()
+        if self.topic == SCREENING:
+            self._pages.setCurrentWidget(self._screening)
         elif self.topic == TABLES and self._result:
             self._pages.setCurrentWidget(self.tables)
             self.tables.present(self._result)
@@ -192,12 +194,16 @@ class ResultsView(QWidget):
             self._pages.setCurrentWidget(self._section_page)
             self._show_section(self._wanted())
 
+    def _show_details(self) -> None:
+        own = departures(self.entry.job) if self.entry else ""
+        self.details.setText(PREVIEW if self.sliders.values and self.topic != TABLES else own)
+
     def _show_notice(self) -> None:
         entry, text = self.entry, self._stale
         if entry and entry.result.sections and entry.state in (State.CANCELLED, State.FAILED):
             text = f"{entry.state.value}: these results are incomplete. {entry.problem}"
         self.notice.setText(text)
-        self.notice.setVisible(bool(text) and self.topic not in self._standing)
+        self.notice.setVisible(bool(text) and self.topic != SCREENING)
 
     def _wanted(self) -> Section | None:
         here = {
@@ -236,6 +242,7 @@ class ResultsView(QWidget):
         """The preview under way finishes first, so that plots keep moving during a long drag."""
         section, values = self.section, dict(self.sliders.values)
         self.add_columns.setEnabled(not values)  # It adds the job's columns, not the preview's.
+        self._show_details()
         if not section or not self.entry:
             self.page.present([self._absence()])
         elif not values or not section.sliders or not (preview := self.entry.job.analysis.preview):
@@ -275,10 +282,9 @@ def _with(settings: Any, values: dict[str, float]) -> Any:
     return build(type(settings), {**as_texts(settings), **values})
 
 
-def _fill(combo: QComboBox, captions: dict[str, str]) -> None:
+def _fill(combo: Combo, captions: dict[str, str]) -> None:
     """Appends where it can, so that an open list stays put while results stream in."""
-    present = [combo.itemData(place) for place in range(combo.count())]
-    if present != list(captions)[: len(present)]:
+    if combo.keys != list(captions)[: combo.count()]:
         combo.clear()
     for name in list(captions)[combo.count() :]:
         combo.addItem(captions[name], name)

@@ -5,13 +5,7 @@ from functools import partial
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeyEvent, QKeySequence, QShortcut
-from PySide6.QtWidgets import (
-    QMenu,
-    QPushButton,
-    QSizePolicy,
-    QStackedWidget,
-    QWidget,
-)
+from PySide6.QtWidgets import QMenu, QStackedWidget, QWidget
 
 from chronofit.arrays import Ints
 from chronofit.errors import Refusal
@@ -29,7 +23,7 @@ from chronofit_app.screening.controls import CutoffBar, RulesPanel
 from chronofit_app.screening.footer import Footer
 from chronofit_app.screening.people import People
 from chronofit_app.screening.plots import Plots
-from chronofit_app.widgets import STRETCH, button, column, holding, label, row
+from chronofit_app.widgets import STRETCH, Command, Line, button, column, holding, label, row
 from chronofit_app.workspace import Workspace
 
 HINT = "Drag a red line to move a cut-off. Click or lasso trials to exclude or restore them."
@@ -52,12 +46,10 @@ class Board(QWidget):
         self._sheets, self._summaries, self._checks = (Background(self) for _ in range(3))
         self.people, self.plots, self.footer = People(workspace), plots, Footer(workspace)
         self.bar, self.rules = CutoffBar(), RulesPanel()
-        self.status, self.no_rts = label(wrap=False), label(NO_RTS, bold=True)
-        self.status.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
-        self.show_rules = button("Rules", lambda: None, "Outliers by SD or MAD, and fast guesses.")
+        self.status, self.no_rts = Line(quiet=True), label(NO_RTS, bold=True)
+        self.show_rules = button("Rules", tip="Rules for outliers and for fast guesses.")
         self.show_rules.setCheckable(True)
-        self.more = QPushButton("More")
-        self.more.setMenu(self._menu())
+        self.more = Command(self._menu())
         self._tools = holding(row(self.bar, STRETCH, self.show_rules, self.more))
         self._pages = QStackedWidget()
         self._pages.addWidget(self.plots)
@@ -73,7 +65,7 @@ class Board(QWidget):
         self._connect()
 
     def _menu(self) -> QMenu:
-        menu = QMenu(self)
+        menu = QMenu("More", self)
         menu.addAction("Clear this participant's own cut-offs and marks", self.clear_participant)
         menu.addAction("Go back to the default screening for everyone", self.clear_all)
         menu.addSeparator()
@@ -172,19 +164,18 @@ class Board(QWidget):
             self.people.listing.setChecked(False)
             self.setFocus()
 
+    def _aim(self) -> tuple[str, Where, bool]:
+        return self.people.current, self.bar.shown, self.bar.alone
+
     def _request_sheet(self) -> None:
         """The sheet under way finishes first, so that plots keep moving while a key is held."""
         if not (data := self._data) or not data.trials.has("rt_ms") or self._sheets.busy:
             return
-        aim = self.people.current, self.bar.shown, self.bar.alone
+        aim = self._aim()
 
         def show(sheet: Sheet) -> None:
             self._present(sheet)
-            if data is not self._data or aim != (
-                self.people.current,
-                self.bar.shown,
-                self.bar.alone,
-            ):
+            if data is not self._data or aim != self._aim():
                 self._request_sheet()
 
         self._sheets.request(lambda: Sheet(data, *aim), show, self.status.setText)

@@ -1,7 +1,7 @@
 """The cut-off bar and the panel of rules."""
 
 from PySide6.QtCore import QTimer, Signal
-from PySide6.QtWidgets import QComboBox, QLineEdit, QWidget
+from PySide6.QtWidgets import QLineEdit, QWidget
 
 from chronofit.errors import Refusal
 from chronofit.settings import as_text, as_texts, describe
@@ -9,19 +9,10 @@ from chronofit.trials.screening import Screening
 from chronofit.trials.screening.cutoffs import EVERYONE, SIDES, Side, Where
 from chronofit.trials.table import Trials
 from chronofit_app.form import Form
-from chronofit_app.widgets import STRETCH, column, label, row, scrolling, tooltip
+from chronofit_app.widgets import STRETCH, Combo, column, label, row, scrolling, tooltip
 
 TYPING_PAUSE_MS = 600
 _SETTINGS = {item.name: item for item in describe(Screening)}
-
-
-def _combo(letters: int, name: str, tip: str) -> QComboBox:
-    combo = QComboBox()
-    combo.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-    combo.setMinimumContentsLength(letters)
-    combo.setAccessibleName(name)
-    combo.setToolTip(tooltip(tip))
-    return combo
 
 
 class CutoffBar(QWidget):
@@ -35,11 +26,11 @@ class CutoffBar(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.boxes = {side: self._box(side) for side in SIDES}
-        self.subset = _combo(
-            9, "Trials shown", "The trials that are plotted, and that these cut-offs are for."
+        self.subset = Combo(
+            "Trials shown", 9, "The trials that are plotted, and that these cut-offs are for."
         )
-        self.whose = _combo(
-            10, "Whose cut-offs", "A participant's own cut-offs replace those for everyone."
+        self.whose = Combo(
+            "Whose cut-offs", 10, "A participant's own cut-offs replace those for everyone."
         )
         self.whose.addItems(["everyone", "this participant"])
         self._subsets: list[Where] = [EVERYONE]
@@ -78,7 +69,6 @@ class CutoffBar(QWidget):
         self._subsets = list(subsets.values())
         self.subset.clear()
         self.subset.addItems(list(subsets))
-        self.subset.view().setMinimumWidth(self.subset.view().sizeHintForColumn(0) + 24)
 
     def show_cutoff(self, side: Side, ms: float | None, otherwise: float | None = None) -> None:
         """`otherwise` holds if none is set here, and is shown faintly."""

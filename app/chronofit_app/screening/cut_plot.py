@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 import pyqtgraph as pg
-from PySide6.QtCore import QPointF, QRectF, Qt, Signal
+from PySide6.QtCore import QRectF, Qt, Signal
 from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import QSizePolicy
 
@@ -45,15 +45,12 @@ class CutPlot(Plot):
         self.sheet: Sheet | None = None
         super().__init__()
         self.setMinimumSize(200, 130)
-        self.view = self.canvas.getViewBox()
-        self.canvas.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.canvas.getAxis("left").setWidth(self.fontMetrics().horizontalAdvance("00000") + 22)
         self._rt_axis = rt_axis
         self._put_legend_beside_title()
         self.cutoffs: dict[Side, float] = {}
         self.handles = {side: self._handle(side) for side in SIDES}
         self.view.sigTransformChanged.connect(self._place_handles)
-        self.canvas.scene().sigMouseMoved.connect(self._reword)
 
     def _put_legend_beside_title(self) -> None:
         self.title.setWordWrap(False)
@@ -101,19 +98,6 @@ class CutPlot(Plot):
         """Show the cut-offs here. Called for every frame of a drag."""
         self.cutoffs = dict(cutoffs)
         self._place_handles()
-
-    def reading(self, position: QPointF) -> str:
-        """What is under the pointer, or nothing."""
-        return self.readout.text()
-
-    def _reword(self, position: QPointF) -> None:
-        if self.readout.isVisible():
-            text = "" if self.canvas.scene().dragButtons else self.reading(position)
-            self.readout.setVisible(bool(text))
-            self.readout.setText(text)
-            self.readout.adjustSize()
-            left = min(position.x() + 14, self.canvas.width() - self.readout.width())
-            self.readout.move(max(0, int(left)), self.readout.y())
 
     def _reach(self) -> tuple[float, float]:
         low, high = self.view.viewRange()[self._rt_axis]

@@ -19,7 +19,7 @@ class _Bars(Backdrop):
     def paint(self, painter: QPainter, *_: object) -> None:
         place, base = self.view.mapFromView, np.zeros(max(len(self.edges) - 1, 0))
         for colour, counts in self.stacks:
-            ink = theme.colour(colour, 0.85)
+            ink = theme.colour(colour, 0.7 if colour == "ink" else 0.85)
             for at in np.flatnonzero(counts):
                 corner = place(QPointF(self.edges[at], base[at] + counts[at]))
                 bar = QRectF(corner, place(QPointF(self.edges[at + 1], base[at])))

@@ -1,16 +1,19 @@
 """The sentence for the methods section, and the ways to take the screening elsewhere."""
 
+from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QApplication, QFileDialog, QFrame, QPlainTextEdit, QWidget
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QApplication, QPlainTextEdit, QWidget
 
-from chronofit.errors import Refusal
+from chronofit.output.atomic import writing_to
 from chronofit.output.csv import write_table
+from chronofit.output.folder import safe_name
 from chronofit.trials.dataset import Dataset
 from chronofit.trials.screening import table_to_save
 from chronofit.words import count
 from chronofit_app.background import Background
+from chronofit_app.files import save_file
 from chronofit_app.widgets import button, column, row, tell
 from chronofit_app.workspace import Workspace
 
@@ -23,7 +26,6 @@ class Footer(QWidget):
         self._workspace, self._writer = workspace, Background(self)
         self.sentence = QPlainTextEdit(readOnly=True)
         self.sentence.setAccessibleName("Sentence for the methods section")
-        self.sentence.setFrameShape(QFrame.Shape.NoFrame)
         self.sentence.document().setDocumentMargin(3)
         self.copy = button("Copy sentence", self._copy, "For the methods section of a paper.")
         self.save = button(
@@ -48,20 +50,13 @@ class Footer(QWidget):
 
     def _choose_file(self) -> None:
         if data := self._workspace.data:
-            dialog = QFileDialog(self, "Save the screened trials", filter="CSV files (*.csv)")
-            dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
-            dialog.setDefaultSuffix("csv")
-            dialog.selectFile(f"{data.name}_screened.csv")
-            dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-            dialog.fileSelected.connect(lambda name: self.save_to(data, Path(name)))
-            dialog.open()
+            name, save = f"{safe_name(data.name)}_screened.csv", partial(self.save_to, data)
+            save_file(self, "Save the screened trials", save, {"csv": "CSV files"}, name)
 
     def save_to(self, data: Dataset, path: Path) -> None:
         def write() -> str:
-            try:
+            with writing_to(path):
                 write_table(table_to_save(data.chosen, data.screening), path)
-            except OSError as error:
-                raise Refusal(f"Could not write to {path}: {error.strerror}.") from None
             return f"Saved {count(len(data.chosen), 'trial')} to {path.name}."
 
         def report(text: str, problem: str = "") -> None:

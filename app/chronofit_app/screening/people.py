@@ -2,12 +2,12 @@
 
 import numpy as np
 from PySide6.QtCore import QItemSelectionModel, QModelIndex, Signal
-from PySide6.QtWidgets import QCheckBox, QComboBox, QSizePolicy, QToolButton, QWidget
+from PySide6.QtWidgets import QCheckBox, QWidget
 
 from chronofit.trials.screening.overview import Overview
 from chronofit_app.screening.strips import Strips
 from chronofit_app.table_view import TableView
-from chronofit_app.widgets import button, column, label, row, tooltip
+from chronofit_app.widgets import Combo, Line, button, column, row, small_button, tooltip
 from chronofit_app.workspace import Workspace
 
 LONGEST_SHORT_ID = 6
@@ -24,23 +24,18 @@ class People(QWidget):
         self.table.horizontalHeader().setStretchLastSection(True)
         self.table.setSelectionBehavior(TableView.SelectionBehavior.SelectRows)
         self.table.selectionModel().currentRowChanged.connect(self._follow_table)
-        self.person = QComboBox()
-        self.person.setAccessibleName("Participant")
-        self.person.setMaximumWidth(240)
-        self.person.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
-        self.person.setMaxVisibleItems(20)
-        self.verdict = label(wrap=False)
-        self.verdict.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.person, self.verdict = Combo("Participant", 12), Line()
         self.leave_out = QCheckBox("Leave out")
         self.leave_out.setToolTip(tooltip("Leave this participant out of every analysis."))
         self.next_odd = button(
-            "Next odd", self.step_to_odd, "The next participant who stands out (Shift+→)."
+            "Next unusual", self.step_to_odd, "The next participant who stands out (Shift+→)."
         )
-        self.listing = button("Table", lambda: None, "Everyone's measures, in a sortable table.")
+        self.listing = button("Table", tip="Everyone's measures, in a sortable table.")
         self.listing.setCheckable(True)
-        steps = self._stepper("◀", -1), self.person, self._stepper("▶", 1)
-        bar = row(*steps, self.leave_out, self.verdict, self.next_odd, self.listing)
-        bar.setStretch(4, 1)
+        back = small_button("◀", lambda: self.step(-1), "Previous participant (←)")
+        on = small_button("▶", lambda: self.step(1), "Next participant (→)")
+        ends = self.next_odd, self.listing
+        bar = row(back, self.person, on, self.leave_out, self.verdict, *ends, grows=self.verdict)
         layout = column(self.strips, bar)
         layout.setSpacing(4)
         self.setLayout(layout)
@@ -48,13 +43,6 @@ class People(QWidget):
         self.person.currentIndexChanged.connect(self.moved)
         self.strips.chosen.connect(self.go_to)
         self.leave_out.clicked.connect(self._leave_out)
-
-    def _stepper(self, arrow: str, step: int) -> QToolButton:
-        widget = QToolButton(autoRaise=True)
-        widget.setText(arrow)
-        widget.setToolTip("Next participant (→)" if step > 0 else "Previous participant (←)")
-        widget.clicked.connect(lambda: self.step(step))
-        return widget
 
     @property
     def current(self) -> str:
@@ -79,7 +67,8 @@ class People(QWidget):
             self.go_to(self.table.table.cell(index.row(), 0))
 
     def go_to(self, name: str) -> None:
-        self.person.setCurrentIndex(self.names.index(name))
+        if name in self.names:
+            self.person.setCurrentIndex(self.names.index(name))
 
     def step(self, step: int) -> None:
         self.person.setCurrentIndex((self.person.currentIndex() + step) % len(self.names))
@@ -97,8 +86,7 @@ class People(QWidget):
         self.leave_out.setChecked(self.current in self.strips.left_out)
         oddities, odd = overview.oddities(self.person.currentIndex()), int(overview.odd.sum())
         self.verdict.setText(f"⚠ Stands out: {oddities}" if oddities else "")
-        self.verdict.setToolTip(tooltip(self.verdict.text()))
-        self.next_odd.setText(f"Next odd ({odd:,})" if odd else "Nobody odd")
+        self.next_odd.setText(f"Next unusual ({odd:,})" if odd else "Nobody unusual")
         self.next_odd.setEnabled(odd > 0)
         for place in np.flatnonzero(self.table.table.order == self.person.currentIndex()):
             if place != self.table.currentIndex().row():

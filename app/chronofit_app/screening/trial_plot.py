@@ -1,6 +1,5 @@
 """RT against trial number, where trials are clicked or lassoed."""
 
-from html import escape
 from typing import Any
 
 import numpy as np
@@ -71,8 +70,4 @@ def _legend(sheet: Sheet) -> str:
     if np.isnan(sheet.rt_ms).any():
         entries.append(("▬", "faint", "no response"))
     entries += [("○", "faint", f"{reason[:40]} ({number:,})") for reason, number in reasons]
-    return " &nbsp; ".join(
-        f'<nobr><b style="color:{theme.colour(colour).name()}">{sign}</b>'
-        f"&nbsp;{escape(text)}</nobr>"
-        for sign, colour, text in entries
-    )
+    return " &nbsp; ".join(theme.key(*entry) for entry in entries)

@@ -1,0 +1,68 @@
+"""File dialogs. None blocks the event loop, and each starts where the user last worked."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QFileDialog, QWidget
+
+from chronofit.trials.importing.formats import SUFFIXES
+
+DATA = f"Data files ({' '.join('*' + suffix for suffix in SUFFIXES)});;All files (*)"
+
+Chosen = Callable[[Path], object]
+
+
+@dataclass
+class _Place:
+    folder: Path = field(default_factory=Path.cwd)
+
+    def visit(self, path: Path) -> Path:
+        """For a folder too this is its parent, so that results do not land among raw files."""
+        self.folder = path.absolute().parent
+        return path
+
+
+last = _Place()
+
+
+def filters(kinds: Mapping[str, str]) -> str:
+    """From a description of each suffix."""
+    return ";;".join(f"{text} (*.{suffix})" for suffix, text in kinds.items())
+
+
+def open_files(parent: QWidget, title: str, chosen: Callable[[list[Path]], object]) -> None:
+    dialog = _dialog(parent, title, QFileDialog.FileMode.ExistingFiles, DATA)
+    dialog.filesSelected.connect(lambda names: chosen([last.visit(Path(name)) for name in names]))
+    dialog.open()
+
+
+def open_file(parent: QWidget, title: str, chosen: Chosen, kinds: str = DATA) -> None:
+    _ask(_dialog(parent, title, QFileDialog.FileMode.ExistingFile, kinds), chosen)
+
+
+def open_folder(parent: QWidget, title: str, chosen: Chosen) -> None:
+    _ask(_dialog(parent, title, QFileDialog.FileMode.Directory, ""), chosen)
+
+
+def save_file(
+    parent: QWidget, title: str, chosen: Chosen, kinds: Mapping[str, str], name: str | Path
+) -> None:
+    dialog = _dialog(parent, title, QFileDialog.FileMode.AnyFile, filters(kinds))
+    dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+    dialog.setDefaultSuffix(next(iter(kinds)))
+    dialog.selectFile(str(last.folder / name))
+    _ask(dialog, chosen)
+
+
+def _dialog(parent: QWidget, title: str, mode: QFileDialog.FileMode, kinds: str) -> QFileDialog:
+    dialog = QFileDialog(parent, title, str(last.folder), kinds)
+    dialog.setFileMode(mode)
+    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    return dialog
+
+
+def _ask(dialog: QFileDialog, chosen: Chosen) -> None:
+    dialog.fileSelected.connect(lambda name: chosen(last.visit(Path(name))))
+    dialog.open()

@@ -23,6 +23,8 @@ NO_SPREAD = 0.02
 """Below this, in scales, a spread's square is so small that it counts as none."""
 SHORT_RIDGE, WIDEST_SLICE = 0.05, 0.32
 """In scales: a standard error below which the curvature is enough, and the longest step."""
+FAR_STEP = 1 / 8
+"""Far along a flat ridge, a step may be this share of the way from the maximum."""
 DEEPEST = 4.0
 """A ridge is followed until the log-likelihood has fallen by this much."""
 
@@ -134,7 +136,8 @@ def _follow(
             return
         yield top
         if last.loglik - top.loglik < 0.4:
-            step = min(max(1.5 * step, -most), most)
+            longest = max(most, FAR_STEP * abs(there - float(row @ best.coefficients)))
+            step = min(max(1.5 * step, -longest), longest)
         last, trend = top, (top.coefficients - last.coefficients) / (there - here)
 
 

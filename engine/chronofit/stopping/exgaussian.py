@@ -39,22 +39,35 @@ def _exgaussian(x: float, mu: float, sigma: float, tau: float, out: Floats) -> N
 
 
 @kernel
-def _stop_wins(delay: float, values: Floats, go: Floats, stop: Floats, slopes: Floats) -> float:
-    """The integral of the stop density times the go survival, and its slopes by the six times."""
-    mu, sigma, tau, total = values[3], values[4], values[5], 0.0
+def _stop_nodes(mu: float, sigma: float, tau: float) -> Floats:
+    """A row for each node of an integral over stop times: its time, its mass and three slopes."""
+    found, stop = np.zeros((2 * PANELS * len(_NODES), 5)), np.zeros((2, 4))
     for panel in range(2 * PANELS):
         low, width = mu + (2 * panel - PANELS) * sigma, 2 * sigma
         if panel >= PANELS:
             width = tau / 4 * 2.0 ** (panel - PANELS)
             low = mu + PANELS * sigma + width - tau / 4
         for node in range(len(_NODES)):
-            u, weight = low + width * (1 + _NODES[node]) / 2, width * _WEIGHTS[node] / 2
-            _exgaussian(u + delay, values[0], values[1], values[2], go)
-            _exgaussian(u, mu, sigma, tau, stop)
-            total += weight * stop[0, 0] * go[1, 0]
-            for i in range(3):
-                slopes[i] += weight * stop[0, 0] * go[1, 1 + i]
-                slopes[3 + i] += weight * stop[0, 1 + i] * go[1, 0]
+            row = panel * len(_NODES) + node
+            found[row, 0] = low + width * (1 + _NODES[node]) / 2
+            _exgaussian(found[row, 0], mu, sigma, tau, stop)
+            for i in range(4):
+                found[row, 1 + i] = width * _WEIGHTS[node] / 2 * stop[0, i]
+    return found
+
+
+@kernel
+def _stop_wins(delay: float, values: Floats, nodes: Floats, go: Floats, slopes: Floats) -> float:
+    """The integral of the stop density times the go survival, and its slopes by the six times."""
+    total = 0.0
+    for row in range(len(nodes)):
+        _exgaussian(nodes[row, 0] + delay, values[0], values[1], values[2], go)
+        total += nodes[row, 1] * go[1, 0]
+        for i in range(3):
+            slopes[i] += nodes[row, 1] * go[1, 1 + i]
+            slopes[3 + i] += nodes[row, 2 + i] * go[1, 0]
+        if go[1, 0] < 1e-16:
+            break
     return total
 
 
@@ -70,10 +83,11 @@ def race_terms(
     tf, gf = values[6], values[7]
     terms, slopes = np.zeros(len(rt_ms)), np.zeros((len(rt_ms), 8))
     go, stop = np.zeros((2, 4)), np.zeros((2, 4))
+    nodes = _stop_nodes(values[3], values[4], values[5])
     for trial in range(len(rt_ms)):
         x, delay, own = rt_ms[trial], delay_ms[trial], slopes[trial]
         if isnan(x):
-            wins = 0.0 if isnan(delay) else _stop_wins(delay, values, go, stop, own)
+            wins = 0.0 if isnan(delay) else _stop_wins(delay, values, nodes, go, own)
             for i in range(6):
                 own[i] *= (1 - gf) * (1 - tf)
             own[6], own[7] = -(1 - gf) * wins, 1 - (1 - tf) * wins

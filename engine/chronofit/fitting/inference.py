@@ -11,6 +11,7 @@ from chronofit.arrays import Floats
 LEVEL = 0.05
 """Of every test, and one minus the coverage of every interval."""
 Z95 = float(special.ndtri(1 - LEVEL / 2))
+ROUNDING = 1e-11
 
 
 class Mean(NamedTuple):
@@ -44,7 +45,9 @@ def mean_of(values: Floats) -> Mean:
     known = values[np.isfinite(values)]
     if len(known) < 2:
         return Mean(float(known[0]) if len(known) else nan, nan, nan)
-    return Mean(float(known.mean()), float(known.std(ddof=1) / len(known) ** 0.5), len(known) - 1)
+    # Equal values can have an SD of rounding errors, against which anything is significant.
+    sd = float(known.std(ddof=1)) if np.ptp(known) > ROUNDING * np.abs(known).max() else 0.0
+    return Mean(float(known.mean()), sd / len(known) ** 0.5, len(known) - 1)
 
 
 def difference(first: Floats, second: Floats, *, pooled: bool = False) -> Mean:
@@ -57,6 +60,14 @@ def difference(first: Floats, second: Floats, *, pooled: bool = False) -> Mean:
     variance = a.se**2 + b.se**2
     df = variance**2 / (a.se**4 / a.df + b.se**4 / b.df) if variance > 0 else nan
     return Mean(a.estimate - b.estimate, variance**0.5, df)
+
+
+def wilson(shares: Floats, sizes: Floats | float) -> tuple[Floats, Floats]:
+    """Wilson's interval for each observed share."""
+    prior = Z95**2 / sizes
+    middle = (shares + prior / 2) / (1 + prior)
+    half = np.sqrt(prior * shares * (1 - shares) + prior**2 / 4) / (1 + prior)
+    return middle - half, middle + half
 
 
 def holm(p: Floats) -> Floats:

@@ -14,24 +14,30 @@ from chronofit.results import Estimate, Finding
 from chronofit.words import count, listed
 
 MOST_WORDED = 6
+MOST_UNKNOWN = 0.5
+"""If more of the group than this has no value, those who have one are no fair sample."""
 LEFT_OUT = ": left out as "
 
 
-def group_estimates(people: Iterable[Sequence[Estimate]]) -> list[Estimate]:
+def group_estimates(
+    people: Iterable[Sequence[Estimate]], most_unknown: float = MOST_UNKNOWN
+) -> list[Estimate]:
     """The mean over participants of each estimate, with a t interval."""
     found: dict[str, dict[str, list[Estimate]]] = defaultdict(lambda: defaultdict(list))
     for estimates in people:
         for item in estimates:
             found[item.parameter][item.condition].append(item)
-    return [_mean(items) for conditions in found.values() for items in conditions.values()]
+    return [
+        _mean(items, most_unknown) for conditions in found.values() for items in conditions.values()
+    ]
 
 
-def _mean(items: Sequence[Estimate]) -> Estimate:
+def _mean(items: Sequence[Estimate], most_unknown: float) -> Estimate:
     first, values = items[0], np.array([item.estimate for item in items])
     names = first.model, first.parameter
     if all(FIXED in item.flags for item in items) and np.ptp(values) == 0:
         return first
-    mean = mean_of(values)
+    mean = mean_of(values[:0] if np.isnan(values).mean() > most_unknown else values)
     tally = Counter(flag for item in items for flag in item.flags)
     flags = tuple(
         f"{number} of {len(items)}{LEFT_OUT if flag == NOT_DETERMINED else ': '}{flag}"
@@ -50,13 +56,18 @@ def in_words(estimates: Sequence[Estimate]) -> str:
         own = [item for item in estimates if item.parameter == name]
         if all(FIXED in item.flags and item.estimate == 0 for item in own):
             continue
+        if all(isnan(item.estimate) for item in own):
+            phrases.append(f"{name} unknown")
+            continue
         values = []
         for item in own[:MOST_WORDED]:
             lost = [
                 flag.partition(LEFT_OUT)[0] + " unknown" for flag in item.flags if LEFT_OUT in flag
             ]
             notes = ", ".join(filter(None, [item.condition, FIXED * (FIXED in item.flags), *lost]))
-            number = "unknown" if isnan(item.estimate) else f"{item.estimate:.3g}"
+            number = f"{item.estimate:.3g}"
+            if isnan(item.estimate):
+                number, notes = "unknown", item.condition
             values.append(f"{number} ({notes})" if notes else number)
         phrases.append(f"{name} = {', '.join(values)}{', …' * (len(own) > MOST_WORDED)}")
     return "; ".join(phrases) + "."
@@ -70,13 +81,19 @@ def _sentence(clauses: Sequence[str]) -> str:
 def doubts(estimates: Sequence[Estimate], flags: Sequence[str]) -> list[Finding]:
     """What a reader should know before using one participant's estimates."""
     found = []
-    if flags:
-        found.append(Finding("Treat this fit with care.", _sentence(flags), "doubt"))
+    if whole := [flag for flag in flags if flag != NOT_DETERMINED]:
+        found.append(Finding("Treat this fit with care.", _sentence(whole), "doubt"))
     for flag in (NOT_DETERMINED, POORLY_DETERMINED):
         if names := dict.fromkeys(item.parameter for item in estimates if flag in item.flags):
             advice = "Hold a parameter, let fewer vary, or use more trials."
             found.append(Finding(f"{flag.capitalize()}: {listed(names)}.", advice, "doubt"))
     return found
+
+
+def without_means(means: Sequence[Estimate]) -> list[Finding]:
+    names = dict.fromkeys(item.parameter for item in means if isnan(item.estimate))
+    advice = "Too few participants' data settle these. Hold some of them, or use more trials."
+    return [Finding(f"No group mean: {listed(names)}.", advice, "doubt")] * bool(names)
 
 
 def group_doubts(flags: Mapping[str, Sequence[str]], people: int) -> list[Finding]:

@@ -1,7 +1,7 @@
 """What the data hold: counts, errors and omissions by trial type and delay, and mean RTs."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from math import exp, nan
 
@@ -10,6 +10,7 @@ import numpy as np
 from chronofit.arrays import Floats, Ints, Mask
 from chronofit.figures import IGNORE_COLOUR, STOP_COLOUR, Axis, Figure, Layer, layer
 from chronofit.fitting.inference import LEVEL, Mean, difference, mean_of, t_test_log_bf10
+from chronofit.fitting.times import EXTREME, extreme, extreme_finding
 from chronofit.monitor import Monitor
 from chronofit.results import Finding, Row, Section, Test
 from chronofit.stopping.delays import Delays, find_delays
@@ -60,9 +61,9 @@ def overview(trials: Trials, settings: DelaySettings, monitor: Monitor, *, test:
 
     def describe(rows: Ints, _: np.random.Generator) -> tuple[Section, Cells]:
         own = cells(rows)
-        return _section([own], rule, test), own
+        return _section({"this participant": own}, rule, test), own
 
-    people = list(monitor.each(TOPIC, describe, trials.people).values())
+    people = monitor.each(TOPIC, describe, trials.people)
     monitor.publish(_section(people, rule, test, group=True))
 
 
@@ -94,8 +95,10 @@ def _mean(values: Floats) -> float:
     return float(values.mean()) if len(values) else nan
 
 
-def _section(people: Sequence[Cells], rule: str, test: bool, group: bool = False) -> Section:
+def _section(named: Mapping[str, Cells], rule: str, test: bool, group: bool = False) -> Section:
     """A group's means are means of its participants' means."""
+    people = list(named.values())
+    strays = [name for name, own in named.items() if extreme(*(it.rt_ms for it in own.values()))]
     rows: list[Row] = []
     times: dict[tuple[str, str], Floats] = {}
     silences: dict[tuple[str, str], Floats] = {}
@@ -119,7 +122,10 @@ def _section(people: Sequence[Cells], rule: str, test: bool, group: bool = False
             }
         )
     findings, tests = _slowing(people) if test else ([], [])
-    findings += _losses(people, rule, group)
+    tests = [
+        replace(row, verdict=f"{row.verdict} But {EXTREME}.") if strays else row for row in tests
+    ]
+    findings = [*extreme_finding(strays), *findings, *_losses(people, rule, group)]
     figures = [
         Figure(name, title, DELAY, axis, _against_delay(samples, delay_of))
         for name, title, axis, samples in (

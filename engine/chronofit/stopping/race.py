@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from math import exp, nan, sqrt
+from typing import Literal
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from chronofit.arrays import Floats
 from chronofit.errors import Refusal
 from chronofit.figures import Axis, Figure, Layer, layer
 from chronofit.fitting.inference import LEVEL, Mean, holm
+from chronofit.fitting.times import require_variation, vary
 from chronofit.jit import kernel
 from chronofit.monitor import Monitor
 from chronofit.results import Finding, Section, Test
@@ -66,6 +68,7 @@ def check_race(trials: Trials, settings: DelaySettings, monitor: Monitor) -> Non
                 f"The race check needs at least {FEWEST_GO} go responses and a failed stop. "
                 f"There are {len(person.go_ms)} and {len(person.rt_ms)}."
             )
+        require_variation(person.go_ms, "go RTs")
         own = {level: results[person, level] for level in _testable(person)}
         violated = any(p < LEVEL for *_, p in own.values())
         return _person_section(study, person, own, len(cells)), (person, violated)
@@ -75,7 +78,7 @@ def check_race(trials: Trials, settings: DelaySettings, monitor: Monitor) -> Non
 
 
 def _testable(person: Person) -> list[int]:
-    enough = len(person.go_ms) >= FEWEST_GO
+    enough = len(person.go_ms) >= FEWEST_GO and vary(person.go_ms)
     return [level for level in person.levels if enough and len(person.at(level)) >= FEWEST_FAILED]
 
 
@@ -103,8 +106,8 @@ def _person_section(
 
     means = (
         f"Failed stops average {person.rt_ms.mean():.0f} ms and go responses "
-        f"{person.go_ms.mean():.0f} ms. One-sided Smirnov tests, corrected for all "
-        f"{count(tests, 'test')} of the study."
+        f"{person.go_ms.mean():.0f} ms. One-sided Smirnov tests, corrected for the "
+        f"study's {count(tests, 'test')}."
     )
     if where("violated"):
         finding = Finding(f"The race inequality is violated ({where('violated')}).", means, "doubt")
@@ -226,5 +229,10 @@ def _group_finding(
         )
         return Finding("The race inequality is violated in the group.", where + detail, "doubt")
     if all(np.isnan(row.p) for row in rows.values()):
-        return Finding("A group test needs two participants or more.", detail)
+        tone: Literal["plain", "doubt"] = "doubt" if violators else "plain"
+        return Finding("A group test needs two participants or more.", detail, tone)
+    if violators:
+        who = count(len(violators), "participant")
+        headline = f"The race inequality is violated in {who}, but not significantly in the group."
+        return Finding(headline, detail, "doubt")
     return Finding("The group shows no significant violation of the race inequality.", detail)

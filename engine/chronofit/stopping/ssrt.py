@@ -12,9 +12,10 @@ from chronofit.arrays import Floats, Ints, Mask
 from chronofit.errors import Refusal
 from chronofit.figures import STOP_COLOUR, Axis, Figure, Layer, layer
 from chronofit.fitting.fitted import NOT_DETERMINED
-from chronofit.fitting.inference import Z95, mean_of
+from chronofit.fitting.inference import mean_of, wilson
 from chronofit.fitting.resampling import FEWEST_PEOPLE, bootstrap, percentile_interval
 from chronofit.fitting.summary import group_estimates
+from chronofit.fitting.times import EXTREME, extreme, require_variation
 from chronofit.monitor import Monitor
 from chronofit.results import Estimate, Finding, Row, Section
 from chronofit.settings import Settings
@@ -22,7 +23,7 @@ from chronofit.stopping.delays import Delays, find_delays
 from chronofit.stopping.plots import CUMULATIVE, DELAY, cdf_steps, means_with_intervals, rt_axis
 from chronofit.trials.screening.reasons import BY_EYE, by_rt_rule
 from chronofit.trials.table import Trials
-from chronofit.words import count, listed
+from chronofit.words import count
 
 TOPIC = "SSRT"
 FEWEST_GO, FEWEST_STOP, ENOUGH_STOP, FEWEST_AT_DELAY = 10, 5, 50, 10
@@ -119,6 +120,7 @@ def _person(
             f"SSRT needs at least {FEWEST_GO} go responses and {FEWEST_STOP} stop trials with a "
             f"delay. There are {len(answered)} and {len(own.stop_ms)}."
         )
+    require_variation(answered, "go RTs")
     responded, level = np.isfinite(own.stop_ms), delays.levels(own.delay_ms)
     failed, p_respond = own.failed_ms, float(responded.mean())
     levels = {at: np.flatnonzero(level == at) for at in map(int, np.unique(level))}
@@ -144,10 +146,10 @@ def _person(
         interval = percentile_interval(draws[:, at], runs)
         return Estimate(model, "ssrt", values[at], condition, *interval, "ms", flags)
 
-    untracked = [UNTRACKED] * (abs(p_respond - 0.5) > 0.1)
+    unfit = [UNTRACKED] * (abs(p_respond - 0.5) > 0.1) + [EXTREME] * extreme(answered)
     estimates = [
         estimate(1, "integration", "", p_respond, *checks),
-        estimate(0, "mean", "", p_respond, *checks, *untracked),
+        estimate(0, "mean", "", p_respond, *checks, *unfit),
     ]
     inhibition = np.full((len(delays.names), 2), nan)
     for place, (at, rows) in enumerate(levels.items(), 2):
@@ -173,7 +175,7 @@ def _person(
     )
     findings = [_headline("SSRT", estimates, detail)]
     if checks:
-        findings.append(Finding(f"Fails the consensus checks: {listed(checks)}.", tone="doubt"))
+        findings.append(Finding(f"Fails the consensus checks: {'; '.join(checks)}.", tone="doubt"))
     figures = _person_figures(own, answered, estimates[0].estimate)
     section = Section(TOPIC, "", findings, figures, estimates, tables={"ssrt_checks": [row]})
     return section, _Outcome(estimates, checks, inhibition)
@@ -185,6 +187,8 @@ def _headline(name: str, estimates: Sequence[Estimate], detail: str) -> Finding:
         return Finding("These data do not determine SSRT.", detail, "doubt")
     interval = "" if isnan(main.lower) else f" (95% interval {main.lower:.0f} to {main.upper:.0f})"
     headline = f"{name} = {main.estimate:.0f} ms{interval} by integration."
+    if isnan(by_mean.estimate) or any(EXTREME in flag for flag in by_mean.flags):
+        return Finding(headline, detail)
     return Finding(headline, f"The mean method gives {by_mean.estimate:.0f} ms. {detail}")
 
 
@@ -194,9 +198,7 @@ def inhibition_points(delay_ms: Floats, rt_ms: Floats) -> Layer:
     if len(n) > MOST_DELAYS_SHOWN:
         _, which, n = np.unique(delay_ms // 50, return_inverse=True, return_counts=True)
     x, p = np.bincount(which, delay_ms) / n, np.bincount(which, np.isfinite(rt_ms)) / n
-    centre = (p + Z95**2 / (2 * n)) / (1 + Z95**2 / n)
-    half = Z95 * np.sqrt(p * (1 - p) / n + Z95**2 / (4 * n**2)) / (1 + Z95**2 / n)
-    return layer("points", "Observed", x, p, STOP_COLOUR, interval=(centre - half, centre + half))
+    return layer("points", "Observed", x, p, STOP_COLOUR, interval=wilson(p, n))
 
 
 def _person_figures(own: Stopping, go_ms: Floats, ssrt_ms: float) -> list[Figure]:
@@ -226,8 +228,8 @@ def run_ssrt(trials: Trials, settings: Settings, monitor: Monitor) -> None:
     ]
     ssrt = np.array([own.estimates[0].estimate for own in people.values()])
     passing = np.array([not own.checks for own in people.values()])
-    known = count(int(np.isfinite(ssrt).sum()), "participant")
-    detail = f"Of {known}, out of {len(trials.people)}. {delays.rule}"
+    everyone = count(len(trials.people), "participant")
+    detail = f"SSRT is known for {np.isfinite(ssrt).sum():,} of {everyone}. {delays.rule}"
     findings = [_headline("Mean SSRT", estimates, detail)]
     if not passing.all():
         tally = Counter(flag for own in people.values() for flag in own.checks)
@@ -236,7 +238,7 @@ def run_ssrt(trials: Trials, settings: Settings, monitor: Monitor) -> None:
             clean = group_estimates([own.estimates[0]] for own in people.values() if not own.checks)
             estimates.append(replace(clean[0], condition=PASSING))
             detail += f" The other {passing.sum()} average {clean[0].estimate:.0f} ms."
-        headline = f"{(~passing).sum()} of {len(people)} fail a consensus check."
+        headline = f"A consensus check fails for {(~passing).sum()} of {len(people)}."
         findings.append(Finding(headline, detail, "doubt"))
     if spared := sum(own.spared for own in given.values()):
         why = "The consensus rule needs every go trial and every failed stop, however fast or slow."

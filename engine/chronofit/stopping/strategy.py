@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 from functools import partial
-from math import exp, isnan, log, nan
+from math import exp, log, nan
 
 import numpy as np
 
@@ -11,6 +11,8 @@ from chronofit.arrays import Floats
 from chronofit.errors import Refusal
 from chronofit.figures import IGNORE_COLOUR, STOP_COLOUR, Axis, Figure, layer
 from chronofit.fitting.inference import difference, t_test_log_bf10
+from chronofit.fitting.summary import doubts
+from chronofit.fitting.times import EXTREME, extreme, extreme_finding, require_variation
 from chronofit.monitor import Monitor
 from chronofit.results import Estimate, Finding, Section, Test
 from chronofit.settings import Settings, setting
@@ -45,6 +47,7 @@ class StrategySettings(Settings):
 class _Classified:
     strategy: str
     weak: bool
+    flags: tuple[str, ...]
     faster_ms: float
     slower_ms: float
 
@@ -58,24 +61,24 @@ def _person(
             f"A strategy needs {FEWEST} each of correct go responses, failed stops and correct "
             f"ignore responses. There are {listed(map(len, samples))}."
         )
+    require_variation(go, "go RTs")
+    flags = (EXTREME,) * extreme(*samples)
     tests, estimates, holds, weak = [], [], [], False
     for name, parameter, first, second in (
         ("failed-stop-faster", "go_minus_failed_stop", go, failed),
         ("ignore-slower", "ignore_minus_go", ignore, go),
     ):
         gap = difference(first, second, pooled=True)
-        if isnan(gap.t):
-            raise Refusal("The RTs are all the same, so they cannot be compared.")
         log_bf10 = t_test_log_bf10(gap.t, len(first), len(second), settings.prior_scale)
         holds.append(gap.t > 0 and log_bf10 > log(settings.evidence))
         weak |= abs(log_bf10) < log(WEAK)
         verdict = "yes" if holds[-1] else "no"
         tests.append(Test(name, verdict, "", gap.t, gap.df, nan, gap.p, exp(-log_bf10)))
         estimates.append(
-            Estimate("strategy", parameter, gap.estimate, "", gap.se, *gap.interval, "ms")
+            Estimate("strategy", parameter, gap.estimate, "", gap.se, *gap.interval, "ms", flags)
         )
     strategy = STRATEGIES[holds[0], holds[1]]
-    outcome = _Classified(strategy, weak, *(item.estimate for item in estimates))
+    outcome = _Classified(strategy, weak, flags, *(item.estimate for item in estimates))
     findings = [
         Finding(
             f"{strategy.capitalize()}.",
@@ -86,13 +89,17 @@ def _person(
     if weak:
         why = f"A Bayes factor lies between 1/{WEAK:g} and {WEAK:g}."
         findings.append(Finding("The evidence for this class is weak.", why, "doubt"))
+    findings += doubts((), flags)
     curves = (
         cdf_steps("Go", go, "ink"),
         cdf_steps("Failed stop", failed, STOP_COLOUR),
         cdf_steps("Ignore", ignore, IGNORE_COLOUR),
     )
     figure = Figure("strategy_cdfs", "CDFs by trial type", rt_axis(*samples), CUMULATIVE, curves)
-    row: dict[str, object] = {"strategy": strategy, "flags": "weak evidence" * weak}
+    row: dict[str, object] = {
+        "strategy": strategy,
+        "flags": "; ".join(("weak evidence",) * weak + flags),
+    }
     row |= {f"{kind}_responses": len(own) for kind, own in zip(TRIAL_TYPES, samples, strict=True)}
     tests.insert(0, Test("strategy", strategy))
     section = Section(TOPIC, "", findings, [figure], estimates, (), tests, {"strategies": [row]})
@@ -107,14 +114,19 @@ def classify(trials: Trials, settings: StrategySettings, monitor: Monitor) -> No
     }
     people = monitor.each(TOPIC, partial(_person, settings), samples)
     tally = Counter(own.strategy for own in people.values()).most_common()
-    absent = len(samples) - len(people)
-    weak = sum(own.weak for own in people.values())
-    finding = Finding(
-        f"Of {count(len(people), 'participant')}: {listed(f'{n} {name}' for name, n in tally)}.",
+    absent, weak = len(samples) - len(people), sum(own.weak for own in people.values())
+    notes = {
         f"For {weak} of them a Bayes factor lies between 1/{WEAK:g} and {WEAK:g}, so the class is "
-        "uncertain. 'Dependent' rests on not finding a difference, which few failed stops also "
-        "cause." + f" {absent} could not be analysed." * (absent > 0),
-    )
+        "uncertain.": weak,
+        "'Dependent' rests on not finding a difference, which few failed stops also cause.": (
+            STRATEGIES[False, True] in dict(tally)
+        ),
+        f"{absent} could not be analysed.": absent,
+    }
+    classes = listed(f"{number} {name}" for name, number in tally)
+    detail = " ".join(note for note, applies in notes.items() if applies)
+    findings = [Finding(f"Of {count(len(people), 'participant')}: {classes}.", detail)]
+    findings += extreme_finding([name for name, own in people.items() if own.flags])
     layers = [layer("horizontal", "", nan, 0, "faint"), layer("vertical", "", 0, nan, "faint")]
     for colour, strategy in enumerate(STRATEGIES.values()):
         if own := {name: it for name, it in people.items() if it.strategy == strategy}:
@@ -122,4 +134,4 @@ def classify(trials: Trials, settings: StrategySettings, monitor: Monitor) -> No
             layers.append(layer("points", strategy.capitalize(), x, y, colour, names=tuple(own)))
     axes = Axis("Go minus failed-stop RT", "ms"), Axis("Ignore minus go RT", "ms")
     figure = Figure("strategies", "Each participant's two differences", *axes, tuple(layers))
-    monitor.publish(Section(TOPIC, findings=[finding], figures=[figure]))
+    monitor.publish(Section(TOPIC, findings=findings, figures=[figure]))

@@ -12,6 +12,7 @@ from chronofit.errors import Refusal
 from chronofit.figures import Axis
 from chronofit.fitting.inference import LEVEL, anova_bf01, repeated_anova
 from chronofit.fitting.resampling import FEWEST_RESAMPLES, simulated_p
+from chronofit.fitting.times import extreme, require_variation
 from chronofit.monitor import Monitor, checkpoint
 from chronofit.results import GROUP, Finding, Row, Section, Slider, Test
 from chronofit.settings import setting
@@ -94,7 +95,7 @@ def _levels(study: Study) -> list[int]:
         raise Refusal(
             f"The fixed-point test needs ignore trials at {FEWEST_LEVELS} or more delays, with at "
             f"least {FEWEST_TRIALS} usable responses for each participant at each. These data "
-            f"have {count(len(levels), 'such delay')}."
+            f"have that at {len(levels) or 'none'}."
         )
     return list(levels)
 
@@ -105,6 +106,12 @@ def _cross(study: Study, levels: list[int], settings: FixedPointSettings, one: P
         raise Refusal(
             f"The fixed-point test needs {FEWEST_TRIALS} usable ignore responses at every delay, "
             f"and there are fewer at: {listed(few)}."
+        )
+    require_variation(one.rt_ms, "ignore RTs")
+    if extreme(one.rt_ms):
+        raise Refusal(
+            "A few ignore RTs lie so far out that the others fall between the points of the grid, "
+            "or under one bandwidth. Screen them out."
         )
     rule = crossings.by_classic_rule if settings.rule == "classic" else crossings.by_default_rule
     crossed = rule(samples, settings.bandwidth, settings.points)

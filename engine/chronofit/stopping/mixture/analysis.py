@@ -8,6 +8,7 @@ import numpy as np
 from chronofit.arrays import Floats
 from chronofit.errors import Refusal
 from chronofit.fitting.resampling import FEWEST_PEOPLE, FEWEST_RESAMPLES, batches
+from chronofit.fitting.times import require_variation
 from chronofit.monitor import Monitor
 from chronofit.results import GROUP, Finding, Section
 from chronofit.stopping.mixture.by_likelihood import ByLikelihood
@@ -56,6 +57,8 @@ class _Model:
                 f"The models need at least {FEWEST_GO} go and {FEWEST_IGNORE} ignore responses "
                 f"that are usable. There are {len(person.go_ms)} and {len(person.rt_ms)}."
             )
+        require_variation(person.go_ms, "go RTs")
+        require_variation(person.rt_ms, "ignore RTs")
         if self.name == "mms" and self.settings.method == "moments" and len(person.levels) < 2:
             raise Refusal("MMS by moments needs ignore trials at two or more delays.")
         report = self._report(name, [person])

@@ -11,6 +11,7 @@ from chronofit.arrays import Floats, Ints
 from chronofit.fitting.fitted import AT_LIMIT, FIXED, NOT_DETERMINED
 from chronofit.fitting.inference import LEVEL
 from chronofit.fitting.resampling import bootstrap
+from chronofit.fitting.times import EXTREME, extreme
 from chronofit.results import Estimate, Fit
 from chronofit.stopping.mixture.estimation import (
     ALPHA_AT_BOUND,
@@ -73,6 +74,9 @@ class ByMoments(Estimation):
         else:
             flags = () if fixed is not None else self._flags()
             self.estimates = self._mms_estimates(names, flags, fixed is not None)
+        if any(extreme(one.go_ms, one.rt_ms) for one in people):
+            flags += (EXTREME,)
+            self.estimates = [replace(it, flags=(*it.flags, EXTREME)) for it in self.estimates]
         trials = sum(len(one.go_ms) + len(one.rt_ms) for one in people)
         free = sum(FIXED not in item.flags for item in self.estimates)
         self.fit = Fit(model, trials, free, flags=flags)

@@ -10,6 +10,7 @@ from chronofit.arrays import Floats
 from chronofit.fitting.fitted import FIXED
 from chronofit.fitting.inference import LEVEL, Mean, difference, mean_of
 from chronofit.fitting.resampling import simulated_p
+from chronofit.fitting.summary import doubts
 from chronofit.results import Estimate, Finding, Section, Test
 from chronofit.stopping.mixture import figures
 from chronofit.stopping.mixture.estimation import ALPHA_AT_BOUND, Estimation, withheld
@@ -66,7 +67,8 @@ class Report:
         drawn = [self.cdfs, *figures.delay_figure(by_delay, estimates, self.delay_ms, delays.names)]
         findings = _describe(estimation, estimates)
         if astray:
-            seen = listed(f"{ms:.0f} ms at {name}" for name, ms in astray.items())
+            labels = dict(zip(delays.names, delays.labels, strict=True))
+            seen = listed(f"{ms:.0f} ms ({labels[name]} delay)" for name, ms in astray.items())
             headline = "Some fitted shifts are far from the observed slowing."
             findings.append(Finding(headline, f"Mean ignore minus go RT is {seen}.", "doubt"))
         if estimation.model == "qms":
@@ -129,14 +131,14 @@ def _describe(estimation: Estimation, estimates: Sequence[Estimate]) -> list[Fin
         why = "; ".join(dict.fromkeys(flag.split(": ")[-1] for flag in flags or estimates[0].flags))
         headline = f"These data do not determine the parameters of {TITLES[model]}."
         return [Finding(headline, f"{why[0].upper()}{why[1:]}.", "doubt")]
+    care = [flag for flag in flags if flag != ALPHA_AT_BOUND]
     if model == "qms":
         shifts = listed((f"{item.estimate:.0f}" for item in estimates), most=12)
-        return [
-            Finding(
-                f"The fitted shifts are {shifts} ms, from the shortest delay to the longest.",
-                "QMS determines only these products of pi and delay plus alpha, not alpha or pi.",
-            )
-        ]
+        headline = f"The fitted shifts are {shifts} ms, from the shortest delay to the longest."
+        if len(estimates) == 1:
+            headline = f"The fitted shift is {shifts} ms."
+        detail = "QMS determines only these products of pi and delay plus alpha, not alpha or pi."
+        return [Finding(headline, detail), *doubts((), care)]
     main = [it for it in estimates if it.parameter == estimates[0].parameter][:4]
     rest = [it for it in estimates if not it.condition and it.parameter != main[0].parameter]
     values = ", ".join(_worded(it) + (f" in {it.condition}" if it.condition else "") for it in main)
@@ -150,9 +152,7 @@ def _describe(estimation: Estimation, estimates: Sequence[Estimate]) -> list[Fin
             "The data ask for a smaller one. 'Lowest alpha' under More options lifts the bound."
         )
         findings.append(Finding("Alpha is held up by its lower bound.", advice, "doubt"))
-    if other := [flag for flag in flags if flag != ALPHA_AT_BOUND]:
-        findings.append(Finding(f"Treat this fit with care: {listed(other)}.", tone="doubt"))
-    return findings
+    return [*findings, *doubts((), care)]
 
 
 def _goodness(model: str, goodness: Goodness) -> tuple[Test, Finding]:

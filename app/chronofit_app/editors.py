@@ -121,7 +121,8 @@ class TicksEditor(Editor):
         for box in self.boxes.values():
             box.deleteLater()
         self.boxes = {}
-        across = 2 if all(len(setting.captions.get(value, value)) < 16 for value in values) else 1
+        longest = max((len(setting.captions.get(value, value)) for value in values), default=0)
+        across = 4 if longest < 5 else 2 if longest < 16 else 1
         for place, value in enumerate(values):
             box = self.boxes[value] = QCheckBox(unmarked(setting.captions.get(value, value)))
             box.setChecked(value in before)

@@ -48,6 +48,7 @@ QPushButton:disabled, Command:disabled, #primary:disabled {{
 }}
 QToolButton::menu-indicator {{ image: none }}
 Plot {{ background: palette(base); border: 1px solid palette(base); border-radius: 5px }}
+Plot QGraphicsView {{ background: palette(base); border: none }}
 Plot:focus {{ border-color: {accent} }}
 #readout {{ background: palette(window); border: 1px solid {line}; padding: 3px }}
 Welcome {{ border: 2px dashed {line}; border-radius: 12px; margin: 24px }}

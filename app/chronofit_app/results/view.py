@@ -201,7 +201,8 @@ class ResultsView(QWidget):
     def _show_notice(self) -> None:
         entry, text = self.entry, self._stale
         if entry and entry.result.sections and entry.state in (State.CANCELLED, State.FAILED):
-            text = f"{entry.state.value}: these results are incomplete. {entry.problem}"
+            parts = f"{entry.state.value}: these results are incomplete.", entry.problem, text
+            text = " ".join(filter(None, parts))
         self.notice.setText(text)
         self.notice.setVisible(bool(text) and self.topic != SCREENING)
 

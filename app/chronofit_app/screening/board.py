@@ -50,6 +50,7 @@ class Board(QWidget):
         self.show_rules = button("Rules", tip="Rules for outliers and for fast guesses.")
         self.show_rules.setCheckable(True)
         self.more = Command(self._menu())
+        self.more.setFixedWidth(self.more.sizeHint().width() + 16)
         self._tools = holding(row(self.bar, STRETCH, self.show_rules, self.more))
         self._pages = QStackedWidget()
         self._pages.addWidget(self.plots)

@@ -26,6 +26,7 @@ FUNCTIONS: dict[str, Callable[[Floats], Floats]] = {
 }
 LONGEST = 1000
 MOST_NAMES = 12
+MOST_TERMS = 100
 
 
 @dataclass(frozen=True)
@@ -116,6 +117,10 @@ def read_formula(text: str) -> tuple[Term, ...]:
             raise Refusal("A formula takes no powers. For a quadratic term, write square(column).")
         if sum(kind in ("name", "python") for kind, _ in tokens) > MOST_NAMES:
             raise Refusal(f"A formula may name at most {MOST_NAMES} columns.")
+        # The parser would multiply out other numbers, and take a column `1` for the intercept.
+        for kind, word in tokens:
+            if kind in ("name", "value") and (kind == "value") != (word in ("0", "1")):
+                raise _not_allowed(word)
         formula = Formula(text)
     except Refusal:
         raise
@@ -125,6 +130,8 @@ def read_formula(text: str) -> tuple[Term, ...]:
         raise Refusal(
             f"'{text}' is neither a number nor a formula such as ~ 0 + C(level) or ~ 1 + contrast."
         )
+    if len(formula) > MOST_TERMS:
+        raise Refusal(f"A formula may expand to at most {MOST_TERMS} terms, not {len(formula):,}.")
     terms = []
     for term in formula:
         parts = [(item.eval_method.value, item.expr) for item in term.factors]
@@ -142,6 +149,10 @@ def _variable(method: str, text: str) -> Variable:
     call = re.fullmatch(rf"({'|'.join(FUNCTIONS)})\((.+)\)", inner)
     name = re.fullmatch(r"`([^`]+)`|([^\W\d][\w.]*)", call[2] if call else inner)
     if not name:
-        allowed = listed(f"{function}()" for function in ("C", *FUNCTIONS))
-        raise Refusal(f"A formula cannot contain '{text}'. It takes column names, and {allowed}.")
+        raise _not_allowed(text)
     return Variable(name[1] or name[2], call[1] if call else "", bool(factor))
+
+
+def _not_allowed(text: str) -> Refusal:
+    allowed = listed(f"{function}()" for function in ("C", *FUNCTIONS))
+    return Refusal(f"A formula cannot contain '{text}'. It takes column names, and {allowed}.")

@@ -19,7 +19,7 @@ from chronofit.output.atomic import replacing
 CELLS_AT_ONCE = 60_000
 """Each step holds the interpreter's lock, so it has to be short for the window to stay fluid."""
 
-_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
+_NUMBER = re.compile(r"[+-]?(\d++\.?\d*+|\.\d++)([eE][+-]?\d++)?")
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 
 Cells = Callable[[slice], list[str]]
@@ -60,6 +60,8 @@ DECIMAL_COMMA = Dialect(";", ",")
 def _labels(column: "pd.Series[str]", dialect: Dialect) -> tuple[Cells, bool]:
     """Each distinct value is worded once. Also says whether all of them are ASCII."""
     codes, values = (column.astype("str") if column.dtype == object else column).factorize()
+    if column.name == "participant":
+        dialect = Dialect(dialect.separator)  # The id 1.10 is a name, and has no decimal mark.
     word = str if column.dtype.kind in "iu" else lambda value: dialect.cell(str(value))
     texts = np.array([*map(word, values.tolist()), ""], dtype=object)
     return lambda rows: texts[codes[rows]].tolist(), "".join(texts).isascii()

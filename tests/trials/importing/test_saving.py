@@ -2,7 +2,7 @@
 
 import gzip
 import io
-import zipfile
+from pathlib import Path
 
 import numpy as np
 import openpyxl
@@ -11,8 +11,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from chronofit.output.csv import write_table
-from chronofit.trials.importing import delimited, formats, import_data, read_table
+from chronofit.output.csv import DECIMAL_COMMA, write_table
+from chronofit.trials.importing import delimited, import_data, load
 from tests.trials.importing.lookalikes import assert_reads_as_stop_task, refusal, session, write
 
 TRUTH = session()
@@ -103,17 +103,6 @@ def test_a_workbook_with_titles_and_other_sheets(tmp_path):
     assert "a.xlsx (Trials), row 9, column Reaction time: 'slow'" in refusal(tmp_path / "a.xlsx")
 
 
-def test_an_open_document_spreadsheet(tmp_path):
-    cell = '<table:table-cell office:value-type="string"><text:p>{}</text:p></table:table-cell>'
-    rows = (map(cell.format, line.split(",")) for line in text().splitlines())
-    table = "".join(f"<table:table-row>{''.join(row)}</table:table-row>" for row in rows)
-    with zipfile.ZipFile(tmp_path / "a.ods", "w") as book:
-        book.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
-        book.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
-        book.writestr("content.xml", f'<table:table table:name="a">{table}</table:table>')
-    assert_reads_as_stop_task(import_data(tmp_path / "a.ods"), TRUTH)
-
-
 @pytest.mark.usefixtures("either_size")
 def test_faults_are_named(tmp_path):
     path = tmp_path / "a.csv"
@@ -148,12 +137,6 @@ def test_what_holds_no_trials_is_refused(tmp_path, content, cause):
     assert cause in refusal(tmp_path / "a.csv")
 
 
-def test_the_size_limit_holds_for_what_a_file_unpacks_to(tmp_path, monkeypatch):
-    monkeypatch.setattr(formats, "MOST_BYTES", 10_000)
-    (tmp_path / "a.csv.gz").write_bytes(gzip.compress(b"rt\n" + b"500\n" * 10_000))
-    assert "more than the limit" in refusal(tmp_path / "a.csv.gz")
-
-
 WORDS = st.sampled_from(["001", "s 2", "=SUM(A1)", "-x", "@a", "Zoë", "a,b", 'q"t', "1.10", "1.1"])
 NUMBERS = st.floats(1e-3, 1e5) | st.just(np.nan)
 
@@ -186,7 +169,7 @@ def test_a_frame_gives_the_same_table_as_its_file(tmp_path):
 def test_a_table_that_is_not_trials_can_be_read_as_it_is(tmp_path):
     (tmp_path / "a.csv").write_text("Pulses\n\nsubject;llr\n001;0,5\n\n001;-1,25\n")
     expected = pd.read_csv(io.StringIO("subject,llr\n001,0.5\n001,-1.25"), dtype={"subject": "str"})
-    pd.testing.assert_frame_equal(read_table(tmp_path / "a.csv"), expected)
+    pd.testing.assert_frame_equal(load(tmp_path / "a.csv").plain_table(), expected)
 
 
 def test_a_formula_error_is_a_bad_cell_and_no_missed_response(tmp_path):
@@ -196,3 +179,58 @@ def test_a_formula_error_is_a_bad_cell_and_no_missed_response(tmp_path):
         book.active.append(["a", "#DIV/0!" if row == 4 else 400 + 7 * row])
     book.save(tmp_path / "errors.xlsx")
     assert "row 6, column rt_ms" in refusal(tmp_path / "errors.xlsx")
+
+
+@pytest.mark.parametrize("name", ["simulated.xls", "simulated.ods"])
+def test_workbooks_saved_by_libreoffice(name):
+    """Speed is the formula 1/RT, except in one row that divides by zero."""
+    path = Path(__file__).with_name(name)
+    frame, rows = import_data(path).trials.frame, np.arange(40)
+    assert frame["rt_ms"].tolist() == (400 + 37 * rows % 200).tolist()
+    assert frame["correct"].tolist() == (rows % 9 > 0).tolist()
+    assert set(frame["participant"]) == {"001"}
+    assert frame["Größe"][:2].tolist() == ["малый", "très grand"]
+    assert "(Trials), row 8, column Speed: '#DIV/0!'" in refusal(path, map={"rt_ms": "Speed"})
+
+
+def test_a_stray_quotation_mark_does_not_swallow_rows(tmp_path):
+    lines = text().splitlines()
+    for at in 5, 9:
+        lines[at] = lines[at].replace("très grand", '"')
+    (tmp_path / "a.csv").write_text("\n".join(lines), encoding="utf-8")
+    assert "quotation mark in row 6" in refusal(tmp_path / "a.csv")
+
+
+def test_a_file_read_on_every_core_keeps_its_codes(tmp_path):
+    """pandas splits a file of over 5 MB, and only the first part has the header's words."""
+    frame = pd.DataFrame({"id": np.repeat(["001", "1", "1.10"], 40_000), "note": "a" * 40})
+    frame["rt"] = np.random.default_rng(0).uniform(300, 900, len(frame))
+    trials = import_data(write(tmp_path / "a.csv", frame)).trials.frame
+    assert trials["participant"].equals(frame["id"]) and trials["rt_ms"].equals(frame["rt"])
+
+
+@pytest.mark.usefixtures("either_size")
+@pytest.mark.parametrize("again", [slice(None), slice(30, 45)])
+@pytest.mark.parametrize("with_header", [False, True])
+def test_trials_pasted_twice_count_once(tmp_path, again, with_header):
+    path = tmp_path / "a.csv"
+    path.write_text(text() + text(TABLE[again], header=with_header), encoding="utf-8")
+    imported, extra = import_data(path), len(TABLE[again])
+    assert_reads_as_stop_task(imported, TRUTH)
+    assert f"Set aside {extra} trials that seem pasted twice" in " ".join(imported.notes)
+    assert f"a.csv, row {122 + with_header}." in " ".join(imported.notes)
+    assert len(import_data(path, assume={"copies": "all"}).trials) == len(TABLE) + extra
+
+
+def test_rows_that_are_only_alike_are_no_copies():
+    coarse = pd.DataFrame({"rt_ms": np.random.default_rng(0).choice([400, 450, 500], 5000)})
+    ordered = TRUTH[["rt_ms"]].sample(5000, replace=True, random_state=0).sort_values("rt_ms")
+    sessions = pd.concat([TABLE.assign(session=1), TABLE.assign(session=2)])
+    for frame in coarse, ordered.dropna(), sessions:
+        assert len(import_data(frame).trials) == len(frame)
+
+
+def test_an_id_keeps_its_point_beside_decimal_commas(tmp_path):
+    frame = pd.DataFrame({"participant": ["1.10", "1.1"], "rt_ms": [400.5, 500.5], "excluded": ""})
+    write_table(frame, tmp_path / "a.csv", DECIMAL_COMMA)
+    pd.testing.assert_frame_equal(import_data(tmp_path / "a.csv").trials.frame, frame)

@@ -17,6 +17,7 @@ from chronofit.output.atomic import replacing, writing_to
 from chronofit.output.project.contents import Project
 from chronofit.output.project.manifest import FORMAT, Loaded, Part, Reader, Writer
 from chronofit.output.project.plain import Packer, Unknown, columns_of, unpacker
+from chronofit.trials.importing.workbooks import unpacked
 
 SUFFIX = ".chronofit"
 MANIFEST = "project.json"
@@ -133,7 +134,7 @@ def read_project(path: Path) -> Project:
                     f"{path.name} would unpack to over {MOST_GROWTH} times its size, which no "
                     "project that Chronofit saves does. It was not opened."
                 )
-            return _read(lambda name: _member(archive, name), path)
+            return _read(lambda name: unpacked(archive, name), path)
     except Refusal:
         raise
     except (FileNotFoundError, PermissionError) as error:
@@ -143,14 +144,6 @@ def read_project(path: Path) -> Project:
             f"{path.name} is damaged, or is not a Chronofit project ({str(error)[:100]}). "
             "It was left as it is."
         ) from None
-
-
-def _member(archive: zipfile.ZipFile, name: str) -> bytes:
-    member = archive.getinfo(name)
-    if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-        raise ValueError("unknown compression")
-    with archive.open(member) as stream:
-        return stream.read(member.file_size + 1)  # With a size, no more than that is inflated.
 
 
 def _read(member: Callable[[str], bytes], path: Path) -> Project:

@@ -9,8 +9,6 @@ from typing import Any
 
 import pandas as pd
 
-from chronofit.trials.importing.formats import read_file
-from chronofit.trials.importing.raw import stack
 from chronofit.trials.importing.reading import Imported, Reading, interpret
 from chronofit.trials.importing.recipe import Recipe, load_recipe, recipe_from
 from chronofit.trials.importing.sources import Data, Place, load
@@ -23,7 +21,6 @@ __all__ = [
     "import_data",
     "interpret",
     "load",
-    "read_table",
 ]
 
 Pairs = Mapping[Any, Any] | None
@@ -61,8 +58,3 @@ def import_data(
     if save_recipe:
         reading.recipe.save(Path(save_recipe))
     return imported
-
-
-def read_table(path: Place) -> pd.DataFrame:
-    """The first table in a file of any format, with no roles: for tables that are not trials."""
-    return stack(read_file(Path(path))[:1], Path(path).name).plain_table()

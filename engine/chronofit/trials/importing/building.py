@@ -8,8 +8,8 @@ import pandas as pd
 
 from chronofit.arrays import Floats, Ints, Mask
 from chronofit.errors import Refusal
-from chronofit.trials.importing.cells import NUMBER, PADDED, key_of, text_array
-from chronofit.trials.importing.copies import copies
+from chronofit.trials.importing.cells import NUMBER, PADDED, key_of, not_whole, text_array
+from chronofit.trials.importing.copies import copies, pasted
 from chronofit.trials.importing.layouts import OWN, TABLE, says
 from chronofit.trials.importing.meaning import GO, STOP, UNKNOWN, Meaning, blanked
 from chronofit.trials.importing.raw import FILE, FILE_ID, FOLDER, SHEET
@@ -30,8 +30,9 @@ class Builder:
 
     def build(self) -> pd.DataFrame:
         self._check()
-        repeated, notes = copies(self.meaning)
-        self.rows, self.notes = self.rows & ~repeated, self.notes + notes
+        for find in copies, pasted:
+            repeated, notes = find(self.meaning, self.rows)
+            self.rows, self.notes = self.rows & ~repeated, self.notes + notes
         order = self._order()
         people, names = self.meaning.people
         table: dict[str, Any] = {"participant": text_array(names, people[order])}
@@ -84,8 +85,7 @@ class Builder:
         for name in recipe.columns("trial_type")[:1]:
             self._refuse(meaning.kinds == UNKNOWN, name, "'{}' is not a known type of trial.")
         for name in recipe.columns("trial")[:1]:
-            numbers = meaning.logged("trial")
-            self._refuse(numbers != np.rint(numbers), name, "'{}' is not a trial number.")
+            self._refuse(not_whole(meaning.logged("trial")), name, "'{}' is not a trial number.")
         people, names = meaning.people
         if "" in names:
             name = recipe.columns("participant")[0]

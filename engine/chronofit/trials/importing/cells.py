@@ -22,7 +22,9 @@ NO_NUMBER = EMPTY | {"none", "?", ".", "-", "--", "\N{EN DASH}", "\N{EM DASH}", 
 MOST_LEVELS = 60
 """A column with more values than this measures or names something; it does not label trials."""
 
-NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
+NUMBER = re.compile(r"[+-]?(\d++[.,]?\d*+|[.,]\d++)([eE][+-]?\d++)?")
+LARGEST = 1e30
+"""Anything larger is a damaged cell, whose sums and squares would overflow."""
 PADDED = re.compile(r"0\d+")
 _COMPARISONS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
 _COMPARISON = re.compile(rf"([<>]=?) *({NUMBER.pattern})")
@@ -63,7 +65,12 @@ def numbers_in(texts: Sequence[str]) -> Floats:
         text = text.replace(mark, "") if mark else text
         if NUMBER.fullmatch(text):
             numbers[index] = float(text.replace(",", "."))
-    return np.where(np.isfinite(numbers), numbers, np.nan)
+    return _in_range(numbers)
+
+
+def _in_range(numbers: Floats) -> Floats:
+    beyond = (numbers > LARGEST) | (numbers < -LARGEST)
+    return np.where(beyond, np.nan, numbers) if beyond.any() else numbers
 
 
 def thousands_mark(texts: Sequence[str]) -> str:
@@ -128,20 +135,20 @@ class Column:
     @cached_property
     def numbers(self) -> Floats:
         if self.is_numeric:
-            return np.asarray(self.cells, dtype=np.float64)
+            return _in_range(np.asarray(self.cells, dtype=np.float64))
         return self.values[self.codes]
 
     @cached_property
     def filled(self) -> Mask:
         if self.is_numeric:
-            return ~np.isnan(self.numbers)
+            return ~np.isnan(self.cells)
         return self.spread([text.casefold() not in EMPTY for text in self.texts])
 
     @cached_property
     def wordy(self) -> Mask:
         """The rows that hold something other than a number or a word for its absence."""
         if self.is_numeric:
-            return np.isinf(self.numbers)
+            return self.filled & np.isnan(self.numbers)
         words = np.isnan(self.values)
         words[words] = [self.texts[at].casefold() not in NO_NUMBER for at in np.flatnonzero(words)]
         return self.spread(words)
@@ -151,7 +158,7 @@ class Column:
         """Where several presses are logged as a list, the first is the response."""
         if self.is_numeric or not any(text[:1] == "[" for text in self.texts):
             return self
-        first = r"""\[\s*(?:u?'([^']*)'|"([^"]*)"|([^,\]]*)).*\]"""
+        first = r"""\[\s*+(?:u?'([^']*+)'|"([^"]*+)"|([^,\]]*+)).*\]"""
         texts = [re.sub(rf"^{first}$", r"\1\2\3", text) for text in self.texts]
         return Column.of(texts, self.codes)
 
@@ -170,11 +177,9 @@ class Column:
         found = np.zeros(len(self.cells), dtype=bool)
         keys = set()
         for value in values:
-            if literally:
-                keys.add(key_of(value))
-            elif value == ANY:
+            if value == ANY and not literally:
                 found |= self.filled
-            elif match := _COMPARISON.fullmatch(value):
+            elif not literally and (match := _COMPARISON.fullmatch(value)):
                 found |= _COMPARISONS[match[1]](self.numbers, float(key_of(match[2])))
             else:
                 keys.add(key_of(value))
@@ -217,17 +222,27 @@ class Column:
         """Numbers if every cell is one, and otherwise text. Codes such as 001 stay text."""
         if self.is_numeric and self.cells.dtype.kind != "f":
             return self.cells[rows].astype(np.int64)
-        numbers = self.numbers[rows]
+        numbers = (np.asarray(self.cells) if self.is_numeric else self.numbers)[rows]
         if not self.is_numeric:
-            coded = self.spread([_is_code(text) for text in self.texts])
+            coded = self.spread([is_code(text) for text in self.texts])
             only_words = np.isnan(numbers).all() and self.filled[rows].any()
             if only_words or (self.wordy | coded)[rows].any():
                 return text_array(self.texts, self.codes[rows])
         whole = all((part == np.rint(part)).all() for part in (numbers[:100], numbers))
-        return numbers.astype(np.int64) if whole and np.abs(numbers).max() < 2**53 else numbers
+        return (
+            numbers.astype(np.int64)
+            if whole and np.abs(numbers).max(initial=0) < 2**53
+            else numbers
+        )
 
 
-def _is_code(text: str) -> bool:
+def not_whole(numbers: Floats) -> Mask:
+    """Where there is no number, or none that could count trials."""
+    found: Mask = (numbers != np.rint(numbers)) | (np.abs(numbers) > 2**53)
+    return found
+
+
+def is_code(text: str) -> bool:
     """Whether digits would be lost if this became a number."""
     return text.isdigit() and (len(text) > 15 or bool(PADDED.fullmatch(text)))
 

@@ -7,13 +7,15 @@ import warnings
 from collections import Counter
 from functools import partial
 from itertools import islice
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from chronofit.errors import Refusal
-from chronofit.trials.importing.cells import NUMBER, PADDED, Cells, Column, text_of, thousands_mark
+from chronofit.trials.importing import limits
+from chronofit.trials.importing.cells import NUMBER, Cells, Column, is_code, text_of, thousands_mark
 from chronofit.trials.importing.sheets import (
     HEADER_WITHIN,
     Rows,
@@ -24,46 +26,75 @@ from chronofit.trials.importing.sheets import (
 )
 
 SPACES = " "
-SEPARATORS = ("\t", ";", ",", "|", SPACES)
+SEPARATORS = ("\t", ";", ",", "|")
 SAMPLE_BYTES = 120_000
+ROWS_JUDGED = 120
 LARGE_BYTES = 1_000_000
 _MISSING = ["", "?", "NA", "NaN", "nan", "n/a", "N/A", "null", "None"]
 """Between spaces the first of these is no missing value but a short row, which has to show."""
 
+csv.field_size_limit(max(csv.field_size_limit(), 4 * limits.LONGEST_LINE))
 
-def read_delimited(data: bytes) -> Sheet:
-    """`data` is UTF-8."""
-    lines = data[:SAMPLE_BYTES].splitlines(keepends=True)
-    if len(data) > SAMPLE_BYTES and len(lines) > 1:
-        lines.pop()
+
+def read_delimited(data: bytes, path: Path | None) -> Sheet:
+    """`data` is UTF-8. `path` is a file that holds exactly these bytes, if there is one."""
+    limits.check_lines(data)
+    lines = _first_lines(data)
     sample = [line.decode(errors="replace") for line in lines]
-    separator = _separator(sample)
-    rows, ends = _split(sample, separator, 2 * HEADER_WITHIN)
+    separator, large = _separator(sample), len(data) > LARGE_BYTES
+    rows, ends = _split(sample, separator, 400 if large else ROWS_JUDGED)
     header, start = find_header(rows)
-    body = [row for row in rows[start:] if any(row)]
+    body = [row for row in rows[start:ROWS_JUDGED] if any(row)]
     if not body:
         return Sheet(header, [])
     header = _aligned(list(map(text_of, header)), body, start)
     width = max(len(header), *map(len, body))
-    offset = sum(map(len, lines[: ends[start - 1]])) if start else 0
+    # Counting the lines takes time, and is needless if even a line for each byte would do.
+    near = len(data) > min(limits.MOST_ROWS, limits.MOST_CELLS // width)
+    limits.check_table(max(map(data.count, b"\n\r")) - start if near else 0, width)
     # A first row of words keeps pandas from making numbers of categories, such as the id 001.
-    lead = separator.join(["?"] * width).encode() + b"\n"
-    source = io.BytesIO(b"".join([lead, memoryview(data)[offset:]]))
+    lead = sample[0].rstrip("\r\n").split(separator)
+    source: Path | io.BytesIO
+    if large and path and start == 1 and _can_lead(lead, width):
+        source = path  # pandas reads a path on every core, and a buffer on one.
+    else:
+        lead, offset = ["?"] * width, sum(map(len, lines[: ends[start - 1]])) if start else 0
+        source = io.BytesIO(b"\n".join([separator.join(lead).encode(), memoryview(data)[offset:]]))
     padded = separator != SPACES and f"{separator} ".encode() in data[:SAMPLE_BYTES]
     parse = partial(_parse, source, separator, width, start, skipinitialspace=padded)
-    if len(data) > LARGE_BYTES:
-        frame = parse(**_typed(_split(sample, separator, 400)[0][start:], width, separator))
+    if large:
+        frame = parse(**_typed(rows[start:], lead, separator))
         cells = [_cells(column)[1:] for _, column in frame.items()]
     else:
         cells = list(parse(dtype=object, na_filter=False).to_numpy()[1:].T)
     if separator == SPACES:
         _refuse_short_rows(cells, start)
-    if separator == "\t" and b'"' in data:
-        _refuse_swallowed_rows(cells, start)
-    last = data[data.rfind(b"\n") + 1 :]
-    short = b'"' not in last and 0 < last.count(separator.encode()) < width - 1
-    cut_off = short and separator != SPACES and all(len(row) == width for row in body[:-1])
-    return Sheet(header, cells, start + 1, cut_off=cut_off)
+    elif b'"' in data and data.count(b"\n") >= start + len(cells[0]) + data.endswith(b"\n"):
+        _refuse_swallowed_rows(cells, start, separator)
+    even = separator != SPACES and all(len(row) == width for row in body[:-1])
+    return Sheet(header, cells, start + 1, cut_off=even and _ends_short(data, separator, width))
+
+
+def _first_lines(data: bytes) -> list[bytes]:
+    size = SAMPLE_BYTES
+    while size < len(data):
+        lines = data[:size].splitlines(keepends=True)[:-1]
+        if len(lines) >= 10 or size > 3 * limits.LONGEST_LINE:
+            return lines
+        size *= 4
+    return data.splitlines(keepends=True)
+
+
+def _can_lead(names: list[str], width: int) -> bool:
+    plain = (re.fullmatch(r'"[^"]*"|[^"]*', name) and is_word(name.strip('" ')) for name in names)
+    return len(names) == width and all(plain)
+
+
+def _ends_short(data: bytes, separator: str, width: int) -> bool:
+    """Whether the last line has no end and lacks cells, and is not the rest of a quoted cell."""
+    last = data[data.rfind(b"\n") + 1 :].rpartition(b"\r")[2]
+    cells = next(csv.reader([last.decode(errors="replace")], delimiter=separator))
+    return 0 < len(cells) < width and last.count(b'"') % 2 == 0
 
 
 def _split(lines: list[str], separator: str, most: int) -> tuple[list[list[str]], list[int]]:
@@ -73,7 +104,7 @@ def _split(lines: list[str], separator: str, most: int) -> tuple[list[list[str]]
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     rows, ends = [], []
     for row in islice(reader, most):
-        cells = list(map(str.strip, row))
+        cells = list(map(str.strip, row[: limits.MOST_COLUMNS + 1]))
         if cells and cells[0].startswith("#") and not re.fullmatch(r"#\w*\d\w*|#N/A", cells[0]):
             # A remark, unless it is a header written as one.
             first = cells[0].lstrip("# ")
@@ -92,11 +123,15 @@ def _separator(lines: list[str]) -> str:
         even = Counter(map(len, rows)).most_common(1)[0][1] / len(rows)
         cells = [cell for row in rows[-5:] for cell in row if cell] or [""]
         numeric = sum(not is_word(cell) for cell in cells) / len(cells)
-        return max(map(known_names, rows)), even, numeric
+        # Unsplit, the header 'rt,block' would pass for one name.
+        parted = [row for row in rows if len(row) > 1 or not set(row[0]) & set(SEPARATORS)]
+        return max(map(known_names, parted), default=0), even, numeric
 
     start = "".join(lines[:HEADER_WITHIN])
-    present = [mark for mark in SEPARATORS if mark in start or mark == SPACES]
-    return max(present, key=merit)
+    present = [mark for mark in SEPARATORS if mark in start]
+    if len(present) == 1 and known_names(_split(lines, present[0], 1)[0][0]) > 1:
+        return present[0]
+    return max([*present, SPACES], key=merit)
 
 
 def _aligned(header: list[str], body: Rows, start: int) -> list[str]:
@@ -113,27 +148,28 @@ def _aligned(header: list[str], body: Rows, start: int) -> list[str]:
     )
 
 
-def _typed(rows: Rows, width: int, separator: str) -> dict[str, Any]:
+def _typed(rows: Rows, lead: list[str], separator: str) -> dict[str, Any]:
     """Options that read measurements straight as numbers, and all else as categories of text."""
-    columns = [{row[at] for row in rows if len(row) > at} - set(_MISSING) for at in range(width)]
+    places, missing = range(len(lead)), _MISSING[separator == SPACES :]
+    columns = [{row[at] for row in rows if len(row) > at} - set(_MISSING) for at in places]
     measured = [
         at
         for at, texts in enumerate(columns)
         if len(texts) > len(rows) / 5
-        and all(NUMBER.fullmatch(text) and not PADDED.fullmatch(text) for text in texts)
+        and all(NUMBER.fullmatch(text) and not is_code(text) for text in texts)
         and not thousands_mark(list(texts))
     ]
     commas = separator != "," and any("," in text for at in measured for text in columns[at])
     return {
-        "dtype": {at: "category" for at in range(width) if at not in measured},
-        "na_values": dict.fromkeys(measured, _MISSING[separator == SPACES :]),
+        "dtype": {at: "category" for at in places if at not in measured},
+        "na_values": {at: [*missing, lead[at].strip('" ')] for at in measured},
         "keep_default_na": False,
         "decimal": "," if commas else ".",
     }
 
 
 def _parse(
-    source: io.BytesIO, separator: str, width: int, start: int, **options: Any
+    source: Path | io.BytesIO, separator: str, width: int, start: int, **options: Any
 ) -> pd.DataFrame:
     try:
         with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
@@ -141,6 +177,7 @@ def _parse(
                 source,
                 sep=r"\s+" if separator == SPACES else separator,
                 comment="#" if separator == SPACES else None,
+                compression=None,
                 header=None,
                 names=range(width),
                 skip_blank_lines=False,
@@ -150,7 +187,9 @@ def _parse(
         if long := re.search(r"line (\d+), saw (\d+)", str(error)):
             row = int(long[1]) + start - 1
             raise Refusal(f"row {row:,} has {long[2]} cells, and the others {width}") from error
-        raise Refusal("a quotation mark in it is never closed") from error
+        if "EOF inside string" in str(error):
+            raise Refusal("a quotation mark in it is never closed") from error
+        raise
     return frame
 
 
@@ -168,10 +207,15 @@ def _refuse_short_rows(cells: list[Cells], start: int) -> None:
         )
 
 
-def _refuse_swallowed_rows(cells: list[Cells], start: int) -> None:
-    """Programs that write tabs seldom quote, so a cell that begins with a quote runs on."""
+def _refuse_swallowed_rows(cells: list[Cells], start: int, separator: str) -> None:
+    """A stray quotation mark runs on to the next one, and makes one cell of whole rows."""
+    gaps = len(cells) - 1
     for column in map(Column, cells):
         for level, text in enumerate([] if column.is_numeric else column.texts):
-            if "\n" in text and text.count("\t") >= len(cells) - 1:
-                row = int(np.argmax(column.codes == level)) + start + 1
-                raise Refusal(f"a quotation mark in row {row:,} is not closed in that row")
+            if lines := text.count("\n"):
+                # Real text seldom has tabs, or exactly as many commas as its lines would need.
+                marks = text.count(separator)
+                exact = gaps > 2 and marks in (lines * gaps, (lines + 1) * gaps)
+                if exact or (separator == "\t" and marks >= gaps):
+                    row = int(np.argmax(column.codes == level)) + start + 1
+                    raise Refusal(f"a quotation mark in row {row:,} is not closed in that row")

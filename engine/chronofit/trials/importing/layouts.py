@@ -102,7 +102,8 @@ def suggests(name: str, *roles: str) -> bool:
     )
 
 
-def recognise(names: Sequence[str]) -> Layout:
+@lru_cache(maxsize=64)
+def recognise(*names: str) -> Layout:
     """The layout of a table with this header."""
     timed = "rt_ms" in names or not any(suggests(name, "rt_ms") for name in names)
     if "participant" in names and "excluded" in names and timed:

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import pairwise
 from pathlib import Path
 
@@ -119,7 +119,7 @@ class Raw:
         for name, column in self.columns.items():
             if column.is_numeric:
                 empty &= ~column.filled
-                repeats[:] = False
+                repeats &= ~column.filled
             else:
                 blank = column.spread([not text for text in column.texts])
                 empty &= blank
@@ -127,11 +127,16 @@ class Raw:
             if not empty.any() and not repeats.any():
                 break
         remarks = np.zeros(len(self), dtype=bool)
+        uses = cache(lambda column, text: np.count_nonzero(column.holds([text])))
         for span in self.spans:
-            last = span.stop - 1
-            while last > span.start and empty[last]:
-                last -= 1
-            remarks[last] = self._is_footer(int(last))
+            last = span.stop - 1 - int(empty[span][::-1].argmin())
+            # A total or a closing remark begins with a word that no other row has there.
+            for column in self.columns.values():
+                if text := column.text(last):
+                    remarks[last] = _FOOTER.fullmatch(text) and uses(column, text) <= len(
+                        self.sheets
+                    )
+                    break
         cut_off = np.zeros(len(self), dtype=bool)
         cut_off[self.starts[1:] - 1] = [sheet.cut_off for sheet in self.sheets]
         return {
@@ -145,15 +150,6 @@ class Raw:
     def is_clutter(self) -> Mask:
         rows: Mask = np.logical_or.reduce(list(self.clutter.values()))
         return rows
-
-    def _is_footer(self, row: int) -> bool:
-        """A total or a closing remark, which begins with a word that no other row has there."""
-        for column in self.columns.values():
-            if text := column.text(row):
-                return bool(_FOOTER.fullmatch(text)) and (
-                    int(np.count_nonzero(column.holds([text]))) <= len(self.sheets)
-                )
-        return False
 
 
 def stem_of(path: Path) -> str:
@@ -172,7 +168,7 @@ def stack(
             pieces.setdefault(own if usual in sheet.columns else usual, {})[index] = cells
     columns = {own: Column(_joined(parts, sheets)) for own, parts in pieces.items()}
     if sheets[0].header:
-        layout = recognise(list(columns))
+        layout = recognise(*columns)
         if layout is OWN and any(says(text, "yes", "no") for text in columns["excluded"].texts):
             layout = TABLE
     else:

@@ -42,7 +42,7 @@ ASSUMPTIONS = {
         "no-response": "A negative RT means no response",
         "lower": "A negative RT marks the lower response",
     },
-    "copies": {"once": "Read copies of a file once", "all": "Read copies of a file too"},
+    "copies": {"once": "Read copied files and rows once", "all": "Read copied files and rows too"},
 }
 """The first of each is the default."""
 

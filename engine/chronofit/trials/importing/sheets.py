@@ -1,7 +1,7 @@
 """One table from one file: where its header is, and which of its rows are rows of data."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -10,12 +10,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from chronofit.errors import Refusal
 from chronofit.trials.importing.cells import NO_NUMBER, NUMBER, Cells, text_of
 from chronofit.trials.importing.layouts import suggests
+from chronofit.trials.importing.limits import check_table
 
-HEADER_WITHIN = 60
-MOST_COLUMNS = 5000
+HEADER_WITHIN = 80
 
 Rows = Sequence[Sequence[str]]
 
@@ -34,8 +33,7 @@ class Sheet:
     """Whether the file ends in the middle of its last row."""
 
     def __post_init__(self) -> None:
-        if len(self.cells) > MOST_COLUMNS:
-            raise Refusal(f"it has {len(self.cells):,} columns; the limit is {MOST_COLUMNS:,}")
+        check_table(len(self), len(self.cells))
 
     def __len__(self) -> int:
         return len(self.cells[0]) if self.cells else 0
@@ -67,7 +65,7 @@ def is_word(cell: str) -> bool:
 
 def known_names(row: Sequence[str]) -> int:
     """How many conventional column names a row has, if it could be a header at all."""
-    filled = [cell for cell in row if cell]
+    filled = list(filter(None, row))
     if not all(map(is_word, filled[:3])) or sum(map(is_word, filled)) < 0.7 * len(filled):
         return 0
     return sum(map(suggests, set(filled)))
@@ -75,7 +73,7 @@ def known_names(row: Sequence[str]) -> int:
 
 def find_header(rows: Rows) -> tuple[list[str], int]:
     """The column names, if there are any, and the index of the row where the data begin."""
-    rows = rows[: HEADER_WITHIN + 20]
+    rows = rows[:HEADER_WITHIN]
     filled = [sum(map(bool, row)) for row in rows]
     if not any(filled):
         return [], len(rows)
@@ -118,18 +116,35 @@ def _tops_numbers(rows: Rows, at: int) -> bool:
 
 def from_grid(grid: Sequence[Sequence[Any]], name: str = "") -> Sheet:
     """A sheet from rows of equal length, which may begin with titles."""
-    header, start = find_header([list(map(text_of, row)) for row in grid[: 2 * HEADER_WITHIN]])
+    header, start = find_header([list(map(text_of, row)) for row in grid[:HEADER_WITHIN]])
     body = np.array(grid[start:], dtype=object)
     return Sheet(header, list(body.T), start + 1, name)
 
 
-def from_frame(frame: pd.DataFrame, name: str = "") -> Sheet:
+def from_records(records: Sequence[Mapping[Any, object]], name: str = "") -> Sheet:
+    names = list(dict.fromkeys(field for record in records for field in record))
+    check_table(len(records), len(names))
+    cells = [
+        np.array([single(record.get(field, "")) for record in records], dtype=object)
+        for field in names
+    ]
+    return Sheet(names, cells, 1, name)
+
+
+def single(cell: object) -> object:
+    """A cell that holds several values, or none, as text."""
+    if isinstance(cell, np.ndarray):
+        cell = cell.tolist()
+    return (str(cell) if cell else "") if isinstance(cell, list | dict | tuple) else cell
+
+
+def from_frame(frame: pd.DataFrame) -> Sheet:
     if any(level is not None for level in frame.index.names):
         frame = frame.reset_index(drop=any(level in frame for level in frame.index.names))
     names = [text_of(column) for column in frame.columns]
     cells = [_cells(column) for _, column in frame.items()]
     unnamed = all(re.fullmatch(r"\d+", column) for column in names)
-    return Sheet([] if unnamed else names, cells, 1, name)
+    return Sheet([] if unnamed else names, cells, 1)
 
 
 def _cells(column: "pd.Series[Any]") -> Cells:

@@ -4,12 +4,14 @@ import os
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 
 import pandas as pd
 
 from chronofit.errors import Refusal
 from chronofit.monitor import checkpoint
+from chronofit.trials.importing import limits
 from chronofit.trials.importing.formats import SUFFIXES, read_file
 from chronofit.trials.importing.layouts import recognise, recognise_headerless, suggests
 from chronofit.trials.importing.raw import Raw, stack, stem_of
@@ -19,8 +21,7 @@ from chronofit.words import count, listed, natural_order
 Place = str | os.PathLike[str]
 Data = pd.DataFrame | Place | Sequence[Place]
 
-MOST_FILES = 20_000
-MOST_CELLS = 500_000_000
+_TOO_MUCH = "Together the files have {}."
 _PEOPLE_TABLE = r"participants?|subjects|demographics"
 
 
@@ -37,18 +38,23 @@ def load(data: Data, on_advance: Callable[[float], None] = lambda share: None) -
     sheets: list[Sheet] = []
     twice = len(named) - len(paths)
     notes = [f"Read only once {count(twice, 'file')} that would be loaded twice."] if twice else []
+    rows = cells = 0
     for path in paths:
         checkpoint()
         try:
-            sheets += read_file(path)
+            for sheet in read_file(path):
+                sheets.append(sheet)
+                rows, cells = rows + len(sheet), cells + len(sheet) * len(sheet.cells)
         except Refusal as refusal:
             notes.append(str(refusal))
+        limits.check_total(rows, cells, _TOO_MUCH)
         on_advance(1 / len(paths))
     if not sheets:
         raise Refusal(" ".join(notes[-3:]))
     chosen = _with_trials(sheets)
-    if sum(map(len, chosen)) * max(len(sheet.cells) for sheet in chosen) > MOST_CELLS:
-        raise Refusal(f"The files hold more than the limit of {MOST_CELLS:,} cells.")
+    # Stacked, every row has a cell for each column of any file.
+    rows, names = sum(map(len, chosen)), {name.casefold() for own in chosen for name in own.columns}
+    limits.check_total(rows, rows * len(names), _TOO_MUCH)
     others = [sheet for sheet in sheets if sheet not in chosen]
     people = [s for s in others if re.fullmatch(_PEOPLE_TABLE, stem_of(s.path), re.IGNORECASE)]
     if unused := [sheet.title for sheet in others if sheet not in people[:1]]:
@@ -64,19 +70,20 @@ def _paths(places: Sequence[Path]) -> list[Path]:
     found: list[Path] = []
     for place in places:
         if place.is_dir():
-            within = sorted(_walk(place), key=lambda path: natural_order(str(path)))
+            within = list(islice(_walk(place), limits.MOST_FILES + 1))
             if not within:
                 raise Refusal(f"The folder {place} has no data files ({', '.join(SUFFIXES)}).")
-            found += within
+            found += sorted(within, key=lambda path: natural_order(str(path)))
         elif place.exists():
             found.append(place)
         else:
             raise Refusal(f"There is no file or folder {place}.")
+        if len(found) > limits.MOST_FILES:
+            raise Refusal(f"There are more than the limit of {limits.MOST_FILES:,} data files.")
     return found
 
 
 def _walk(folder: Path) -> Iterator[Path]:
-    seen = 0
     for root, folders, files in os.walk(folder):
         checkpoint()
         folders[:] = [name for name in folders if not name.startswith((".", "__MACOSX"))]
@@ -84,12 +91,8 @@ def _walk(folder: Path) -> Iterator[Path]:
         # A BIDS folder also holds images, recordings and their descriptions.
         events = [name for name in names if re.search(r"_(events|beh)\.tsv", name)]
         for name in events or names:
-            packed = name.lower().removesuffix(".gz")
-            if packed.endswith(SUFFIXES):
-                seen += 1
+            if name.lower().removesuffix(".gz").endswith(SUFFIXES):
                 yield Path(root, name)
-        if seen > MOST_FILES:
-            raise Refusal(f"{folder} has more than the limit of {MOST_FILES:,} data files.")
 
 
 def _with_trials(sheets: Sequence[Sheet]) -> dict[Sheet, None]:
@@ -111,7 +114,7 @@ def _with_trials(sheets: Sequence[Sheet]) -> dict[Sheet, None]:
 
 
 def _is_timed(sheet: Sheet) -> bool:
-    layout = recognise(sheet.header)
+    layout = recognise(*sheet.header)
     return "rt_ms" in layout.names or any(suggests(name, "rt_ms") for name in sheet.header)
 
 

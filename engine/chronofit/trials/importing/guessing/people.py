@@ -90,7 +90,7 @@ def _pairs(first: Ints, second: Ints) -> tuple[Ints, Ints]:
 def _check_files(draft: Draft, name: str) -> None:
     """One id in several files is a second session, or else an id that nobody changed."""
     raw, (codes, texts) = draft.raw, draft.meaning.people
-    rows = draft.rows & ~copies(draft.meaning)[0]
+    rows = draft.rows & ~copies(draft.meaning, draft.rows)[0]
     people, sheets = _pairs(codes[rows], raw.sheet_of[rows])
     if unnamed := [
         raw.sheets[at].title for who, at in zip(people, sheets, strict=True) if not texts[who]
@@ -102,7 +102,8 @@ def _check_files(draft: Draft, name: str) -> None:
     sessions = named(raw.names, f"(file_)?({OTHER_NAMES['session']})")
     for person in np.flatnonzero(np.bincount(people) > 1):
         own = sheets[people == person]
-        firsts = [int(np.argmax(rows & (codes == person) & (raw.sheet_of == at))) for at in own]
+        spans = [raw.spans[at] for at in own]
+        firsts = [at.start + int(np.argmax(rows[at] & (codes[at] == person))) for at in spans]
         told_apart = any(
             len({raw[other].text(row) for row in firsts}) == len(own) for other in sessions
         )

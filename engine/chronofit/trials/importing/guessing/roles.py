@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from chronofit.arrays import Floats, Mask
+from chronofit.trials.importing.cells import not_whole
 from chronofit.trials.importing.guessing.draft import Draft, sampled, typical
 from chronofit.trials.importing.layouts import (
     HEADERLESS,
@@ -238,8 +239,7 @@ def find_others(draft: Draft) -> None:
         return draft.among(column.wordy) < draft.among(~np.isnan(column.numbers)) / 10
 
     def is_count(name: str) -> bool:
-        numbers = raw[name].numbers
-        return not draft.among(numbers != np.rint(numbers))
+        return not draft.among(not_whole(raw[name].numbers))
 
     def is_signed(name: str) -> bool:
         if not is_number(name):

@@ -105,13 +105,14 @@ def _contrast(
     if flagged := sum(bool(item.flags) for item in used):
         flags.append(f"{flagged} of {len(used)} estimates are flagged")
     condition = ": ".join(filter(None, [key.condition, name]))
-    numbers = gap.se, *gap.interval
+    numbers = (gap.se, *gap.interval) if gap.se else (nan,) * 3
     estimate = Estimate(
         key.model, key.parameter, gap.estimate, condition, *numbers, key.unit, (*flags,)
     )
     bf01 = exp(-t_test_log_bf10(gap.t, *sizes)) if isfinite(gap.t) else nan
     kind, what = "paired-t" if paired else "welch-t", f"{key.model} {key.name}: {name}"
-    return estimate, Test(kind, "", what, gap.t, gap.df, nan, gap.p, bf01)
+    lack = "too few estimates" if gap.se else "no test: the estimates do not vary"
+    return estimate, Test(kind, lack, what, gap.t, gap.df, nan, gap.p, bf01)
 
 
 def _figure(key: Key, levels: Mapping[str, Values], by: str, paired: bool) -> Figure:
@@ -132,8 +133,9 @@ def _figure(key: Key, levels: Mapping[str, Values], by: str, paired: bool) -> Fi
 
 
 def _worded(estimate: Estimate, test: Test) -> Finding:
+    unit = "" if "=" in estimate.unit else estimate.unit  # 's = 1' names a scale.
     detail = (
-        f"{estimate.estimate:.3g} {estimate.unit} (95% interval {estimate.lower:.3g} to "
+        f"{estimate.estimate:.3g} {unit} (95% interval {estimate.lower:.3g} to "
         f"{estimate.upper:.3g}), {test.test.replace('-', ' ')}({test.df1:.3g}) = "
         f"{test.statistic:.2f}, {p_value(test.p)}."
     )
@@ -152,14 +154,9 @@ def compare_levels(results: Sequence[Result], settings: BetweenSettings, monitor
             for (a, b), same in zip(pairs, paired, strict=True)
         ]
         for at, p in enumerate(holm(np.array([test.p for _, test in rows]))):
-            verdict = (
-                "a difference"
-                if p < LEVEL
-                else "no clear difference"
-                if p == p
-                else "too few estimates"
-            )
-            rows[at] = rows[at][0], replace(rows[at][1], p=float(p), verdict=verdict)
+            if isfinite(p):
+                verdict = "a difference" if p < LEVEL else "no clear difference"
+                rows[at] = rows[at][0], replace(rows[at][1], p=float(p), verdict=verdict)
         if rows:
             models[key.model].append((rows, _figure(key, levels, by, all(paired))))
     if not models:
@@ -170,9 +167,12 @@ def compare_levels(results: Sequence[Result], settings: BetweenSettings, monitor
         clear = [pair for pair in tested if pair[1].p < LEVEL]
         shown = [*tested[:1], *(pair for pair in clear if pair[1] is not tested[0][1])]
         summary = Finding(
-            f"{len(clear)} of {count(len(tested), 'comparison')} across {by} show a difference.",
+            f"A difference across {by} in {len(clear)} of {count(len(tested), 'comparison')}.",
             "p is corrected for the pairs of levels (Holm), not for the number of parameters.",
         )
+        if not tested:
+            why = "Too few participants have estimates, or those do not vary."
+            summary = Finding(f"Nothing could be compared across {by}.", why, "doubt")
         findings = [summary, *(_worded(*pair) for pair in shown[:MOST_WORDED])]
         figures = [figure for _, figure in found]
         monitor.publish(Section(model, GROUP, findings, figures, estimates, (), tests))

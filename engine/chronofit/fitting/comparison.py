@@ -46,11 +46,11 @@ def job_labels(results: Sequence[Result]) -> list[str]:
     texts = [as_texts(result.job.settings) for result in results]
     differing = [key for key in texts[0] if len({own.get(key) for own in texts}) > 1]
     labels = []
-    for result, own in zip(results, texts, strict=True):
+    for number, (result, own) in enumerate(zip(results, texts, strict=True), 1):
         parts = (
             f"{key} {shorten(own[key], 60, placeholder='…')}" for key in differing if key in own
         )
-        labels.append(result.job.name or f"[{', '.join(parts)}]")
+        labels.append(result.job.name or f"[{', '.join(parts) or f'job {number}'}]")
     return [
         label if labels.count(label) == 1 else f"{label} ({labels[: at + 1].count(label)})"
         for at, label in enumerate(labels)
@@ -225,13 +225,15 @@ def _sections(people: Mapping[str, Fits], criterion: str) -> list[Section]:
         table = _table(list(whole.values()), labels, OWN)
         votes = np.bincount(np.argmax(weights, axis=1), minlength=len(labels))
         table = [row | {"favoured_by": int(n)} for row, n in zip(table, votes, strict=True)]
-        finding = _finding(table, criterion, f"Summed over {count(len(whole), 'participant')}, ")
+        several = len(whole) > 1
+        finding = _finding(
+            table, criterion, f"Summed over {len(whole):,} participants, " if several else "Here "
+        )
         tally = listed(
             (f"{_spoken(labels[at])} for {votes[at]}" for at in np.argsort(-votes) if votes[at]), 20
         )
-        findings.append(
-            replace(finding, detail=f"{finding.detail} One by one, the best is {tally}.")
-        )
+        votes_in_words = f" One by one, the best is {tally}." * several
+        findings.append(replace(finding, detail=finding.detail + votes_in_words))
         figures.append(
             _delta_figure("model_differences", "Summed over participants", table, criterion)
         )

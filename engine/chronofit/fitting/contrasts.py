@@ -23,6 +23,7 @@ from chronofit.words import count, listed, p_value
 
 TOPIC = "Contrasts"
 UNTESTABLE = "no test: a value is absent, held, at its limit or not determined"
+AT_AN_END = "no test at an end of the range: hold the value there, and test nested models"
 
 
 @dataclass(frozen=True)
@@ -61,17 +62,17 @@ class _Page:
             detail += f"{name} = {test.statistic:,.2f}, {p_value(test.p)}."
         headline = f"{test.condition}: {test.verdict}."
         self.findings.append(
-            Finding(headline, detail + more, "plain" if isfinite(test.p) else "doubt")
+            Finding(headline, (detail + more).strip(), "plain" if isfinite(test.p) else "doubt")
         )
 
 
-def _fits(result: Result) -> dict[str, dict[str, Fit]]:
-    """By split and participant."""
-    found: dict[str, dict[str, Fit]] = defaultdict(dict)
+def _fits(result: Result) -> dict[str, dict[str, dict[str, Fit]]]:
+    """By split, model and participant."""
+    found: dict[str, dict[str, dict[str, Fit]]] = defaultdict(lambda: defaultdict(dict))
     for section in result.sections:
         for fit in section.fits:
-            if fit.designs and fit.covariance is not None and section.participant != GROUP:
-                found[section.split][section.participant] = fit
+            if fit.names and fit.covariance is not None and section.participant != GROUP:
+                found[section.split][fit.model][section.participant] = fit
     return found
 
 
@@ -85,8 +86,10 @@ def _verdict(p: float) -> str:
     return "rejected" if p < LEVEL else "not rejected"
 
 
-def _test_people(hypothesis: Hypothesis, fits: Mapping[str, Fit], pages: dict[str, _Page]) -> None:
-    text, values, singles, rejected = hypothesis.text, {}, {}, 0
+def _test_people(
+    hypothesis: Hypothesis, text: str, fits: Mapping[str, Fit], pages: dict[str, _Page]
+) -> None:
+    values, singles, rejected = {}, {}, 0
     for name, fit in fits.items():
         contrasts, covariance = np.full(1, nan), np.full((1, 1), nan)
         if set(hypothesis.names) <= set(fit.names):
@@ -113,9 +116,14 @@ def _test_people(hypothesis: Hypothesis, fits: Mapping[str, Fit], pages: dict[st
         return
     more = f" Across {count(len(values), 'participant')}; rejected within {rejected}."
     if lost := [name for name in fits if name not in values]:
-        more += f" Without {listed(lost)}, who lack a value."
-    model = next(iter(fits.values())).model
-    group.add(*_across(model, text, np.array(list(values.values()))), more)
+        more += f" There is no value for {listed(lost)}."
+    first = next(iter(fits.values()))
+    if not values:
+        group.add(Test("contrast", UNTESTABLE, text))
+    elif hypothesis.at_an_end(first):
+        group.add(Test("contrast", AT_AN_END, text), more=more)
+    else:
+        group.add(*_across(first.model, text, np.array(list(values.values()))), more)
 
 
 def _across(model: str, text: str, values: Floats) -> tuple[Test, Estimate | None]:
@@ -125,7 +133,7 @@ def _across(model: str, text: str, values: Floats) -> tuple[Test, Estimate | Non
         return Test("contrast", "no test across so few participants", text), None
     squared, rank = distance(values.mean(axis=0), np.atleast_2d(np.cov(values.T)) / people)
     if not rank:
-        return Test("contrast", UNTESTABLE, text), None
+        return Test("contrast", "no test: the participants' values do not vary", text), None
     f = squared * (people - rank) / (rank * (people - 1))
     p = float(special.fdtrc(rank, people - rank, f))
     mean = mean_of(values[:, 0])
@@ -146,7 +154,9 @@ def _figure(number: int, text: str, people: Mapping[str, Estimate]) -> Figure:
 
 def run_contrasts(results: Sequence[Result], settings: ContrastSettings, monitor: Monitor) -> None:
     splits = _fits(results[0])
-    everyone = [fit for fits in splits.values() for fit in fits.values()]
+    everyone = [
+        fit for models in splits.values() for fits in models.values() for fit in fits.values()
+    ]
     suggested = dict.fromkeys(text for fit in everyone for text in fit.hypotheses)
     hypotheses = settings.hypotheses() or [Hypothesis.parse(text) for text in suggested]
     known = dict.fromkeys(name for fit in everyone for name in fit.names)
@@ -154,10 +164,17 @@ def run_contrasts(results: Sequence[Result], settings: ContrastSettings, monitor
         raise Refusal("No parameter varies between conditions. Give a hypothesis, such as w = 0.5.")
     if lacking := [name for item in hypotheses for name in item.names if name not in known]:
         raise Refusal(f"There is no {listed(lacking)} here. There are {listed(known, 30)}.")
-    for split, fits in splits.items():
-        pages = {name: _Page() for name in (GROUP, *fits)}
+    for split, models in splits.items():
+        pages = {GROUP: _Page()} | {name: _Page() for fits in models.values() for name in fits}
         for hypothesis in hypotheses:
-            _test_people(hypothesis, fits, pages)
+            able = [
+                model
+                for model, fits in models.items()
+                if any(set(hypothesis.names) <= set(fit.names) for fit in fits.values())
+            ]
+            for model in able or list(models)[:1]:
+                text = f"{model}: " * (len(able) > 1) + hypothesis.text
+                _test_people(hypothesis, text, models[model], pages)
         for name, page in pages.items():
             monitor.publish(Section(TOPIC, name, **vars(page), split=split))
 

@@ -107,10 +107,22 @@ class DesignMatrix:
             np.concatenate([np.zeros(own), self.offset[:cells]]),
         )
 
+    def hypotheses(self, parameter: str) -> list[str]:
+        """That each slope is zero, or else that the parameter is equal in all conditions."""
+        if self.regression:
+            slopes = (name for name in self.names if not name.startswith("intercept"))
+            return [f"{parameter}[{slope}] = 0" for slope in slopes]
+        return all_equal(parameter, self.cells.names) if self.k else []
+
     def span(self) -> Floats:
         """The offset and then the matrix, one row a trial (or one for all), for `Fit.designs`."""
         rows = np.column_stack([self.offset, self.matrix])
         return rows if len(rows) == 1 else rows[self.cells.of_trial]
+
+
+def all_equal(parameter: str, conditions: Sequence[str]) -> list[str]:
+    """That hypothesis, if there are several conditions."""
+    return [" = ".join(f"{parameter}[{name}]" for name in conditions)] * (len(conditions) > 1)
 
 
 @dataclass(frozen=True)

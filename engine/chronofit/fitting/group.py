@@ -19,9 +19,9 @@ from chronofit.arrays import Floats, Ints
 from chronofit.errors import Refusal
 from chronofit.fitting.fitted import (
     AT_LIMIT,
+    FIXED,
     NOT_DETERMINED,
     POORLY_DETERMINED,
-    UNKNOWN,
     VAGUE,
     Fitted,
 )
@@ -273,8 +273,12 @@ def _pooled_estimates(members: Sequence[Member], prior: Prior, model: str) -> li
             found[parameter.name, item.condition] = estimate
             if prior.between.any() and not isnan(estimate.estimate):
                 name, sd = f"{parameter.name}_sd", max(float(row @ prior.between @ row), 0) ** 0.5
+                # The interval of the estimates' whole variance may reach down to their noise.
+                whole = (freedom + 1) * mean.se**2
+                vague = whole * freedom / special.chdtri(freedom, LEVEL / 2) < whole - sd**2
+                flags = (POORLY_DETERMINED,) * bool(vague)
                 found[name, item.condition] = Estimate(
-                    model, name, sd, item.condition, unit=parameter.unit
+                    model, name, sd, item.condition, unit=parameter.unit, flags=flags
                 )
     return list(found.values())
 
@@ -284,7 +288,7 @@ def _judged(estimate: Estimate, parameter: Parameter) -> Estimate:
     width = 2 * Z95 * estimate.se / parameter.scale
     near = TOUCHING * parameter.scale
     ends = [end for end in (parameter.low, parameter.high) if abs(estimate.estimate - end) < near]
-    if not width < UNKNOWN or (ends and ends[0] not in parameter.attainable):
+    if not width < parameter.widest or (ends and ends[0] not in parameter.attainable):
         return replace(
             estimate, estimate=nan, se=nan, lower=nan, upper=nan, flags=(NOT_DETERMINED,)
         )
@@ -327,6 +331,13 @@ def fit_group(
         monitor.publish(skipped(TOPIC, GROUP, f"{reason}at most {MOST_POOLED} values."))
         return
     names = list(dict.fromkeys(name for name, _ in keys))
+    single = (item for fitted in fits.values() for item in fitted.estimates)
+    if all(isnan(item.estimate) for item in single if FIXED not in item.flags) and (
+        abs(sum(fitted.optimum.loglik for fitted in fits.values())) < 1
+    ):
+        reason = "Every trial is predicted without error, by very different values alike."
+        monitor.publish(skipped(TOPIC, GROUP, reason))
+        return
     random = pooling == "random"
     members = [Member(fitted, keys) for fitted in fits.values()]
     try:

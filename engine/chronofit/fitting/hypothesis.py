@@ -63,6 +63,14 @@ class Hypothesis:
             first, *others = np.broadcast_arrays(*(_value(side, known) for side in self.sides))
             return first - np.array(others)
 
+    def at_an_end(self, fit: Fit) -> bool:
+        """Whether it puts one value at an end of its range, where estimates err to one side."""
+        name = self.names[0]
+        if len(self.names) > 1 or f"{name} = 0" in fit.hypotheses or "[intercept" in name:
+            return False
+        ends = fit.bounds.get(name.partition("[")[0], ())
+        return any(not self._differences([np.float64(end)]).any() for end in ends)
+
     def contrasts(self, fit: Fit) -> tuple[Floats, Floats]:
         """The first side minus each other one, and their covariance, which may be NaN."""
         assert fit.coefficients is not None and fit.covariance is not None

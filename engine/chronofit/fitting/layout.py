@@ -21,11 +21,13 @@ class Parameter:
     low: float = -inf
     high: float = inf
     scale: float = 1.0
-    """A large change. An interval twice this wide says little, and one 20 times as wide nothing."""
+    """A large change. An interval twice this wide says little."""
     attainable: tuple[float, ...] = ()
     """Which of `low` and `high` are real values, such as a rate of 0. Others end the search."""
     spread: bool = False
     """The likelihood depends on its square, as on an SD, and so has no slope at 0."""
+    widest: float = 20.0
+    """In scales. An estimate with a wider interval is withheld."""
 
 
 @dataclass(frozen=True)
@@ -163,15 +165,7 @@ class Layout:
 
     @property
     def hypotheses(self) -> tuple[str, ...]:
-        """That each slope is zero, and that each other parameter is equal in all conditions."""
-        found = []
-        for name, matrix in self.matrices.items():
-            if matrix.regression:
-                slopes = (item for item in matrix.names if not item.startswith("intercept"))
-                found += [f"{name}[{slope}] = 0" for slope in slopes]
-            elif matrix.k and len(matrix.cells) > 1:
-                found.append(" = ".join(f"{name}[{cell}]" for cell in matrix.cells.names))
-        return tuple(found)
+        return tuple(text for name, own in self.matrices.items() for text in own.hypotheses(name))
 
     def _derive(self, derived: Derived) -> list[Quantity]:
         matrices = [self.matrices[name] for name in derived.inputs]

@@ -1,8 +1,8 @@
 """Likelihood-ratio tests, between those finished fits that really are nested."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from itertools import permutations
 from math import isfinite, nan
 
@@ -80,8 +80,7 @@ class Ratio:
     freedom: int
     boundaries: int
 
-    def test(self, simple: str, full: str) -> Test:
-        condition = f"{simple} within {full}"
+    def test(self, condition: str) -> Test:
         if self.statistic < -SHORTFALL:
             verdict = "no test: the larger model did not reach its maximum"
             return Test("likelihood-ratio", verdict, condition, nan, self.freedom)
@@ -100,14 +99,14 @@ def _summed(ratios: Sequence[Ratio]) -> Ratio:
     )
 
 
-Fits = dict[tuple[str, str], Fit]
-"""By split and participant."""
+Fits = dict[tuple[str, str, str], Fit]
+"""By split, model and participant."""
 
 
 def _jobs(results: Sequence[Result]) -> dict[str, Fits]:
     return {
         label: {
-            (section.split, section.participant): fit
+            (section.split, fit.model, section.participant): fit
             for section in result.sections
             for fit in section.fits
             if fit.designs and isfinite(fit.loglik)
@@ -116,18 +115,21 @@ def _jobs(results: Sequence[Result]) -> dict[str, Fits]:
     }
 
 
-def _pairs(simple: Fits, full: Fits) -> Iterator[tuple[tuple[str, str], Ratio]]:
+def _pairs(simple: Fits, full: Fits) -> dict[tuple[str, str], dict[str, Ratio]]:
+    """By split and model, and then by participant."""
+    found: dict[tuple[str, str], dict[str, Ratio]] = defaultdict(dict)
     for key, inner in simple.items():
         if (outer := full.get(key)) and nested(inner, outer):
             gain = 2 * (outer.loglik - inner.loglik)
-            yield key, Ratio(gain, outer.k - inner.k, on_boundary(inner, outer))
+            found[key[:2]][key[2]] = Ratio(gain, outer.k - inner.k, on_boundary(inner, outer))
+    return found
 
 
 def unmet(results: Sequence[Result]) -> str:
     jobs = [fits for fits in _jobs(results).values() if fits]
     if len(jobs) < 2:
         return "Needs two or more jobs whose models have designs and were fitted by likelihood."
-    if any(next(_pairs(*pair), None) for pair in permutations(jobs, 2)):
+    if any(_pairs(*pair) for pair in permutations(jobs, 2)):
         return ""
     if len({frozenset(fit.fingerprint for fit in fits.values()) for fits in jobs}) == len(jobs):
         return (
@@ -151,23 +153,30 @@ def compare_nested(results: Sequence[Result], _: Settings, monitor: Monitor) -> 
     findings: dict[tuple[str, str], list[Finding]] = defaultdict(list)
     figures: dict[tuple[str, str], list[Figure]] = defaultdict(list)
     for simple, full in permutations(jobs, 2):
-        ratios = dict(_pairs(jobs[simple], jobs[full]))
-        for split in dict.fromkeys(split for split, _ in ratios):
-            own = {name: ratio for (where, name), ratio in ratios.items() if where == split}
-            each = {name: ratio.test(simple, full) for name, ratio in own.items()}
-            done = [name for name, test in each.items() if isfinite(test.p)]
-            group = split, GROUP
-            if done:
-                tests[group].append(_summed([own[name] for name in done]).test(simple, full))
+        pairs = _pairs(jobs[simple], jobs[full])
+        several = len({model for _, model in pairs}) > 1
+        for (split, model), own in pairs.items():
+            condition, group = f"{model}: " * several + f"{simple} within {full}", (split, GROUP)
+            shared = own.pop(GROUP, None)
+            each = {name: ratio.test(condition) for name, ratio in own.items()}
+            if done := [name for name, test in each.items() if isfinite(test.p)]:
+                tests[group].append(_summed([own[name] for name in done]).test(condition))
                 better = sum(each[name].p < LEVEL for name in done)
                 more = (
-                    f" Summed over {count(len(done), 'participant')}; one by one, {better} differ."
+                    f" Summed over {count(len(done), 'participant')}; one by one, it fits better "
+                    f"for {better}."
                 )
                 findings[group].append(_finding(tests[group][-1], more * (len(own) > 1)))
                 figures[group].append(_figure(len(figures[group]), {n: each[n] for n in done}))
-            everyone = {name for where, name in (*jobs[simple], *jobs[full]) if where == split}
-            if lost := sorted(everyone.difference(done)):
-                headline = f"No test of {simple} within {full} for {listed(lost)}."
+            if shared and len(own) > 1:
+                test = shared.test(condition)
+                tests[group].append(
+                    replace(test, verdict=f"with shared parameters, {test.verdict}")
+                )
+                findings[group].append(_finding(tests[group][-1]))
+            everyone = {key[2] for key in (*jobs[simple], *jobs[full]) if key[:2] == (split, model)}
+            if lost := sorted(everyone.difference(done, [GROUP])):
+                headline = f"No test of {condition} for {listed(lost)}."
                 reason = "A fit is missing, is to other trials, or did not reach its maximum."
                 findings[group].append(Finding(headline, reason, "doubt"))
             for name, test in each.items():

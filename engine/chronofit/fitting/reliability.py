@@ -142,11 +142,17 @@ def split_half(results: Sequence[Result], settings: ReliabilitySettings, monitor
         values = listed(
             f"{key.name} {it.estimate:.2f} [{it.lower:.2f}, {it.upper:.2f}]" for key, it in known
         )
+        good, lost = sum(item.estimate >= GOOD for _, item in known), len(rows) - len(known)
         finding = Finding(
-            f"{sum(item.estimate >= GOOD for _, item in known)} of {count(len(rows), 'estimate')} "
-            f"of {model} reach a reliability of {GOOD}.",
-            f"{values or 'None could be found'}. Spearman-Brown corrected, {method}.",
+            f"Reliability reaches {GOOD} for {good} of {count(len(known), 'estimate')} of {model}.",
+            f"{values}. Spearman-Brown corrected, {method}."
+            + f" It is not determined for {lost} more." * bool(lost),
         )
+        if not known:
+            why = (
+                f"Fewer than {FEWEST_PEOPLE} participants have estimates that vary in both halves."
+            )
+            finding = Finding(f"The reliability of {model} is not determined.", why, "doubt")
         figures = [figure for *_, drawn in rows for figure in drawn]
         estimates = [item for _, item, _ in rows]
         monitor.publish(Section(model, GROUP, [finding], figures, estimates, split=split))

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from math import isnan
+from math import isnan, nan
 
 import numpy as np
 
@@ -43,10 +43,9 @@ def _mean(items: Sequence[Estimate], most_unknown: float) -> Estimate:
         f"{number} of {len(items)}{LEFT_OUT if flag == NOT_DETERMINED else ': '}{flag}"
         for flag, number in tally.items()
     )
-    lower, upper = mean.interval
-    return Estimate(
-        *names, mean.estimate, first.condition, mean.se, lower, upper, first.unit, flags
-    )
+    # People who all stopped at one bound say nothing about how far off it the mean may be.
+    se, lower, upper = (mean.se, *mean.interval) if mean.se else (nan,) * 3
+    return Estimate(*names, mean.estimate, first.condition, se, lower, upper, first.unit, flags)
 
 
 def in_words(estimates: Sequence[Estimate]) -> str:

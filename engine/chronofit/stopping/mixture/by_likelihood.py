@@ -223,6 +223,7 @@ class ByLikelihood(Estimation):
             covariance,
             form.spans,
             bounds={"alpha": (self.settings.lowest_alpha, inf)} if "alpha" in form.spans else {},
+            hypotheses=tuple(form.hypotheses),
         )
 
 

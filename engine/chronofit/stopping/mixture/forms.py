@@ -8,6 +8,7 @@ import numpy as np
 from scipy import special
 
 from chronofit.arrays import Floats, Ints
+from chronofit.fitting.design import all_equal
 from chronofit.fitting.resampling import FEWEST_PEOPLE
 from chronofit.stopping.mixture.likelihood import (
     CHANCE_ROLE,
@@ -67,6 +68,7 @@ class Form:
     """The coefficients that set it to 1 ms on every trial."""
     scan_ms: tuple[float, float] = (0.0, 0.0)
     spans: dict[str, Floats] = field(default_factory=dict)
+    hypotheses: list[str] = field(default_factory=list)
 
     @cached_property
     def delay_ms(self) -> Floats:
@@ -152,6 +154,7 @@ def form_of(
             first = form.add((form.level == level) * 1.0, SHIFT_ROLE, -FAR, FAR, gap / UNIT_MS)
             name = study.delays.names[level]
             form.quantities.append(Quantity("shift", name, first, np.array([UNIT_MS]), "ms"))
+        form.hypotheses += all_equal("shift", [item.condition for item in form.quantities])
     if form.kind == MIXTURE:
         sloped = settings.pi == "linear" or (settings.pi == "auto" and study.delays.binned)
         varied = any(np.ptp(one.delay_ms) for one in people)
@@ -182,6 +185,7 @@ def _add_alpha(form: Form, settings: MixtureSettings, longest_ms: float) -> None
         for name, row, offset in zip(names, weights, offsets, strict=True)
     ]
     form.spans["alpha"] = design.span()
+    form.hypotheses += design.hypotheses("alpha")
     if design.k:
         form.scanned, form.scan_ms = "alpha", (low_ms, high_ms)
         form.scan = np.linalg.lstsq(matrix / sizes, np.full(len(matrix), 1 / UNIT_MS))[0]
@@ -196,6 +200,7 @@ def _add_free_pi(form: Form) -> None:
         first = form.add((form.level == level) * 1.0, CHANCE_ROLE, 0, 1, 0.4)
         form.quantities.append(Quantity("pi", form.study.delays.names[level], first, np.ones(1)))
     form.spans["pi"] = _span(form.columns[-len(form.levels) :])
+    form.hypotheses += all_equal("pi", [form.study.delays.names[at] for at in form.levels])
 
 
 def _add_linear_pi(form: Form) -> None:
@@ -216,3 +221,4 @@ def _add_linear_pi(form: Form) -> None:
         name = form.study.delays.names[level]
         form.quantities.append(Quantity("pi", name, first, weights, logistic=True))
     form.quantities.append(Quantity("pi_slope", "", first + 1, np.ones(1), "logit per 100 ms"))
+    form.hypotheses.append("pi_slope = 0")

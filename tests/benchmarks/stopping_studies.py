@@ -89,7 +89,7 @@ def race(replicates):
 def pooled_moments(trials):
     """The paper's estimate: everyone's RTs as if they were one person's."""
     study = prepare(trials, "ignore", SETTINGS)
-    fields = ("go_ms", "rt_ms", "delay_ms", "level", "rows")
+    fields = ("go_ms", "rt_ms", "delay_ms", "level", "rows", "go_rows")
     everyone = Person(
         *(np.concatenate([getattr(p, f) for p in study.people.values()]) for f in fields)
     )

@@ -210,3 +210,35 @@ def test_a_shift_that_contradicts_the_mean_slowing_is_flagged(shared):
     )
     negative = group(result, "shift", "qms").query("estimate < 0")
     assert list(negative["flags"]) == ["far from the observed slowing"] * 2
+
+
+@pytest.mark.parametrize("staircase", [0, 50])
+def test_twins_have_the_fitted_trials_and_the_fitted_alpha(staircase):
+    data = chronofit.simulate("mms", participants=8, alpha=60, staircase=staircase)
+    fit = chronofit.run("stopping", data, resamples=0, screening="none")
+    twins = chronofit.simulate(fit, own_trials=True)
+    used = data[(data.trial_type != "stop") & (data.correct == 1)]
+    assert twins.delay_ms.to_numpy() == pytest.approx(used.delay_ms.to_numpy(), nan_ok=True)
+    assert list(twins.trial_type) == list(used.trial_type) and "correct" not in twins
+    again = chronofit.run("mixture", twins, resamples=0, screening="none")
+    first, second = (group(result, "alpha").iloc[0] for result in (fit, again))
+    assert second.estimate == pytest.approx(first.estimate, abs=3 * second.se)
+    study = chronofit.run("recovery", fit, replicates=3, resamples=0)
+    assert "alpha" in set(study.tables["recovery"].parameter)
+
+
+def test_nested_mixtures_are_summed_over_participants_alone(study):
+    held, free = (chronofit.run("mixture", study, alpha=it, resamples=0) for it in ("20", "~ 1"))
+    tests = chronofit.run("likelihood-ratio", [held, free]).tests
+    summed, shared = tests.query("scope == 'group'").itertuples()
+    assert (summed.df1, shared.df1) == (14, 1) and "shared" in shared.verdict
+    assert summed.statistic == pytest.approx(tests.query("scope != 'group'").statistic.sum())
+
+
+def test_each_model_suggests_its_contrasts(study):
+    fit = chronofit.run("mixture", study, models="mms,qms,constant", resamples=0)
+    tests = chronofit.run("wald", fit).tests.query("scope == 'group'")
+    assert [text.split("[")[0] for text in tests.condition] == ["mms: pi", "constant: pi", "shift"]
+    assert (tests.p < 0.001).all()
+    (at_zero,) = chronofit.run("wald", fit, contrasts="alpha = 0").tests.query("scope == 'group'").p
+    assert np.isnan(at_zero)

@@ -13,6 +13,10 @@ OTHER_KEYS = 0.05
 """Up to this share of further responses, a task still has two alternatives."""
 
 
+def without_outcomes(trials: Trials) -> pd.DataFrame:
+    return trials.frame.drop(columns=[*OUTCOMES, "participant", "excluded"], errors="ignore")
+
+
 def with_outcomes(
     trials: Trials, choice: Ints, responses: Sequence[str] | None, **numbers: Floats
 ) -> pd.DataFrame:
@@ -22,7 +26,7 @@ def with_outcomes(
     -1 for no response. Response and accuracy follow from each other where the old trial tells how.
     """
     old, answered = trials.frame, choice >= 0
-    frame = old.drop(columns=[*OUTCOMES, "participant", "excluded"], errors="ignore")
+    frame = without_outcomes(trials)
     was_right = trials.numbers("correct")
     pressed = old.get("response", pd.Series("", old.index)).to_numpy(dtype=object)
     if responses is not None:

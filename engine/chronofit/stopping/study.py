@@ -66,6 +66,7 @@ class Person:
     level: Ints
     rows: Ints
     """Where the signal trials are in the trial table."""
+    go_rows: Ints
 
     def at(self, level: int) -> Floats:
         return self.rt_ms.compress(self.level == level)
@@ -76,7 +77,7 @@ class Person:
 
     def only(self, wanted: Mask) -> "Person":
         times = self.rt_ms[wanted], self.delay_ms[wanted]
-        return Person(self.go_ms, *times, self.level[wanted], self.rows[wanted])
+        return Person(self.go_ms, *times, self.level[wanted], self.rows[wanted], self.go_rows)
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,8 +130,8 @@ def prepare(trials: Trials, signal: str, settings: DelaySettings) -> Study:
             rt_ms[rows] -= drift(rt_ms[rows], go[rows])
         own = rows[signalled[rows]]
         own = own[np.argsort(delay_ms[own], kind="stable")]
-        level = delays.levels(delay_ms[own])
-        people[name] = Person(rt_ms[rows[go[rows]]], rt_ms[own], delay_ms[own], level, own)
+        level, gos = delays.levels(delay_ms[own]), rows[go[rows]]
+        people[name] = Person(rt_ms[gos], rt_ms[own], delay_ms[own], level, own, gos)
     return Study(trials, delays, people, detrend)
 
 

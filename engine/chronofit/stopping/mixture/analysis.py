@@ -67,6 +67,9 @@ class _Model:
     def estimate(self, monitor: Monitor) -> None:
         names = {name: name for name in self.study.people}
         self.reports = monitor.each(TITLES[self.name], self._fit_one, names)
+        fits = {name: report.estimation for name, report in self.reports.items()}
+        if twins := {name: it for name, it in fits.items() if isinstance(it, ByLikelihood)}:
+            monitor.on_twins(self.name, twins)
         if absent := [name for name in names if name not in self.reports]:
             headline = f"{count(len(absent), 'participant')} could not be fitted."
             self.notes.append(Finding(headline, f"See the pages of {listed(absent)}.", "doubt"))

@@ -6,12 +6,14 @@ from functools import cached_property
 from math import inf, isnan, nan, sqrt
 
 import numpy as np
+import pandas as pd
 from scipy import special
 
 from chronofit.arrays import Floats
 from chronofit.figures import Axis, Figure, layer
 from chronofit.fitting.fitted import AT_LIMIT, FIXED, NOT_CONVERGED, NOT_DETERMINED
 from chronofit.fitting.inference import LEVEL, Z95, Mean
+from chronofit.fitting.outcomes import without_outcomes
 from chronofit.results import Estimate, Finding, Fit, Test
 from chronofit.stopping.mixture import predictions, solving
 from chronofit.stopping.mixture.estimation import (
@@ -40,6 +42,8 @@ TRIALS_AVERAGED = 24
 
 
 class ByLikelihood(Estimation):
+    outdated = ()
+
     def __init__(
         self,
         model: str,
@@ -89,6 +93,21 @@ class ByLikelihood(Estimation):
             panel, person, self.peak.points[person], np.repeat(trials, len(x)), np.tile(x, number)
         )
         return np.asarray(values.reshape(number, -1).mean(axis=0))
+
+    @property
+    def truth(self) -> dict[tuple[str, str], float]:
+        return {
+            (item.parameter, item.condition): float(item.value(self.peak.coefficients))
+            for item in self.form.quantities
+        }
+
+    def replayed(self, random: np.random.Generator) -> pd.DataFrame:
+        (one,) = self.people
+        rows = np.r_[one.go_rows, one.rows]
+        # The tails of the strays reach below zero.
+        rt_ms = np.maximum(np.hstack(solving.simulate(self.peak, 1, random))[0], 1.0)
+        order = np.argsort(rows)
+        return without_outcomes(self.study.trials.take(rows[order])).assign(rt_ms=rt_ms[order])
 
     @cached_property
     def _drop(self) -> Floats:

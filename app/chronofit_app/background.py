@@ -17,7 +17,7 @@ T = TypeVar("T")
 
 
 def _give_way() -> None:
-    """Lets the GUI in first. On Linux this is for one thread, and those that it starts."""
+    """On Linux this is for one thread, and those that it starts."""
     if sys.platform == "linux":
         os.nice(5)
 
@@ -27,9 +27,10 @@ class Background(QObject):
 
     _called = Signal(object)
 
-    def __init__(self, parent: QObject) -> None:
+    def __init__(self, parent: QObject, *, patient: bool = False) -> None:
+        """Long, `patient` work gives way to the window and to what its user is waiting for."""
         super().__init__(parent)
-        self._thread = ThreadPoolExecutor(1, "chronofit-background", _give_way)
+        self._thread = ThreadPoolExecutor(1, "chronofit-background", _give_way if patient else None)
         self._cancel = threading.Event()
         self._stopped = False
         self.busy = False

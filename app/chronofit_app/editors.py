@@ -30,6 +30,7 @@ class TextEditor(Editor):
 
     def set_text(self, text: str) -> None:
         self.line.setText("" if self.setting.optional and text == AUTOMATIC else text)
+        self.line.setCursorPosition(0)
 
 
 class FileEditor(TextEditor):
@@ -80,15 +81,12 @@ class ChoiceEditor(Editor):
         self.combo.setCurrentIndex(self.combo.findData(text))
 
     def set_trials(self, trials: Trials | None) -> None:
-        setting, before = self.setting, self.text()
+        setting = self.setting
         values = [AUTOMATIC] if setting.optional else [""] if setting.default == "" else []
         values += setting.options(trials) if setting.options and trials else setting.choices
         captions = {AUTOMATIC: "automatic", "": "none", **setting.captions}
         self.combo.blockSignals(True)
-        self.combo.clear()
-        for value in values:
-            self.combo.addItem(captions.get(value, value), value)
-        self.combo.setCurrentIndex(max(0, self.combo.findData(before)))
+        self.combo.offer({value: captions.get(value, value) for value in values})
         self.combo.blockSignals(False)
 
 

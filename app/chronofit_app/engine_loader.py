@@ -31,7 +31,7 @@ class EngineLoader(QObject):
         self.ready = False
         self._cold: list[Warm] = []
         self._warming: Warm | None = None
-        self._background = Background(self)
+        self._background = Background(self, patient=True)
 
     def start(self) -> None:
         self.status.emit("Loading the engine…")

@@ -103,7 +103,7 @@ class JobQueue(QObject):
         """The address of a Dask cluster. No file keeps it, so that opening one reaches no host."""
         self._added = 0
         self._run: _Run | None = None
-        self._background = Background(self)
+        self._background = Background(self, patient=True)
         self._timer = QTimer(self, interval=REFRESH_MS)
         self._timer.timeout.connect(self._drain)
         self.secure: Callable[[Result, float], object] = lambda result, seconds: None

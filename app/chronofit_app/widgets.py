@@ -1,6 +1,6 @@
 """Small builders. Qt guesses whether text is HTML, so users' text goes through these."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from html import escape
 
 from PySide6.QtCore import QObject, Qt
@@ -64,10 +64,17 @@ class Combo(QComboBox):
         self.setAccessibleName(name)
         self.setToolTip(tooltip(tip))
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        self._offered: dict[str, str] = {}
 
-    @property
-    def keys(self) -> list[str]:
-        return [self.itemData(place) for place in range(self.count())]
+    def offer(self, captions: Mapping[str, str]) -> None:
+        """Entries by key. It appends where it can, so that an open list stays put as it grows."""
+        keys, before = list(captions), self.currentData()
+        if self._offered.items() - captions.items() or [*self._offered] != keys[: self.count()]:
+            self.clear()
+        for key in keys[self.count() :]:
+            self.addItem(captions[key], key)
+        self._offered = dict(captions)
+        self.setCurrentIndex(keys.index(before) if before in captions else 0)
 
     def showPopup(self) -> None:
         self.view().setMinimumWidth(min(self.view().sizeHintForColumn(0) + 30, WIDEST_LIST))

@@ -34,8 +34,7 @@ class Choice(Combo):
     ) -> None:
         super().__init__(name, 4)
         self.setPlaceholderText("Choose…")
-        for value, text in labels.items():
-            self.addItem(text, value)
+        self.offer(labels)
         self.setCurrentIndex(self.findData(now))
         self.activated.connect(lambda index: chosen(self.itemData(index)))
 

@@ -80,8 +80,6 @@ class DataPanel(QWidget):
         data, imported = self._workspace.data, self._workspace.imported
         self._background.cancel()
         self._details.setVisible(data is not None)
-        self.by.clear()
-        self.by.addItem("nothing", "")
         if not data or not imported:
             self.name.setText("No data")
             self.summary.setText("")
@@ -93,11 +91,9 @@ class DataPanel(QWidget):
         self.name.setText(data.name)
         roles = [f"{ROLES.get(role, role)}: {text}" for role, text in imported.roles.items()]
         self.roles.setText("\n".join([*roles, "", *data.notes]))
-        splittable = [
-            name for name in data.trials.frame.columns if name not in ("excluded", "rt_ms")
-        ]
-        for name in sorted(splittable, key=lambda name: name in ROLES):
-            self.by.addItem(name, name)
+        names = [name for name in data.trials.frame.columns if name not in ("excluded", "rt_ms")]
+        names.sort(key=ROLES.__contains__)
+        self.by.offer({"": "nothing"} | {name: name for name in names})
         self.by.setCurrentIndex(self.by.findData(data.by))
 
     def _count(self) -> None:

@@ -222,7 +222,7 @@ def _fitted(names: tuple[str, ...], room: int, metrics: QFontMetrics) -> tuple[s
 def _legend(figure: Figure) -> str:
     first: dict[str, Layer] = {}
     for layer in figure.layers:
-        if layer.legend and layer.label and len(layer.x):
+        if layer.legend and layer.label:
             first.setdefault(layer.label, layer)
     return " &nbsp; ".join(
         theme.key(_SWATCH.get(layer.kind, "━"), layer.colour, text) for text, layer in first.items()

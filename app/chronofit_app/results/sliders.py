@@ -42,6 +42,7 @@ class Sliders(QWidget):
         self.handles = {}
         grid = QGridLayout()
         grid.setContentsMargins(0, 0, 0, 0)
+        grid.setVerticalSpacing(2)
         kind: type = type(settings)
         declared = {item.name: item for item in describe(kind)} if sliders else {}
         across, way = 1 if len(sliders) < 3 else 2, QBoxLayout.Direction

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pandas as pd
-from PySide6.QtCore import QModelIndex, Signal
+from PySide6.QtCore import QModelIndex, QTimer, Signal
 from PySide6.QtWidgets import QWidget
 
 from chronofit.jobs import Result
@@ -12,6 +12,8 @@ from chronofit_app.help import flag_link
 from chronofit_app.table_view import TableView
 from chronofit_app.widgets import STRETCH, Combo, button, column, label, row
 
+REST_MS = 500
+"""Building tables holds the GIL, so it pauses while a job is still filling them."""
 _SCOPES = {"All rows": "", "Group rows": "group", "Participant rows": "participant"}
 
 
@@ -36,6 +38,8 @@ class Tables(QWidget):
         self._wanted: Result | None = None
         self._built: Result | None = None
         self._background = Background(self)
+        self._rest = QTimer(self, singleShot=True, interval=REST_MS)
+        self._rest.timeout.connect(self._catch_up)
 
     def _explain(self, index: QModelIndex) -> None:
         if self.view.table.frame.columns[index.column()] == "flags" and index.data():
@@ -44,22 +48,21 @@ class Tables(QWidget):
     def present(self, result: Result) -> None:
         if self._built and self._built.job is not result.job:
             self._background.cancel()
+            self._rest.stop()
             self._built, self._frames = None, {}
             self._show()
         self._wanted = result
-        if result is not self._built and not self._background.busy:
+        if result is not self._built and not self._background.busy and not self._rest.isActive():
             self._built = result
             self._background.request(lambda: result.tables, self._fill, self._note.setText)
 
     def _fill(self, frames: dict[str, pd.DataFrame]) -> None:
         self._frames = {name: frame for name, frame in frames.items() if len(frame)}
-        if list(self._frames) != self.choice.keys:
-            before = self.choice.currentData()
-            self.choice.clear()
-            for name in self._frames:
-                self.choice.addItem(name.replace("_", " ").capitalize(), name)
-            self.choice.setCurrentIndex(max(0, self.choice.findData(before)))
+        self.choice.offer({name: name.replace("_", " ").capitalize() for name in self._frames})
         self._show()
+        self._rest.start()
+
+    def _catch_up(self) -> None:
         if self._wanted and self.isVisible():
             self.present(self._wanted)
 

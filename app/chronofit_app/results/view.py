@@ -96,8 +96,8 @@ class ResultsView(QWidget):
         return widget
 
     def go_to(self, participant: str) -> None:
-        if participant in self.person.keys:
-            self._pick(self.person.findData(participant))
+        if (place := self.person.findData(participant)) >= 0:
+            self._pick(place)
 
     def open_tab(self, title: str) -> None:
         self.tabs.setCurrentIndex(self._titles().index(title))
@@ -171,9 +171,9 @@ class ResultsView(QWidget):
             self.tabs.setCurrentIndex(titles.index(before) if before in titles else first)
             self.tabs.blockSignals(False)
         splits = dict.fromkeys(section.split for section in sections)
-        _fill(self.split, {name: f"{by}: {name}" if name else "All" for name in splits})
+        self.split.offer({name: f"{by}: {name}" if name else "All" for name in splits})
         people = dict.fromkeys([GROUP, *(section.participant for section in sections)])
-        _fill(self.person, {name: f"Participant {name}" if name else "Group" for name in people})
+        self.person.offer({name: f"Participant {name}" if name else "Group" for name in people})
 
     def _pick(self, place: int) -> None:
         self._chosen = self.person.itemData(place % self.person.count())
@@ -207,10 +207,11 @@ class ResultsView(QWidget):
         self.notice.setVisible(bool(text) and self.topic != SCREENING)
 
     def _wanted(self) -> Section | None:
+        place = self.split.currentData(), self.topic
         here = {
             section.participant: section
             for section in (self._result.sections if self._result else ())
-            if (section.split, section.topic) == (self.split.currentData(), self.topic)
+            if (section.split, section.topic) == place
         }
         name = self._chosen
         if name is None:
@@ -281,11 +282,3 @@ class ResultsView(QWidget):
 
 def _with(settings: Any, values: dict[str, float]) -> Any:
     return build(type(settings), {**as_texts(settings), **values})
-
-
-def _fill(combo: Combo, captions: dict[str, str]) -> None:
-    """Appends where it can, so that an open list stays put while results stream in."""
-    if combo.keys != list(captions)[: combo.count()]:
-        combo.clear()
-    for name in list(captions)[combo.count() :]:
-        combo.addItem(captions[name], name)

@@ -1,5 +1,6 @@
 """Where the standalone application starts."""
 
+import multiprocessing
 import os
 import sys
 from pathlib import Path
@@ -7,6 +8,10 @@ from pathlib import Path
 from platformdirs import user_cache_path
 
 from chronofit_app.launch import main
+
+multiprocessing.freeze_support()
+# A worker process sets its libraries up afresh, since their path is taken back below.
+os.environ["PYINSTALLER_RESET_ENVIRONMENT"] = "1"
 
 # The browser that shows a report must not load this application's libraries.
 for name in ("QT_PLUGIN_PATH", "QML2_IMPORT_PATH"):

@@ -18,12 +18,15 @@ from chronofit.analysis import Analysis
 from chronofit.errors import Refusal
 from chronofit.monitor import Monitor, cancelled_by, current_cancel
 from chronofit.results import GROUP, Section, skipped
-from chronofit.studies.cluster import connected
 from chronofit.trials.dataset import Dataset
 from chronofit.trials.table import Trials
+from chronofit.workers.cluster import connected
+from chronofit.workers.local import Local
 
 DEFAULT_SEED = 1
 MOST_WORKERS = 256
+MOST_PROCESSES = 8
+"""Unless more workers are asked for. Each takes about 200 MB."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,7 +139,7 @@ def execute(
 ) -> Result:
     """Run a job to its end. `on_advance` is given each further share of the work that is done.
 
-    Tasks run on threads, or on the Dask cluster at `scheduler`. A study goes on from `earlier`.
+    Tasks run here, or on the Dask cluster at `scheduler`. A study goes on from `earlier`.
     """
     latest: dict[object, Section] = {}
 
@@ -157,12 +160,14 @@ def working(
     if workers is not None and not 1 <= workers <= MOST_WORKERS:
         raise Refusal(f"The number of workers must be from 1 to {MOST_WORKERS}, not {workers}.")
     cancel = current_cancel() or threading.Event()
-    pool = ThreadPoolExecutor(workers or os.cpu_count(), "chronofit-worker")
-    elsewhere = connected(scheduler) if scheduler else nullcontext()
+    cores = os.cpu_count() or 1
+    pool = ThreadPoolExecutor(workers or cores, "chronofit-worker")
+    local = Local(pool, workers or min(cores, MOST_PROCESSES))
+    place = connected(scheduler) if scheduler else nullcontext(local)
     # BLAS threads would compete with the pool, and their number changes the last digits.
-    with threadpool_limits(1), cancelled_by(cancel), pool, elsewhere as cluster:
+    with threadpool_limits(1), cancelled_by(cancel), pool, place as chosen:
         try:
-            yield Monitor(seed, pool, on_advance=on_advance, cluster=cluster)
+            yield Monitor(seed, chosen, on_advance=on_advance)
         except KeyboardInterrupt:
             cancel.set()
             raise

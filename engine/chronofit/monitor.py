@@ -3,14 +3,11 @@
 import hashlib
 import logging
 import threading
-from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import Executor, Future
 from contextlib import contextmanager
-from contextvars import ContextVar, copy_context
+from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import islice
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
@@ -22,7 +19,6 @@ from chronofit.results import Section, skipped
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 
-TASKS_AHEAD = 64
 
 _cancel: ContextVar[threading.Event | None] = ContextVar("cancel", default=None)
 current_cancel = _cancel.get
@@ -49,9 +45,7 @@ def _ignore(*_: object) -> None:
     pass
 
 
-class Elsewhere(Protocol):
-    """Other processes, which take the place of the pool."""
-
+class Workers(Protocol):
     def map(self, task: Callable[[Item], Outcome], items: Sequence[Item]) -> Iterator[Outcome]: ...
 
 
@@ -75,13 +69,12 @@ class Monitor:
     """By default it runs tasks in the calling thread and tells nobody."""
 
     seed: int = 0
-    pool: Executor | None = None
+    workers: Workers | None = None
     on_section: Callable[[Section], None] = _ignore
     on_advance: Callable[[float], None] = _ignore
     weight: float = 1.0
     """The share of the whole job that this monitor stands for."""
     split: str = ""
-    cluster: Elsewhere | None = None
     earlier: Sequence[Section] = ()
     """What an interrupted run of the same job had published."""
     on_twins: Callable[[str, Mapping[str, Twin]], None] = _ignore
@@ -110,28 +103,10 @@ class Monitor:
 
     def map(self, task: Callable[[Item], Outcome], items: Sequence[Item]) -> Iterator[Outcome]:
         """Run tasks side by side and yield their outcomes in order. Never call it from a task."""
-        for outcome in self._outcomes(partial(_checked, task), items):
+        run: Callable[..., Iterator[Outcome]] = self.workers.map if self.workers else map
+        for outcome in run(partial(_checked, task), items):
             self.on_advance(self.weight / len(items))
             yield outcome
-
-    def _outcomes(
-        self, task: Callable[[Item], Outcome], items: Sequence[Item]
-    ) -> Iterator[Outcome]:
-        if self.cluster:
-            yield from self.cluster.map(task, items)
-            return
-        if self.pool is None:
-            yield from map(task, items)
-            return
-        waiting = (self.pool.submit(copy_context().run, task, item) for item in items)
-        started: deque[Future[Outcome]] = deque(islice(waiting, TASKS_AHEAD))
-        try:
-            while started:
-                yield started.popleft().result()
-                started.extend(islice(waiting, 1))
-        finally:
-            for future in started:
-                future.cancel()
 
     def each(
         self,

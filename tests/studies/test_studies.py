@@ -17,7 +17,8 @@ from chronofit.errors import Cancelled
 from chronofit.jobs import Job, execute
 from chronofit.monitor import cancelled_by
 from chronofit.settings import as_texts, build
-from chronofit.studies import cluster, resuming, running
+from chronofit.studies import resuming, running
+from chronofit.workers import cluster
 from tests.studies.loopback import loopback_cluster
 
 OBSERVER = {"simulate": "psychometric: noise=0.6+-0.1; bias=0+-0.2", "replicates": 30}

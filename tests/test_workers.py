@@ -1,0 +1,116 @@
+import multiprocessing
+import os
+import subprocess
+import sys
+import threading
+import time
+
+import pandas as pd
+import pytest
+
+import chronofit
+from chronofit.errors import Cancelled
+from chronofit.jobs import working
+from chronofit.monitor import cancelled_by, checkpoint
+from chronofit.workers import local
+
+
+def outcomes(task, items):
+    with working(1, 2, lambda _: None) as monitor:
+        yield from monitor.map(task, items)
+
+
+def sleeper():
+    """Slow here, where it leaves the cores idle, and quick in any other process."""
+    home = os.getpid()
+
+    def task(item):
+        time.sleep(0.05 * (os.getpid() == home))
+        return item, os.getpid()
+
+    return task
+
+
+def assert_no_process_stays():
+    end = time.monotonic() + 30
+    while multiprocessing.active_children() and time.monotonic() < end:
+        time.sleep(0.05)
+    assert not multiprocessing.active_children()
+
+
+def test_a_long_stage_moves_to_processes_and_outlives_them():
+    found = []
+    for item, pid in outcomes(sleeper(), range(5000)):
+        found.append((item, pid))
+        if pid != os.getpid() and found[-2][1] == os.getpid():
+            multiprocessing.active_children()[0].kill()
+            moved = item
+        if pid == os.getpid() and any(other != pid for _, other in found):
+            break
+    assert [item for item, _ in found] == list(range(len(found)))
+    assert moved < len(found) - 1 < 4999
+    assert_no_process_stays()
+
+
+def test_a_cancel_reaches_the_processes():
+    quick, cancel, home = sleeper(), threading.Event(), os.getpid()
+
+    def task(item):
+        while os.getpid() != home and item % 100 == 50:
+            checkpoint()
+        return quick(item)
+
+    with pytest.raises(Cancelled), cancelled_by(cancel):
+        for _, pid in outcomes(task, range(5000)):
+            if pid != home or multiprocessing.active_children():
+                threading.Timer(3, cancel.set).start()
+    assert_no_process_stays()
+
+
+def test_a_task_that_cannot_be_sent_stays_on_threads(monkeypatch):
+    monkeypatch.setattr(local, "WORTH_SECONDS", 0.01)
+    lock, task = threading.Lock(), sleeper()
+    found = outcomes(lambda item: lock and task(item), range(40))
+    assert list(found) == [(item, os.getpid()) for item in range(40)]
+
+
+@pytest.fixture
+def at_once(monkeypatch):
+    """Every stage goes to processes after its first task, and must be able to."""
+
+    def started(task, items, most):
+        return local._Processes(local.Stage(task, items), most)
+
+    monkeypatch.setattr(local._Pace, "wasteful", lambda _, done, left, cores: left > 0)
+    monkeypatch.setattr(local._Processes, "of", started)
+    monkeypatch.setattr(local._Processes, "ready", True)
+
+
+@pytest.mark.parametrize(
+    ("analysis", "model", "settings"),
+    [
+        ("mixture", "mms", {"resamples": 0}),
+        ("confidence", "confidence", {"group": "separate"}),
+        ("lca-time", "lca-time", {"rivals": "variability"}),
+    ],
+)
+def test_processes_give_the_numbers_of_one_thread(at_once, analysis, model, settings):
+    data = chronofit.simulate(model, participants=2, trials=300)
+    one, two = (chronofit.run(analysis, data, settings, workers=n) for n in (1, 2))
+    assert [part.key for part in one.sections] == [part.key for part in two.sections]
+    for name, table in one.tables.items():
+        pd.testing.assert_frame_equal(table, two.tables[name], check_exact=True)
+
+
+def test_a_script_without_a_main_guard_runs_once(tmp_path):
+    (tmp_path / "script.py").write_text(
+        "import os, time\n"
+        "from chronofit.jobs import working\n"
+        "print('begun', flush=True)\n"
+        "with working(1, 2, abs) as monitor:\n"
+        "    found = monitor.map(lambda _: time.sleep(0.05) or os.getpid(), range(5000))\n"
+        "    print(any(pid != os.getpid() for pid in found))\n"
+        "    found.close()\n"
+    )
+    done = subprocess.run([sys.executable, tmp_path / "script.py"], capture_output=True, text=True)
+    assert (done.stdout.split(), done.stderr) == (["begun", "True"], "")

@@ -127,8 +127,7 @@ class Planning(QObject):
 
         def start() -> None:
             self._last["simulate"] = form.choice, form.texts()
-            work = partial(self._draw, form.choice, form.values()[0], self._fits.get("simulate"))
-            self._simulating.request(work, self.simulated.emit, self.failed.emit)
+            self.draw(form.choice, form.values()[0])
 
         form.combo.currentIndexChanged.connect(usual_size)
         usual_size()
@@ -139,7 +138,11 @@ class Planning(QObject):
         starts = self._starts("simulate", adopt, defaults)
         self._open("Simulate", "Simulate", form, about, starts).accepted.connect(start)
 
-    def _draw(self, choice: Choice, size: Size, fit: Result | None) -> Imported:
+    def draw(self, choice: Choice, size: Size) -> None:
+        work = partial(self._drawn, choice, size, self._fits.get("simulate"))
+        self._simulating.request(work, self.simulated.emit, self.failed.emit)
+
+    def _drawn(self, choice: Choice, size: Size, fit: Result | None) -> Imported:
         done = 0.0
 
         def advance(share: float) -> None:

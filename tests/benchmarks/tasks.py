@@ -1,0 +1,70 @@
+"""What the overall benchmark times, and on which simulated data."""
+
+from dataclasses import dataclass, field
+
+STUDIES = {
+    "stopping": ("mms", 14, 840, {"alpha": "40+-10"}),
+    "two sessions": ("mms", 14, 840, {"ssrt": "220/250+-25", "staircase": 50}),
+    "choices": ("diffusion", 20, 1000, {"v": "0.5,1,2,3+-0.4", "a": "1.4+-0.2", "sv": 0.8}),
+    "ratings": ("linearity", 20, 820, {}),
+    "three choices": ("lca", 2, 1000, {}),
+    "durations": ("lca-time", 10, 1200, {}),
+    "pulses": ("lca-pulses", 10, 2000, {}),
+}
+"""The model, the usual numbers of participants and trials, and settings."""
+SEED = 2027
+
+
+@dataclass(frozen=True)
+class Task:
+    study: str = ""
+    settings: dict = field(default_factory=dict)
+    on: tuple = ()
+    """The jobs whose results it takes, each an analysis and its settings."""
+    by: str = ""
+    grows: str = ""
+    """The setting that is made ten times as large, if there are no data."""
+
+
+_ONE_DRIFT, _DRIFTS = ("diffusion", {"v": "~ 1"}), ("diffusion", {})
+_QUICK_SSRT = ("ssrt", {"resamples": 0})
+_FITTED = Task("stopping", on=(("stopping", {"resamples": 50}),))
+
+TASKS = {
+    "import": Task("stopping"),
+    "simulate": Task("stopping"),
+    **dict.fromkeys(("stopping", "race-check", "fixed-point", "mixture"), Task("stopping")),
+    **dict.fromkeys(("ssrt", "strategy", "stop-race"), Task("stopping")),
+    "diffusion": Task("choices"),
+    **dict.fromkeys(("linearity", "psychometric", "confidence"), Task("ratings")),
+    "lca": Task("three choices"),
+    "lca-time": Task("durations"),
+    "lca-pulses": Task("pulses"),
+    "compare": Task("stopping", on=(("mixture", {"models": "mms,qms,pause", "resamples": 0}),)),
+    "between": Task("two sessions", on=(_QUICK_SSRT,), by="condition"),
+    "reliability": Task("two sessions", on=(_QUICK_SSRT,)),
+    "wald": Task("choices", on=(_DRIFTS,)),
+    "likelihood-ratio": Task("choices", on=(_ONE_DRIFT, _DRIFTS)),
+    "diffusion-explorer": Task(),
+    "lca-explorer": Task(),
+    "recovery": Task(settings={"replicates": 100}, grows="replicates"),
+    "power": Task(settings={"replicates": 25}, grows="replicates"),
+    **dict.fromkeys(("export", "report", "save", "open", "switch"), _FITTED),
+}
+
+
+def simulation(task, growth):
+    """The model and its settings. `growth` is '', 'participants' or 'trials'."""
+    model, participants, trials, settings = STUDIES[task.study]
+    size = {"participants": participants, "trials": trials}
+    return model, settings | {name: n * (10 if name == growth else 1) for name, n in size.items()}
+
+
+def settings_of(task, growth):
+    return {k: v * 10 if growth and k == task.grows else v for k, v in task.settings.items()}
+
+
+def write_data(task, growth, path):
+    import chronofit
+
+    chronofit.simulate(*simulation(task, growth), seed=SEED).to_csv(path, index=False)

@@ -14,8 +14,8 @@ from chronofit.figures import Axis, Figure, Layer, layer
 from chronofit.monitor import Monitor
 from chronofit.results import GROUP, Finding, Section, Slider
 from chronofit.settings import setting
+from chronofit.simulation import Disturbed
 
-FAST_RANGE, SLOW_RANGE = (0.05, 0.25), (2.0, 5.0)
 PATHS, STEPS = 14, 400
 SIDES = ("Lower response", "Upper response")
 
@@ -38,18 +38,13 @@ def _value(name: str, default: float | tuple[float, ...]) -> Any:
     return setting(default, label, meaning + more, low=low, high=high, unit=unit)
 
 
-def _share(label: str, span: tuple[float, float]) -> Any:
-    meaning = f"The share of random responses between {span[0]:g} and {span[1]:g} s."
-    return setting(0.0, label, meaning, low=0, high=0.5, folded=True)
-
-
 def _widest(w: Any, ter: Any) -> tuple[Any, Any]:
     """The largest sw and st that are possible."""
     return 2 * np.minimum(w, 1 - w), 2 * ter
 
 
 @dataclass(frozen=True)
-class Simulation:
+class Simulation(Disturbed):
     a: tuple[float, ...] = _value("a", (1.4,))
     v: tuple[float, ...] = _value("v", (-2.5, -1.0, 1.0, 2.5))
     w: tuple[float, ...] = _value("w", (0.5,))
@@ -57,12 +52,6 @@ class Simulation:
     sv: tuple[float, ...] = _value("sv", (0.0,))
     sw: tuple[float, ...] = _value("sw", (0.0,))
     st: tuple[float, ...] = _value("st", (0.0,))
-    deadline: float | None = setting(
-        None, "Deadline", "Later trials have no response.", low=50, unit="ms", folded=True,
-        captions={"auto": "none"},
-    )  # fmt: skip
-    fast: float = _share("Fast contaminants", FAST_RANGE)
-    slow: float = _share("Slow contaminants", SLOW_RANGE)
     shown: ClassVar[str] = "v"
 
     def __post_init__(self) -> None:
@@ -85,19 +74,10 @@ def simulate(settings: Simulation, trials: int, random: np.random.Generator) -> 
     values = settings.values
     condition = np.arange(trials) % values.shape[1]
     seconds, upper = draw(values[:, condition], random)
-    if settings.fast or settings.slow:
-        shares = [settings.fast, settings.fast + settings.slow]
-        kind = np.searchsorted(shares, random.random(trials), side="right")
-        stray = np.flatnonzero(kind < 2)
-        seconds[stray] = random.uniform(*np.array([FAST_RANGE, SLOW_RANGE])[kind[stray]].T)
-        upper[stray] = random.random(len(stray)) < 0.5
-    late = 1000 * seconds > (settings.deadline or np.inf)
     columns: dict[str, Any] = {
-        "rt_ms": np.where(late, np.nan, 1000 * seconds),
-        "response": pd.array(["0", "1", ""], dtype="str").take(np.where(late, 2, upper)),
+        "rt_ms": 1000 * seconds,
+        "response": pd.array(["0", "1"], dtype="str").take(upper.astype(np.int64)),
     }
-    if settings.deadline:
-        columns["deadline_ms"] = settings.deadline
     if np.ptp(values[1]):
         columns["stimulus"] = values[1, condition]
     if values.shape[1] > 1:

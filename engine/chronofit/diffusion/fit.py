@@ -17,32 +17,36 @@ from chronofit.diffusion.settings import DiffusionSettings, parameters
 from chronofit.errors import Refusal
 from chronofit.figures import Figure
 from chronofit.fitting.fitted import Fitted, fit_model
+from chronofit.fitting.formula import Variable
+from chronofit.fitting.ignored import factors
 from chronofit.fitting.inference import LEVEL
 from chronofit.fitting.people import Person, Report, fit_people
+from chronofit.fitting.responses import OTHER_KEYS, Responses, lacks_choices
+from chronofit.fitting.times import EXTREME, extreme, require_variation
+from chronofit.fitting.usage import require_enough, trials_used, unused_in_words
 from chronofit.monitor import Monitor
 from chronofit.results import Finding, Fit, Section, Test
 from chronofit.trials.table import Trials
-from chronofit.words import count, listed
+from chronofit.words import listed
 
 TOPIC = "Diffusion fit"
-FEWEST_TRIALS = 20
-MOST_CONDITIONS = 100
 MODELS = {"ml": TrialLikelihood, "multinomial": Multinomial, "chi-square": ChiSquare}
 
 
 def unmet(trials: Trials) -> str:
-    if trials.has("response") or trials.has("correct"):
-        return trials.lacking("rt_ms")
-    return trials.lacking("rt_ms") or "Needs a column for response or accuracy."
+    if reason := trials.lacking("rt_ms") or lacks_choices(trials):
+        return reason
+    if trials.has("correct") or (responses := Responses(trials)).others(2) <= OTHER_KEYS:
+        return ""
+    # Each level of a split may have its own two keys.
+    splits = (Variable(name, factor=True).read(trials).codes + 1 for name in factors(trials))
+    if any(responses.others(2, groups) <= OTHER_KEYS for groups in splits):
+        return ""
+    return f"Needs accuracy, or two alternatives. The responses are {listed(responses.names)}."
 
 
 def fit_diffusion(trials: Trials, settings: DiffusionSettings, monitor: Monitor) -> None:
     study = Study(trials, settings)
-    if len(study.colours) > MOST_CONDITIONS:
-        raise Refusal(
-            f"{listed(item.name for item in study.conditions)} make {len(study.colours):,} "
-            f"conditions, and a fit takes at most {MOST_CONDITIONS}."
-        )
 
     def group_figures(people: Sequence[Person]) -> Sequence[Figure]:
         found = [
@@ -52,7 +56,9 @@ def fit_diffusion(trials: Trials, settings: DiffusionSettings, monitor: Monitor)
         ]
         return figures(averaged(found, list(study.colours)), study) if found else ()
 
-    report = Report(TOPIC, group_figures, [_conventions(study, study.unused())], study.colours)
+    report = Report(
+        TOPIC, group_figures, [_conventions(study, study.usage.unused())], study.colours
+    )
     fit_people(
         report,
         lambda rows: fit_person(study.choices(rows)),
@@ -65,21 +71,16 @@ def fit_diffusion(trials: Trials, settings: DiffusionSettings, monitor: Monitor)
 
 def fit_person(choices: Choices) -> Person:
     study, answered = choices.study, choices.answered
-    if len(answered) < FEWEST_TRIALS:
-        raise Refusal(
-            f"There are {count(len(answered), 'usable response')}, and a fit needs "
-            f"{FEWEST_TRIALS}. {_unused(choices.unused)}".strip()
-        )
-    if answered[len(answered) // 10] == answered[-1 - len(answered) // 10]:
-        raise Refusal("Nearly all response times are the same.")
+    require_enough(len(answered), "usable response", choices.unused)
+    require_variation(answered)
     counts = {"fitted: a response": len(answered)}
     counts["fitted: later than the deadline"] = late = int(choices.censored.sum())
     unused = dict(choices.unused)
     if study.settings.method == "ez" and late:
         unused["later than the deadline"] = counts.pop("fitted: later than the deadline")
-    counts |= {f"not fitted: {reason}": number for reason, number in unused.items()}
-    rows = [{"use": use, "trials": number} for use, number in counts.items() if number]
-    section = Section(TOPIC, findings=[_conventions(study, unused)], tables={"trials_used": rows})
+    section = Section(
+        TOPIC, findings=[_conventions(study, unused)], tables=trials_used(counts, unused)
+    )
     if study.settings.method == "ez":
         return _by_ez(choices, section)
     fitted = fit_choices(choices)
@@ -105,6 +106,7 @@ def _goodness(model: Multinomial, fitted: Fitted) -> Test:
 def _by_ez(choices: Choices, section: Section) -> Person:
     own = {item.name: item for item in parameters(choices.study.noise, 0.0)}
     flags = tuple(about_trials(choices))
+    flags += (EXTREME,) * extreme(choices.answered)
     if choices.censored.mean() > 0.01:
         flags += ("EZ cannot use the trials that missed the deadline",)
     estimates = [replace(item, flags=item.flags + flags) for item in ez.estimates(choices, own)]
@@ -113,13 +115,8 @@ def _by_ez(choices: Choices, section: Section) -> Person:
     return Person(estimates, flags, [own[name] for name in ez.NAMES], section)
 
 
-def _unused(unused: Mapping[str, int]) -> str:
-    reasons = "; ".join(f"{number:,} {reason}" for reason, number in unused.items())
-    return f"Trials not fitted: {reasons}." if unused else ""
-
-
 def _conventions(study: Study, unused: Mapping[str, int]) -> Finding:
-    detail = f"Noise s = {study.noise:g}; times in seconds. {_unused(unused)}"
+    detail = f"Noise s = {study.noise:g}; times in seconds. {unused_in_words(unused)}"
     if study.settings.method == "ez":
         detail += " EZ assumes no bias, no variability between trials and no contaminants."
     return Finding(

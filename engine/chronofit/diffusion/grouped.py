@@ -52,7 +52,7 @@ class Multinomial(Diffusion):
             if len(deadlines) > 1:
                 raise Refusal("The grouped methods need one deadline in each condition.")
             end, ends = deadlines.min(initial=FOREVER), []
-            timely = own & ~choices.censored & (choices.seconds <= end)
+            timely = own & ~choices.censored & (choices.seconds <= deadlines.min(initial=np.inf))
             for side in (0, 1):
                 times = choices.seconds[timely & (choices.upper == side)]
                 edges = _edges(choices.study.settings, times, side)

@@ -56,8 +56,7 @@ def _diffusion(done: Done) -> str:
         f"The upper boundary stood for '{upper[:1].lower()}{upper[1:]}', within-trial noise was "
         f"s = {settings.scale}, and times are in seconds."
     )
-    unused = "; ".join(f"{number:,} {reason}" for reason, number in study.unused().items())
-    unused = unused and f"Trials not fitted: {unused}."
+    unused = study.usage.in_words()
     if settings.method == "ez":
         return paragraph(
             "We computed boundary separation, drift rate and non-decision time for each "

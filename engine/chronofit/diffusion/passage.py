@@ -15,6 +15,7 @@ import math
 import numpy as np
 
 from chronofit.arrays import Floats
+from chronofit.fitting.lanes import exp
 from chronofit.jit import vector_kernel
 
 NODES = 16
@@ -41,18 +42,6 @@ Process = tuple[float, float, float, float, float]
 """a, v, w, sv and sw, as seen from the boundary that is reached."""
 Moments = tuple[float, float, float, float]
 """The weighted sums of 1, x, x^2 and x^3 over the images x = w + 2k."""
-
-
-@vector_kernel
-def _exp(x: float) -> float:
-    """Good to 1e-12 above -600. The C library's would keep the loop out of vector lanes."""
-    y = max(x, -600.0) * 1.4426950408889634
-    whole = np.floor(y + 0.5)
-    r = (y - whole) * 0.6931471805599453
-    tail = 1 / 720 + r * (1 / 5040 + r * (1 / 40320 + r * (1 / 362880 + r * (1 / 3628800))))
-    series = 1 + r * (1 + r * (1 / 2 + r * (1 / 6 + r * (1 / 24 + r * (1 / 120 + r * tail)))))
-    power: float = np.int64((np.int64(np.int32(whole)) + 1023) << 52).view(np.float64)
-    return float(series * power)
 
 
 @vector_kernel
@@ -97,7 +86,7 @@ def fill_panel(process: Process, bottom: float, top: float, finest: float, work:
         u = t / (a * a)
         per_u, per_d = 1 / min(u, LATE), 1 / (1 + variance * t)
         work[_T + i], work[_PER_U + i], work[_PER_D + i] = t, per_u, per_d
-        work[_Q + i] = _exp(max(-4 * per_u, -80.0))
+        work[_Q + i] = exp(max(-4 * per_u, -80.0))
         work[_FRONT + i] = per_u * math.sqrt(per_u * per_d / (2 * math.pi)) / (a * a)
         work[_DECAY + i] = math.pi**2 / 2 * max(u - LATE, 0.0) + v * v * t * per_d / 2
     for i in range(OUTPUTS * NODES):
@@ -111,7 +100,7 @@ def fill_panel(process: Process, bottom: float, top: float, finest: float, work:
         for i in range(NODES):
             t, per_u, per_d, q = work[_T + i], work[_PER_U + i], work[_PER_D + i], work[_Q + i]
             # Each image's weight beside the first's follows from the last; q is exp(-4/u).
-            below = _exp(max((2 * w - 2) * per_u, -40.0))
+            below = exp(max((2 * w - 2) * per_u, -40.0))
             above = q / below
             sums = _image(_image((1.0, w, w * w, w * w * w), w - 2, below), w + 2, above)
             far_below, far_above = below * below * q, above * above * q
@@ -120,7 +109,7 @@ def fill_panel(process: Process, bottom: float, top: float, finest: float, work:
             sums = _image(_image(sums, w - 6, far_below), w + 6, far_above)
             s0, s1, s2, s3 = _image(sums, w - 8, far_below * below * q * q * q)
             exponent = z * (variance * z / 2 - v) * per_d - w * w * per_u / 2 - work[_DECAY + i]
-            front = weight * work[_FRONT + i] * _exp(exponent)
+            front = weight * work[_FRONT + i] * exp(exponent)
             g, by_z, lag = front * s1, (variance * z - v) * per_d, (z + v * t) * per_d
             by_u = front * per_u * (s3 * per_u - 3 * s1) / 2
             by_w = front * (s0 - s2 * per_u) + g * a * by_z

@@ -12,13 +12,13 @@ import numpy as np
 from chronofit.arrays import Floats
 from chronofit.errors import Refusal
 from chronofit.fitting.design import MOST_LISTED, Design
+from chronofit.fitting.ignored import factors, sample
 from chronofit.fitting.layout import Parameter
 from chronofit.fitting.people import Intervals, intervals_setting
 from chronofit.settings import AUTOMATIC, Settings, setting
 from chronofit.trials.table import BLANK, Trials
 
 CORRECT = "correct"
-SAMPLE = 5000
 TITLES = {
     "a": "Boundary separation",
     "v": "Drift rate",
@@ -31,23 +31,10 @@ TITLES = {
 _FORMS = " It is fixed at a number, or follows a formula such as ~ 1 or ~ 0 + C(level)."
 
 
-def _sample(trials: Trials) -> Trials:
-    """Forms ask for their options on the GUI thread, where a large table would take too long."""
-    if len(trials) <= SAMPLE:
-        return trials
-    return trials.take(np.random.default_rng(0).integers(len(trials), size=SAMPLE))
-
-
 def _responses(trials: Trials) -> list[str]:
-    codes = _sample(trials).rows_by("response") if trials.has("response") else {}
+    codes = sample(trials).rows_by("response") if trials.has("response") else {}
     named = [code for code in codes if code not in (BLANK, CORRECT)][:MOST_LISTED]
     return [CORRECT] * (trials.has("correct") or CORRECT in codes) + named
-
-
-def factors(trials: Trials) -> list[str]:
-    columns = [*trials.conditions, *["stimulus"] * trials.has("stimulus")]
-    frame = _sample(trials).frame
-    return [name for name in columns if 1 < frame[name].nunique() <= MOST_LISTED]
 
 
 def _design(label: str, meaning: str, *, folded: bool = False, automatic: str = "") -> Any:

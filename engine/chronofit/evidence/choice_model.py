@@ -20,6 +20,7 @@ from chronofit.evidence.threshold import search
 from chronofit.evidence.within import Cells, fit_given
 from chronofit.figures import Figure
 from chronofit.fitting.design import cross
+from chronofit.fitting.ignored import chosen
 from chronofit.fitting.layout import Layout, Parameter
 from chronofit.fitting.model import Model
 from chronofit.trials.table import fingerprint
@@ -155,6 +156,14 @@ class ChoiceModel(Model):
         made = np.exp(self.loglik(values))
         positive = np.where(self.choice > 0, made, 1 - made)
         return Sample(self.observed, positive[self.of_trial])
+
+    def doubts(self, values: Floats) -> Sequence[str]:
+        own, chance = self.observed, self.sample(values).predicted
+        right = chosen(
+            own.choice * own.place > 0,
+            np.where(own.place > 0, chance, 1 - chance) * (own.place != 0),
+        )
+        return own.ignored(chosen(own.choice > 0, chance), right)
 
     def curves(self, values: Floats) -> tuple[Figure, ...]:
         observed, lines = self.observed, {}

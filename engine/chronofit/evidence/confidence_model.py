@@ -18,6 +18,7 @@ from chronofit.evidence.ratings import STEP, Rater, between
 from chronofit.evidence.settings import ConfidenceSettings
 from chronofit.figures import Figure
 from chronofit.fitting.design import cross
+from chronofit.fitting.ignored import graded
 from chronofit.fitting.layout import Layout, Parameter
 from chronofit.fitting.model import Limit, Model
 from chronofit.fitting.optimise import RESTART, climb, legal
@@ -226,6 +227,10 @@ class ConfidenceModel(Model):
 
     def sample(self, values: Floats) -> Sample:
         return Sample(self.observed, self.chances(values)[self.of_trial])
+
+    def doubts(self, values: Floats) -> Sequence[str]:
+        expected = self.sample(values).predicted @ np.arange(self.ratings)
+        return self.observed.ignored(graded(self.observed.rating, expected))
 
     def curves(self, values: Floats) -> tuple[Figure, ...]:
         return confidence_figures([self.sample(values)])

@@ -78,7 +78,7 @@ def _choices(experiment: Experiment, monitor: Monitor) -> dict[str, Person]:
     def fit_one(name: str) -> Person:
         rows = people[name]
         findings = [study.conventions(rows), *shared * (len(people) == 1)]
-        section = Section(CHOICES, findings=findings, tables={"trials_used": study.uses(rows)})
+        section = Section(CHOICES, findings=findings, tables=study.usage.table(rows))
         return Person.of(fit_choices(experiment.observed(rows)), section)
 
     notes = [study.conventions(), *study.warnings, *shared]

@@ -14,7 +14,7 @@ from chronofit.evidence.choice_model import THRESHOLD, ChoiceModel
 from chronofit.evidence.confidence_model import ConfidenceModel, lay_out
 from chronofit.evidence.observed import Observed
 from chronofit.evidence.settings import ConfidenceSettings
-from chronofit.fitting.fitted import AT_LIMIT, NOT_DETERMINED, Fitted, fit_model
+from chronofit.fitting.fitted import AT_LIMIT, NOT_DETERMINED, Fitted, fit_model, withheld
 from chronofit.fitting.inference import Z95
 from chronofit.fitting.intervals import profile
 from chronofit.fitting.surface import Surface
@@ -63,8 +63,7 @@ class ChoiceFit(Fitted):
             return estimate
         lower, upper = ranges[estimate.condition]
         if lower == 0 and upper == np.abs(self.model.x).max():
-            flags = (NOT_DETERMINED, *self.flags)
-            return replace(estimate, estimate=nan, se=nan, lower=nan, upper=nan, flags=flags)
+            return withheld(estimate, NOT_DETERMINED, *self.flags)
         none = value < np.abs(self.model.x[self.model.x != 0]).min()
         flags = (AT_LIMIT,) * bool(none) + self.flags
         value = 0.0 if none else float(value)

@@ -128,7 +128,7 @@ class Check:
             estimates,
             self.fits,
             self.tests,
-            {"curve": curve.rows, "trials_used": study.uses()},
+            {"curve": curve.rows, **study.usage.table()},
             sliders=self._sliders(),
         )
 

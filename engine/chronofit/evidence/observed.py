@@ -14,16 +14,16 @@ from chronofit.evidence.scale import Scale
 from chronofit.evidence.settings import PsychometricSettings
 from chronofit.evidence.study import COLUMN, Study
 from chronofit.evidence.within import Cells, fit_given
-from chronofit.fitting.design import MOST_LISTED, Design, cells_of
+from chronofit.fitting.design import Design
+from chronofit.fitting.ignored import Outcome, Spare
 from chronofit.fitting.inference import LEVEL
 from chronofit.fitting.outcomes import with_outcomes
+from chronofit.fitting.usage import conditions_of, listable, predictors
 from chronofit.results import Finding
 from chronofit.trials.table import Trials
-from chronofit.words import count, listed, p_value
+from chronofit.words import p_value
 
-FEWEST_TRIALS = 20
-MOST_CONDITIONS = 100
-OUTCOMES = ("response", "correct", "confidence", "excluded")
+OUTCOMES = ("response", "correct", "confidence")
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +38,10 @@ class Observed:
     choice: Floats
     rating: Ints
     condition: Ints
+    rows: Ints
+
+    def ignored(self, *outcomes: Outcome) -> list[str]:
+        return self.experiment.spare.flags(self.rows, self.condition, *outcomes)
 
     def table(self, **numbers: Floats) -> pd.DataFrame:
         responses = self.experiment.study.responses
@@ -56,29 +60,17 @@ class Experiment:
         scale: Scale | None = None,
     ) -> None:
         self.settings, self.designs, self.scale = settings, designs, scale
-        variables = dict.fromkeys(item for design in designs.values() for item in design.variables)
-        if wrong := [item.column for item in variables if item.column in OUTCOMES]:
-            raise Refusal(f"'{wrong[0]}' is what the model predicts, so it cannot be a condition.")
-        levels = [item.read(trials) for item in variables]
-        lacks = {f"with '{item.variable.column}' empty": item.codes < 0 for item in levels}
-        self.study = study = Study(trials, settings, lacks | (scale.lacks if scale else {}))
+        levels = predictors(trials, designs.values(), OUTCOMES)
+        self.study = study = Study(trials, settings, scale.lacks if scale else {}, levels)
+        read = ["stimulus", study.column, study.difficulty, *(it.variable.column for it in levels)]
+        self.spare = Spare(trials, read)
         self.notes: list[Finding] = []
         self.linearized = settings.linearize or not study.proportional or bool(settings.curve)
         self.x = self._linearized() if self.linearized else study.side * study.magnitude
         self.reach = float(np.abs(self.x[study.used]).max())
         self.unit = "evidence" if self.linearized else "stimulus units"
         self.axis = "Linearized evidence" if self.linearized else study.label
-        distinct = {
-            item.variable.name: item.variable
-            for item in levels
-            if item.numbers is None or len(item) <= MOST_LISTED
-        }
-        cells = cells_of(trials.take(study.used), distinct.values())
-        if len(cells) > MOST_CONDITIONS:
-            raise Refusal(
-                f"{listed(distinct)} make {len(cells):,} conditions, and a fit takes at most "
-                f"{MOST_CONDITIONS}."
-            )
+        cells = conditions_of(trials.take(study.used), [it.variable for it in listable(levels)])
         self.conditions = cells.names
         self._condition = np.zeros(len(trials), dtype=np.int64)
         self._condition[study.used] = cells.of_trial
@@ -132,14 +124,9 @@ class Experiment:
 
     def observed(self, rows: Ints) -> Observed:
         study = self.study
-        own = rows[study.used[rows]]
-        if len(own) < FEWEST_TRIALS:
-            raise Refusal(
-                f"There are {count(len(own), 'usable trial')}, and a fit needs {FEWEST_TRIALS}. "
-                f"{study.unused_in_words(rows)}".strip()
-            )
+        own = study.usage.enough(rows)
         if np.ptp(study.choice[own]) == 0:
             raise Refusal("The same response was given on every trial.")
         rating = self.scale.rating[own] if self.scale else np.zeros(len(own), dtype=np.int64)
         parts = self.x[own], self._place[own], study.choice[own], rating, self._condition[own]
-        return Observed(self, study.trials.take(own), *parts)
+        return Observed(self, study.trials.take(own), *parts, own)

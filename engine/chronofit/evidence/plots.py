@@ -8,6 +8,7 @@ import numpy as np
 from chronofit.arrays import Floats, Ints, Mask
 from chronofit.evidence.observed import Observed
 from chronofit.figures import Axis, Colour, Figure, Layer, layer
+from chronofit.fitting.inference import Z95, wilson
 
 MOST_POINTS = 20
 BINS = 12
@@ -43,10 +44,7 @@ def means(bins: Ints, *columns: Floats) -> list[Floats]:
 
 def share_points(label: str, x: Floats, shares: Floats, sizes: Floats, colour: Colour) -> Layer:
     """With Wilson's 95% intervals."""
-    z2 = 3.8415
-    middle = (shares + z2 / (2 * sizes)) / (1 + z2 / sizes)
-    half = np.sqrt(z2 * shares * (1 - shares) / sizes + (z2 / (2 * sizes)) ** 2) / (1 + z2 / sizes)
-    return layer("points", label, x, shares, colour, interval=(middle - half, middle + half))
+    return layer("points", label, x, shares, colour, interval=wilson(shares, sizes))
 
 
 def _joined(samples: Sequence[Sample], *names: str) -> list[Floats]:
@@ -91,7 +89,7 @@ def confidence_figures(samples: Sequence[Sample]) -> tuple[Figure, ...]:
             own = rows & (conditions == condition)
             found = means(bins[own], np.abs(x[own]), given[own], given[own] ** 2, expected[own])
             sizes, at, mean, square, fitted = (part[found[0] >= FEWEST_SHOWN] for part in found)
-            half = 1.96 * np.sqrt(np.maximum(square - mean**2, 0) / (sizes - 1))
+            half = Z95 * np.sqrt(np.maximum(square - mean**2, 0) / (sizes - 1))
             layers.append(layer("dashes", f"{name}, fitted", at, fitted, colour))
             layers.append(
                 layer("points", name, at, mean, colour, interval=(mean - half, mean + half))

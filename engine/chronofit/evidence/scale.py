@@ -7,7 +7,8 @@ import numpy as np
 from chronofit.arrays import Floats, Ints, Mask
 from chronofit.errors import Refusal
 from chronofit.evidence.settings import ConfidenceSettings
-from chronofit.evidence.study import CLEAR, STRAY, Study
+from chronofit.evidence.study import CLEAR, Study
+from chronofit.fitting.responses import OTHER_KEYS
 from chronofit.results import Finding
 from chronofit.words import level
 
@@ -93,7 +94,7 @@ def _refuse_strays(values: Floats, counts: Ints) -> None:
     gaps = np.diff(values)
     for end, rest in ((0, values[1:]), (-1, values[:-1])):
         far = gaps[end] > max(1.5 * np.median(gaps), np.ptp(rest) / 2) and len(rest) > 1
-        if far and counts[end] < 2 * STRAY * counts.sum():
+        if far and counts[end] < 2 * OTHER_KEYS * counts.sum():
             raise Refusal(
                 f"Confidence runs from {rest[0]:g} to {rest[-1]:g}, but is {values[end]:g} on "
                 f"{counts[end]:,} of the trials. Give the ends of the scale, such as "

@@ -1,7 +1,7 @@
 """From the trial table to a side, a magnitude and a choice for each trial."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from itertools import compress
 
@@ -13,15 +13,15 @@ from chronofit.errors import Refusal
 from chronofit.evidence.links import LINKS
 from chronofit.evidence.settings import StimulusSettings
 from chronofit.fitting.design import MOST_LISTED
-from chronofit.fitting.formula import Variable
-from chronofit.results import Finding, Row
+from chronofit.fitting.formula import Levels, Variable
+from chronofit.fitting.responses import Responses
+from chronofit.fitting.usage import Usage
+from chronofit.results import Finding
 from chronofit.trials.table import Trials, fingerprint
 from chronofit.words import count, listed
 
 COLUMN = "linearized"
 """What the linearity check offers to add to the data."""
-STRAY = 0.05
-"""The largest share of responses that may be neither of the two alternatives."""
 CLEAR = 3.0
 """A z score past which the choices overrule the usual reading of the codes."""
 _DIFFICULTY = (
@@ -54,7 +54,11 @@ class Study:
     """
 
     def __init__(
-        self, trials: Trials, settings: StimulusSettings, lacks: Mapping[str, Mask] | None = None
+        self,
+        trials: Trials,
+        settings: StimulusSettings,
+        lacks: Mapping[str, Mask] | None = None,
+        needed: Sequence[Levels] = (),
     ) -> None:
         self.trials, self.settings, self.link = trials, settings, LINKS[settings.link]
         go = trials.kept & trials.of_type("go")
@@ -67,48 +71,41 @@ class Study:
         self.positive = "the positive stimulus"
         self.responses: tuple[str, str] | None = None
         """The negative and the positive one, if the trials name them."""
-        self.choice = self._responses(go) if trials.has("response") else np.zeros(len(trials))
+        self.choice = self._responses() if trials.has("response") else np.zeros(len(trials))
         accuracy = 2 * trials.numbers("correct") - 1
         self.side, self.magnitude = self._stimuli(go, self.choice * accuracy)
         if not trials.has("response"):
             self.choice = np.where(self.side == 0, np.nan, self.side * accuracy)
         self.known = np.isfinite(self.side + self.magnitude)
         """Whether the stimulus is."""
-        self._reasons = {
-            "excluded by screening": ~trials.kept,
-            "not a go trial": ~go,
+        reasons = {
             "without one of the two responses": np.isnan(self.choice),
             "without a stimulus": ~self.known,
             **(lacks or {}),
         }
-        self.used: Mask = ~np.any(list(self._reasons.values()), axis=0)
-        if not self.used.any():
-            raise Refusal(f"No trial can be used. {self.unused_in_words()}")
+        usage = Usage(trials, reasons, needed)
+        usage.require_some()
         self.person = np.zeros(len(trials), dtype=np.int64)
         for number, rows in enumerate(trials.people.values()):
             self.person[rows] = number
-        self._refuse_reversed()
+        against = self._against(usage.used)
+        self.reversed = list(compress(trials.people, against))
+        reasons["of participants whose choices run against the stimulus"] = (
+            usage.used & against[self.person]
+        )
+        self.usage = Usage(trials, reasons, needed)
+        self.used = self.usage.used
+        if not (self.used & (self.side != 0)).any():
+            raise Refusal(f"No trial with a stimulus can be used. {self.usage.in_words()}")
         self._read_codes()
 
-    def _responses(self, go: Mask) -> Floats:
-        found = Variable("response", factor=True).read(self.trials)
-        counts = np.bincount(found.codes[go & (found.codes >= 0)], minlength=len(found))
-        two = sorted(np.argsort(-counts, kind="stable")[:2].tolist())
-        names, upper = [found.names[code] for code in two], self.settings.upper
-        if len(two) < 2 or not counts[two].all():
+    def _responses(self) -> Floats:
+        found = Responses(self.trials)
+        if np.count_nonzero(found.counts) < 2:
             raise Refusal("The trials do not have two different responses.")
-        if counts[two].sum() < (1 - STRAY) * counts.sum():
-            raise Refusal(
-                f"The model takes two alternatives, and the responses are {listed(found.names)}. "
-                "Keep the trials of two."
-            )
-        if upper is not None and upper not in names:
-            raise Refusal(f"'{upper}' is not one of the two responses, {listed(names)}.")
-        self.positive = upper or names[1]
-        self.responses = names[names[0] == self.positive], self.positive
-        signs = np.full(len(found) + 1, np.nan)
-        signs[two] = [1 if name == self.positive else -1 for name in names]
-        return np.asarray(signs[found.codes])
+        self.responses = found.two(self.settings.upper, "Keep the trials of two.")
+        self.positive = self.responses[1]
+        return np.array([-1, 1, np.nan])[found.places(self.responses)]
 
     def _stimuli(self, go: Mask, right_side: Floats) -> tuple[Floats, Floats]:
         trials, named = self.trials, self.settings.difficulty
@@ -156,9 +153,9 @@ class Study:
         strong = own & (given >= np.median(given[own]))
         return bool(abs(right_side[strong].mean()) < 0.6 and abs(right_side[own].mean()) < 0.6)
 
-    def _refuse_reversed(self) -> None:
+    def _against(self, used: Mask) -> Mask:
         """Where keys were counterbalanced, those who had them swapped would cancel the others."""
-        right, person = (self.side * self.choice)[self.used], self.person[self.used]
+        right, person = (self.side * self.choice)[used], self.person[used]
         people = len(self.trials.people)
         sums, sizes = (np.bincount(person, part, people) for part in (right, right**2))
         against = sums < -(CLEAR + 1) * np.sqrt(sizes)
@@ -168,13 +165,7 @@ class Study:
                 f"Response '{self.positive}' is given mostly to negative stimuli. Name the other "
                 "one as the positive response (upper)."
             )
-        self.reversed = list(compress(self.trials.people, against))
-        self._reasons["of participants whose choices run against the stimulus"] = against[
-            self.person
-        ]
-        self.used &= ~against[self.person]
-        if not (self.used & (self.side != 0)).any():
-            raise Refusal(f"No trial with a stimulus can be used. {self.unused_in_words()}")
+        return np.asarray(against)
 
     def _read_codes(self) -> None:
         """What the choices say about the codes: which way they run, and whether 0 is nothing."""
@@ -213,30 +204,12 @@ class Study:
         names = {"stimulus": "Stimulus", COLUMN: "Linearized evidence"}
         return self.difficulty or names.get(self.column, self.column)
 
-    def unused(self, rows: Ints | slice = slice(None)) -> dict[str, int]:
-        """How many of these trials are not used, each under its first reason."""
-        left, found = ~self.used[rows], {}
-        for reason, holds in self._reasons.items():
-            found[reason] = int((left & holds[rows]).sum())
-            left = left & ~holds[rows]
-        return {reason: number for reason, number in found.items() if number}
-
-    def unused_in_words(self, rows: Ints | slice = slice(None)) -> str:
-        reasons = "; ".join(f"{number:,} {reason}" for reason, number in self.unused(rows).items())
-        return f"Not used: {reasons}." if reasons else ""
-
-    def uses(self, rows: Ints | slice = slice(None)) -> list[Row]:
-        """Rows for the table of trials used."""
-        unused = {f"not fitted: {reason}": number for reason, number in self.unused(rows).items()}
-        counts = {"fitted": int(self.used[rows].sum()), **unused}
-        return [{"use": use, "trials": number} for use, number in counts.items()]
-
     def conventions(self, rows: Ints | slice = slice(None)) -> Finding:
         strength = f"Strength is read from '{self.difficulty}'. " * bool(self.difficulty)
         positive = f"The positive response is '{self.positive}'. " * self.trials.has("response")
         return Finding(
             f"{count(int(self.used[rows].sum()), 'trial')} used.",
-            f"{positive}{strength}{self.unused_in_words(rows)}".strip(),
+            f"{positive}{strength}{self.usage.in_words(rows)}".strip(),
         )
 
     @property

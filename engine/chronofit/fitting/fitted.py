@@ -1,7 +1,7 @@
 """A model at its maximum: covariance, intervals, flags, and the rows that report them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import compress
 from math import inf, isnan, nan, sqrt
@@ -19,8 +19,8 @@ from chronofit.fitting.uncertainty import NO_SPREAD, Uncertainty, slices, uncert
 from chronofit.results import Estimate, Fit
 
 MOST_SUMMITS = 4
-VAGUE, UNKNOWN = 2.0, 20.0
-"""Widths of an interval, in scales."""
+VAGUE = 2.0
+"""The width of an interval, in scales."""
 
 FIXED = "fixed"
 AT_LIMIT = "at its limit"
@@ -108,7 +108,7 @@ class Fitted:
         near = {high: TOUCHING, low: NO_SPREAD if parameter.spread else TOUCHING}
         ends = [end for end, reach in near.items() if abs(value - end) < reach * scale]
         flags: tuple[str, ...] = ()
-        if not width < UNKNOWN or (ends and ends[0] not in parameter.attainable):
+        if not width < parameter.widest or (ends and ends[0] not in parameter.attainable):
             value, se, lower, upper, flags = nan, nan, nan, nan, (NOT_DETERMINED,)
         else:
             if ends:
@@ -126,6 +126,13 @@ class Fitted:
         )
 
 
+def withheld(item: Estimate, *flags: str) -> Estimate:
+    """Without its numbers, unless it was held."""
+    if FIXED in item.flags:
+        return item
+    return replace(item, estimate=nan, se=nan, lower=nan, upper=nan, flags=flags)
+
+
 def fit_model(model: Model) -> Fitted:
     """Maximum likelihood, with standard errors and flags."""
     surface = Surface(model)
@@ -138,11 +145,19 @@ def fit_model(model: Model) -> Fitted:
         best = climb(surface, legal(surface, model.layout.widened(highest.coefficients, NO_SPREAD)))
     best = parts[0].top
     flags = list(model.doubts(model.layout.bounded(best.coefficients)))
-    if not best.converged or highest.loglik > best.loglik + 10 * SETTLED:
-        flags.append(NOT_CONVERGED)
-    if model.weights.sum() < 5 * model.layout.k:
-        flags.append(FEW_TRIALS)
-    touched = (surface.room(best.coefficients) < TOUCHING) & ~surface.attainable
-    rules = dict.fromkeys(limit.rule for limit in compress(surface.rules, touched))
-    flags += [f"at the limit that {rule}" for rule in rules]
+    converged = best.converged and highest.loglik <= best.loglik + 10 * SETTLED
+    flags += search_flags(surface, replace(best, converged=converged))
     return Fitted(model, best, uncertainty(model.layout, parts), tuple(flags))
+
+
+def search_flags(surface: Surface, best: Optimum) -> list[str]:
+    flags = [NOT_CONVERGED] * (not best.converged)
+    flags += [FEW_TRIALS] * bool(surface.model.weights.sum() < 5 * surface.layout.k)
+    touched = (surface.room(best.coefficients) < TOUCHING) & ~surface.attainable
+    limits = (
+        f"at the limit that {limit.rule}"
+        if len(limit.weights) > 1
+        else f"{next(iter(limit.weights))} is at the end of the range searched"
+        for limit in compress(surface.rules, touched)
+    )
+    return [*flags, *dict.fromkeys(limits)]

@@ -24,6 +24,7 @@ from chronofit.fitting.fitted import (
     POORLY_DETERMINED,
     VAGUE,
     Fitted,
+    withheld,
 )
 from chronofit.fitting.inference import LEVEL, Z95, Mean
 from chronofit.fitting.layout import Parameter
@@ -289,9 +290,7 @@ def _judged(estimate: Estimate, parameter: Parameter) -> Estimate:
     near = TOUCHING * parameter.scale
     ends = [end for end in (parameter.low, parameter.high) if abs(estimate.estimate - end) < near]
     if not width < parameter.widest or (ends and ends[0] not in parameter.attainable):
-        return replace(
-            estimate, estimate=nan, se=nan, lower=nan, upper=nan, flags=(NOT_DETERMINED,)
-        )
+        return withheld(estimate, NOT_DETERMINED)
     if ends:
         return replace(estimate, estimate=ends[0], se=nan, flags=(AT_LIMIT,))
     return replace(estimate, flags=(POORLY_DETERMINED,) * bool(width > VAGUE))

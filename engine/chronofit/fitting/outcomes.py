@@ -6,11 +6,10 @@ import numpy as np
 import pandas as pd
 
 from chronofit.arrays import Floats, Ints
+from chronofit.fitting.responses import OTHER_KEYS
 from chronofit.trials.table import Trials
 
 OUTCOMES = ("rt_ms", "response", "correct", "confidence")
-OTHER_KEYS = 0.05
-"""Up to this share of further responses, a task still has two alternatives."""
 
 
 def without_outcomes(trials: Trials) -> pd.DataFrame:

@@ -22,14 +22,16 @@ from chronofit.fitting.intervals import (
 from chronofit.fitting.layout import Parameter
 from chronofit.fitting.resampling import FEWEST_RESAMPLES, batches
 from chronofit.fitting.summary import (
+    MOST_UNKNOWN,
     doubts,
     group_doubts,
     group_estimates,
     in_words,
     parameter_figures,
+    without_means,
 )
 from chronofit.monitor import Monitor
-from chronofit.results import GROUP, Estimate, Finding, Section
+from chronofit.results import GROUP, Estimate, Finding, Section, Test
 from chronofit.settings import setting
 from chronofit.words import count
 
@@ -97,6 +99,11 @@ class Report:
     """For the group's page."""
     colours: Mapping[str, int] = field(default_factory=dict)
     """Of the conditions."""
+    conclude: Callable[[Section], Section] = lambda section: section
+    """Adds verdicts to a participant's page or the group's, from its estimates and tests."""
+    group_tests: Callable[[Sequence[Person]], Sequence[Test]] = lambda _: ()
+    most_unknown: float = MOST_UNKNOWN
+    """The share of participants who may lack a value, if there is to be a mean."""
 
 
 def fit_people(
@@ -112,7 +119,7 @@ def fit_people(
 
     def task(item: Item, _: np.random.Generator) -> tuple[Section, Person]:
         person = fit_one(item)
-        return person.page(GROUP), person
+        return report.conclude(person.page(GROUP)), person
 
     found = monitor.part(0.03 if slow else 1).each(report.topic, task, people)
     if fits := {name: person.fitted for name, person in found.items() if person.fitted}:
@@ -132,7 +139,7 @@ def fit_people(
             else _bootstraps(fits, intervals == "parametric", resamples, monitor.part(0.97))
         ):
             found[name] = Person.of(fitted, found[name].section)
-            monitor.publish(found[name].page(name))
+            monitor.publish(report.conclude(found[name].page(name)))
             monitor.publish(_parameters(report, name, found[name]))
         publish_group()
     return found
@@ -152,17 +159,21 @@ def _publish_group(
 ) -> None:
     first = next(iter(found.values()))
     if people == 1:
-        page = first.page(GROUP)
+        page = report.conclude(first.page(GROUP))
         monitor.publish(Section(report.topic, GROUP, page.findings, page.figures))
         return
     own = {name: person.estimates for name, person in found.items()}
-    means = group_estimates(own.values())
+    means = group_estimates(own.values(), report.most_unknown)
     findings = [
         Finding(f"Means of {count(len(found), 'participant')}.", in_words(means)),
+        *without_means(means),
         *group_doubts({name: person.flags for name, person in found.items()}, people),
         *report.notes,
     ]
-    monitor.publish(Section(report.topic, GROUP, findings, figures, means))
+    tests = report.group_tests(list(found.values()))
+    monitor.publish(
+        report.conclude(Section(report.topic, GROUP, findings, figures, means, (), tests))
+    )
     by_condition = parameter_figures(first.parameters, means, own, report.colours)
     monitor.publish(Section(PARAMETERS, GROUP, figures=by_condition))
 

@@ -1,5 +1,6 @@
 """Estimates in words and figures, and their means over the group. For any family."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from math import isnan, nan
@@ -74,7 +75,8 @@ def in_words(estimates: Sequence[Estimate]) -> str:
 
 def _sentence(clauses: Sequence[str]) -> str:
     text = "; ".join(clauses)
-    return f"{text[0].upper()}{text[1:]}."
+    named = re.match(r"\S+ is (at the end|negative)", text)  # A parameter's name keeps its case.
+    return f"{text[0] if named else text[0].upper()}{text[1:]}."
 
 
 def doubts(estimates: Sequence[Estimate], flags: Sequence[str]) -> list[Finding]:
@@ -108,7 +110,7 @@ def group_doubts(flags: Mapping[str, Sequence[str]], people: int) -> list[Findin
     if whose:
         doubtful = sum(map(bool, flags.values()))
         details = [f"{flag} ({listed(names, most=6)})" for flag, names in whose.items()]
-        headline = f"Flagged, and in the means: {count(doubtful, 'participant')}."
+        headline = f"The means include {count(doubtful, 'flagged participant')}."
         found.append(Finding(headline, _sentence(details), "doubt"))
     return found
 
@@ -126,7 +128,7 @@ def parameter_figures(
     figures = []
     for parameter in parameters:
         own = [item for item in estimates if item.parameter == parameter.name]
-        if all(FIXED in item.flags for item in own):
+        if all(FIXED in item.flags or isnan(item.estimate) for item in own):
             continue
         place = {item.condition: index for index, item in enumerate(own)}
         layers = []

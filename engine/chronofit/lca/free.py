@@ -13,8 +13,10 @@ import pandas as pd
 from chronofit.arrays import Floats, Ints
 from chronofit.errors import Refusal
 from chronofit.figures import Figure
+from chronofit.fitting.ignored import chosen, timed
 from chronofit.fitting.layout import Derived, Layout, Parameter
 from chronofit.fitting.model import Limit, Model
+from chronofit.fitting.times import require_variation
 from chronofit.jit import vector_kernel
 from chronofit.lca import passage
 from chronofit.lca.free_plots import figures, misses
@@ -53,6 +55,7 @@ class FreeResponse(Model):
         early, median = np.quantile(answered, [0.05, 0.5]) if len(answered) else (0.0, 0.0)
         if early == median:
             raise Refusal("Most trials have no response, or the same response time.")
+        require_variation(answered)
         self.delay = 0.75 * float(early)
         self.tempo = float(median) - self.delay
         """A rough median decision time, which sets every scale."""
@@ -189,7 +192,11 @@ class FreeResponse(Model):
                 self.row(values, "lapses").max() > MOST_LAPSES
             ),
         }
-        return [reason for reason, holds in found.items() if holds]
+        # With values, a choice means something only beside its trial's values.
+        places = (self.study.order(self.rows) == self.choice[:, None]).T
+        cells, outcomes = self.study.groups.of_trial[self.rows], map(chosen, places)
+        ignored = self.study.spare.flags(self.rows, cells, timed(self.seconds), *outcomes)
+        return [reason for reason, holds in found.items() if holds] + ignored
 
 
 class Full(FreeResponse):

@@ -7,13 +7,13 @@ import numpy as np
 from chronofit.arrays import Ints
 from chronofit.fitting.fitted import fit_model
 from chronofit.fitting.intervals import profile_figures, profiled, with_profiles
-from chronofit.fitting.people import PROFILES, Person
+from chronofit.fitting.people import PROFILES, Person, fit_people
+from chronofit.fitting.responses import lacks_choices
 from chronofit.lca.free import Full, Linear
 from chronofit.lca.free_study import FreeStudy
-from chronofit.lca.report import NEITHER, Cautious, fit_everyone, verdicts
+from chronofit.lca.report import NEITHER, Cautious, report_of, verdicts
 from chronofit.lca.search import fit_full, profile
 from chronofit.lca.settings import FreeSettings
-from chronofit.lca.study import lacks_choices
 from chronofit.monitor import Monitor
 from chronofit.results import Finding, Section
 from chronofit.trials.table import Trials
@@ -42,9 +42,11 @@ def fit_free(trials: Trials, settings: FreeSettings, monitor: Monitor) -> None:
         name, rows = item
         section = study.section(TOPIC, study.convention, rows)
         if not full:
-            return Person.of(Cautious.of(fit_model(Linear(study, study.usable(rows)))), section)
+            return Person.of(
+                Cautious.of(fit_model(Linear(study, study.usage.enough(rows)))), section
+            )
         random = monitor.generator("noise", name)
-        model = Full(study, study.usable(rows), int(random.integers(2**62)), settings.effort)
+        model = Full(study, study.usage.enough(rows), int(random.integers(2**62)), settings.effort)
         fitted, best = fit_full(model, random)
         if settings.intervals == "profile":
             net = [it for it in model.layout.quantities if it.function and not it.fixed]
@@ -67,7 +69,7 @@ def fit_free(trials: Trials, settings: FreeSettings, monitor: Monitor) -> None:
 
     people = {name: (name, np.asarray(rows)) for name, rows in trials.people.items()}
     intervals = "wald" if full else settings.intervals
-    note = study.note(study.convention)
-    fit_everyone(TOPIC, note, fit_one, people, monitor, intervals, settings.resamples, conclude)
+    report = report_of(TOPIC, study.note(study.convention), conclude)
+    fit_people(report, fit_one, people, monitor, intervals, settings.resamples)
     for name in filter(drawn.__contains__, people):
         monitor.publish(drawn[name])

@@ -14,11 +14,12 @@ from chronofit.arrays import Floats, Ints
 from chronofit.errors import Refusal
 from chronofit.figures import Axis, Figure, layer
 from chronofit.fitting.design import Design
-from chronofit.fitting.fitted import FIXED, NOT_DETERMINED, Fitted, fit_model
+from chronofit.fitting.fitted import NOT_DETERMINED, Fitted, fit_model, withheld
 from chronofit.fitting.inference import LEVEL, Z95, mean_of
 from chronofit.fitting.layout import Parameter, Quantity
 from chronofit.fitting.optimise import climb, legal
-from chronofit.fitting.people import Person
+from chronofit.fitting.people import Person, fit_people
+from chronofit.fitting.responses import lacks_choices
 from chronofit.fitting.surface import Surface
 from chronofit.lca.pulse_table import PULSE_SETTINGS, read_pulses
 from chronofit.lca.reduction import VARIANCE, Choices, gathered, lapses_design
@@ -29,15 +30,14 @@ from chronofit.lca.report import (
     LEAK,
     NEITHER,
     dominance,
-    fit_everyone,
+    report_of,
     verdicts,
     with_own_profile,
-    withheld,
 )
 from chronofit.lca.settings import PulseSettings
-from chronofit.lca.study import Groups, Study, advantage_design, code, lacks_choices
+from chronofit.lca.study import Groups, Study, advantage_design, code
 from chronofit.monitor import Monitor
-from chronofit.results import GROUP, Estimate, Section, Test
+from chronofit.results import Estimate, Section, Test
 from chronofit.trials.table import Trials
 
 TOPIC = "Pulses"
@@ -167,7 +167,8 @@ class Pulsed(Choices):
         assert data.upper is not None
         squares = ((data.y - model.y) / (data.upper - data.y) * Z95) ** 2
         p = special.chdtrc(max(np.isfinite(squares).sum() - 2, 1), np.nansum(squares))
-        return ["the temporal weights do not follow the model"] * bool(p < 0.001)
+        found = ["the temporal weights do not follow the model"] * bool(p < 0.001)
+        return found + self.ignored(values, np.sign(self.study.evidence[self.rows]))
 
 
 def _logistic(columns: Floats, outcome: Floats) -> Floats:
@@ -193,7 +194,7 @@ class _Unmeasured(Fitted):
     def estimates(self) -> tuple[Estimate, ...]:
         return tuple(
             withheld(item, NOT_DETERMINED, *self.flags)
-            if item.parameter in (LAMBDA, "gain", "advantage") and FIXED not in item.flags
+            if item.parameter in (LAMBDA, "gain", "advantage")
             else item
             for item in super().estimates
         )
@@ -215,7 +216,9 @@ def fit_pulses(trials: Trials, settings: PulseSettings, monitor: Monitor) -> Non
     study = PulseStudy(trials, settings)
 
     def fit_one(rows: Ints) -> Person:
-        fitted, profiles = with_own_profile(fit_model(Pulsed(study, study.usable(rows))), LAMBDA)
+        fitted, profiles = with_own_profile(
+            fit_model(Pulsed(study, study.usage.enough(rows))), LAMBDA
+        )
         tests = [_ratio_test(fitted, it.quantity) for it in profiles if not it.quantity.coefficient]
         section = replace(study.section(TOPIC, study.convention, rows), tests=tests)
         far = fitted.model.layout.parameters[0].scale
@@ -223,21 +226,24 @@ def fit_pulses(trials: Trials, settings: PulseSettings, monitor: Monitor) -> Non
             fitted = _Unmeasured(**{it.name: getattr(fitted, it.name) for it in fields(fitted)})
         return Person.of(fitted, section)
 
-    found: dict[str, dict[str, float]] = defaultdict(dict)
-
     def conclude(section: Section) -> Section:
-        tests, whose = section.tests, section.participant
-        for item in section.estimates:
-            if item.parameter == LAMBDA and item.condition in {test.condition for test in tests}:
-                found[item.condition][whose] = item.estimate
-        if whose == GROUP:
-            means = {name: mean_of(np.array([*own.values()])) for name, own in found.items()}
-            tests = [
-                Test("dominance", dominance(*mean.interval), name, mean.t, mean.df, p=mean.p)
-                for name, mean in means.items()
-            ]
-        findings = [*verdicts(section.estimates, _CAVEATS, tests), *section.findings]
-        return replace(section, findings=findings, tests=tests)
+        found = verdicts(section.estimates, _CAVEATS, section.tests)
+        return replace(section, findings=[*found, *section.findings])
 
-    note, slower = study.note(study.convention), (settings.intervals, settings.resamples)
-    fit_everyone(TOPIC, note, fit_one, trials.people, monitor, *slower, conclude)
+    report = replace(report_of(TOPIC, study.note(study.convention), conclude), group_tests=_across)
+    fit_people(report, fit_one, trials.people, monitor, settings.intervals, settings.resamples)
+
+
+def _across(people: Sequence[Person]) -> list[Test]:
+    found: dict[str, list[float]] = defaultdict(list)
+    for person in people:
+        own = {
+            item.condition: item.estimate for item in person.estimates if item.parameter == LAMBDA
+        }
+        for test in person.section.tests:
+            found[test.condition].append(own[test.condition])
+    means = {name: mean_of(np.array(values)) for name, values in found.items()}
+    return [
+        Test("dominance", dominance(*mean.interval), name, mean.t, mean.df, p=mean.p)
+        for name, mean in means.items()
+    ]

@@ -17,6 +17,7 @@ from scipy import special
 from chronofit.arrays import Floats, Ints, Mask
 from chronofit.errors import Refusal
 from chronofit.fitting.design import Design
+from chronofit.fitting.ignored import chosen
 from chronofit.fitting.layout import Layout, Parameter
 from chronofit.fitting.model import Model
 from chronofit.lca.study import Study
@@ -99,6 +100,13 @@ class Choices(Model):
         other = copy.copy(self)
         other.observe(random.random(len(self.cell)) < self.chance(values))
         return other
+
+    def ignored(self, values: Floats, side: Floats) -> list[str]:
+        """`side` is above zero where the evidence favours the upper response."""
+        chance, study = self.chance(values), self._study
+        right = chosen(self.upper == (side > 0), np.where(side > 0, chance, 1 - chance))
+        cells = study.conditions.of_trial[self.rows]
+        return study.spare.flags(self.rows, cells, chosen(self.upper, chance), right)
 
     def table(self) -> pd.DataFrame:
         return self._study.table(self.rows, self.upper.astype(np.int64))

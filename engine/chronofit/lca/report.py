@@ -1,26 +1,27 @@
 """What the fits say, and what they keep back."""
 
-from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from math import isnan, nan
-from typing import Self, TypeVar
+from typing import Self
 
 import numpy as np
 
 from chronofit.arrays import Floats
 from chronofit.figures import Figure, Layer
-from chronofit.fitting.fitted import FIXED, NOT_DETERMINED, POORLY_DETERMINED, VAGUE, Fitted
+from chronofit.fitting.fitted import (
+    FIXED,
+    NOT_DETERMINED,
+    POORLY_DETERMINED,
+    VAGUE,
+    Fitted,
+    withheld,
+)
 from chronofit.fitting.inference import mean_of
 from chronofit.fitting.intervals import Profile, profile, profiled, with_profiles
-from chronofit.fitting.people import PARAMETERS, Intervals, Person, Report, fit_people
-from chronofit.fitting.summary import in_words
-from chronofit.monitor import Monitor
-from chronofit.results import GROUP, Estimate, Finding, Fit, Section, Test
-from chronofit.words import listed
-
-Item = TypeVar("Item")
+from chronofit.fitting.people import Person, Report
+from chronofit.results import Estimate, Finding, Fit, Section, Test
 
 LAMBDA = "lambda"
 LAMBDA_TITLE = "Leak minus inhibition"
@@ -30,7 +31,7 @@ SCALES = ("threshold", "noise")
 """These move with them, but their differences between conditions still mean something."""
 RELATIVE = "only its differences between conditions are determined"
 MOST_UNKNOWN = 0.2
-"""If more of the group than this has no value, those who have one are no fair sample."""
+"""These parameters are known for those with extreme values, so a mean needs nearly everyone."""
 LEAK, INHIBITION, NEITHER = "leak dominates", "inhibition dominates", "the sign is not determined"
 
 
@@ -73,10 +74,6 @@ class Cautious(Fitted):
     @cached_property
     def fit(self) -> Fit:
         return replace(super().fit, noise=self.noise)
-
-
-def withheld(item: Estimate, *flags: str) -> Estimate:
-    return replace(item, estimate=nan, se=nan, lower=nan, upper=nan, flags=flags)
 
 
 def with_own_profile(fitted: Fitted, name: str) -> tuple[Fitted, list[Profile]]:
@@ -135,54 +132,8 @@ def _mean_layer(layers: Sequence[Layer]) -> Layer:
     return replace(layers[0], x=x, y=y, lower=lower, upper=upper)
 
 
-def _fair(group: Section, pages: Mapping[str, Section]) -> Section:
-    """Without the means that would be of a chosen few."""
-    known: dict[tuple[str, str], list[bool]] = defaultdict(list)
-    for item in (item for name, page in pages.items() if name != GROUP for item in page.estimates):
-        known[item.parameter, item.condition].append(isnan(item.estimate))
-    few = {key for key, unknown in known.items() if np.mean(unknown) > MOST_UNKNOWN}
-    means = [
-        withheld(it, *it.flags) if (it.parameter, it.condition) in few else it
-        for it in group.estimates
-    ]
-    first, *findings = group.findings
-    if few:
-        names = listed(dict.fromkeys(it.parameter for it in means if isnan(it.estimate)))
-        advice = "Too few participants' data settle these. Hold some of them, or use more trials."
-        findings.insert(0, Finding(f"No group mean: {names}.", advice, "doubt"))
-    return replace(
-        group, estimates=means, findings=[replace(first, detail=in_words(means)), *findings]
-    )
-
-
-def fit_everyone(
-    topic: str,
-    note: Finding,
-    fit_one: Callable[[Item], Person],
-    people: Mapping[str, Item],
-    monitor: Monitor,
-    intervals: Intervals,
-    resamples: int,
-    conclude: Callable[[Section], Section] = lambda section: section,
-) -> dict[str, Person]:
-    """`conclude` adds verdicts to each page of the topic, from the estimates that it then has."""
-
+def report_of(topic: str, note: Finding, conclude: Callable[[Section], Section]) -> Report:
     def figures(found: Sequence[Person]) -> Sequence[Figure]:
         return averaged([person.section.figures for person in found])
 
-    pages: dict[str, Section] = {}
-
-    def publish(section: Section) -> None:
-        if section.topic == topic and section.estimates:
-            whole = _fair(section, pages) if section.participant == GROUP else section
-            section = pages[section.participant] = conclude(whole)
-        elif section.topic == topic and section.participant == GROUP:
-            section = replace(section, findings=next(iter(pages.values())).findings)  # Of one.
-        elif section.topic == PARAMETERS:
-            known = (it for it in pages[section.participant].estimates if not isnan(it.estimate))
-            names = {f"parameter_{item.parameter}" for item in known}
-            section = replace(section, figures=[it for it in section.figures if it.name in names])
-        monitor.on_section(section)
-
-    report, watched = Report(topic, figures, [note]), replace(monitor, on_section=publish)
-    return fit_people(report, fit_one, people, watched, intervals, resamples)
+    return Report(topic, figures, [note], conclude=conclude, most_unknown=MOST_UNKNOWN)

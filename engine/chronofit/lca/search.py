@@ -13,12 +13,12 @@ import numpy as np
 
 from chronofit.arrays import Floats
 from chronofit.errors import Refusal
-from chronofit.fitting.fitted import FEW_TRIALS, NOT_CONVERGED
+from chronofit.fitting.fitted import search_flags
 from chronofit.fitting.inference import Z95
 from chronofit.fitting.intervals import HIGHEST, Profile
 from chronofit.fitting.layout import Layout, Quantity
 from chronofit.fitting.optimise import RESTART, Optimum, along, legal, whitening
-from chronofit.fitting.surface import TOUCHING, Surface
+from chronofit.fitting.surface import Surface
 from chronofit.fitting.uncertainty import NO_SPREAD, Slice, Uncertainty, uncertainty
 from chronofit.lca.free import Full
 from chronofit.lca.report import Cautious
@@ -175,19 +175,13 @@ def fit_full(model: Full, random: np.random.Generator) -> tuple[Cautious, Place]
         here, noise = np.mean(likelihoods, axis=0), float(np.std(heights, ddof=1))
         if noise < NOISY:
             break
-    values = layout.bounded(best.coefficients)
-    flags = list(model.doubts(values))
-    flags += [NOT_CONVERGED] * (not best.converged)
-    flags += [FEW_TRIALS] * (len(model.cell) < 5 * layout.k)
+    optimum = Optimum(best.coefficients, float(np.log(here) @ model.weights), best.converged)
+    flags = [
+        *model.doubts(layout.bounded(best.coefficients)),
+        *search_flags(Surface(model), optimum),
+    ]
     if noise > 2 * NOISY or best.loglik - np.mean(heights) > 2 + 4 * noise:
         flags.append("the fit changes on fresh noise, and needs more simulation effort")
-    flags += [
-        f"{item.name} is at the end of the range searched"
-        for index, item in enumerate(layout.parameters)
-        for end in {item.low, item.high} - set(item.attainable)
-        if index in layout.owner and np.abs(values[index] - end).min() < TOUCHING * item.scale
-    ]
-    optimum = Optimum(best.coefficients, float(np.log(here) @ model.weights), best.converged)
     parts = [Slice(optimum, _covariance(others[0], others[1], best, here))]
     for top, held in corners:
         axes = _axes(top.information + layout.metric / FLAT**2, held)

@@ -12,7 +12,10 @@ from chronofit.errors import Refusal
 from chronofit.figures import Axis
 from chronofit.fitting.design import MOST_LISTED, Design, cells_of
 from chronofit.fitting.formula import Variable
+from chronofit.fitting.ignored import Spare
 from chronofit.fitting.outcomes import with_outcomes
+from chronofit.fitting.responses import Responses
+from chronofit.fitting.usage import Usage, listable, predictors
 from chronofit.lca.settings import CORRECT, MOST_UNITS
 from chronofit.results import Finding, Section
 from chronofit.trials.table import Trials
@@ -20,8 +23,7 @@ from chronofit.words import count, listed
 
 RARE = 0.01
 """A response given less often than this is a slip of the hand, not an alternative."""
-FEWEST_TRIALS = 20
-OUTCOMES = ("rt_ms", "response", "correct", "excluded")
+OUTCOMES = ("rt_ms", "response", "correct")
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,31 +46,17 @@ class Coding:
         return f"Units: responses {listed(self.outcomes)}."
 
 
-def lacks_choices(trials: Trials) -> str:
-    given = trials.has("response") or trials.has("correct")
-    return "" if given else "Needs a column for response or accuracy."
-
-
 def by_response(trials: Trials, units: int | None = None, upper: str | None = None) -> Coding:
-    if lacking := trials.lacking("response"):
-        raise Refusal(lacking)
-    levels = Variable("response", factor=True).read(trials)
-    given = levels.codes[trials.kept & trials.of_type("go") & (levels.codes >= 0)]
-    counts = np.bincount(given, minlength=len(levels))
-    units = units or max(2, int((counts >= max(1, RARE * len(given))).sum()))
-    chosen = sorted(np.argsort(-counts, kind="stable")[:units].tolist())
-    if len(chosen) < units or units > MOST_UNITS or counts[chosen].sum() < 0.9 * len(given):
-        raise Refusal(
-            f"The responses are {listed(levels.names) or 'all empty'}, which does not make "
-            f"{min(units, MOST_UNITS)} alternatives."
-        )
-    chosen.sort(key=lambda code: levels.names[code] == upper and units == 2)
-    names = tuple(levels.names[code] for code in chosen)
+    responses = Responses(trials)
+    units = units or max(2, int((responses.counts >= max(1, RARE * responses.counts.sum())).sum()))
+    names = responses.commonest(units)
+    if len(names) < units or units > MOST_UNITS or responses.others(units) > 0.1:
+        given = f"these trials have: {listed(responses.names) or 'none'}"
+        raise Refusal(f"The model takes {min(units, MOST_UNITS)} different responses, and {given}.")
+    names.sort(key=lambda name: name == upper and units == 2)
     if upper and upper not in names:
         raise Refusal(f"'{upper}' is not one of the responses, {listed(names)}.")
-    places = np.full(len(levels) + 1, -1)
-    places[chosen] = range(units)
-    return Coding(names, places[levels.codes], units, accuracy=False)
+    return Coding(tuple(names), responses.places(names), units, accuracy=False)
 
 
 def code(trials: Trials, upper: str | None, units: int | None, *, signed: bool = False) -> Coding:
@@ -147,62 +135,28 @@ class Study:
     ) -> None:
         """`reasons` say which trials this kind of fit cannot use."""
         self.trials, self.coding, self.designs, self.split = trials, coding, designs, tuple(split)
-        self.variables = tuple(
-            dict.fromkeys(item for design in designs.values() for item in design.variables)
-        )
-        if wrong := [item.column for item in self.variables if item.column in OUTCOMES]:
-            raise Refusal(f"'{wrong[0]}' is what the model predicts, so it cannot be a condition.")
-        self._reasons = {
-            "excluded by screening": ~trials.kept,
-            "not a go trial": ~trials.of_type("go"),
-            **reasons,
-        }
-        for item in (*self.variables, *self.split):
-            self._reasons[f"'{item.column}' is empty"] = item.read(trials).codes < 0
-        self.used = ~np.any(list(self._reasons.values()), axis=0)
-        if not self.used.any():
-            raise Refusal(f"No trial can be used. {self.left_out()}")
-
-    def unused(self, rows: Ints | slice = slice(None)) -> dict[str, int]:
-        """How many of these trials are not fitted, each under its first reason."""
-        left, found = np.ones(len(self.trials), dtype=bool)[rows], {}
-        for reason, mask in self._reasons.items():
-            if number := int((left & mask[rows]).sum()):
-                found[reason], left = number, left & ~mask[rows]
-        return found
-
-    def left_out(self, rows: Ints | slice = slice(None)) -> str:
-        found = [f"{number:,} {reason}" for reason, number in self.unused(rows).items()]
-        return f"Trials not fitted: {'; '.join(found)}." if found else ""
-
-    def usable(self, rows: Ints) -> Ints:
-        """Of one participant's rows, if there are enough of them."""
-        own = rows[self.used[rows]]
-        if len(own) < FEWEST_TRIALS:
-            need = f"{count(len(own), 'usable trial')}, and a fit needs {FEWEST_TRIALS}"
-            raise Refusal(f"There are {need}. {self.left_out(rows)}".strip())
-        return np.asarray(own)
+        self._levels = predictors(trials, designs.values(), OUTCOMES)
+        needed = [*self._levels, *(item.read(trials) for item in self.split)]
+        self.usage = Usage(trials, reasons, needed)
+        self.usage.require_some()
+        self.used = self.usage.used
+        self.spare = Spare(trials, (item.variable.column for item in needed))
 
     def table(self, rows: Ints, choice: Ints, **numbers: Floats) -> pd.DataFrame:
         responses = None if self.coding.accuracy else self.coding.outcomes
         return with_outcomes(self.trials.take(rows), choice, responses, **numbers)
 
     def note(self, detail: str, rows: Ints | slice = slice(None)) -> Finding:
-        return Finding(str(self.coding), f"{detail} {self.left_out(rows)}".strip())
+        return Finding(str(self.coding), f"{detail} {self.usage.in_words(rows)}".strip())
 
     def section(self, topic: str, detail: str, rows: Ints) -> Section:
         """One participant's conventions, and the count of every trial."""
-        uses = {"fitted": int(self.used[rows].sum())}
-        uses |= {f"not fitted: {reason}": number for reason, number in self.unused(rows).items()}
-        table = [{"use": use, "trials": number} for use, number in uses.items()]
-        return Section(topic, findings=[self.note(detail, rows)], tables={"trials_used": table})
+        return Section(topic, findings=[self.note(detail, rows)], tables=self.usage.table(rows))
 
     @cached_property
     def conditions(self) -> Groups:
         """By the columns in the designs: along a lone covariate, and otherwise by name."""
-        levels = {item.name: item.read(self.trials) for item in self.variables}
-        few = [it for it in levels.values() if it.numbers is None or len(it) <= MOST_LISTED]
-        few = few or list(levels.values())[:1]
+        few = listable(self._levels) or self._levels[:1]
         if len(few) == 1 and few[0].numbers is not None:
             values, axis = few[0].numbers[few[0].codes], Axis(few[0].variable.name)
             return Groups.along(values, self.used, axis, MOST_LISTED, 8)

@@ -99,6 +99,8 @@ class Timed(Choices):
             size = (2 / root if bias == "input" else root) / np.abs(study.reward).max()
             own.append(Parameter("reward_bias", f"Reward as {BIASES[bias]}", scale=size))
         super().__init__(study, rows, own)
+        if len(set((study.side[rows] * (2 * self.upper - 1)).tolist()) - {0}) < 2:
+            raise Refusal("Every choice is right, or every one wrong, so accuracy has no curve.")
         self.ridge = "abs_lambda" if account == "lca" else ""
         alike = np.array([self.cell, self.seconds, self.reward])
         _, self.distinct, self.twin = np.unique(alike, True, True, axis=1)
@@ -188,4 +190,5 @@ class Timed(Choices):
         p = special.chdtrc(max(enough.sum(), 1), (excess[enough] ** 2 / variance[enough]).sum())
         right, trials = side @ (2 * self.upper - 1), np.abs(side).sum()
         found = ["the model misses the time-accuracy curves"] * bool(p < 0.001)
-        return found + ["accuracy is no better than chance"] * bool(right < 2 * math.sqrt(trials))
+        found += ["accuracy is no better than chance"] * bool(right < 2 * math.sqrt(trials))
+        return found + self.ignored(values, side)

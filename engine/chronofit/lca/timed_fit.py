@@ -8,11 +8,11 @@ import numpy as np
 from chronofit.arrays import Ints
 from chronofit.figures import Axis, Figure, layer
 from chronofit.fitting.fitted import Fitted, fit_model
-from chronofit.fitting.people import Person
+from chronofit.fitting.people import Person, fit_people
+from chronofit.fitting.responses import lacks_choices
 from chronofit.fitting.summary import group_estimates
-from chronofit.lca.report import averaged, fit_everyone, with_own_profile
+from chronofit.lca.report import MOST_UNKNOWN, averaged, report_of, with_own_profile
 from chronofit.lca.settings import TimedSettings
-from chronofit.lca.study import lacks_choices
 from chronofit.lca.timed import Timed, TimedStudy
 from chronofit.monitor import Monitor
 from chronofit.results import GROUP, Finding, Section
@@ -44,7 +44,7 @@ def fit_timed(trials: Trials, settings: TimedSettings, monitor: Monitor) -> None
     ]
 
     def fit_one(rows: Ints) -> Person:
-        fitted = fit_model(Timed(study, study.usable(rows), *models[0]))
+        fitted = fit_model(Timed(study, study.usage.enough(rows), *models[0]))
         return Person.of(
             with_own_profile(fitted, "abs_lambda")[0], study.section(TOPIC, study.convention, rows)
         )
@@ -53,9 +53,9 @@ def fit_timed(trials: Trials, settings: TimedSettings, monitor: Monitor) -> None
         return replace(section, findings=[*section.findings, NO_SIGN])
 
     share = 1 / len(models) if settings.intervals == "wald" else 0.8
-    note, slower = study.note(study.convention), (settings.intervals, settings.resamples)
-    people = fit_everyone(
-        TOPIC, note, fit_one, trials.people, monitor.part(share), *slower, conclude
+    report, slower = report_of(TOPIC, study.note(study.convention), conclude), settings.intervals
+    people = fit_people(
+        report, fit_one, trials.people, monitor.part(share), slower, settings.resamples
     )
 
     def compare(own: Fitted, _: np.random.Generator) -> tuple[Section, list[Fitted]]:
@@ -71,7 +71,11 @@ def fit_timed(trials: Trials, settings: TimedSettings, monitor: Monitor) -> None
         for fits in list(zip(*found.values(), strict=True))[1:]:
             monitor.on_twins(fits[0].model.name, dict(zip(found, fits, strict=True)))
         by_model = list(zip(*found.values(), strict=True))[1:] if len(found) > 1 else []
-        means = [mean for fits in by_model for mean in group_estimates(it.estimates for it in fits)]
+        means = [
+            mean
+            for fits in by_model
+            for mean in group_estimates((it.estimates for it in fits), MOST_UNKNOWN)
+        ]
         monitor.publish(replace(_compared(found), estimates=means))
 
 

@@ -198,7 +198,7 @@ def inhibition_points(delay_ms: Floats, rt_ms: Floats) -> Layer:
     if len(n) > MOST_DELAYS_SHOWN:
         _, which, n = np.unique(delay_ms // 50, return_inverse=True, return_counts=True)
     x, p = np.bincount(which, delay_ms) / n, np.bincount(which, np.isfinite(rt_ms)) / n
-    return layer("points", "Observed", x, p, STOP_COLOUR, interval=wilson(p, n))
+    return layer("points", "Observed", x, p, STOP_COLOUR, interval=wilson(p, n.astype(float)))
 
 
 def _person_figures(own: Stopping, go_ms: Floats, ssrt_ms: float) -> list[Figure]:

@@ -17,6 +17,7 @@ from chronofit.fitting.fitted import fit_model
 from chronofit.fitting.layout import Derived, Layout, Parameter
 from chronofit.fitting.model import Model
 from chronofit.fitting.people import Intervals, Person, Report, fit_people, intervals_setting
+from chronofit.fitting.times import require_variation
 from chronofit.monitor import Monitor
 from chronofit.results import Finding, Section
 from chronofit.settings import Settings, setting
@@ -31,6 +32,8 @@ FEWEST_GO, FEWEST_EACH, ENOUGH_STOP = 30, 5, 200
 TOO_FEW = f"fewer than {ENOUGH_STOP} stop trials"
 TRIALS_AVERAGED = 40
 LEAST_SPREAD_MS = 0.5
+SLOWEST = 30
+"""In median go RTs. One stray beyond this would thin out the density of all the others."""
 
 
 @dataclass(frozen=True)
@@ -45,7 +48,10 @@ class RaceSettings(Settings):
 
 
 def _layout(typical_ms: float, settings: RaceSettings) -> Layout:
-    """Stopping is fitted by its mean, SSRT, which the data determine far better than its mu."""
+    """Stopping is fitted by its mean, SSRT, which the data determine far better than its mu.
+
+    An interval of either that is wider than a typical go RT says nothing.
+    """
     time = partial(Parameter, unit="ms", low=0, high=10 * typical_ms, scale=typical_ms / 8)
     spread = partial(time, attainable=(0,), spread=True)
     rate = partial(Parameter, low=0, high=0.99, scale=0.15, attainable=(0,))
@@ -53,7 +59,7 @@ def _layout(typical_ms: float, settings: RaceSettings) -> Layout:
         time("go_mu", "Mean of the Gaussian part of go times"),
         time("go_sigma", "SD of the Gaussian part of go times", low=1, attainable=(1,)),
         time("go_tau", "Exponential part of go times", low=1, attainable=(1,)),
-        time("ssrt", "Mean SSRT"),
+        time("ssrt", "Mean SSRT", widest=8),
         spread("stop_sigma", "SD of the Gaussian part of stop times"),
         spread("stop_tau", "Exponential part of stop times"),
         rate("trigger_failure", "Trigger failures"),
@@ -61,7 +67,7 @@ def _layout(typical_ms: float, settings: RaceSettings) -> Layout:
     ]
     free = {"trigger_failure": settings.trigger_failures, "go_failure": settings.go_failures}
     designs = {name: Design.parse("0") for name, is_free in free.items() if not is_free}
-    mu = time("stop_mu", "Mean of the Gaussian part of stop times")
+    mu = time("stop_mu", "Mean of the Gaussian part of stop times", widest=8)
     derived = [Derived(mu, ("ssrt", "stop_tau"), sub)]
     return Layout(parameters, designs, Trials(pd.DataFrame(index=[0])), derived=derived)
 
@@ -93,7 +99,7 @@ class Race(Model):
         self.go_ms = rt_ms[~silent & np.isnan(delay_ms)]
         self.failed_ms = rt_ms[~silent & ~np.isnan(delay_ms)]
         self.stop = ~np.isnan(delay_ms)
-        self.stray = 1 / float(np.nanmax(rt_ms))
+        self.slowest_ms = min(float(np.nanmax(rt_ms)), SLOWEST * float(np.median(self.go_ms)))
 
     @property
     def strata(self) -> Ints:
@@ -101,7 +107,7 @@ class Race(Model):
 
     def slopes(self, values: Floats) -> tuple[Floats, Floats]:
         point = _point(values)
-        terms, slopes = race_terms(point, self.rt_ms, self.delay_ms, self.stray)
+        terms, slopes = race_terms(point, self.rt_ms, self.delay_ms, 1 / self.slowest_ms)
         slopes[:, 5] -= slopes[:, 3]
         slopes[:, 4:6] *= values[4:6, 0] / point[4:6]
         return terms, slopes.T
@@ -141,7 +147,7 @@ class Race(Model):
     def curves(self, values: Floats) -> tuple[Figure, ...]:
         point, axis = _point(values), rt_axis(self.go_ms)
         delays = self.all_delay_ms[self.stop]
-        x = np.linspace(0, 2 * np.quantile(self.go_ms, 0.999), 241)
+        x = np.linspace(0, 2 * min(np.quantile(self.go_ms, 0.999), self.slowest_ms), 241)
         middles = (x[1:] + x[:-1]) / 2
 
         def cdf(at: Floats) -> Floats:
@@ -185,11 +191,12 @@ def draw_race(values: Floats, delay_ms: Floats, random: np.random.Generator) -> 
 def fit_race(rt_ms: Floats, delay_ms: Floats, settings: RaceSettings) -> Person:
     go, silent = np.isnan(delay_ms), np.isnan(rt_ms)
     counts = (go & ~silent).sum(), (~go & ~silent).sum(), (~go & silent).sum()
-    if counts[0] < FEWEST_GO or min(counts[1:]) < FEWEST_EACH or not np.ptp(rt_ms[~silent]):
+    if counts[0] < FEWEST_GO or min(counts[1:]) < FEWEST_EACH:
         raise Refusal(
-            f"The race needs {FEWEST_GO} go responses that vary, {FEWEST_EACH} failed stops and "
+            f"The race needs {FEWEST_GO} go responses, {FEWEST_EACH} failed stops and "
             f"{FEWEST_EACH} successful ones. There are {counts[0]}, {counts[1]} and {counts[2]}."
         )
+    require_variation(rt_ms[go & ~silent], "go RTs")
     layout = _layout(float(np.median(rt_ms[go & ~silent])), settings)
     return Person.of(fit_model(Race(rt_ms, delay_ms, layout)), Section(TOPIC))
 

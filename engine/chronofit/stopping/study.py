@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 
 from chronofit.arrays import Floats, Ints, Mask
+from chronofit.fitting.ignored import Spare
 from chronofit.monitor import checkpoint
 from chronofit.settings import Settings, setting
 from chronofit.stopping.delays import MOST_FIXED, Delays, find_delays
@@ -91,6 +92,10 @@ class Study:
     def preparation(self) -> str:
         """What was done to the delays and RTs, for a verdict."""
         return self.delays.rule + (" Slow drift in speed was removed." if self.detrended else "")
+
+    @cached_property
+    def spare(self) -> Spare:
+        return Spare(self.trials, ())
 
     def level_delays(self, people: list[Person]) -> Floats:
         """The mean delay of each level, with these people weighted equally. NaN if it is empty."""

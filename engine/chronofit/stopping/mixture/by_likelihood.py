@@ -11,7 +11,8 @@ from scipy import special
 
 from chronofit.arrays import Floats
 from chronofit.figures import Axis, Figure, layer
-from chronofit.fitting.fitted import AT_LIMIT, FIXED, NOT_CONVERGED, NOT_DETERMINED
+from chronofit.fitting.fitted import AT_LIMIT, FIXED, NOT_CONVERGED, NOT_DETERMINED, withheld
+from chronofit.fitting.ignored import timed
 from chronofit.fitting.inference import LEVEL, Z95, Mean
 from chronofit.fitting.outcomes import without_outcomes
 from chronofit.results import Estimate, Finding, Fit, Test
@@ -22,7 +23,6 @@ from chronofit.stopping.mixture.estimation import (
     NO_EFFECT,
     VAGUE,
     Estimation,
-    withheld,
 )
 from chronofit.stopping.mixture.forms import Quantity, form_of
 from chronofit.stopping.mixture.likelihood import CHANCE_ROLE, HEIGHTS
@@ -128,6 +128,9 @@ class ByLikelihood(Estimation):
     def _flags(self) -> tuple[str, ...]:
         """About the fit as a whole."""
         flags = [] if self.peak.converged else [NOT_CONVERGED]
+        if len(self.people) == 1:
+            one, cells = self.people[0], self.form.cell * len(self.study.delays.names)
+            flags += self.study.spare.flags(one.rows, cells + one.level, timed(one.rt_ms))
         if self._unknown:
             return (*flags, self._unknown)
         scanned = [item for item in self.form.quantities if item.parameter == self.form.scanned]

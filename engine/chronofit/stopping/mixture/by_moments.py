@@ -8,7 +8,7 @@ import numpy as np
 from scipy import special
 
 from chronofit.arrays import Floats, Ints
-from chronofit.fitting.fitted import AT_LIMIT, FIXED, NOT_DETERMINED
+from chronofit.fitting.fitted import AT_LIMIT, FIXED, NOT_DETERMINED, withheld
 from chronofit.fitting.inference import LEVEL
 from chronofit.fitting.resampling import bootstrap
 from chronofit.fitting.times import EXTREME, extreme
@@ -18,7 +18,6 @@ from chronofit.stopping.mixture.estimation import (
     FLAT,
     NO_EFFECT,
     Estimation,
-    withheld,
 )
 from chronofit.stopping.mixture.forms import longest_shift_ms
 from chronofit.stopping.mixture.settings import MixtureSettings

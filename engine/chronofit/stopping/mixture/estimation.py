@@ -63,9 +63,3 @@ class Estimation(ABC):
                 item = replace(item, flags=(*item.flags, FEW_PEOPLE))
             found.append(item)
         return found
-
-
-def withheld(item: Estimate, reason: str) -> Estimate:
-    if FIXED in item.flags:
-        return item
-    return replace(item, estimate=nan, se=nan, lower=nan, upper=nan, flags=(reason,))

@@ -67,6 +67,8 @@ class Form:
     scan: Floats = field(default_factory=lambda: np.empty(0))
     """The coefficients that set it to 1 ms on every trial."""
     scan_ms: tuple[float, float] = (0.0, 0.0)
+    cell: Ints | int = 0
+    """Each ignore trial's, in the design of alpha."""
     spans: dict[str, Floats] = field(default_factory=dict)
     hypotheses: list[str] = field(default_factory=list)
 
@@ -184,7 +186,7 @@ def _add_alpha(form: Form, settings: MixtureSettings, longest_ms: float) -> None
         Quantity("alpha", name, 0, row, "ms", offset)
         for name, row, offset in zip(names, weights, offsets, strict=True)
     ]
-    form.spans["alpha"] = design.span()
+    form.spans["alpha"], form.cell = design.span(), design.cells.of_trial * (not design.by_trial)
     form.hypotheses += design.hypotheses("alpha")
     if design.k:
         form.scanned, form.scan_ms = "alpha", (low_ms, high_ms)

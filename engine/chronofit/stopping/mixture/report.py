@@ -7,13 +7,13 @@ from math import isnan, nan
 import numpy as np
 
 from chronofit.arrays import Floats
-from chronofit.fitting.fitted import FIXED
+from chronofit.fitting.fitted import FIXED, withheld
 from chronofit.fitting.inference import LEVEL, Mean, difference, mean_of
 from chronofit.fitting.resampling import simulated_p
 from chronofit.fitting.summary import doubts
 from chronofit.results import Estimate, Finding, Section, Test
 from chronofit.stopping.mixture import figures
-from chronofit.stopping.mixture.estimation import ALPHA_AT_BOUND, Estimation, withheld
+from chronofit.stopping.mixture.estimation import ALPHA_AT_BOUND, Estimation
 from chronofit.stopping.mixture.settings import TITLES
 from chronofit.stopping.study import Person, levels_of
 from chronofit.words import count, listed, p_value

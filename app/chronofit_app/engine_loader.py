@@ -23,7 +23,7 @@ class EngineLoader(QObject):
     """Only one kernel compiles at a time, so what the user needs next goes first."""
 
     loaded = Signal(object)
-    """The catalogue module."""
+    """The catalogue module. Warming starts with the first `steer` after this."""
     status = Signal(str)
 
     def __init__(self, parent: QObject) -> None:
@@ -41,7 +41,6 @@ class EngineLoader(QObject):
         gc.freeze()
         self._cold = list(dict.fromkeys(it.warm for it in catalogue.ANALYSES.values() if it.warm))
         self.status.emit("")
-        self._turn_to(self._cold[0])
         self.loaded.emit(catalogue)
 
     def steer(self, chosen: Analysis[Any, Any] | None, job_runs: bool) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QDialog, QDialogButtonBox, QWidget
+from PySide6.QtWidgets import QDialog, QWidget
 
 from chronofit.analysis import Analysis
 from chronofit.fitting.design import Design
@@ -15,7 +15,7 @@ from chronofit.settings import as_text, as_texts, describe, setting
 from chronofit.trials.dataset import Dataset
 from chronofit_app.design_editor.kinds import in_words, numeric_columns
 from chronofit_app.form import Form
-from chronofit_app.widgets import STRETCH, column, label, scrolling
+from chronofit_app.widgets import STRETCH, closing_buttons, column, label, scrolling
 
 LONGEST_VALUE = 200
 
@@ -78,11 +78,7 @@ class FormDialog(QDialog):
         self.setWindowTitle(title)
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.form, self._unmet, self.problem = form, unmet, label()
-        buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
-        self.go = buttons.addButton(verb, QDialogButtonBox.ButtonRole.AcceptRole)
-        self.go.setDefault(True)
-        buttons.accepted.connect(self.accept)
-        buttons.rejected.connect(self.reject)
+        buttons, self.go = closing_buttons(self, verb)
         self.setLayout(
             column(*above, scrolling(column(form, STRETCH)), self.problem, buttons, margin=10)
         )

@@ -168,7 +168,8 @@ class JobQueue(QObject):
         self.rearranged.emit()
 
     def move(self, entry: Entry, place: int) -> None:
-        self.entries.remove(entry)
+        """It also brings back one that was removed."""
+        self.entries = [other for other in self.entries if other is not entry]
         self.entries.insert(max(0, place), entry)
         self.rearranged.emit()
 

@@ -8,6 +8,8 @@ from PySide6.QtGui import QAction, QKeySequence, QMouseEvent, QPainter, QPaintEv
 from PySide6.QtWidgets import (
     QBoxLayout,
     QComboBox,
+    QDialog,
+    QDialogButtonBox,
     QFrame,
     QHBoxLayout,
     QLabel,
@@ -165,6 +167,17 @@ def small_button(text: str, action: Callable[[], object], tip: str) -> QToolButt
     widget.setAccessibleName(tip or text)
     widget.clicked.connect(lambda: action())
     return widget
+
+
+def closing_buttons(dialog: QDialog, verb: str) -> tuple[QDialogButtonBox, QPushButton]:
+    """Cancel, and the button named `verb`, which Enter presses wherever the focus is."""
+    buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel, dialog)
+    buttons.button(QDialogButtonBox.StandardButton.Cancel).setAutoDefault(False)
+    go = buttons.addButton(verb, QDialogButtonBox.ButtonRole.AcceptRole)
+    go.setDefault(True)
+    buttons.accepted.connect(dialog.accept)
+    buttons.rejected.connect(dialog.reject)
+    return buttons, go
 
 
 def help_button(action: Callable[[], object]) -> QToolButton:

@@ -52,6 +52,8 @@ class Window(QMainWindow):
         super().__init__()
         self.setWindowTitle("Chronofit")
         self.setAcceptDrops(True)
+        room = self.screen().availableSize() - TITLE_BAR
+        self.resize(room.boundedTo(AMPLE.expandedTo(room * 0.75)))
         self.workspace, self.queue = Workspace(self), JobQueue(self)
         self.importer, self.engine = Importer(self), EngineLoader(self)
         self._examples = Background(self)
@@ -74,8 +76,6 @@ class Window(QMainWindow):
         self.menus = Menus(self, self._add_docks())
         self._add_status_bar()
         self._connect()
-        room = self.screen().availableSize() - TITLE_BAR
-        self.resize(room.boundedTo(AMPLE.expandedTo(room * 0.75)))
         files.last.folder = Path(self.projects.memory.get("folder", str) or Path.cwd())
         self._usual_layout = self.saveState()
         self.restoreGeometry(self.projects.memory.get("geometry", QByteArray))
@@ -99,9 +99,9 @@ class Window(QMainWindow):
             docks[-1].setWidget(panel)
             self.addDockWidget(side, docks[-1])
         letter = self.fontMetrics().averageCharWidth()
-        self.resizeDocks(
-            [docks[0], docks[2]], [44 * letter, 30 * letter], Qt.Orientation.Horizontal
-        )
+        wider = max(1.0, min(1.25, self.width() / AMPLE.width()))
+        widths = [round(letters * letter * wider) for letters in (44, 30)]
+        self.resizeDocks([docks[0], docks[2]], widths, Qt.Orientation.Horizontal)
         self.resizeDocks(docks[:2], [300, 380], Qt.Orientation.Vertical)
         return docks
 
@@ -220,6 +220,7 @@ class Window(QMainWindow):
         self.statusBar().clearMessage()
 
     def start(self, job: Job, now: bool = True) -> Entry:
+        self.statusBar().clearMessage()
         entry = self.queue.add(job, first=now)
         if now or not self.queue_panel.current:
             self.queue_panel.select(entry)
@@ -231,8 +232,10 @@ class Window(QMainWindow):
             tell(self, "These columns were made for other data. Rerun the job first.")
             return
         names = listed(result.new_columns)
-        self.workspace.change(f"add {names}", trials=result.with_columns(data.trials))
-        self.statusBar().showMessage(f"Added {names} to the data, for other analyses' settings.")
+        trials = result.with_columns(data.trials)
+        if not trials.continued_by(data.trials):
+            self.workspace.change(f"add {names}", trials=trials)
+        self.statusBar().showMessage(f"Added {names} to the data. Settings now offers it.")
 
     def _refuse(self, problem: str) -> None:
         self._show_reading(1)

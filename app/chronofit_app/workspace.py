@@ -1,5 +1,6 @@
 """The data that the window is working on, with undo."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -58,20 +59,26 @@ class Workspace(QObject):
 
     def load(self, imported: Imported) -> None:
         """Opening data can be undone too, so that a slip loses no screening done by eye."""
-        data = ReadData.of(imported)
-        self.history.push(_Step(self, f"open {imported.name}", (imported, data)))
+        self._move(f"open {imported.name}", (imported, ReadData.of(imported)))
 
     def reset(self, data: Dataset | None) -> None:
         """Start from a project's data, with nothing to undo."""
         self.history.clear()
-        self.restore((data.imported if isinstance(data, ReadData) else None, data))
+        self._restore((data.imported if isinstance(data, ReadData) else None, data))
 
     def change(self, what: str, **fields: Any) -> None:
         """Replace fields of the data, as one step that the Edit menu calls 'Undo `what`'."""
         if self.data and not (data := replace(self.data, **fields)).same_as(self.data):
-            self.history.push(_Step(self, what, (self.imported, data)))
+            self._move(what, (self.imported, data))
 
-    def restore(self, state: State) -> None:
+    def do(self, what: str, do: Callable[[], object], undo: Callable[[], object]) -> None:
+        self.history.push(_Step(what, do, undo))
+
+    def _move(self, what: str, after: State) -> None:
+        before = self.imported, self.data
+        self.do(what, lambda: self._restore(after), lambda: self._restore(before))
+
+    def _restore(self, state: State) -> None:
         before = self.trials
         self.imported, self.data = state
         if self.trials is not before:
@@ -87,13 +94,12 @@ def _prepare(data: Dataset | None) -> object:
 
 
 class _Step(QUndoCommand):
-    def __init__(self, workspace: Workspace, what: str, after: State) -> None:
+    def __init__(self, what: str, do: Callable[[], object], undo: Callable[[], object]) -> None:
         super().__init__(unmarked(what))
-        self._workspace = workspace
-        self._before, self._after = (workspace.imported, workspace.data), after
+        self._do, self._undo = do, undo
 
     def redo(self) -> None:
-        self._workspace.restore(self._after)
+        self._do()
 
     def undo(self) -> None:
-        self._workspace.restore(self._before)
+        self._undo()

@@ -76,3 +76,9 @@ def test_a_bad_formula_is_explained_and_cancelling_changes_nothing(qtbot, form):
     assert not dialog.ok.isEnabled()
     dialog.reject()
     assert form.texts()["a"] == "~ 1"
+
+
+def test_the_usual_designs_are_in_the_list(form):
+    combo = form.editors["a"].combo
+    combo.activated.emit(combo.findText("by my task"))
+    assert (form.texts()["a"], combo.currentText()) == ("~ 0 + `my task`", "by my task")

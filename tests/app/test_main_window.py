@@ -9,11 +9,17 @@ from PySide6.QtGui import QDropEvent
 from PySide6.QtWidgets import QApplication
 
 import chronofit
+from chronofit.catalogue import ANALYSES
 from chronofit.cli import main
 from chronofit.figures import Axis, Figure, layer
+from chronofit.jobs import Job
+from chronofit.settings import build
+from chronofit.trials.importing import import_data
+from chronofit.trials.table import Trials
 from chronofit_app.job_form import FormDialog
 from chronofit_app.job_queue import State
 from chronofit_app.results.plot import Plot
+from chronofit_app.widgets import TickList
 
 LONG = 180_000
 """In ms. The first test to need a kernel waits while it compiles."""
@@ -158,3 +164,69 @@ def test_a_plot_shows_true_values_on_its_axes_and_under_the_pointer(qtbot):
     near = plot.canvas.getViewBox().mapViewToScene(QPointF(1990, 0.00199))
     plot.canvas.scene().sigMouseMoved.emit(near)
     assert plot.readout.text() == "<i>p</i>\nRT: 2000 ms\nDensity: 0.00200"
+
+
+def load(window, qtbot, model, **values):
+    window.workspace.load(import_data(chronofit.simulate(model, **values)))
+    qtbot.waitSignal(window.workspace.prepared).wait()
+
+
+def start(window, qtbot, name, **values):
+    analysis = ANALYSES[name]
+    settings = build(analysis.settings, {"resamples": 0, **values})
+    window.start(Job(analysis, settings, window.workspace.data))
+    return finish(window, qtbot)
+
+
+def test_an_added_column_leaves_results_up_to_date_and_a_new_role_does_not(window, qtbot):
+    load(window, qtbot, "psychometric", participants=4)
+    job, workspace = start(window, qtbot, "linearity").job, window.workspace
+    for _ in range(2):
+        window.results.add_columns.click()
+    assert workspace.trials.has("linearized") and workspace.history.count() == 2
+    assert not workspace.out_of_date(job)
+    workspace.change("reread", trials=Trials(workspace.trials.frame.assign(reward=1.0)))
+    assert workspace.out_of_date(job)
+
+
+def test_variants_are_compared_and_a_rerun_takes_their_new_results(window, qtbot):
+    load(window, qtbot, "psychometric", participants=3)
+    fits = [start(window, qtbot, "psychometric", bias=bias) for bias in ("~ 1", "0")]
+    window.tools_panel.buttons["compare"].click()
+    assert window.tools_panel.findChild(TickList).item(1).text().endswith("bias fixed at 0")
+    window.tools_panel.findChild(FormDialog).go.click()
+    comparison = finish(window, qtbot)
+    window.workspace.change("leave out", left_out=frozenset({"sim01"}))
+    for entry in (*fits, comparison):
+        assert window.workspace.out_of_date(entry.job)
+        window.queue_panel.select(entry)
+        window.queue_panel.buttons["Rerun"].click()
+        qtbot.waitUntil(lambda: not window.queue.running, timeout=LONG)
+    assert "2 participants" in str(comparison.result)
+    assert not window.workspace.out_of_date(comparison.job)
+
+
+def test_a_removed_job_comes_back_with_undo(window, qtbot):
+    load(window, qtbot, "mms", participants=2)
+    entry = start(window, qtbot, "ssrt")
+    window.queue_panel.buttons["Remove"].click()
+    assert not window.queue.entries
+    window.workspace.history.undo()
+    assert window.results.entry is entry and entry.state is State.DONE
+
+
+def test_three_choices_open_on_an_analysis_that_takes_them(window, qtbot):
+    frame = chronofit.simulate("lca", inputs="2,2,2", trials=200)
+    window.workspace.load(import_data(frame[["participant", "rt_ms", "response"]]))
+    qtbot.waitUntil(lambda: window.settings_panel.analysis.name == "lca", timeout=LONG)
+
+
+def test_an_export_goes_to_a_new_folder_beside_the_data(window, qtbot, tmp_path):
+    chronofit.simulate("mms", participants=2).to_csv(tmp_path / "study.csv", index=False)
+    drop(window, qtbot, tmp_path / "study.csv")
+    start(window, qtbot, "ssrt")
+    for name in ("study_ssrt", "study_ssrt_2"):
+        window.tools_panel.export.trigger()
+        QApplication.activeModalWidget().go.click()
+        qtbot.waitUntil(lambda: not window.exporter.busy, timeout=LONG)
+        assert (tmp_path / name / "estimates.csv").exists()

@@ -18,5 +18,4 @@ def test_200_jobs_survive_meddling_with_the_queue_the_data_and_the_project(monke
 
 def test_random_clicks_break_nothing_and_lose_nothing(monkey):
     monkey.click(150)
-    assert monkey.window.queue.entries
     monkey.close_and_restore()

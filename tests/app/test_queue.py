@@ -1,5 +1,9 @@
 import time
+from dataclasses import replace
+from functools import partial
+from types import SimpleNamespace
 
+import numba
 import pytest
 from PySide6.QtCore import QObject
 
@@ -9,6 +13,7 @@ from chronofit.jobs import Job
 from chronofit.results import Section
 from chronofit.settings import Settings
 from chronofit_app.background import Background
+from chronofit_app.engine_loader import EngineLoader
 from chronofit_app.job_queue import JobQueue, State
 
 
@@ -62,3 +67,31 @@ def test_a_failed_job_says_why_and_can_be_rerun(qtbot, queue, error):
     queue.rerun(entry, job(lambda *_: None))
     qtbot.waitUntil(lambda: entry.state is State.DONE)
     assert not entry.problem
+
+
+def test_time_spent_compiling_is_no_guide_to_the_time_left(qtbot, queue):
+    def compile_then_work(_, __, monitor):
+        numba.njit(lambda: 1)()
+        time.sleep(1)
+        monitor.on_advance(0.1)
+        endless(None, None, monitor)
+
+    entry = queue.add(job(compile_then_work))
+    qtbot.waitUntil(lambda: entry.compiling, timeout=30_000)
+    assert entry.seconds_left is None
+    qtbot.waitUntil(lambda: entry.progress > 0, timeout=30_000)
+    assert not entry.compiling and entry.seconds_left is None
+
+
+def test_the_chosen_analysis_is_warmed_first_and_none_while_a_job_runs(qtbot):
+    order, owner = [], QObject()
+    named = {name: replace(job(bool).analysis, warm=partial(order.append, name)) for name in "abc"}
+    loader = EngineLoader(owner)
+    loader.loaded.connect(lambda: loader.steer(named["c"], job_runs=True))
+    loader._offer(SimpleNamespace(ANALYSES=named))
+    qtbot.wait(50)
+    assert not order
+    loader.steer(named["c"], job_runs=False)
+    qtbot.waitUntil(lambda: loader.ready)
+    owner.findChild(Background).stop()
+    assert order == ["c", "a", "b"]

@@ -1,37 +1,27 @@
-"""Takes the README's picture of the window. Run it on a display of at least 1366x768.
+"""Takes the manual's pictures of the example. Run it on a display of at least 1366x768.
 
 python -m tests.benchmarks.screenshot
 """
 
-from PySide6.QtCore import QEventLoop, QTimer
+from PIL import Image
 
-from chronofit_app.application import create_application
-from chronofit_app.window import Window
 from chronofit_resources import FOLDER
+from tests.benchmarks.window import Driver
 
 
-def wait(ms):
-    loop = QEventLoop()
-    QTimer.singleShot(ms, loop.quit)
-    loop.exec()
-
-
-def until(ready):
-    while not ready():
-        wait(50)
+def photograph(driver, widget, name):
+    """In 256 colours, which makes the file a third of the size."""
+    driver.wait(1)
+    path = FOLDER / "manual" / name
+    widget.grab().save(str(path))
+    Image.open(path).convert("RGB").quantize(dither=Image.Dither.NONE).save(path, optimize=True)
 
 
 if __name__ == "__main__":
-    application = create_application()
-    window = Window()
-    window.resize(1366, 740)
-    window.show()
-    until(lambda: window.engine.ready)
-    window.welcome.example.click()
-    until(window.settings_panel.run.isEnabled)
-    window.settings_panel.run.click()
-    until(lambda: not window.queue.entries[0].active)
-    window.results.open_tab("MMS")
-    wait(1000)
-    window.grab().save(str(FOLDER / "manual" / "window.png"))
-    window.close()
+    with Driver() as driver:
+        window = driver.window
+        window.welcome.example.click()
+        driver.until(window.settings_panel.run.isEnabled)
+        photograph(driver, window.screening, "screening.png")
+        driver.show(driver.run("stopping"), "MMS")
+        photograph(driver, window, "window.png")

@@ -143,7 +143,9 @@ class Driver:
         """Whether the centre of the window is still being worked out or drawn."""
         from chronofit_app.background import Background
 
-        results = self.window.results
+        results, screening = self.window.results, self.window.screening
+        if screening.isVisible() and (not screening.board or screening.board.busy):
+            return True
         return results.page.drawing or any(one.busy for one in results.findChildren(Background))
 
 

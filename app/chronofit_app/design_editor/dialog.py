@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import (
     QDialog,
-    QDialogButtonBox,
     QLineEdit,
     QRadioButton,
     QWidget,
@@ -29,7 +28,16 @@ from chronofit_app.design_editor.kinds import (
     numeric_columns,
     predictors,
 )
-from chronofit_app.widgets import STRETCH, TickList, button, column, holding, label, row
+from chronofit_app.widgets import (
+    STRETCH,
+    TickList,
+    button,
+    closing_buttons,
+    column,
+    holding,
+    label,
+    row,
+)
 
 MOST_SHOWN = 100
 
@@ -85,11 +93,7 @@ class DesignDialog(QDialog):
 
     def _lay_out(self, setting: Setting) -> None:
         radios = self.kinds
-        buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
-        self.ok = buttons.addButton(QDialogButtonBox.StandardButton.Ok)
-        self.ok.setDefault(True)
-        buttons.accepted.connect(self.accept)
-        buttons.rejected.connect(self.reject)
+        buttons, self.ok = closing_buttons(self, "OK")
         self.add = button("Add a column", self.grid.add_column)
         self.remove = button("Remove a column", self.grid.remove_column)
         hint = label("Double-click a number or a name to change it.", quiet=True, wrap=False)

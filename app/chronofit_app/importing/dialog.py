@@ -7,7 +7,6 @@ import pandas as pd
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import (
     QDialog,
-    QDialogButtonBox,
     QPlainTextEdit,
     QSplitter,
     QTabWidget,
@@ -24,7 +23,17 @@ from chronofit_app.background import Background
 from chronofit_app.importing.raw_view import RawView
 from chronofit_app.importing.recipe_form import RecipeForm
 from chronofit_app.table_view import TableView
-from chronofit_app.widgets import STRETCH, button, column, holding, label, row, scrolling, tell
+from chronofit_app.widgets import (
+    STRETCH,
+    button,
+    closing_buttons,
+    column,
+    holding,
+    label,
+    row,
+    scrolling,
+    tell,
+)
 
 RECIPES = {"json": "Recipes"}
 FORM_WIDTH = 470
@@ -44,10 +53,7 @@ class ImportDialog(QDialog):
         self.notes.setFixedHeight(5 * self.fontMetrics().lineSpacing() + 12)
         self._form_area = scrolling(column())
         self._form_area.setMinimumWidth(FORM_WIDTH)
-        buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
-        self.import_button = buttons.addButton("Import", QDialogButtonBox.ButtonRole.AcceptRole)
-        buttons.accepted.connect(self.accept)
-        buttons.rejected.connect(self.reject)
+        buttons, self.import_button = closing_buttons(self, "Import")
         self.join_button = button("", self._toggle_people, "A table with a row for each person")
         self.save_button = button(
             "Save recipe…",
@@ -64,8 +70,6 @@ class ImportDialog(QDialog):
             self.join_button,
             button("Start again", lambda: self.revise(Recipe()), "Forget every correction"),
         ]
-        buttons.button(QDialogButtonBox.StandardButton.Cancel).setAutoDefault(False)
-        self.import_button.setDefault(True)
         footer = row(*tools, STRETCH, buttons)
         self.setLayout(column(self.headline, self._panes(), footer, margin=10))
         room = self.screen().availableSize()

@@ -44,7 +44,7 @@ class QueuePanel(QWidget):
         self._offer("Cancel", queue.cancel, "Stop this job. What it has shown stays.", "Ctrl+.")
         self._offer("Rerun", self._rerun, "Run it with its own settings, on the data as they are.")
         self._offer("Duplicate…", self._duplicate, "Queue a copy, with other settings.", "Ctrl+D")
-        self._offer("Remove", queue.remove, "Take it and its results off the list.")
+        self._offer("Remove", self._remove, "Take it off the list. Edit > Undo brings it back.")
         self.buttons = {text: Command(action) for text, action in self.commands.items()}
         self._offer("Move up", lambda entry: self._shift(entry, -1))
         self._offer("Move down", lambda entry: self._shift(entry, 1))
@@ -120,6 +120,15 @@ class QueuePanel(QWidget):
         self._listed.insert(place, entry)
         self._queue.entries[:] = self._listed
         self._queue.changed.emit()
+
+    def _remove(self, entry: Entry) -> None:
+        queue, place = self._queue, self._listed.index(entry)
+
+        def bring_back() -> None:
+            queue.move(entry, place)
+            self.select(entry)
+
+        self._workspace.do(f"remove {entry.title}", lambda: queue.remove(entry), bring_back)
 
     def _shift(self, entry: Entry, step: int) -> None:
         self._queue.move(entry, self._listed.index(entry) + step)

@@ -86,7 +86,8 @@ class Page(QWidget):
 def _links(flags: Sequence[str]) -> str:
     """One link for each section of the manual that these flags lead to."""
     first = {flag_link(flag): flag for flag in reversed(flags)}
-    links = [f'<a href="{link}">{escape(flag)}</a>' for link, flag in reversed(first.items())]
+    ink = f'style="color:{theme.colour(0).name()}"'
+    links = [f'<a {ink} href="{at}">{escape(flag)}</a>' for at, flag in reversed(first.items())]
     return f'<p style="margin:0 0 5px 0">Flags: {"; ".join(links)}</p>' if links else ""
 
 

@@ -77,7 +77,9 @@ class Plot(QFrame):
         view.disableAutoRange()
         for item in self._items:
             view.removeItem(item)
-        self._items = [item for layer in figure.layers for item in _items(layer)]
+        self._items = [
+            item for layer in figure.layers for item in _items(layer, self.devicePixelRatioF())
+        ]
         for item in self._items:
             view.addItem(item, ignoreBounds=True)
         _dress(self.canvas.getAxis("bottom"), figure.x)
@@ -229,44 +231,44 @@ def _legend(figure: Figure) -> str:
     )
 
 
-def _items(layer: Layer) -> list[Any]:
+def _items(layer: Layer, ratio: float) -> list[Any]:
+    """Pens are measured in the screen's own pixels, of which there are `ratio` to one of ours."""
     colour = theme.colour(layer.colour)
     if layer.kind == "band":
         return [_band(layer)]
     if layer.kind in ("vertical", "horizontal"):
-        pen = pg.mkPen(colour, style=Qt.PenStyle.DashLine)
+        pen = pg.mkPen(colour, width=ratio, style=Qt.PenStyle.DashLine)
         angle, places = (90, layer.x) if layer.kind == "vertical" else (0, layer.y)
         return [pg.InfiniteLine(place, angle, pen) for place in places[np.isfinite(places)]]
     if layer.kind in ("points", "rings"):
-        return _markers(layer)
+        return _markers(layer, ratio)
     x, y = layer.x, layer.y
     if layer.kind == "steps":
         x, y = np.repeat(x, 2)[1:], np.repeat(y, 2)[:-1]
     thin = layer.colour == "faint"
     style = Qt.PenStyle.DashLine if layer.kind == "dashes" else Qt.PenStyle.SolidLine
-    pen = pg.mkPen(colour, width=1 if thin else 1.7, style=style)
+    pen = pg.mkPen(colour, width=1 if thin else 1.7 * ratio, style=style)
     curve = pg.PlotCurveItem(x, y, pen=pen, antialias=True, connect="finite")
     # Qt strokes a wide path far more slowly than its separate segments.
     curve.setSegmentedLineMode("off" if layer.kind == "dashes" else "on")
     return [curve]
 
 
-def _markers(layer: Layer) -> list[Any]:
+def _markers(layer: Layer, ratio: float) -> list[Any]:
     colour, known = theme.colour(layer.colour), np.isfinite(layer.x + layer.y)
     size = (
         9 if layer.kind == "rings" else 8 if len(layer.x) < 25 else 6 if len(layer.x) < 300 else 4
     )
     pen, brush = pg.mkPen(None), pg.mkBrush(theme.colour(layer.colour, 0.85))
     if layer.kind == "rings":
-        pen, brush = pg.mkPen(colour, width=1.5), pg.mkBrush(None)
+        pen, brush = pg.mkPen(colour, width=1.5 * ratio), pg.mkBrush(None)
     items = [pg.ScatterPlotItem(layer.x[known], layer.y[known], size=size, pen=pen, brush=brush)]
     if layer.lower is not None and layer.upper is not None:
         barred = known & np.isfinite(layer.lower + layer.upper)
         ends = np.column_stack([layer.lower[barred], layer.upper[barred]]).ravel()
-        pen = pg.mkPen(colour, width=1.5 if len(layer.x) < 25 else 1)
-        items.append(
-            pg.PlotCurveItem(np.repeat(layer.x[barred], 2), ends, pen=pen, connect="pairs")
-        )
+        places, few = np.repeat(layer.x[barred], 2), len(layer.x) < 25
+        pen = pg.mkPen(colour, width=1.5 * ratio if few else 1)
+        items.append(pg.PlotCurveItem(places, ends, pen=pen, connect="pairs", antialias=few))
     return items
 
 

@@ -23,7 +23,7 @@ from chronofit_app.screening.controls import CutoffBar, RulesPanel
 from chronofit_app.screening.footer import Footer
 from chronofit_app.screening.people import People
 from chronofit_app.screening.plots import Plots
-from chronofit_app.widgets import STRETCH, Command, Line, button, column, holding, label, row
+from chronofit_app.widgets import Command, Line, button, column, holding, label, row
 from chronofit_app.workspace import Workspace
 
 HINT = "Drag a red line to move a cut-off. Click or lasso trials to exclude or restore them."
@@ -51,7 +51,7 @@ class Board(QWidget):
         self.show_rules.setCheckable(True)
         self.more = Command(self._menu())
         self.more.setFixedWidth(self.more.sizeHint().width() + 16)
-        self._tools = holding(row(self.bar, STRETCH, self.show_rules, self.more))
+        self._tools = holding(row(self.bar, self.show_rules, self.more, grows=self.bar))
         self._pages = QStackedWidget()
         self._pages.addWidget(self.plots)
         self._pages.addWidget(self.people.table)

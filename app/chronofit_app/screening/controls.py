@@ -1,5 +1,7 @@
 """The cut-off bar and the panel of rules."""
 
+from itertools import chain
+
 from PySide6.QtCore import QTimer, Signal
 from PySide6.QtWidgets import QLineEdit, QWidget
 
@@ -38,7 +40,7 @@ class CutoffBar(QWidget):
             combo.activated.connect(self.aimed)
         words = [label(text, wrap=False) for text in ("Keep", "to", "ms on", "of")]
         fields = (self.boxes["fast"], self.boxes["slow"], self.subset, self.whose)
-        self.setLayout(row(*(item for pair in zip(words, fields, strict=True) for item in pair)))
+        self.setLayout(row(*chain(*zip(words, fields, strict=True)), STRETCH))
 
     def _box(self, side: Side) -> QLineEdit:
         box, setting = QLineEdit(), _SETTINGS[f"cutoff_{side}_ms"]

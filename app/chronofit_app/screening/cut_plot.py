@@ -113,10 +113,14 @@ class CutPlot(Plot):
                 # Faint and dotted, since nothing is cut off where a parked handle stands.
                 parked = self.cutoffs[side] > edge
                 style = Qt.PenStyle.DotLine if parked else Qt.PenStyle.SolidLine
-                pen = pg.mkPen(theme.colour("alert", 0.55 if parked else 1), width=2, style=style)
+                ink, width = (
+                    theme.colour("alert", 0.55 if parked else 1),
+                    2 * self.devicePixelRatioF(),
+                )
+                pen = pg.mkPen(ink, width=width, style=style)
                 if pen != line.pen:
                     line.setPen(pen)
-                    line.setHoverPen(theme.colour("alert"), width=4)
+                    line.setHoverPen(theme.colour("alert"), width=2 * width)
 
     def _drag(self, side: Side) -> None:
         """Cut-offs land on round numbers, about a pixel apart, and never pass each other."""

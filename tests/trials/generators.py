@@ -26,10 +26,11 @@ ODD_TEXTS = [
     *("{}", "{0}", "%s", "\\", "*", ">=", "<3", ">1e999", "(blank)", "[", "[]", "[1, 2]", "['a']"),
     *("0", "-0", "1", "2", "-1", "007", "1.0", "1,5", "1.204", "1e308", "-1e308", "1e999"),
     *("9" * 19, "9" * 400, "9" * 5000 + "x", "[" + "a" * 5000, "inf", "-inf", "nan", "None"),
-    *("TRUE", "1e-320", "1e29", "²", "٣", "\N{MINUS SIGN}5", "é", "ß", "İ", "\u202e"),
+    *("TRUE", "1e-320", "1e20", "²", "٣", "\N{MINUS SIGN}5", "é", "ß", "İ", "\u202e"),
     *("\ufeff", "\u2028", "😀", "a,b", "a b"),
     *("a;b", "go", "stop", "practice", "Total", "timeout", "rt", "rt_ms", "participant", "trial"),
-    *("excluded", "file_name", "stimulus", "response", "delay_ms", "trial_type", "correct", "SSD"),
+    *("excluded", "file_name", "folder_name", "stimulus", "response", "delay_ms", "trial_type"),
+    *("correct", "SSD"),
 ]  # fmt: skip
 ODD_VALUES = [None, True, 0, -1, 0.5, 10**30, 10**400, 1e308, np.nan, np.inf, [], {}, [[]], [None]]
 ODD_VALUES += [

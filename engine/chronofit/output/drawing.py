@@ -15,15 +15,21 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure as Sheet
 from matplotlib.font_manager import fontManager
+from matplotlib.legend import Legend
+from matplotlib.lines import Line2D
+from matplotlib.text import Text
 from matplotlib.ticker import MaxNLocator
+from matplotlib.transforms import Bbox, BboxTransform, TransformedBbox
 
 from chronofit.errors import Refusal
 from chronofit.figures import PALETTE, Figure, Layer
 from chronofit.monitor import checkpoint
 from chronofit.output.figure_style import MOST_PANELS, Panels, Style
 from chronofit.tables import extent
+from chronofit.words import level
 
 MM = 1 / 25.4
+POINT_MM = 25.4 / 72
 MOST_PIXELS = 150_000_000
 SMALLEST_PANEL = (5.2, 4.2)
 """A participant's share of a sheet, in mm for each point of text size."""
@@ -31,6 +37,8 @@ SMALLEST_PANEL = (5.2, 4.2)
 _ROLES = {"ink": "#000000", "faint": "#969696", "alert": "#c0281c"}
 _GREY_ROLES = _ROLES | {"faint": "#b4b4b4", "alert": "#000000"}
 _GREYS = ("#1a1a1a", "#858585", "#4d4d4d", "#a0a0a0")
+_STEPS = [1, 2, 5, 10]
+_SLANT: dict[str, Any] = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"}
 _SYMBOLS = "s^Dv<P>X"
 _FONTS = ("Arial", "Liberation Sans", "DejaVu Sans", "Noto Sans CJK JP", "Microsoft YaHei")
 _FORMATS: dict[str, dict[str, Any]] = {
@@ -43,8 +51,10 @@ _FORMATS: dict[str, dict[str, Any]] = {
 _drawing = threading.Lock()
 
 
-class _Panel(Axes):
-    """A sheet of hundreds of these can be cancelled while it is being saved."""
+class _Label(Text):
+    """A sheet with thousands of these can be cancelled while it is being saved."""
+
+    zorder = Line2D.zorder
 
     def draw(self, renderer: Any) -> None:
         checkpoint()
@@ -120,7 +130,15 @@ def render(figure: Figure, style: Style) -> bytes:
     with _sheet(style, style.width, style.height) as sheet:
         sheet.set_layout_engine("constrained")
         axes = sheet.add_subplot()
-        legend = _plot(axes, figure, style, style.width - 15)
+        view = _view(extent(figure, "x"), extent(figure, "y"))
+        axes.set(xlim=view.intervalx, ylim=view.intervaly)
+        legend = _plot(axes, figure, style, view, 1.0)
+        for side, axis in ("x", axes.xaxis), ("y", axes.yaxis):
+            if getattr(figure, side).ticks:
+                names, slant = _categories(figure, side, view, _letters(style, style.width - 15))
+                axis.set_ticks(list(names), names.values(), **slant)
+            else:
+                axis.set_major_locator(MaxNLocator(7, steps=_STEPS))
         axes.set_xlabel(fill(figure.x.caption, _letters(style, style.width - 15)))
         axes.set_ylabel(fill(figure.y.caption, _letters(style, style.height * 0.7)))
         if figure.title:
@@ -159,22 +177,25 @@ def render_sheet(panels: Panels, style: Style) -> bytes:
     spans = [_common_span(figures, "x"), _common_span(figures, "y")]
     one_legend = _legends_agree(figures)
     with _sheet(style, width, height) as sheet:
+        # One Axes, measured in mm, holds every panel: each further one would take 15 ms.
+        axes = sheet.add_axes((0, 0, 1, 1), xlim=(0, width), ylim=(0, height))
+        axes.set_axis_off()
         legend: dict[str, Any] = {}
         for place, (caption, figure) in enumerate(panels):
             checkpoint()
             row, column = divmod(place, across)
             left = side + column * cell[0] + 1.15 * unit
             low = height - top - (row + 1) * cell[1] + 0.75 * unit
-            size = (cell[0] - 1.45 * unit) / width, (cell[1] - 1.4 * unit) / height
-            axes = sheet.add_axes(_Panel(sheet, (left / width, low / height, *size)))
-            own = _plot(axes, figure, style, cell[0], spans, small=True)
-            letters = _letters(style, cell[0])
-            caption = caption if len(caption) <= letters else f"{caption[: letters - 1]}…"
-            axes.set_title(caption, size=unit * 0.9, pad=2, y=1)
+            box = Bbox.from_bounds(left, low, cell[0] - 1.45 * unit, cell[1] - 1.4 * unit)
+            view = _view(spans[0] or extent(figure, "x"), spans[1] or extent(figure, "y"))
+            shown = TransformedBbox(box, axes.transData)
+            own = _plot(axes, figure, style, view, 0.6, shown)
+            _frame(axes, figure, style, view, box, caption, _letters(style, cell[0]))
             if one_legend:
                 legend |= own
             elif own:
-                axes.legend(own.values(), own, fontsize=unit * 0.55, loc="lower right", borderpad=0)
+                look: Any = {"fontsize": unit * 0.55, "loc": "lower right", "borderpad": 0}
+                axes.add_artist(Legend(axes, own.values(), own, bbox_to_anchor=shown, **look))
         first = figures[0]
         title = shorten(first.title, _letters(style, width))
         sheet.text(0.5, 1 - top / 2 / height, title, weight="bold", ha="center", va="center")
@@ -207,46 +228,68 @@ def _legends_agree(figures: Sequence[Figure]) -> bool:
     return len(longest) <= 12 and all(legend <= longest for legend in legends)
 
 
+def _view(*spans: tuple[float, float]) -> Bbox:
+    """The ranges of x and y, with a margin."""
+    return Bbox(np.transpose(spans)).expanded(1.06, 1.06)
+
+
+def _categories(
+    figure: Figure, side: str, view: Bbox, letters: int
+) -> tuple[dict[float, str], dict[str, Any]]:
+    """The names to show by their places, and how they slant if they cannot be wrapped."""
+    ticks, (low, high) = getattr(figure, side).ticks, getattr(view, f"interval{side}")
+    room = letters // len(ticks)
+    slanted = side == "x" and max(map(len, " ".join([*ticks, "."]).split())) > room
+    shown = [at for at in range(len(ticks)) if low <= at <= high][:: len(ticks) // 25 + 1]
+    whole = slanted or side == "y"
+    names = {float(at): ticks[at] if whole else fill(ticks[at], room or 1) for at in shown}
+    return names, _SLANT if slanted else {}
+
+
+def _frame(
+    axes: Axes, figure: Figure, style: Style, view: Bbox, box: Bbox, caption: str, letters: int
+) -> None:
+    """A panel's caption, rules and ticks. `box` is where its `view` lies on the sheet."""
+
+    def write(x: float, y: float, text: str, size: float, **look: Any) -> None:
+        axes.add_artist(_Label(x, y, text, size=size * style.font_size, **look))
+
+    caption = caption if len(caption) <= letters else f"{caption[: letters - 1]}…"
+    write(box.intervalx.mean(), box.y1 + 2 * POINT_MM, caption, 0.9, ha="center")
+    path = [(box.x0, box.y1), (box.x0, box.y0), (box.x1, box.y0)]
+    for at, side in enumerate("xy"):
+        span, outward = view.get_points()[:, at], np.eye(2)[1 - at] * -POINT_MM
+        slant: dict[str, Any] = {}
+        if getattr(figure, side).ticks:
+            names, slant = _categories(figure, side, view, letters)
+        else:
+            values = MaxNLocator(3, steps=_STEPS).tick_values(*span)
+            values = values[(values >= span[0]) & (values <= span[1])]
+            names = {x: level(round(x, 12)).replace("-", "\N{MINUS SIGN}") for x in values.tolist()}
+        look = {"ha": "right", "va": "center_baseline"} if at else {"ha": "center", "va": "top"}
+        for value, name in names.items():
+            foot = box.p0.copy()
+            foot[at] = np.interp(value, span, box.get_points()[:, at])
+            path += [(np.nan, np.nan), tuple(foot), tuple(foot + 2.5 * outward)]
+            x, y = foot + 4 * outward
+            write(x, y, name, 0.75, **look | slant)
+    xs, ys = np.transpose(path)
+    axes.add_artist(Line2D(xs, ys, color="black", linewidth=0.6))
+
+
 def _plot(
-    axes: Axes,
-    figure: Figure,
-    style: Style,
-    width: float,
-    spans: Sequence[tuple[float, float] | None] = (None, None),
-    *,
-    small: bool = False,
+    axes: Axes, figure: Figure, style: Style, view: Bbox, scale: float, box: Any = None
 ) -> dict[str, Any]:
-    """Draws the layers, and gives the legend's entries."""
-    axes.set_autoscale_on(False)
+    """Draws the layers, in the whole of the axes or in a box, and gives the legend's entries."""
     shades = len({layer.colour for layer in figure.layers} - {"ink", "faint"})
     legend: dict[str, Any] = {}
     for layer in figure.layers:
-        handle = _draw(axes, layer, style, 0.6 if small else 1.0, marked=shades > 1)
+        artists = _draw(axes, layer, style, view, scale, marked=shades > 1)
+        for artist in artists if box is not None else ():
+            artist.set_transform(BboxTransform(view, box))
+            artist.set_clip_box(box)
         if layer.legend and layer.label and _shows(layer):
-            legend.setdefault(layer.label, handle)
-    for side, axis, span in zip("xy", (axes.xaxis, axes.yaxis), spans, strict=True):
-        low, high = span or extent(figure, side)
-        margin = 0.03 * (high - low)
-        (axes.set_xlim if side == "x" else axes.set_ylim)(low - margin, high + margin)
-        if ticks := getattr(figure, side).ticks:
-            room = _letters(style, width) // len(ticks)
-            slanted = (
-                side == "x" and max(len(word) for word in " ".join([*ticks, "."]).split()) > room
-            )
-            shown = [at for at in range(len(ticks)) if low <= at <= high][:: len(ticks) // 25 + 1]
-            names = [
-                ticks[at] if slanted or side == "y" else fill(ticks[at], room or 1) for at in shown
-            ]
-            slant: Any = (
-                {"rotation": 35, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
-            )
-            axis.set_ticks(shown, names, **slant)
-        else:
-            axis.set_major_locator(MaxNLocator(3 if small else 7, steps=[1, 2, 5, 10]))
-    if small:
-        axes.tick_params(labelsize=style.font_size * 0.75, pad=1.5)
-        axes.xaxis.set_label_coords(0, 0)  # Placing labels, even empty ones, measures every tick.
-        axes.yaxis.set_label_coords(0, 0)
+            legend.setdefault(layer.label, artists[-1])
     return legend
 
 
@@ -256,7 +299,10 @@ def _shows(layer: Layer) -> bool:
     return bool(np.isfinite(layer.x if layer.kind == "vertical" else layer.y).any())
 
 
-def _draw(axes: Axes, layer: Layer, style: Style, scale: float, marked: bool) -> Any:
+def _draw(
+    axes: Axes, layer: Layer, style: Style, view: Bbox, scale: float, marked: bool
+) -> list[Any]:
+    """The last of the artists stands for the layer in a legend."""
     grey, symbol = style.greyscale, "o"
     if isinstance(layer.colour, str):
         colour = (_GREY_ROLES if grey else _ROLES)[layer.colour]
@@ -267,15 +313,14 @@ def _draw(axes: Axes, layer: Layer, style: Style, scale: float, marked: bool) ->
         symbol = _SYMBOLS[layer.colour % len(_SYMBOLS)] if grey else symbol
     if layer.kind == "band":
         assert layer.lower is not None and layer.upper is not None
-        return axes.fill_between(layer.x, layer.lower, layer.upper, color=colour, alpha=0.22, lw=0)
-    if layer.kind in ("vertical", "horizontal"):
-        rule, places = (
-            (axes.axvline, layer.x) if layer.kind == "vertical" else (axes.axhline, layer.y)
-        )
-        rules = [
-            rule(at, color=colour, lw=0.7 * scale, ls="--") for at in places[np.isfinite(places)]
+        return [
+            axes.fill_between(layer.x, layer.lower, layer.upper, color=colour, alpha=0.22, lw=0)
         ]
-        return rules[0] if rules else None
+    if layer.kind == "vertical":
+        return [axes.vlines(layer.x, view.y0, view.y1, color=colour, lw=0.7 * scale, ls="--")]
+    if layer.kind == "horizontal":
+        return [axes.hlines(layer.y, view.x0, view.x1, color=colour, lw=0.7 * scale, ls="--")]
+    bars = []
     hollow = layer.kind in ("rings", "dashes")
     look: dict[str, Any] = {
         "color": colour,
@@ -284,7 +329,7 @@ def _draw(axes: Axes, layer: Layer, style: Style, scale: float, marked: bool) ->
     }
     if layer.kind in ("points", "rings"):
         if layer.lower is not None and layer.upper is not None:
-            axes.vlines(layer.x, layer.lower, layer.upper, color=colour, lw=0.8 * scale)
+            bars = [axes.vlines(layer.x, layer.lower, layer.upper, color=colour, lw=0.8 * scale)]
         size = 5 if hollow else 4.2 if len(layer.x) < 25 else 3 if len(layer.x) < 300 else 2
         look |= {"ls": "", "marker": symbol, "ms": size * scale}
     else:
@@ -295,4 +340,4 @@ def _draw(axes: Axes, layer: Layer, style: Style, scale: float, marked: bool) ->
         if grey and marked and symbol != "o" and len(layer.x):
             every = max(1, len(layer.x) // 7)
             look |= {"marker": symbol, "ms": 3.4 * scale, "markevery": (every // 2, every)}
-    return axes.plot(layer.x, layer.y, **look)[0]
+    return [*bars, *axes.plot(layer.x, layer.y, **look)]

@@ -64,6 +64,8 @@ SAVED = {
     "capitals": text(TABLE.rename(columns=str.upper)).replace("stop", "STOP").encode(),
     "words for missing": text(na_rep="NA").encode(),
     "R's row names": TABLE.to_csv(sep=" ", index_label=False, quoting=2, na_rep="NA").encode(),
+    "accents typed apart": text().replace("è", "e\N{COMBINING GRAVE ACCENT}", 9).encode(),
+    "no-break spaces": text().replace(" g", "\N{NO-BREAK SPACE}g", 9).encode(),
     "gzip": gzip.compress(text().encode()),
 }
 
@@ -201,14 +203,6 @@ def test_a_stray_quotation_mark_does_not_swallow_rows(tmp_path):
     assert "quotation mark in row 6" in refusal(tmp_path / "a.csv")
 
 
-def test_a_file_read_on_every_core_keeps_its_codes(tmp_path):
-    """pandas splits a file of over 5 MB, and only the first part has the header's words."""
-    frame = pd.DataFrame({"id": np.repeat(["001", "1", "1.10"], 40_000), "note": "a" * 40})
-    frame["rt"] = np.random.default_rng(0).uniform(300, 900, len(frame))
-    trials = import_data(write(tmp_path / "a.csv", frame)).trials.frame
-    assert trials["participant"].equals(frame["id"]) and trials["rt_ms"].equals(frame["rt"])
-
-
 @pytest.mark.usefixtures("either_size")
 @pytest.mark.parametrize("again", [slice(None), slice(30, 45)])
 @pytest.mark.parametrize("with_header", [False, True])
@@ -234,3 +228,12 @@ def test_an_id_keeps_its_point_beside_decimal_commas(tmp_path):
     frame = pd.DataFrame({"participant": ["1.10", "1.1"], "rt_ms": [400.5, 500.5], "excluded": ""})
     write_table(frame, tmp_path / "a.csv", DECIMAL_COMMA)
     pd.testing.assert_frame_equal(import_data(tmp_path / "a.csv").trials.frame, frame)
+
+
+def test_a_column_called_file_name_does_not_name_the_participant(tmp_path):
+    pictures = np.where(TRUTH.due == "left", "cat.png", "practice.png")
+    for name, shift in ("anna", 0), ("ben", 7):
+        write(tmp_path / f"{name}.csv", {"file_name": pictures, "rt": TRUTH.rt_ms + shift})
+    trials = import_data(tmp_path).trials
+    assert list(trials.people) == ["anna", "ben"]
+    assert trials.frame["file_name"].tolist() == [*pictures, *pictures]

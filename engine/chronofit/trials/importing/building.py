@@ -221,7 +221,7 @@ class Builder:
         varied = [
             name
             for name, texts in raw.origins.items()
-            if len(set(texts)) > 1 and name != FILE_ID
+            if len(set(texts)) > 1 and name != FILE_ID and name not in raw.columns
             if name not in (FILE, FOLDER, SHEET) or self._varies_within_people(name)
         ]
         return [name for name in [*raw.columns, *varied] if name not in used]

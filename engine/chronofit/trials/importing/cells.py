@@ -2,6 +2,7 @@
 
 import operator
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -35,6 +36,9 @@ def text_of(cell: object) -> str:
     """A cell as text, less the apostrophe that keeps a spreadsheet from running it."""
     if isinstance(cell, str):
         text = cell.strip()
+        if not text.isascii():
+            # Texts that look the same are one level: macOS keeps an accent apart from its letter.
+            text = unicodedata.normalize("NFC", text).replace("\N{NO-BREAK SPACE}", " ")
         return text[1:] if text[:1] == "'" and _GUARDED.match(text) else text
     if isinstance(cell, float):
         return "" if cell != cell else repr(float(cell) + 0.0).removesuffix(".0")

@@ -49,22 +49,22 @@ def pasted(meaning: Meaning, among: Mask) -> tuple[Mask, list[str]]:
     if meaning.recipe.assumes("copies") == "all" or not meaning.recipe.columns("rt_ms"):
         return repeated, []
     times = np.fmax(meaning.logged("rt_ms")[rows], 0)
-    # Sorting is the quickest way to see that no run of RTs recurs, as in nearly every file.
-    runs = np.sort(_run_digests(times.view(np.uint64)))
-    if (runs[1:] != runs[:-1]).all():
+
+    def varied(starts: Ints) -> Ints:
+        steps = np.diff(np.sort(times[starts[:, None] + np.arange(RUN)]))
+        return starts[np.count_nonzero(steps, axis=1) + 1 >= FEWEST_RTS]
+
+    # In nearly every file no run of RTs recurs, and the other columns need not be looked at.
+    if not len(varied(_recurring(times.view(np.uint64)))):
         return repeated, []
-    codes = [raw.sheet_of, *(column.codes for column in raw.columns.values())]
-    digests = np.zeros(len(rows), dtype=np.uint64)
-    for own in codes:
-        digests = pd.util.hash_array(digests + own[rows].astype(np.uint64))
-    starts = np.flatnonzero(pd.Index(_run_digests(digests)).duplicated())
-    within: Ints = starts[:, None] + np.arange(RUN)
-    varied = np.count_nonzero(np.diff(np.sort(times[within])), axis=1) + 1 >= FEWEST_RTS
-    recurring = np.zeros(len(rows), dtype=bool)
-    recurring[within] = True
+    digests = raw.sheet_of[rows].astype(np.uint64)
+    for column in raw.columns.values():
+        digests = pd.util.hash_array(digests) + column.codes[rows].astype(np.uint64)
+    starts, again = _recurring(pd.util.hash_array(digests)), np.zeros(len(rows), dtype=bool)
+    again[starts[:, None] + np.arange(RUN)] = True
     # A stretch that recurs is a copy as a whole, also where some of its runs have few RTs.
-    stretch = np.cumsum(~recurring)
-    repeated[rows[recurring & np.isin(stretch, stretch[starts[varied]])]] = True
+    stretch = np.cumsum(~again)
+    repeated[rows[again & np.isin(stretch, stretch[varied(starts)])]] = True
     if not repeated.any():
         return repeated, []
     sheet, first = raw.locate(int(repeated.argmax()))
@@ -74,9 +74,11 @@ def pasted(meaning: Meaning, among: Mask) -> tuple[Mask, list[str]]:
     ]
 
 
-def _run_digests(values: NDArray[np.uint64]) -> NDArray[np.uint64]:
-    """One number for each `RUN` values in a row."""
+def _recurring(values: NDArray[np.uint64]) -> Ints:
+    """Where `RUN` values begin that have come before in the same order."""
     digests = values ^ (values >> np.uint64(32))
     for step in 1, 2, 4:
         digests = digests[:-step] * np.uint64(pow(_PRIME, step, 2**64)) + digests[step:]
-    return digests
+    ordered = np.sort(digests)  # Several times as fast as hashing them all.
+    places = np.flatnonzero(np.isin(digests, np.unique(ordered[1:][ordered[1:] == ordered[:-1]])))
+    return places[pd.Index(digests[places]).duplicated()]

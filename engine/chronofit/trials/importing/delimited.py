@@ -7,7 +7,6 @@ import warnings
 from collections import Counter
 from functools import partial
 from itertools import islice
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -36,8 +35,8 @@ _MISSING = ["", "?", "NA", "NaN", "nan", "n/a", "N/A", "null", "None"]
 csv.field_size_limit(max(csv.field_size_limit(), 4 * limits.LONGEST_LINE))
 
 
-def read_delimited(data: bytes, path: Path | None) -> Sheet:
-    """`data` is UTF-8. `path` is a file that holds exactly these bytes, if there is one."""
+def read_delimited(data: bytes) -> Sheet:
+    """`data` is UTF-8."""
     limits.check_lines(data)
     lines = _first_lines(data)
     sample = [line.decode(errors="replace") for line in lines]
@@ -52,18 +51,15 @@ def read_delimited(data: bytes, path: Path | None) -> Sheet:
     # Counting the lines takes time, and is needless if even a line for each byte would do.
     near = len(data) > min(limits.MOST_ROWS, limits.MOST_CELLS // width)
     limits.check_table(max(map(data.count, b"\n\r")) - start if near else 0, width)
+    offset = sum(map(len, lines[: ends[start - 1]])) if start else 0
     # A first row of words keeps pandas from making numbers of categories, such as the id 001.
-    lead = sample[0].rstrip("\r\n").split(separator)
-    source: Path | io.BytesIO
-    if large and path and start == 1 and _can_lead(lead, width):
-        source = path  # pandas reads a path on every core, and a buffer on one.
-    else:
-        lead, offset = ["?"] * width, sum(map(len, lines[: ends[start - 1]])) if start else 0
-        source = io.BytesIO(b"\n".join([separator.join(lead).encode(), memoryview(data)[offset:]]))
+    # A path would be no faster: pandas gives up its threads when their categories differ.
+    lead = separator.join(["?"] * width).encode()
+    source = io.BytesIO(b"\n".join([lead, memoryview(data)[offset:]]))
     padded = separator != SPACES and f"{separator} ".encode() in data[:SAMPLE_BYTES]
     parse = partial(_parse, source, separator, width, start, skipinitialspace=padded)
     if large:
-        frame = parse(**_typed(rows[start:], lead, separator))
+        frame = parse(**_typed(rows[start:], width, separator))
         cells = [_cells(column)[1:] for _, column in frame.items()]
     else:
         cells = list(parse(dtype=object, na_filter=False).to_numpy()[1:].T)
@@ -83,11 +79,6 @@ def _first_lines(data: bytes) -> list[bytes]:
             return lines
         size *= 4
     return data.splitlines(keepends=True)
-
-
-def _can_lead(names: list[str], width: int) -> bool:
-    plain = (re.fullmatch(r'"[^"]*"|[^"]*', name) and is_word(name.strip('" ')) for name in names)
-    return len(names) == width and all(plain)
 
 
 def _ends_short(data: bytes, separator: str, width: int) -> bool:
@@ -148,10 +139,9 @@ def _aligned(header: list[str], body: Rows, start: int) -> list[str]:
     )
 
 
-def _typed(rows: Rows, lead: list[str], separator: str) -> dict[str, Any]:
+def _typed(rows: Rows, width: int, separator: str) -> dict[str, Any]:
     """Options that read measurements straight as numbers, and all else as categories of text."""
-    places, missing = range(len(lead)), _MISSING[separator == SPACES :]
-    columns = [{row[at] for row in rows if len(row) > at} - set(_MISSING) for at in places]
+    columns = [{row[at] for row in rows if len(row) > at} - set(_MISSING) for at in range(width)]
     measured = [
         at
         for at, texts in enumerate(columns)
@@ -161,15 +151,15 @@ def _typed(rows: Rows, lead: list[str], separator: str) -> dict[str, Any]:
     ]
     commas = separator != "," and any("," in text for at in measured for text in columns[at])
     return {
-        "dtype": {at: "category" for at in places if at not in measured},
-        "na_values": {at: [*missing, lead[at].strip('" ')] for at in measured},
+        "dtype": {at: "category" for at in range(width) if at not in measured},
+        "na_values": dict.fromkeys(measured, _MISSING[separator == SPACES :]),
         "keep_default_na": False,
         "decimal": "," if commas else ".",
     }
 
 
 def _parse(
-    source: Path | io.BytesIO, separator: str, width: int, start: int, **options: Any
+    source: io.BytesIO, separator: str, width: int, start: int, **options: Any
 ) -> pd.DataFrame:
     try:
         with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
@@ -177,7 +167,6 @@ def _parse(
                 source,
                 sep=r"\s+" if separator == SPACES else separator,
                 comment="#" if separator == SPACES else None,
-                compression=None,
                 header=None,
                 names=range(width),
                 skip_blank_lines=False,

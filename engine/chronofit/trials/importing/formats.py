@@ -43,7 +43,7 @@ def read_file(path: Path) -> list[Sheet]:
 
 def _sheets(path: Path) -> Sequence[Sheet]:
     limits.check_bytes(path.stat().st_size)
-    data = on_disk = path.read_bytes()
+    data = path.read_bytes()
     if data.startswith(b"\x1f\x8b"):
         # Seeking counts what the file unpacks to, and keeps none of it.
         limits.check_bytes(gzip.GzipFile(fileobj=io.BytesIO(data)).seek(limits.MOST_BYTES + 1))
@@ -61,7 +61,7 @@ def _sheets(path: Path) -> Sequence[Sheet]:
         return [_eprime_log(text.decode())]
     if text[:100].lstrip().startswith(b"{") or b"".join(text[:100].split()).startswith(b"[{"):
         return [_json(text)]
-    return [read_delimited(text, path if text is on_disk and path.is_file() else None)]
+    return [read_delimited(text)]
 
 
 def _as_utf8(data: bytes) -> bytes:
@@ -74,7 +74,7 @@ def _as_utf8(data: bytes) -> bytes:
         data, cp_isolation=_ENCODINGS, threshold=1, preemptive_behaviour=False
     ).best()
     if match is None or "\0" in str(match):
-        raise Refusal("it is not text, a workbook, or an SPSS or MATLAB file")
+        raise Refusal("it is damaged, or is not text, a workbook, or an SPSS or MATLAB file")
     return str(match).removeprefix("\ufeff").encode()
 
 

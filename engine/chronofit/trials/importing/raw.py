@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import pairwise
@@ -64,20 +64,26 @@ class Raw:
     def sheet_of(self) -> Ints:
         return np.repeat(np.arange(len(self.sheets)), np.diff(self.starts))
 
+    def name_of(self, origin: str) -> str:
+        """What an origin is called in a recipe. A file's own column of that name comes first."""
+        return f"{origin} (2)" if origin in self.columns else origin
+
+    def sheet_or_file(self, sheets: Iterable[int]) -> str:
+        """The origin that tells these sheets apart."""
+        one_file = len({self.origins[FILE][at] for at in sheets}) == 1
+        return SHEET if one_file and SHEET in self.origins else FILE
+
     @cached_property
     def _origin_columns(self) -> dict[str, Column]:
-        return {}
+        own = self.origins.items()
+        return {self.name_of(name): Column.of(texts, self.sheet_of) for name, texts in own}
 
     @property
     def names(self) -> list[str]:
-        return [*self.columns, *self.origins]
+        return [*self.columns, *map(self.name_of, self.origins)]
 
     def __getitem__(self, name: str) -> Column:
-        if name in self.columns:
-            return self.columns[name]
-        if name not in self._origin_columns:
-            self._origin_columns[name] = Column.of(self.origins[name], self.sheet_of)
-        return self._origin_columns[name]
+        return self.columns[name] if name in self.columns else self._origin_columns[name]
 
     def find(self, name: str) -> str | None:
         """The column that a user means: by its name, however it is spelt, or by its position."""
@@ -119,7 +125,7 @@ class Raw:
         for name, column in self.columns.items():
             if column.is_numeric:
                 empty &= ~column.filled
-                repeats &= ~column.filled
+                repeats[:] = False
             else:
                 blank = column.spread([not text for text in column.texts])
                 empty &= blank
@@ -174,10 +180,9 @@ def stack(
     else:
         layout, names = recognise_headerless(sheets[0].name, _shape(list(columns.values())))
         columns = {names.get(at, own): columns[own] for at, own in enumerate(columns)}
-    origins = {own: texts for own, texts in _origins(sheets).items() if own not in columns}
     if len(sheets) > 1:
         notes = [f"Read {count(len(sheets), 'table')}.", *notes]
-    return Raw(name, layout, sheets, columns, origins, tuple(notes), people)
+    return Raw(name, layout, sheets, columns, _origins(sheets), tuple(notes), people)
 
 
 def _joined(parts: Mapping[int, Cells], sheets: Sequence[Sheet]) -> Cells:

@@ -7,7 +7,7 @@ from chronofit.trials.importing.copies import copies
 from chronofit.trials.importing.guessing.draft import Draft
 from chronofit.trials.importing.guessing.roles import candidates
 from chronofit.trials.importing.layouts import NAMES, OTHER_NAMES, is_named, named
-from chronofit.trials.importing.raw import FILE, FILE_ID, FOLDER, SHEET
+from chronofit.trials.importing.raw import FILE, FILE_ID, FOLDER, SHEET, Raw
 from chronofit.trials.importing.recipe import Recipe
 from chronofit.trials.table import BLANK
 from chronofit.words import count, listed
@@ -37,7 +37,7 @@ def find_participant(draft: Draft) -> None:
     name = found[0] if len(found) == 1 or found[0] == "participant" else max(found, key=people)
     runs = np.count_nonzero(np.diff(raw[name].codes[draft.rows]))
     if not is_named(name, NAMES["participant"][0]) and runs > draft.among(draft.rows) / 3:
-        answers = {"It names the participant": _as(name), "It does not": _as(*_file_columns(draft))}
+        answers = {"It names the participant": _as(name), "It does not": _by_file(raw)}
         draft.ask(f"{name} changes from row to row. Does it name the participant?", answers)
         return
     draft.adopt(_as(name))
@@ -48,17 +48,18 @@ def find_participant(draft: Draft) -> None:
         _check_cohorts(draft, name)
 
 
-def _file_columns(draft: Draft) -> list[str]:
-    origins = draft.raw.origins
-    if len(draft.raw.sheets) == 1:
-        return [FILE_ID] if FILE_ID in origins else []
-    if len(set(origins[FILE])) == 1 and SHEET in origins:
-        return [SHEET]
-    return [FILE_ID if FILE_ID in origins else FILE]
+def _file_origins(raw: Raw) -> list[str]:
+    """What would name the participant where no column does."""
+    several = [raw.sheet_or_file(range(len(raw.sheets)))] if len(raw.sheets) > 1 else []
+    return [FILE_ID] if FILE_ID in raw.origins and several != [SHEET] else several
+
+
+def _by_file(raw: Raw) -> Recipe:
+    return _as(*map(raw.name_of, _file_origins(raw)))
 
 
 def _from_files(draft: Draft) -> None:
-    raw, columns = draft.raw, _file_columns(draft)
+    raw, columns = draft.raw, _file_origins(draft.raw)
     if not columns:
         draft.notes.append("No column names a participant, so all trials count as one person's.")
         return
@@ -66,14 +67,16 @@ def _from_files(draft: Draft) -> None:
     people, folders = len(set(names)), len(set(raw.origins[FOLDER]))
     bids = all(name.startswith("sub-") for name in names)
     if columns == [SHEET]:
-        answers = {"Each sheet is a participant": _as(SHEET), "All are one participant's": _as()}
-        answers[f"Read only {names[0]}"] = _as() | Recipe(keep={SHEET: [names[0]]})
+        answers = {"Each sheet is a participant": _by_file(raw), "All are one participant's": _as()}
+        answers[f"Read only {names[0]}"] = _as() | Recipe(keep={raw.name_of(SHEET): [names[0]]})
         draft.ask(f"The sheets {listed(names, 4)} hold trials, and name no participant.", answers)
     elif bids or (people == len(names) and (folders in (1, people) or columns == [FILE_ID])):
-        draft.adopt(_as(*columns))
+        draft.adopt(_by_file(raw))
     else:
         answers = {
-            f"{count(number, 'participant')}, such as {raw.origins[origin][0]}": _as(origin)
+            f"{count(number, 'participant')}, such as {raw.origins[origin][0]}": _as(
+                raw.name_of(origin)
+            )
             for origin in dict.fromkeys([*columns, FOLDER, FILE])
             if (number := len(set(raw.origins[origin]))) > 1 or origin == columns[0]
         }
@@ -95,7 +98,7 @@ def _check_files(draft: Draft, name: str) -> None:
     if unnamed := [
         raw.sheets[at].title for who, at in zip(people, sheets, strict=True) if not texts[who]
     ]:
-        answers = {"Name everyone after their file": _as(*_file_columns(draft))}
+        answers = {"Name everyone after their file": _by_file(raw)}
         answers["Set those rows aside"] = _as(name) | Recipe(drop={name: [BLANK]})
         draft.ask(f"{name} is empty in {listed(unnamed, 4)}.", answers)
         return
@@ -109,19 +112,15 @@ def _check_files(draft: Draft, name: str) -> None:
         )
         if told_apart:
             continue
-        origin = (
-            SHEET
-            if len({raw.origins[FILE][at] for at in own}) == 1 and SHEET in raw.origins
-            else FILE
-        )
+        origin = raw.sheet_or_file(own)
         titles = listed([raw.sheets[at].title for at in own], 4)
         answers = {
             "They are one person's trials": _as(name),
-            "Each is another person": _as(name, origin),
+            "Each is another person": _as(name, raw.name_of(origin)),
         }
         if origin == SHEET:
             first = raw.origins[SHEET][own[0]]
-            answers = {f"Read only {first}": Recipe(keep={SHEET: [first]})} | answers
+            answers = {f"Read only {first}": Recipe(keep={raw.name_of(SHEET): [first]})} | answers
         draft.ask(f"{name} is {texts[person]} in each of {titles}.", answers)
         return
 

@@ -81,12 +81,13 @@ def drop_practice_and_screens(draft: Draft) -> None:
             _drop(draft, name, values, _doubt_of_practice(draft, name, values))
     labels = draft.named(layout.labels)
     stages = draft.named(OTHER_NAMES["stage"] if raw.sheets[0].header else r"column\d+")
-    for name in dict.fromkeys([*labels, *stages, *([FILE] if len(raw.sheets) > 1 else [])]):
+    files = [raw.name_of(FILE)] if len(raw.sheets) > 1 else []
+    for name in dict.fromkeys([*labels, *stages, *files]):
         values = list(raw[name].counts(draft.rows, most=len(raw.sheets) + 200))
         if practice := [value for value in values if says(value, "practice")]:
             _drop(draft, name, practice, _doubt_of_practice(draft, name, practice))
         screens = [value for value in values if says(value, "screen") and value not in practice]
-        if screens and name != FILE:
+        if screens and name not in files:
             rows = raw[name].holds(screens)
             if not _has_times(draft, rows) or (name in labels and draft.share(rows) < 0.15):
                 _drop(draft, name, screens)
@@ -134,18 +135,16 @@ def drop_files_without_rt(draft: Draft) -> None:
         for index, sheet in enumerate(raw.sheets)
         if index in active and sheet.header and not folded & set(map(str.casefold, sheet.columns))
     ]
-    if not lacking or draft.is_filtered(FILE):
+    origin = raw.sheet_or_file(range(len(raw.sheets)))
+    if not lacking or any(draft.is_filtered(raw.name_of(own)) for own in (FILE, origin)):
         return
-    origin = "sheet_name" if len(set(raw.origins[FILE])) == 1 else FILE
-    aside = Recipe(drop={origin: [raw.origins[origin][index] for index in lacking]})
+    aside = Recipe(drop={raw.name_of(origin): [raw.origins[origin][index] for index in lacking]})
     theirs = np.isin(raw.sheet_of, lacking)
     others = [
         name
         for name in draft.unused()
         if suggests(name, "rt_ms") and draft.among((raw[name].numbers > 0) & theirs) >= 10
     ]
-    if draft.is_filtered(origin):
-        return
     if not others:
         draft.adopt(aside)
         return

@@ -43,6 +43,7 @@ SHARES = {
 }
 STARTS = {"none": (), "default": (0.01, 0.01), "dmat": (0.97, 0.5)}
 _P = len(NAMES)
+_SAME = np.eye(2)
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,7 +83,7 @@ class Mixture:
             return 0.0, 0.0, np.zeros((0, 2))
         first, second = values[_P:, 0]
         if self.kind == "default":
-            return first, second, np.eye(2)
+            return first, second, _SAME
         rest = 1 - first
         return rest * second, rest * (1 - second), np.array([[-second, second - 1], [rest, -rest]])
 

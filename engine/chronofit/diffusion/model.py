@@ -195,7 +195,8 @@ class TrialLikelihood(Diffusion):
             slopes = np.hstack([slopes, -ended[1:]])
         slopes *= 1 / chance
         # At a share of zero, a trial that only contaminants explain pulls on it without limit.
-        np.clip(slopes[len(NAMES) :], -STEEPEST, STEEPEST, out=slopes[len(NAMES) :])
+        shares = slopes[len(NAMES) :]
+        np.minimum(np.maximum(shares, -STEEPEST), STEEPEST, out=shares)
         return np.log(chance), slopes
 
     def doubts(self, values: Floats) -> Sequence[str]:

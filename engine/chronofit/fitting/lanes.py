@@ -1,8 +1,20 @@
 """Functions for kernels. The C library's would keep a loop out of vector lanes."""
 
 import numpy as np
+from scipy import special
 
+from chronofit.arrays import Floats
 from chronofit.jit import vector_kernel
+
+_BEND = 5.0
+
+
+def _tail_series(u: Floats) -> Floats:
+    z = _BEND * (1 + u) / (1 - u)
+    return np.asarray(special.erfcx(z / np.sqrt(2)) / 2 * (z + _BEND))
+
+
+_TAIL = np.polynomial.chebyshev.cheb2poly(np.polynomial.chebyshev.chebinterpolate(_tail_series, 19))
 
 
 @vector_kernel
@@ -15,3 +27,13 @@ def exp(x: float) -> float:
     series = 1 + r * (1 + r * (1 / 2 + r * (1 / 6 + r * (1 / 24 + r * (1 / 120 + r * tail)))))
     power: float = np.int64((np.int64(np.int32(whole)) + 1023) << 52).view(np.float64)
     return float(series * power)
+
+
+@vector_kernel
+def scaled_tail(z: float) -> float:
+    """exp(z^2 / 2) times the normal distribution's mass above z, for z >= 0. Good to 1e-12."""
+    inverse = 1 / (z + _BEND)
+    u, total = (z - _BEND) * inverse, 0.0
+    for power in range(len(_TAIL) - 1, -1, -1):
+        total = total * u + _TAIL[power]
+    return total * inverse

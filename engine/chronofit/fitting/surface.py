@@ -92,7 +92,8 @@ class Surface:
     def information(self, coefficients: Floats) -> Floats:
         """The summed outer product of the observations' gradients, which is never indefinite."""
         scores = self.model.scores(*self._slopes(coefficients))[self.layout.owner] * self._basis
-        return np.nan_to_num((scores * self.model.weights) @ scores.T, posinf=0, neginf=0)
+        found = (scores * self.model.weights) @ scores.T
+        return np.where(np.isfinite(found), found, 0.0)
 
 
 def _outermost(points: Floats) -> Ints:

@@ -254,11 +254,11 @@ class Full(FreeResponse):
         paths = self.effort * np.maximum(each * np.bincount(self.cell), FEWEST_PATHS)
         steps = np.clip((horizon - ter + np.abs(st) / 2) / (1 - BLUR) / self.dt + 3, 1, MOST_STEPS)
         seeds, tables = np.random.default_rng(self.seed).integers(2**62, size=len(paths)), []
-        for cell, seed in enumerate(seeds):
+        by = rates(leak, inhibition, np.abs(noise), self.dt)
+        for cell, seed in enumerate(seeds.tolist()):
             checkpoint()
-            by = rates(leak[cell], inhibition[cell], abs(noise[cell]), self.dt)
             size = math.ceil(paths[cell] / LANES), int(steps[cell])
-            tables.append(endings(inputs[cell], by, threshold[cell], *size, pool(), seed)[0])
+            tables.append(endings(inputs[cell], by[cell], threshold[cell], *size, pool(), seed)[0])
         table, edges = np.hstack(tables), np.cumsum([0, *steps.astype(np.int64)])
         if self.study.coding.accuracy:
             table = np.array([table[:-1].sum(axis=0), table[-1]])

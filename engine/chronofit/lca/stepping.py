@@ -52,10 +52,12 @@ def fresh(random: np.random.Generator, units: int, paths: int) -> Draws:
     return normal, exponential, paths * np.arange(units)
 
 
-def rates(leak: float, inhibition: float, noise: float, step: float) -> Singles:
+def rates(
+    leak: Floats | float, inhibition: Floats | float, noise: Floats | float, step: float
+) -> Singles:
     """What one step does: its length, the unit's own decay, the decay by the total, and the SD."""
     found = step, (leak - inhibition) * step, inhibition * step, noise * math.sqrt(step)
-    return np.array(found, dtype=np.float32)
+    return np.stack(np.broadcast_arrays(*found), axis=-1, dtype=np.float32)
 
 
 @vector_kernel
@@ -112,9 +114,12 @@ def endings(
     on the seed and on its place alone, so it is the same at any values of the parameters.
     """
     units, top, sharpness = len(inputs), np.float32(threshold), HALF * HALF / (by[3] * by[3])
-    x, y = np.empty((units, LANES), np.float32), np.empty((units, LANES), np.float32)
-    drive, sums = np.empty_like(x), np.empty((2, LANES), np.float32)
-    alive, places = np.empty(LANES, np.float32), np.empty(units, np.int64)
+    # Vectors that lie across cache lines take twice as long to load and store.
+    room = np.empty((3 * units + 3) * LANES + 16, np.float32)
+    first = 16 - np.int64(room.ctypes.data) // 4 % 16
+    rows = room[first : first + (3 * units + 3) * LANES].reshape(3 * units + 3, LANES)
+    x, y, drive = rows[:units], rows[units : 2 * units], rows[2 * units : 3 * units]
+    sums, alive, places = rows[3 * units : -1], rows[-1], np.empty(units, np.int64)
     found, taken = np.zeros((units, steps)), 0
     for i in range(units):
         for j in range(LANES):

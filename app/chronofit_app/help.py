@@ -11,6 +11,7 @@ from PySide6.QtGui import (
     QShortcut,
     QTextBlock,
     QTextCursor,
+    QTextLength,
     QTextTable,
 )
 from PySide6.QtWidgets import QDialog, QLineEdit, QListWidget, QTextBrowser, QWidget
@@ -48,6 +49,14 @@ def flag_link(flag: str) -> str:
     return max(found)[1] if found else FLAGS
 
 
+def _fit_picture(block: QTextBlock) -> None:
+    cursor = QTextCursor(block)
+    cursor.movePosition(QTextCursor.MoveOperation.EndOfBlock, QTextCursor.MoveMode.KeepAnchor)
+    look = cursor.charFormat().toImageFormat()
+    look.setMaximumWidth(QTextLength(QTextLength.Type.PercentageLength, 90))
+    cursor.setCharFormat(look)
+
+
 class HelpWindow(QDialog):
     def __init__(self, parent: QWidget) -> None:
         super().__init__(parent)
@@ -67,7 +76,6 @@ class HelpWindow(QDialog):
         self.browser.setSearchPaths([str(FOLDER / "manual")])
         self.browser.document().setDocumentMargin(14)
         self.back = button("&Back", self._go_back)
-        self.back.setAutoDefault(False)
         layout = row(column(self.search, self.contents, self.back), self.browser)
         layout.setStretch(0, 1)
         layout.setStretch(1, 4)
@@ -114,6 +122,8 @@ class HelpWindow(QDialog):
                 look.setTopMargin(18)
                 look.setBottomMargin(6)
                 QTextCursor(block).setBlockFormat(look)
+            if block.text() == "\N{OBJECT REPLACEMENT CHARACTER}":
+                _fit_picture(block)
         for table in self.browser.document().rootFrame().childFrames():
             if isinstance(table, QTextTable):
                 ruling = table.format()

@@ -122,6 +122,8 @@ class Monkey(ExitStack):
 
     def close(self):
         self.until(self.window.close)
+        self.window.deleteLater()
+        self.breathe()
         left = [thread.name for thread in set(threading.enumerate()) - self._threads]
         assert not [name for name in left if name.startswith("chronofit")]
 
@@ -203,7 +205,6 @@ class Monkey(ExitStack):
         self.until(lambda: not self.window.exporter.busy and not self.window.projects.busy)
         work, unsaved = self.work(), self.window.projects.unsaved
         self.close()
-        self.window.deleteLater()
         self.open()
         if unsaved:
             projects = self.window.projects

@@ -198,6 +198,8 @@ def test_a_field_that_an_older_file_lacks_takes_its_default(result, tmp_path):
         ("sections-2.jsonl", b'"sliders"', b'"novelty"', "newer.*novelty"),
         ("sections-2.jsonl", b'"<f8"', b'"|O8"', "damaged"),
         ("sections-2.jsonl", b'"topic":"SSRT"', b'"topic":7', "damaged"),
+        ("sections-2.jsonl", b'"colour":"ink"', b'"colour":"x"', "damaged"),
+        ("table-1.jsonl", b'"levels":[""', b'"levels":[[""]', "damaged"),
         ("project.json", b'"state": "done"', b'"state": "x"', "damaged"),
         ("project.json", b'"results": []', b'"results": [0]', "damaged"),
         ("project.json", b'"table-1"', b'"../table-1"', "damaged"),

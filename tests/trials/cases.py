@@ -1,15 +1,19 @@
-"""Random cases for whatever is read from a file. The tests run a few, and the fuzzing run many.
+"""Random cases for whatever goes in or out as a file.
 
+The tests run a few, and the fuzzing run many.
 Each takes a `random.Random` and a scratch folder. Any error but `Refusal` is a fault.
 """
 
 import json
+from contextlib import suppress
 from pathlib import Path
 from unittest.mock import patch
+from xml.etree import ElementTree
 
 import numpy as np
 import pandas as pd
 
+import chronofit
 from chronofit.errors import Refusal
 from chronofit.fitting.design import Design
 from chronofit.output.csv import DECIMAL_COMMA, PLAIN, write_table
@@ -128,6 +132,22 @@ def odd_cells(random, folder):
     pd.testing.assert_frame_equal(back[roles], exported[roles], check_exact=True)
 
 
+def large_as_small(random, folder):
+    """The path for large files, which judges a column by its first rows, gives the same roles."""
+    table = made.stop_task(random)[0]
+    late = made.spoiled_cells(table, random).set_axis(list(table), axis=1)
+    options = {"sep": random.choice(",;\t"), "decimal": random.choice(".,"), "index": False}
+    text = pd.concat([table] * 7).to_csv(**options) + late.to_csv(header=False, **options)
+    path, found = saved(folder / "a.csv", text.encode()), []
+    for size in 0, delimited.LARGE_BYTES:
+        with patch.object(delimited, "LARGE_BYTES", size), suppress(Refusal):
+            found.append(import_data(path, assume={"copies": "all"}).trials.frame)
+    if not found:
+        raise Refusal("Both were refused.")
+    large, small = (frame.filter(ROLES) for frame in found)
+    pd.testing.assert_frame_equal(large, small, check_exact=True)
+
+
 def spoiled_recipe(random, folder):
     table = made.stop_task(random)[0]
     recipe = import_data(table).recipe | {
@@ -188,14 +208,35 @@ def spoiled_project(random, folder):
         write_folder(item.result, folder / "export")
 
 
+def odd_export(random, folder):
+    """Odd names of people, columns and levels go through every kind of file that is written."""
+    people, column, levels = (random.sample(made.ODD_TEXTS, size) for size in (2, 1, 2))
+    table = pd.concat([made.stop_task(random)[0]] * 4)
+    table["Subject"] = np.repeat([f"a{name}z" for name in people], len(table) // 2)
+    table[f"b{column[0]}"] = np.repeat([f"{own}c" for own in levels * 2], len(table) // 4)
+    frame = chronofit.import_trials(table)
+    result = chronofit.run("ssrt", frame, by=frame.columns[-1], resamples=0, workers=1)
+    extras = random.choice([{"report": True}, {"sheets": True, "figures": "svg"}, {}, {}])
+    chronofit.export(result, folder, workbook=True, **extras)
+    back = chronofit.open_project(folder / "project.chronofit")[0]
+    assert back.estimates.equals(result.estimates)
+    book = pd.read_excel(folder / "results.xlsx", engine="openpyxl")
+    for read in book, pd.read_csv(folder / "estimates.csv"):
+        np.testing.assert_allclose(read["estimate"], result.estimates["estimate"])
+    for path in folder.glob("figures/*.svg"):
+        ElementTree.parse(path)
+
+
 CASES = {
     saved_any_way: 80,
     damaged_file: 150,
     file_cut_short: 60,
     damaged_inside: 50,
     odd_cells: 60,
+    large_as_small: 30,
     spoiled_recipe: 40,
     odd_formula: 300,
     spoiled_project: 15,
+    odd_export: 4,
 }
 """With how many of each the tests run."""

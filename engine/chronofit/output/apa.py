@@ -13,6 +13,7 @@ from chronofit.monitor import checkpoint
 from chronofit.output.csv import Dialect
 
 MOST_ROWS = 2000
+LONGEST_HEADING = 100
 _HEADINGS = {
     "se": "<i>SE</i>",
     "sd": "<i>SD</i>",
@@ -103,7 +104,7 @@ def apa_table(frame: pd.DataFrame) -> ApaTable:
 
 def _heading(name: str) -> str:
     words = name.replace("_", " ")
-    return words[:1].upper() + words[1:]
+    return words[:1].upper() + words[1:LONGEST_HEADING] + "…" * (len(words) > LONGEST_HEADING)
 
 
 def _joined(

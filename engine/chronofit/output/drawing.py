@@ -1,5 +1,6 @@
 """Figures for print, drawn by matplotlib."""
 
+import re
 import threading
 import warnings
 from collections.abc import Iterator, Sequence
@@ -106,6 +107,8 @@ def _saved(sheet: Sheet, style: Style) -> bytes:
         warnings.filterwarnings("ignore", "constrained_layout not applied")
         warnings.filterwarnings("ignore", "Glyph .* missing from")
         sheet.savefig(stream, format=kind, dpi=style.dpi, **_FORMATS[kind])
+    if kind == "svg":  # XML allows no control characters, and matplotlib passes them on.
+        return re.sub(rb"[\0-\x08\x0b\x0c\x0e-\x1f]", b"", stream.getvalue())
     return _as_tiff(stream, style) if style.format == "tiff" else stream.getvalue()
 
 

@@ -30,7 +30,8 @@ RECORD = "settings.json"
 PROJECT = f"project{SUFFIX}"
 ALWAYS = (RECORD, PROJECT, "wide.csv", "verdicts.csv", *(f"{name}.csv" for name in tables.STANDARD))
 
-Files = Mapping[str, Callable[[BinaryIO], object]]
+Write = Callable[[BinaryIO], object]
+Files = Mapping[str, Write]
 
 
 @dataclass(frozen=True)
@@ -58,16 +59,12 @@ def files_of(result: Result, extras: Extras) -> Files:
     """Each file's name, and what writes it."""
     dialect = DECIMAL_COMMA if extras.decimal_comma else PLAIN
     points = tables.points(result.sections, result.job.by)
-    files: dict[str, Callable[[BinaryIO], object]] = {}
+    files: dict[str, Write] = {}
     for prefix, frames in (("", result.tables.items()), ("points/", points)):
         for name, frame in frames:
             checkpoint()
-            _add(
-                files,
-                prefix + safe_name(name),
-                "csv",
-                partial(stream_table, frame, dialect=dialect),
-            )
+            write: Write = partial(stream_table, frame, dialect=dialect)
+            _add(files, prefix + safe_name(name), "csv", write)
     files[PROJECT] = partial(stream_project, Project.of(result))
     if extras.workbook:
         from chronofit.output.workbook import write_workbook
@@ -78,17 +75,12 @@ def files_of(result: Result, extras: Extras) -> Files:
         files |= {"report.html": report.write_html, "report.pdf": report.write_pdf}
     for kind in extras.figures or (("pdf",) if extras.sheets else ()):
         style = Style(kind, greyscale=extras.greyscale)
-        for name, write in _figures(result, style, extras.sheets):
-            _add(files, f"figures/{name}", kind, write)
+        for name, subject, own in _figures(result, style, extras.sheets):
+            _add(files, f"figures/{name}", kind, partial(_figure, subject, own))
     return files
 
 
-def _add(
-    files: dict[str, Callable[[BinaryIO], object]],
-    stem: str,
-    suffix: str,
-    write: Callable[[BinaryIO], object],
-) -> None:
+def _add(files: dict[str, Write], stem: str, suffix: str, write: Write) -> None:
     """Under a name that is free even where capitals do not count."""
     taken, name, number = {name.casefold() for name in files}, f"{stem}.{suffix}", 1
     while name.casefold() in taken:
@@ -99,30 +91,25 @@ def _add(
 
 def _figures(
     result: Result, style: Style, sheets: bool
-) -> Iterator[tuple[str, Callable[[BinaryIO], object]]]:
+) -> Iterator[tuple[str, Figure | Panels, Style]]:
     """The group's figures. Where a topic has none, its participants' stand in."""
     sections, done = result.sections, set()
     covered = {part.key[:2] for part in sections if part.participant == GROUP and part.figures}
     for section in sections:
         for figure in section.figures:
             name = "_".join(map(safe_name, filter(None, [figure.name, section.split])))
+            key = *section.key[:2], figure.name
             if section.participant == GROUP:
-                yield name, partial(_figure, figure, style)
-            elif (key := (*section.key[:2], figure.name)) not in done:
+                yield name, figure, style
+            elif key not in done and (sheets or key[:2] not in covered):
                 done.add(key)
                 found = panels(sections, section, figure.name)
-                if len(found) == 1 and (sheets or key[:2] not in covered):
-                    yield (
-                        f"{name}_{safe_name(section.participant)}",
-                        partial(_figure, figure, style),
-                    )
-                elif sheets or key[:2] not in covered:
-                    page = replace(style, width=180, dpi=300 if len(found) < 200 else 150)
-                    for at in range(0, len(found), MOST_PANELS):
-                        yield (
-                            f"{name}_participants",
-                            partial(_figure, found[at : at + MOST_PANELS], page),
-                        )
+                if len(found) == 1:
+                    yield f"{name}_{safe_name(section.participant)}", figure, style
+                    continue
+                page = replace(style, width=180, dpi=300 if len(found) < 200 else 150)
+                for at in range(0, len(found), MOST_PANELS):
+                    yield f"{name}_participants", found[at : at + MOST_PANELS], page
 
 
 def _figure(subject: Figure | Panels, style: Style, stream: BinaryIO) -> None:

@@ -25,7 +25,7 @@ def count_trials(data: Dataset) -> Counts:
         kinds = {"trials": kinds["go"]}
     people = pd.DataFrame({"id": list(trials.people)})
     for name, mask in (kinds | {"excl.": ~trials.kept}).items():
-        people[name] = [int(mask[rows].sum()) for rows in trials.people.values()]
+        people[name] = np.bincount(trials.person_of[mask], minlength=len(people))
 
     chosen, heading = data.chosen, "delay (ms)"
     delays = chosen.numbers("delay_ms")

@@ -90,6 +90,14 @@ class Trials:
         """Each participant's row positions, in the order in which the trials were run."""
         return self.rows_by("participant")
 
+    @cached_property
+    def person_of(self) -> Ints:
+        """Each row's place in `people`."""
+        places = np.zeros(len(self), dtype=np.int64)
+        for place, rows in enumerate(self.people.values()):
+            places[rows] = place
+        return places
+
     def continued_by(self, other: "Trials") -> bool:
         """Whether the other table is this one, perhaps with further columns."""
         return other is self or (

@@ -3,12 +3,13 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
-from typing import Any
+from typing import Any, get_args
 
 from chronofit.errors import Refusal
+from chronofit.figures import Colour
 from chronofit.jobs import Job, Result
 from chronofit.output.project.contents import Project, ReadData, SavedJob
-from chronofit.output.project.plain import Unknown, expect, field_names, frame_of, instance, reader
+from chronofit.output.project.plain import Unknown, expect, field_names, frame_of, instance
 from chronofit.results import Section
 from chronofit.settings import AUTOMATIC, as_texts, build, describe
 from chronofit.trials.attached import Attached
@@ -121,7 +122,7 @@ class Reader:
 
     def _read(self, name: str | None) -> tuple[Section, ...]:
         if name is not None and name not in self._sections:
-            self._sections[name] = tuple(map(reader(Section), self._load(name).lines))
+            self._sections[name] = tuple(map(_section, self._load(name).lines))
         return () if name is None else self._sections[name]
 
     def _dataset(self, saved: Record) -> Dataset:
@@ -165,6 +166,18 @@ class Reader:
             return build(kind, values)
         except Refusal as refusal:
             raise Unknown(f"a setting that is refused here ({refusal})") from None
+
+
+def _section(saved: Record) -> Section:
+    section: Section = instance(Section, saved)
+    for layer in (layer for figure in section.figures for layer in figure.layers):
+        shapes = {
+            own.shape for own in (layer.x, layer.y, layer.lower, layer.upper) if own is not None
+        }
+        coloured = isinstance(layer.colour, int) or layer.colour in get_args(get_args(Colour)[1])
+        if shapes != {(len(layer.x),)} or not coloured:
+            raise ValueError("a figure is incomplete")
+    return section
 
 
 def _is_path(text: str) -> bool:

@@ -152,7 +152,7 @@ def frame_of(columns: Sequence[Mapping[str, Any]], room: int) -> pd.DataFrame:
     for column in columns:
         values, levels = column["values"], column.get("levels")
         if levels is not None:
-            text = all(isinstance(level, str) for level in levels)
+            text = all(isinstance(expect(level, str, int, float), str) for level in levels)
             values = pd.array([*levels, None], dtype="str" if text else object).take(values)
         found[column["name"]] = values
     return pd.DataFrame(found)

@@ -13,7 +13,7 @@ from chronofit.jobs import Job, Result
 from chronofit.output.apa import ApaTable, apa_table
 from chronofit.output.figure_style import Style, draw
 from chronofit.output.report.methods import methods_of
-from chronofit.results import GROUP, Finding, Section
+from chronofit.results import GROUP, Estimate, Finding, Fit, Section
 from chronofit.settings import as_text, describe
 from chronofit.trials.dataset import Dataset
 from chronofit.trials.table import TRIAL_TYPES
@@ -168,10 +168,11 @@ def _section(section: Section, greyscale: bool) -> Iterator[Block]:
 def _flags(sections: Sequence[Section]) -> pd.DataFrame:
     people: dict[tuple[str, str], set[str]] = defaultdict(set)
     for section in sections:
-        for item in (*section.estimates, *section.fits):
-            for flag in item.flags:  # type: ignore[attr-defined]
+        items: list[Estimate | Fit] = [*section.estimates, *section.fits]
+        for item in items:
+            for flag in item.flags:
                 if section.participant != GROUP and flag != "fixed":
-                    people[item.model, re.sub(r"= -?[\d.]+", "= …", flag)].add(section.participant)  # type: ignore[attr-defined]
+                    people[item.model, re.sub(r"= -?[\d.]+", "= …", flag)].add(section.participant)
     rows = sorted(((*key, len(names)) for key, names in people.items()), key=lambda row: -row[2])
     return pd.DataFrame(rows[:MOST_ROWS], columns=["model", "flag", "participants"])
 

@@ -109,7 +109,9 @@ def _table(body: ApaTable) -> platypus.Table:
         ("LINEBELOW", (0, 0), (-1, 0), 0.4, "black"),
         ("LINEBELOW", (0, -1), (-1, -1), 0.7, "black"),
     ]
-    return platypus.Table(rows, _widths(body), repeatRows=1, hAlign="LEFT", style=style)
+    return platypus.Table(
+        rows, _widths(body), repeatRows=1, splitInRow=1, hAlign="LEFT", style=style
+    )
 
 
 def _widths(body: ApaTable) -> list[float]:

@@ -52,7 +52,7 @@ def pasted(meaning: Meaning, among: Mask) -> tuple[Mask, list[str]]:
 
     def varied(starts: Ints) -> Ints:
         steps = np.diff(np.sort(times[starts[:, None] + np.arange(RUN)]))
-        return starts[np.count_nonzero(steps, axis=1) + 1 >= FEWEST_RTS]
+        return starts.compress(np.count_nonzero(steps, axis=1) + 1 >= FEWEST_RTS)
 
     # In nearly every file no run of RTs recurs, and the other columns need not be looked at.
     if not len(varied(_recurring(times.view(np.uint64)))):

@@ -68,6 +68,7 @@ def unit_in(name: str) -> str:
     return next((unit for unit, end in _UNITS.items() if re.search(f"_({end})$", slug(name))), "")
 
 
+@lru_cache(maxsize=1 << 16)
 def is_named(name: str, pattern: str) -> bool:
     return bool(pattern and re.fullmatch(pattern, name_slug(name)))
 

@@ -33,12 +33,11 @@ def join(trials: pd.DataFrame, table: Path | pd.DataFrame) -> tuple[pd.DataFrame
             f"No participant in {sheet.title} ({listed(filter(None, ids), 4)}) is among those "
             f"with trials ({listed(people, 4)})."
         )
-    added = {}
-    for name in raw.columns.keys() - {key}:
+    columns = {}
+    for name in (name for name in raw.columns if name != key):
         cells = np.append(np.asarray(raw[name].cells, dtype=object), "")
         unique = f"participant_{name}" if name in trials or name in ROLES else name
-        added[name] = unique, Column(cells[rows]).as_condition(codes)
-    columns = dict(added[name] for name in raw.columns if name != key)
+        columns[unique] = Column(cells[rows]).as_condition(codes)
     notes = [f"Joined {listed(columns)} from {sheet.title}."]
     if absent := people[rows < 0].tolist():
         notes.append(f"It has no row for {count(len(absent), 'participant')}: {listed(absent)}.")

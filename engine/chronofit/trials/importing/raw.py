@@ -213,7 +213,7 @@ def _origins(sheets: Sequence[Sheet]) -> dict[str, list[str]]:
         ]
     found = {FILE: stems, FOLDER: [path.parent.name for path in paths]}
     if any(sheet.name for sheet in sheets):
-        found[SHEET] = [text_of(sheet.name) for sheet in sheets]
+        found[SHEET] = [sheet.name for sheet in sheets]
     patterns = {FILE_ID: _ID} | {
         column: re.compile(rf"_{entity}-([A-Za-z\d]+)") for entity, column in _ENTITIES.items()
     }
@@ -221,7 +221,7 @@ def _origins(sheets: Sequence[Sheet]) -> dict[str, list[str]]:
         matches = [pattern.search(stem) for stem in stems]
         if all(matches) or (column != FILE_ID and any(matches)):
             found[column] = [match[1] if match else "" for match in matches]
-    return found
+    return {name: list(map(text_of, texts)) for name, texts in found.items()}
 
 
 def _shape(columns: Sequence[Column]) -> str:

@@ -104,7 +104,7 @@ class Recipe:
     def save(self, path: Path) -> None:
         text = json.dumps(self.as_json(), indent=2, ensure_ascii=False)
         try:
-            path.write_text(text + "\n", encoding="utf-8")
+            path.write_text(text + "\n", encoding="utf-8", errors="backslashreplace")
         except OSError as error:
             raise Refusal(f"The recipe cannot be saved as {path}: {error.strerror}.") from error
 
@@ -152,6 +152,12 @@ class Question:
     def for_command_line(self) -> str:
         options = (f"\n  {own.as_options()}  ({label})" for label, own in self.answers.items())
         return f"{self.text} Add one of:{''.join(options)}"
+
+
+def answers_on(topic: str) -> dict[str, Recipe]:
+    """The answers to a question on one of the `ASSUMPTIONS`, with the default last."""
+    choices = reversed(ASSUMPTIONS[topic].items())
+    return {label: Recipe(assume={topic: choice}) for choice, label in choices}
 
 
 def meaning_of(value: str, meanings: Mapping[str, str]) -> str | None:

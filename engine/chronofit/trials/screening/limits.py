@@ -88,7 +88,7 @@ class Limits:
         """The limits of what can be a response."""
         if side == "fast":
             return np.full(len(self.trials), FASTEST_MS)
-        medians = _by_cell(self.rt_ms, self._people, "median")
+        medians = _by_cell(self.rt_ms, self.trials.person_of, "median")
         return np.fmax(SLOWEST_IN_MEDIANS * medians, ALWAYS_POSSIBLE_MS)
 
     @cached_property
@@ -137,16 +137,9 @@ class Limits:
                     cutoffs[rows] = chart(self.rt_ms[rows], accuracy[rows], self.rules).cutoff_ms
         return cutoffs
 
-    @cached_property
-    def _people(self) -> Ints:
-        codes = np.zeros(len(self.trials), dtype=np.int64)
-        for code, rows in enumerate(self.trials.people.values()):
-            codes[rows] = code
-        return codes
-
     def _cells(self, *columns: str) -> Ints:
         """A number for each combination of a participant and these columns' levels."""
-        cells = self._people
+        cells = self.trials.person_of
         for column in columns:
             codes, levels = pd.factorize(self.trials.frame[column], use_na_sentinel=False)
             cells = pd.factorize(cells * len(levels) + codes)[0]

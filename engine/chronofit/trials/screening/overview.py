@@ -66,14 +66,13 @@ class Overview:
 
 def overview(screened: Trials, rules: Screening) -> Overview:
     """Measured on all trials, excluded or not, so that screening cannot hide an odd participant."""
-    people = np.zeros(len(screened), dtype=np.int64)
     progress = np.zeros(len(screened))
-    for code, rows in enumerate(screened.people.values()):
-        people[rows], progress[rows] = code, np.arange(len(rows)) / len(rows)
+    for rows in screened.people.values():
+        progress[rows] = np.arange(len(rows)) / len(rows)
 
     def each(values: Floats | Mask, among: Mask, statistic: str = "mean") -> Floats:
         series = pd.Series(np.where(among, values, np.nan))
-        return series.groupby(people).agg(statistic).to_numpy(dtype=np.float64)
+        return series.groupby(screened.person_of).agg(statistic).to_numpy(dtype=np.float64)
 
     rt_ms, stop, timed = screened.numbers("rt_ms"), screened.of_type("stop"), screened.has("rt_ms")
     usual = screened.of_type("go") if screened.of_type("go").any() else ~stop

@@ -9,7 +9,7 @@ from chronofit.trials.importing.guessing.draft import Draft, sampled
 from chronofit.trials.importing.guessing.rows import matching
 from chronofit.trials.importing.layouts import HEADERLESS, OTHER_NAMES, OWN, TABLE, is_named, says
 from chronofit.trials.importing.meaning import GO, STOP
-from chronofit.trials.importing.recipe import ASSUMPTIONS, Recipe, meaning_of
+from chronofit.trials.importing.recipe import Recipe, answers_on, meaning_of
 from chronofit.trials.table import BLANK
 from chronofit.words import count, listed
 
@@ -82,10 +82,9 @@ def _check_negative(draft: Draft) -> None:
     if "negative-rt" in draft.recipe.assume or draft.share(negative) < 0.02:
         return
     if len(np.unique(sampled(logged, negative))) > 3:
-        choices = reversed(ASSUMPTIONS["negative-rt"].items())
         draft.ask(
             f"The RT is negative on {count(draft.among(negative), 'trial')}. What does that mean?",
-            {label: Recipe(assume={"negative-rt": choice}) for choice, label in choices},
+            answers_on("negative-rt"),
         )
 
 

@@ -5,7 +5,7 @@ import numpy as np
 from chronofit.trials.importing.guessing.draft import ENOUGH, Draft, sampled, typical
 from chronofit.trials.importing.layouts import OWN, unit_in
 from chronofit.trials.importing.meaning import GO, SECONDS_BELOW, STOP
-from chronofit.trials.importing.recipe import ASSUMPTIONS, TIMES, UNITS, Recipe
+from chronofit.trials.importing.recipe import TIMES, UNITS, Recipe, answers_on
 from chronofit.trials.importing.staircase import staircase_of
 from chronofit.words import listed
 
@@ -58,12 +58,6 @@ def _is_mixed(draft: Draft, role: str) -> bool:
     return bool(shares.max() > 0.8 or draft.share(fewer, of=timed) > 0.1)
 
 
-def _assuming(topic: str) -> dict[str, Recipe]:
-    """The answers on a topic, with the default last."""
-    choices = reversed(ASSUMPTIONS[topic].items())
-    return {label: Recipe(assume={topic: choice}) for choice, label in choices}
-
-
 def check_staircase(draft: Draft) -> None:
     """A delay steps after its trial. If the step shows in the trial's own row, it is the next."""
     if "delay" in draft.recipe.assume or not draft.recipe.columns("delay_ms"):
@@ -76,7 +70,7 @@ def check_staircase(draft: Draft) -> None:
     elif steps >= 5 and own >= 0.85 and last < own - 0.15 and _is_stepwise(draft):
         draft.ask(
             "The delay seems to follow each stop trial's own outcome. When was it logged?",
-            _assuming("delay"),
+            answers_on("delay"),
         )
 
 
@@ -96,7 +90,7 @@ def check_stop_rts(draft: Draft) -> None:
     stop_ms = typical(meaning.rt_ms, stop)
     if len(names) > 1 and stop_ms < 0.65 * go_ms:
         text = f"A typical RT is {go_ms:.0f} ms on go trials but {stop_ms:.0f} ms on stop trials."
-        draft.ask(text, _assuming("stop-rt"))
+        draft.ask(text, answers_on("stop-rt"))
     elif draft.share(meaning.answered, of=stop) in (0, 1) and "rt_ms" not in names:
         every = "Every" if meaning.answered[stop].any() else "No"
         draft.ask(

@@ -35,10 +35,9 @@ def _by_words(value: str, stop_task: bool) -> str | None:
     return "stop" if says(value, "stop") else "go" if says(value, "go") else None
 
 
-def _meanings(draft: Draft, name: str) -> dict[str, str]:
+def _meanings(draft: Draft, name: str, delays: list[str]) -> dict[str, str]:
     """The values of a column whose meaning is clear from words, from delays or from its name."""
-    column, delays = draft.raw[name], _delays(draft, 1)
-    values = column.counts(draft.rows, MOST_TYPES)
+    values = draft.raw[name].counts(draft.rows, MOST_TYPES)
     stop_task = bool(delays) or not draft.raw.sheets[0].header
     found = {value: own for value in values if (own := _by_words(value, stop_task))}
     if name == "trial_type" and found and set(found) <= set(TRIAL_TYPES) and len(values) < 5:
@@ -111,7 +110,7 @@ def _find_column(draft: Draft) -> None:
     delays = _delays(draft, 1)
     ranked = []
     for place, name in enumerate(draft.unused()):
-        if name not in delays and (found := _meanings(draft, name)):
+        if name not in delays and (found := _meanings(draft, name, delays)):
             counts = draft.counts(name)
             known = sum(counts[value] for value in found) / sum(counts.values())
             named = any(is_named(name, pattern) for pattern in NAMES["trial_type"])
@@ -180,7 +179,8 @@ def find_meanings(draft: Draft) -> None:
     known = {v: own for v in values if (own := _by_words(v, stop_task=True))}
     if len(known) < len(values):
         # A new code beside the one that the user calls stop is not assumed to be stop too.
-        inferred, taken = _meanings(draft, names[0]), set(draft.given.types.values()) - {"skip"}
+        inferred = _meanings(draft, names[0], _delays(draft, 1))
+        taken = set(draft.given.types.values()) - {"skip"}
         known = {value: own for value, own in inferred.items() if own not in taken} | known
     draft.adopt(Recipe(types={value: known[value] for value in values if value in known}))
     for value in [value for value in values if value not in known]:

@@ -9,8 +9,8 @@ from chronofit.diffusion.choices import UNANSWERED, Choices
 from chronofit.diffusion.predictions import DATA, MODEL, SHARES, Predictions
 from chronofit.fitting.design import cells_of
 from chronofit.fitting.ignored import chosen, timed
+from chronofit.fitting.responses import FEWEST_ERRORS, unusual
 
-FEWEST_ERRORS = 5
 MOST_CONTAMINANTS = 0.15
 MOST_UNANSWERED = 0.03
 SHORTEST_TER = 0.05
@@ -25,8 +25,7 @@ def about_trials(choices: Choices) -> list[str]:
     upper = int(choices.upper.sum())
     found = []
     condition = choices.conditions.of_trial[~choices.censored]
-    uppers, sizes = np.bincount(condition, choices.upper[~choices.censored]), np.bincount(condition)
-    if np.minimum(uppers, sizes - uppers).sum() < FEWEST_ERRORS:
+    if unusual(choices.upper[~choices.censored].astype(np.int64), condition) < FEWEST_ERRORS:
         alike = min(upper, answered - upper) < FEWEST_ERRORS
         rare = (
             "trials of one response"

@@ -223,7 +223,9 @@ def _sections(people: Mapping[str, Fits], criterion: str) -> list[Section]:
     findings, figures, table = [], [], []
     if whole:
         table = _table(list(whole.values()), labels, OWN)
-        votes = np.bincount(np.argmax(weights, axis=1), minlength=len(labels))
+        # A tie has no best.
+        tops = np.array(weights) > np.max(weights, axis=1, keepdims=True) - 1e-9
+        votes = tops[tops.sum(axis=1) == 1].sum(axis=0)
         table = [row | {"favoured_by": int(n)} for row, n in zip(table, votes, strict=True)]
         several = len(whole) > 1
         finding = _finding(
@@ -232,7 +234,7 @@ def _sections(people: Mapping[str, Fits], criterion: str) -> list[Section]:
         tally = listed(
             (f"{_spoken(labels[at])} for {votes[at]}" for at in np.argsort(-votes) if votes[at]), 20
         )
-        votes_in_words = f" One by one, the best is {tally}." * several
+        votes_in_words = f" One by one, the best is {tally}." * (several and bool(tally))
         findings.append(replace(finding, detail=finding.detail + votes_in_words))
         figures.append(
             _delta_figure("model_differences", "Summed over participants", table, criterion)

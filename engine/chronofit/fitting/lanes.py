@@ -3,18 +3,15 @@
 import numpy as np
 from scipy import special
 
-from chronofit.arrays import Floats
 from chronofit.jit import vector_kernel
 
 _BEND = 5.0
-
-
-def _tail_series(u: Floats) -> Floats:
-    z = _BEND * (1 + u) / (1 - u)
-    return np.asarray(special.erfcx(z / np.sqrt(2)) / 2 * (z + _BEND))
-
-
-_TAIL = np.polynomial.chebyshev.cheb2poly(np.polynomial.chebyshev.chebinterpolate(_tail_series, 19))
+_U = np.polynomial.chebyshev.chebpts1(20)
+_Z = _BEND * (1 + _U) / (1 - _U)
+_TAIL = np.linalg.solve(
+    np.vander(_U, increasing=True), special.erfcx(_Z / 2**0.5) / 2 * (_Z + _BEND)
+)
+"""The polynomial in u through (z + bend) times the scaled tail, at Chebyshev's points."""
 
 
 @vector_kernel

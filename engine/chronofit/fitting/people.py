@@ -71,6 +71,8 @@ class Person:
     section: Section
     fitted: Fitted | None = None
     """Absent for an estimator in closed form."""
+    more: Sequence[Section] = ()
+    """Pages of other topics."""
 
     @classmethod
     def of(cls, fitted: Fitted, section: Section) -> "Person":
@@ -130,7 +132,8 @@ def fit_people(
         _publish_group(report, found, len(people), figures, monitor)
 
     for name, person in found.items():
-        monitor.publish(_parameters(report, name, person))
+        for section in (_parameters(report, name, person), *person.more):
+            monitor.publish(replace(section, participant=name))
     publish_group()
     if slow:
         for name, fitted in (

@@ -12,11 +12,19 @@ from chronofit.words import listed
 
 OTHER_KEYS = 0.05
 """Up to this share of further responses, a task still has two alternatives."""
+FEWEST_ERRORS = 5
 
 
 def lacks_choices(trials: Trials) -> str:
     given = trials.has("response") or trials.has("correct")
     return "" if given else "Needs a column for response or accuracy."
+
+
+def unusual(choice: Ints, condition: Ints) -> int:
+    """How many choices are not the commonest one of their condition."""
+    counts = np.zeros((condition.max() + 1, choice.max() + 1), dtype=np.int64)
+    np.add.at(counts, (condition, choice), 1)
+    return len(choice) - int(counts.max(axis=1).sum())
 
 
 class Responses:

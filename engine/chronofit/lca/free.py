@@ -16,6 +16,7 @@ from chronofit.figures import Figure
 from chronofit.fitting.ignored import chosen, timed
 from chronofit.fitting.layout import Derived, Layout, Parameter
 from chronofit.fitting.model import Limit, Model
+from chronofit.fitting.responses import FEWEST_ERRORS, unusual
 from chronofit.fitting.times import require_variation
 from chronofit.jit import vector_kernel
 from chronofit.lca import passage
@@ -184,7 +185,13 @@ class FreeResponse(Model):
 
     def doubts(self, values: Floats) -> Sequence[str]:
         observed = self.rows, self.cell, self.seconds, self.choice
+        answered, cells = self.choice >= 0, self.study.groups.of_trial[self.rows]
+        # With values, a choice means something only beside its trial's values.
+        places = (self.study.order(self.rows) == self.choice[:, None]).T
         found = {
+            f"fewer than {FEWEST_ERRORS} errors, so the inputs rest on the times' shape": (
+                unusual(places.argmax(axis=0)[answered], cells[answered]) < FEWEST_ERRORS
+            ),
             "the model misses the data in some condition": misses(
                 self.study, *observed, *self._predicted(values)
             ),
@@ -192,10 +199,9 @@ class FreeResponse(Model):
                 self.row(values, "lapses").max() > MOST_LAPSES
             ),
         }
-        # With values, a choice means something only beside its trial's values.
-        places = (self.study.order(self.rows) == self.choice[:, None]).T
-        cells, outcomes = self.study.groups.of_trial[self.rows], map(chosen, places)
-        ignored = self.study.spare.flags(self.rows, cells, timed(self.seconds), *outcomes)
+        ignored = self.study.spare.flags(
+            self.rows, cells, timed(self.seconds), *map(chosen, places)
+        )
         return [reason for reason, holds in found.items() if holds] + ignored
 
 

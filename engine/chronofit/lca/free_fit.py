@@ -36,7 +36,6 @@ def unmet(trials: Trials) -> str:
 
 def fit_free(trials: Trials, settings: FreeSettings, monitor: Monitor) -> None:
     study, full = FreeStudy(trials, settings), settings.method == "full"
-    drawn: dict[str, Section] = {}
 
     def fit_one(item: tuple[str, Ints]) -> Person:
         name, rows = item
@@ -48,17 +47,19 @@ def fit_free(trials: Trials, settings: FreeSettings, monitor: Monitor) -> None:
         random = monitor.generator("noise", name)
         model = Full(study, study.usage.enough(rows), int(random.integers(2**62)), settings.effort)
         fitted, best = fit_full(model, random)
+        more = []
         if settings.intervals == "profile":
             net = [it for it in model.layout.quantities if it.function and not it.fixed]
             found = [profile(fitted, best, it) for it in (*net, *profiled(fitted))]
-            drawn[name] = Section(PROFILES, name, [_PROFILES], profile_figures(found))
+            more.append(Section(PROFILES, name, [_PROFILES], profile_figures(found)))
             fitted = replace(fitted, intervals=with_profiles(fitted, found).intervals)
         noise = Finding(
             "Checked on fresh noise.",
             f"The log-likelihood is {fitted.optimum.loglik:,.1f}, and differs between "
             f"simulations with an SD of {fitted.noise:.2f}.",
         )
-        return Person.of(fitted, replace(section, findings=[noise, *section.findings]))
+        section = replace(section, findings=[noise, *section.findings])
+        return replace(Person.of(fitted, section), more=more)
 
     def conclude(section: Section) -> Section:
         if not full:
@@ -71,5 +72,3 @@ def fit_free(trials: Trials, settings: FreeSettings, monitor: Monitor) -> None:
     intervals = "wald" if full else settings.intervals
     report = report_of(TOPIC, study.note(study.convention), conclude)
     fit_people(report, fit_one, people, monitor, intervals, settings.resamples)
-    for name in filter(drawn.__contains__, people):
-        monitor.publish(drawn[name])

@@ -27,6 +27,7 @@ from chronofit.trials.table import Trials
 
 ACCOUNTS = {"lca": "the LCA", "variability": "drift variability", "bounded": "bounded diffusion"}
 BIASES = {"start": "a head start", "input": "an input", "offset": "an offset"}
+FEW_DURATIONS = "A time-accuracy curve needs at least three different durations."
 SOFTNESS = 0.01
 """The corner at which accumulation begins is rounded over this share of the median duration."""
 _NODES, _SHARES = np.polynomial.hermite_e.hermegauss(7)
@@ -62,7 +63,7 @@ class TimedStudy(Study):
         super().__init__(trials, coding, designs, reasons)
         self.times = Groups.along(1000 * self.seconds, self.used, Axis("Duration", "ms"), 12, 6)
         if len(self.times) < 3:
-            raise Refusal("A time-accuracy curve needs at least three different durations.")
+            raise Refusal(FEW_DURATIONS)
         shown = self.used & (self.side != 0)
         self.levels = Groups.along(np.abs(stimulus), shown, Axis("Stimulus"), 8, 4)
 
@@ -82,6 +83,8 @@ class Timed(Choices):
         self.study, self.account, self.bias = study, account, bias
         self.name = "-".join(filter(None, [account, bias]))
         self.seconds, self.reward = study.seconds[rows], study.reward[rows]
+        if len(np.unique(self.seconds)) < 3:
+            raise Refusal(FEW_DURATIONS)
         self.tempo = tempo = float(np.median(self.seconds))
         root, rate, zero = math.sqrt(tempo), 3 / tempo, (0.0,)
         limit = {

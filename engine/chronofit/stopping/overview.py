@@ -15,7 +15,7 @@ from chronofit.monitor import Monitor
 from chronofit.results import Finding, Row, Section, Test
 from chronofit.stopping.delays import Delays, find_delays
 from chronofit.stopping.plots import DELAY, means_with_intervals
-from chronofit.stopping.study import DelaySettings, usable
+from chronofit.stopping.study import DelaySettings, removes_drift, usable
 from chronofit.trials.table import TRIAL_TYPES, Trials
 from chronofit.words import count, p_value
 
@@ -57,7 +57,13 @@ def overview(trials: Trials, settings: DelaySettings, monitor: Monitor, *, test:
     }
     used = usable(trials, errors=settings.uses_errors)
     cells = partial(_cells, kinds, fates, delays, delay_ms, np.where(used, rt_ms, nan))
-    rule = delays["ignore" if kinds["ignore"].any() else "stop"].rule
+    rules = {kind: own.rule for kind, own in delays.items() if kinds[kind].any()}
+    for kind in rules:
+        if removes_drift(delays[kind], settings) and kinds["go"].any():
+            rules[kind] += " Slow drift in speed was removed."
+    rule = " ".join(set(rules.values()))
+    if len(set(rules.values())) > 1:
+        rule = " ".join(f"On {kind} trials: {text}" for kind, text in rules.items())
 
     def describe(rows: Ints, _: np.random.Generator) -> tuple[Section, Cells]:
         own = cells(rows)

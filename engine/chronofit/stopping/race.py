@@ -219,7 +219,7 @@ def _group_finding(
     detail = (
         f"{len(violators)} of {count(len(checked), 'participant')} violate it on their own"
         f"{f' ({listed(violators)})' if violators else ''}; for {slow}, failed stops are on "
-        f"average no faster than go responses. {study.preparation}"
+        f"average no faster than go responses."
     )
     labels = study.delays.labels
     if bad := [f"{labels[at]} ({p_value(row.p)})" for at, row in rows.items() if row.p < LEVEL]:

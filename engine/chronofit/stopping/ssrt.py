@@ -229,11 +229,14 @@ def run_ssrt(trials: Trials, settings: Settings, monitor: Monitor) -> None:
     ssrt = np.array([own.estimates[0].estimate for own in people.values()])
     passing = np.array([not own.checks for own in people.values()])
     everyone = count(len(trials.people), "participant")
-    detail = f"SSRT is known for {np.isfinite(ssrt).sum():,} of {everyone}. {delays.rule}"
+    known = int(np.isfinite(ssrt).sum())
+    detail = f"From {f'{known:,} of ' * (known < len(trials.people))}{everyone}. {delays.rule}"
     findings = [_headline("Mean SSRT", estimates, detail)]
     if not passing.all():
         tally = Counter(flag for own in people.values() for flag in own.checks)
-        detail = "; ".join(f"{number}: {flag}" for flag, number in tally.items()) + "."
+        detail = (
+            "; ".join(f"{number} of {len(people)}: {flag}" for flag, number in tally.items()) + "."
+        )
         if passing.any():
             clean = group_estimates([own.estimates[0]] for own in people.values() if not own.checks)
             estimates.append(replace(clean[0], condition=PASSING))
@@ -268,6 +271,7 @@ def _group_figures(people: dict[str, _Outcome], ssrt: Floats, passing: Mask) -> 
             names=(*names[who],),
         )
         for label, who, colour in (("Passes the checks", passing, 0), ("Flagged", ~passing, 1))
+        if who.any()
     ]
     return [
         Figure(*_INHIBITION, _RESPOND, tuple(inhibition)),

@@ -1,7 +1,7 @@
 """The ex-Gaussian race with trigger and go failures, by maximum likelihood."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from math import nan
 from operator import sub
@@ -13,11 +13,15 @@ from chronofit.arrays import Floats, Ints
 from chronofit.errors import Refusal
 from chronofit.figures import STOP_COLOUR, Axis, Figure, layer
 from chronofit.fitting.design import Design
-from chronofit.fitting.fitted import fit_model
+from chronofit.fitting.fitted import Fitted, fit_model
+from chronofit.fitting.inference import Z95
 from chronofit.fitting.layout import Derived, Layout, Parameter
 from chronofit.fitting.model import Model
+from chronofit.fitting.optimise import RESTART, SUSPECT
 from chronofit.fitting.people import Intervals, Person, Report, fit_people, intervals_setting
+from chronofit.fitting.surface import Surface
 from chronofit.fitting.times import require_variation
+from chronofit.fitting.uncertainty import Uncertainty
 from chronofit.monitor import Monitor
 from chronofit.results import Finding, Section
 from chronofit.settings import Settings, setting
@@ -198,7 +202,25 @@ def fit_race(rt_ms: Floats, delay_ms: Floats, settings: RaceSettings) -> Person:
         )
     require_variation(rt_ms[go & ~silent], "go RTs")
     layout = _layout(float(np.median(rt_ms[go & ~silent])), settings)
-    return Person.of(fit_model(Race(rt_ms, delay_ms, layout)), Section(TOPIC))
+    return Person.of(_blunted(fit_model(Race(rt_ms, delay_ms, layout))), Section(TOPIC))
+
+
+def _blunted(fitted: Fitted) -> Fitted:
+    """Stop times without spread give failed stops a sharp edge, which seems to fix SSRT exactly.
+
+    Its error is then at least what it would be with a modest spread.
+    """
+    layout, known, best = fitted.model.layout, fitted.uncertainty, fitted.optimum.coefficients
+    if np.hypot(*fitted.values[4:6, 0]) > SUSPECT * layout.scales[4]:
+        return fitted
+    information = Surface(fitted.model).information(layout.widened(best, RESTART))
+    at = layout.index["ssrt"]
+    variance = np.linalg.inv(information + layout.metric)[at, at]
+    covariance, lower, upper = known.covariance.copy(), known.lower.copy(), known.upper.copy()
+    covariance[at, at] = max(covariance[at, at], variance)
+    lower[at] = min(lower[at], best[at] - Z95 * variance**0.5)
+    upper[at] = max(upper[at], best[at] + Z95 * variance**0.5)
+    return replace(fitted, uncertainty=Uncertainty(known.values, covariance, lower, upper))
 
 
 def run_race(trials: Trials, settings: RaceSettings, monitor: Monitor) -> None:

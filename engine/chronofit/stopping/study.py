@@ -88,11 +88,6 @@ class Study:
     people: dict[str, Person]
     detrended: bool
 
-    @property
-    def preparation(self) -> str:
-        """What was done to the delays and RTs, for a verdict."""
-        return self.delays.rule + (" Slow drift in speed was removed." if self.detrended else "")
-
     @cached_property
     def spare(self) -> Spare:
         return Spare(self.trials, ())
@@ -120,14 +115,17 @@ def usable(trials: Trials, *, errors: bool, delays: bool = True) -> Mask:
     return np.asarray(answered if errors else answered & right)
 
 
+def removes_drift(delays: Delays, settings: DelaySettings) -> bool:
+    return settings.drift == "remove" or (settings.drift == "staircase" and delays.binned)
+
+
 def prepare(trials: Trials, signal: str, settings: DelaySettings) -> Study:
     """`signal` is 'stop' or 'ignore'."""
     delays = find_delays(trials, (signal,), settings.bins)
     used = usable(trials, errors=signal == "stop" or settings.uses_errors)
     go, signalled = used & trials.of_type("go"), used & trials.of_type(signal)
     rt_ms, delay_ms = trials.numbers("rt_ms"), trials.numbers("delay_ms")
-    detrend = settings.drift == "remove" or (settings.drift == "staircase" and delays.binned)
-    detrend = detrend and bool(go.any())
+    detrend = removes_drift(delays, settings) and bool(go.any())
     people = {}
     for name, rows in trials.people.items():
         checkpoint()

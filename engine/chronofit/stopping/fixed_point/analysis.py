@@ -260,7 +260,7 @@ def _verdict(
 
 
 def _coverage(study: Study, levels: list[int], crossed: dict[str, Crossed]) -> str:
-    notes = [study.preparation] if study.delays.binned or study.detrended else []
+    notes = []
     if absent := [name for name in study.people if name not in crossed]:
         notes.append(f"Without {count(len(absent), 'participant')} ({listed(absent)}).")
     if rare := [name for at, name in enumerate(study.delays.labels) if at not in levels]:

@@ -6,7 +6,7 @@ from math import nan
 import numpy as np
 
 from chronofit.arrays import Floats
-from chronofit.figures import Axis, Figure, layer
+from chronofit.figures import Axis, Figure, Kind, layer
 from chronofit.fitting.inference import mean_of
 from chronofit.stopping.fixed_point.crossings import Crossed, pairs, sign_changes
 
@@ -49,15 +49,23 @@ def density_figures(
     gaps = [layer("horizontal", "", nan, 0, "faint")]
     for name, (a, b) in zip(names, index, strict=True):
         gap = (densities[a] - densities[b])[shown]
-        gaps.append(layer("line", name, x[shown], gap, levels[a], legend=False))
-    gaps += [layer("line", f"{labels[at]} minus shorter", [], [], at) for at in levels[1:]]
+        kind: Kind = "line" if a == b + 1 else "dashes"
+        gaps.append(
+            layer(kind, name, x[shown], gap, levels[a], legend=a == b + 1 or len(levels) < 4)
+        )
     others = every_crossing(crossed)
     whose = tuple(name for name, own in zip(names, others, strict=True) for _ in own)
     gaps.append(layer("points", "Every crossing", np.concatenate(others), 0, "faint", names=whose))
     gaps.append(layer("rings", ring, crossed.used, 0, names=names))
     return [
         Figure("densities", "Ignore-trial densities", axis, Axis("Density", "1/s"), (*curves,)),
-        Figure("differences", "Pairwise differences", axis, Axis("Difference", "1/s"), (*gaps,)),
+        Figure(
+            "differences",
+            "Pairwise differences, in the longer delay's colour",
+            axis,
+            Axis("Difference", "1/s"),
+            (*gaps,),
+        ),
     ]
 
 

@@ -30,7 +30,9 @@ class _Model:
     def __init__(
         self, name: str, study: Study, settings: MixtureSettings, first: "_Model | None"
     ) -> None:
-        self.name, self.study, self.settings, self.first = name, study, settings, first
+        self.name, self.people, self.settings, self.first = name, study.people, settings, first
+        # Each fit keeps its study, and one that comes from another process keeps a copy.
+        self.study: Study = first.study if first else replace(study, people={})
         self.reports: dict[str, Report] = {}
         self.notes: list[Finding] = []
 
@@ -51,7 +53,7 @@ class _Model:
         return Report(estimation, borrowed)
 
     def _fit_one(self, name: str, _: np.random.Generator) -> tuple[Section, Report]:
-        person = self.study.people[name]
+        person = self.people[name]
         if len(person.go_ms) < FEWEST_GO or len(person.rt_ms) < FEWEST_IGNORE:
             raise Refusal(
                 f"The models need at least {FEWEST_GO} go and {FEWEST_IGNORE} ignore responses "
@@ -65,7 +67,7 @@ class _Model:
         return report.section(), report
 
     def estimate(self, monitor: Monitor) -> None:
-        names = {name: name for name in self.study.people}
+        names = {name: name for name in self.people}
         self.reports = monitor.each(TITLES[self.name], self._fit_one, names)
         fits = {name: report.estimation for name, report in self.reports.items()}
         if twins := {name: it for name, it in fits.items() if isinstance(it, ByLikelihood)}:
@@ -73,9 +75,7 @@ class _Model:
         if absent := [name for name in names if name not in self.reports]:
             headline = f"{count(len(absent), 'participant')} could not be fitted."
             self.notes.append(Finding(headline, f"See the pages of {listed(absent)}.", "doubt"))
-        if self.study.delays.binned or self.study.detrended:
-            self.notes.append(Finding("", self.study.preparation))
-        people = [self.study.people[name] for name in self.reports]
+        people = [self.people[name] for name in self.reports]
         first, *others = self.reports.values()
         self.reports[GROUP] = self._report(GROUP, people) if others else first
         self._publish_group(self.reports[GROUP].section(), monitor)

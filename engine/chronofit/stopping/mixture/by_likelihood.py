@@ -159,6 +159,7 @@ class ByLikelihood(Estimation):
             return withheld(item, self._unknown)
         used = row != 0
         se = sqrt(max(row[used] @ peak.covariance[np.ix_(used, used)] @ row[used], 0))
+        se = se if se > 1e-9 else nan  # People whose trials are copies of each other.
         limited = peak.on_bound[used].any()
         probability = peak.form.panel.role[quantity.first] == CHANCE_ROLE
         real_limit = not peak.form.logistic if probability else value < 1e-3
@@ -175,12 +176,12 @@ class ByLikelihood(Estimation):
             return replace(item, lower=lower, upper=upper)
         return item
 
-    def _profile_interval(self) -> tuple[float, float]:
-        """The outermost values at which the deviance has risen to the 95% point."""
+    def _profile_interval(self, z: float = Z95) -> tuple[float, float]:
+        """The outermost values at which the deviance has risen to z squared."""
         x, root = self.solution.scan_ms, np.sqrt(np.maximum(self._drop, 0))
-        first, last = np.flatnonzero(root < Z95)[[0, -1]]
+        first, last = np.flatnonzero(root < z)[[0, -1]]
         ends = ([first, max(first - 1, 0)], [last, min(last + 1, len(x) - 1)])
-        lower, upper = (float(np.interp(Z95, root[pair], x[pair])) for pair in ends)
+        lower, upper = (float(np.interp(z, root[pair], x[pair])) for pair in ends)
         return lower, upper
 
     def _add_late_signal_test(self) -> None:
@@ -209,8 +210,7 @@ class ByLikelihood(Estimation):
 
     def _profile_figure(self) -> Figure:
         name, x = self.form.scanned, self.solution.scan_ms
-        first, last = np.flatnonzero(self._drop < HIGHEST_SHOWN)[[0, -1]]
-        span = x[max(first - 1, 0)], x[min(last + 1, len(x) - 1)]
+        span = self._profile_interval(sqrt(HIGHEST_SHOWN))
         return Figure(
             f"{self.model}_profile",
             f"Profile of {name}: lower fits better",
@@ -218,7 +218,7 @@ class ByLikelihood(Estimation):
             Axis("Rise in deviance", span=(0, float(np.clip(self._drop.max(), 8, HIGHEST_SHOWN)))),
             (
                 layer("line", "Profile", x, self._drop, 0),
-                layer("horizontal", "95% limit, were all trials alike", nan, Z95**2, "faint")
+                layer("horizontal", "95% limit, if people did not differ", nan, Z95**2, "faint")
                 if len(self.people) > 1
                 else layer("horizontal", "95% limit", nan, Z95**2, "faint"),
             ),

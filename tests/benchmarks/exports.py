@@ -15,6 +15,7 @@ from pathlib import Path
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 
 from PySide6.QtCore import QEventLoop, QTimer
+from PySide6.QtGui import QDesktopServices
 
 import chronofit
 from chronofit.output.csv import write_table
@@ -67,6 +68,7 @@ def main(data, folder):
     application, window = create_application(), Window(folder)
     projects, exporter = window.projects, window.exporter
     window.show()
+    QDesktopServices.openUrl = lambda url: True  # The report would open in a browser.
     while not window.engine.ready:
         application.processEvents(QEventLoop.ProcessEventsFlag.WaitForMoreEvents)
 
@@ -86,7 +88,7 @@ def main(data, folder):
     exports = {
         "Export": lambda: exporter.export_to(result, folder / "1"),
         "Export with a workbook": lambda: exporter.export_to(result, folder / "2", Extras(True)),
-        "Report": lambda: exporter.report_to(result, folder / "report.html", show=False),
+        "Report": lambda: exporter.report_to(result, folder / "report.html"),
         "Figure, 600 dpi": lambda: exporter.figure_to(first.figures[0], Style(), folder / "a.tiff"),
         "Sheet of everyone": lambda: exporter.figure_to(everyone, Style(), folder / "a.pdf"),
     }

@@ -213,6 +213,7 @@ def test_trials_pasted_twice_count_once(tmp_path, again, with_header):
     assert_reads_as_stop_task(imported, TRUTH)
     assert f"Set aside {extra} trials that seem pasted twice" in " ".join(imported.notes)
     assert f"a.csv, row {122 + with_header}." in " ".join(imported.notes)
+    assert imported.recipe["assume"] == {"copies": "once"}
     assert len(import_data(path, assume={"copies": "all"}).trials) == len(TABLE) + extra
 
 

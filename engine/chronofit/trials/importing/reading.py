@@ -119,6 +119,9 @@ def interpret(raw: Raw, given: Recipe, people_table: PeopleTable = None) -> Read
         recipe, rows, questions = draft.recipe, draft.rows, tuple(draft.questions)
         builder = Builder(draft.meaning)
         frame = builder.build()
+        if (rows & ~builder.rows).any():
+            # Stated, so that the dialog offers the other choice.
+            recipe |= Recipe(assume={"copies": "once"})
         notes = [*raw.notes, *builder.notes, *draft.notes]
         if people_table is not None:
             frame, joined = participants.join(frame, people_table)

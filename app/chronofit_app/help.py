@@ -11,7 +11,6 @@ from PySide6.QtGui import (
     QShortcut,
     QTextBlock,
     QTextCursor,
-    QTextLength,
     QTextTable,
 )
 from PySide6.QtWidgets import QDialog, QLineEdit, QListWidget, QTextBrowser, QWidget
@@ -49,14 +48,6 @@ def flag_link(flag: str) -> str:
     return max(found)[1] if found else FLAGS
 
 
-def _fit_picture(block: QTextBlock) -> None:
-    cursor = QTextCursor(block)
-    cursor.movePosition(QTextCursor.MoveOperation.EndOfBlock, QTextCursor.MoveMode.KeepAnchor)
-    look = cursor.charFormat().toImageFormat()
-    look.setMaximumWidth(QTextLength(QTextLength.Type.PercentageLength, 90))
-    cursor.setCharFormat(look)
-
-
 class HelpWindow(QDialog):
     def __init__(self, parent: QWidget) -> None:
         super().__init__(parent)
@@ -68,6 +59,7 @@ class HelpWindow(QDialog):
             [(_HEADING.findall(text) or [name])[0] for name, text in pages().items()]
         )
         self.contents.setWordWrap(True)
+        self.contents.setSpacing(2)
         self.contents.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.contents.setAccessibleName("Pages")
         self.search.setPlaceholderText("Search the manual (Ctrl+F)")
@@ -80,7 +72,7 @@ class HelpWindow(QDialog):
         layout.setStretch(0, 1)
         layout.setStretch(1, 4)
         self.setLayout(column(layout, margin=6))
-        self.resize(1040, 680)
+        self.resize(1200, 680)
         self.contents.currentRowChanged.connect(lambda place: self.go(list(pages())[place]))
         self.browser.anchorClicked.connect(self._follow)
         self.search.textChanged.connect(self._narrow)
@@ -122,8 +114,6 @@ class HelpWindow(QDialog):
                 look.setTopMargin(18)
                 look.setBottomMargin(6)
                 QTextCursor(block).setBlockFormat(look)
-            if block.text() == "\N{OBJECT REPLACEMENT CHARACTER}":
-                _fit_picture(block)
         for table in self.browser.document().rootFrame().childFrames():
             if isinstance(table, QTextTable):
                 ruling = table.format()

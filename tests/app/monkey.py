@@ -141,7 +141,7 @@ class Monkey(ExitStack):
         if entry and entry.job.analysis is PROBE and entry.result.sections and not entry.job.by:
             seen, notice = entry.result.sections[0].findings[0].headline, window.results.notice
             assert seen == digest(entry.job.data.chosen)
-            assert "Out of date" in notice.text() or seen == digest(data.chosen)
+            assert "Out of date" in notice.text() or (data and seen == digest(data.chosen))
 
     def work(self):
         """What must survive saving and closing."""

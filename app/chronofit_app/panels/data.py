@@ -5,6 +5,8 @@ from PySide6.QtCore import QPoint, Qt, Signal
 from PySide6.QtWidgets import (
     QHeaderView,
     QMenu,
+    QStyledItemDelegate,
+    QStyleOptionViewItem,
     QTabWidget,
     QTreeWidget,
     QTreeWidgetItem,
@@ -16,7 +18,7 @@ from chronofit.trials.table import ROLES
 from chronofit.words import count
 from chronofit_app.background import Background
 from chronofit_app.importing import Importer
-from chronofit_app.table_view import LEFT, RIGHT, TableView
+from chronofit_app.table_view import RIGHT, Index, TableView
 from chronofit_app.widgets import (
     STRETCH,
     Combo,
@@ -32,6 +34,13 @@ from chronofit_app.widgets import (
 from chronofit_app.workspace import Workspace
 
 
+class _Counts(QStyledItemDelegate):
+    def initStyleOption(self, option: QStyleOptionViewItem, index: Index) -> None:
+        super().initStyleOption(option, index)
+        if index.column():
+            option.displayAlignment = RIGHT
+
+
 class DataPanel(QWidget):
     visited = Signal(str)
     """A participant has been double-clicked."""
@@ -44,6 +53,7 @@ class DataPanel(QWidget):
         self.people = QTreeWidget()
         self.people.setRootIsDecorated(False)
         self.people.setUniformRowHeights(True)
+        self.people.setItemDelegate(_Counts(self))
         self.people.header().setStretchLastSection(False)
         self.people.header().setMinimumSectionSize(24)
         self.people.setToolTip(
@@ -125,7 +135,6 @@ class DataPanel(QWidget):
         for item, cells in zip(self._items(), counts.itertuples(index=False), strict=True):
             for place, cell in enumerate(cells):
                 item.setText(place, str(cell))
-                item.setTextAlignment(place, RIGHT if place else LEFT)
             ticked = cells[0] not in left_out
             item.setCheckState(0, Qt.CheckState.Checked if ticked else Qt.CheckState.Unchecked)
         tree.blockSignals(False)

@@ -23,6 +23,8 @@ from platformdirs import user_cache_path
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _configuring = threading.Lock()
+_USUAL = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+_VECTOR = {"fastmath": {"reassoc", "contract", "nsz", "arcp"}, "forceinline": True}
 
 
 @cache
@@ -39,7 +41,7 @@ def _stamp(module: ModuleType | None) -> str:
     callees = "".join(sorted(_stamp(other) for other in used - {module}))
     source = Path(inspect.getfile(module)).read_bytes()
     numbers = [item for item in vars(module).values() if isinstance(item, Number | np.ndarray)]
-    constants = repr([np.asarray(item).tolist() for item in numbers])
+    constants = repr([*(np.asarray(item).tolist() for item in numbers), *_USUAL, *_VECTOR])
     return hashlib.sha256(source + (callees + constants).encode()).hexdigest()[:16]
 
 
@@ -48,7 +50,7 @@ def _compile(function: Function, **options: object) -> Function:
         usual = numba.config.CACHE_DIR
         folder = Path(usual or user_cache_path("chronofit")) / _stamp(inspect.getmodule(function))
         numba.config.CACHE_DIR = str(folder)
-        jit = partial(numba.njit, nogil=True, error_model="numpy", **options)
+        jit = partial(numba.njit, **_USUAL, **options)
         try:
             return cast(Function, jit(cache=True)(function))
         except RuntimeError:  # This user can write to no folder that numba would cache in.
@@ -63,8 +65,12 @@ def kernel(function: Function) -> Function:
 
 
 def vector_kernel(function: Function) -> Function:
-    """A kernel whose sums may be reordered into vector lanes. NaN and infinity still work."""
-    return _compile(function, fastmath={"reassoc", "contract", "nsz", "arcp"})
+    """A kernel whose sums may be reordered into vector lanes. NaN and infinity still work.
+
+    It is inlined into its callers. Otherwise they reach one copy of it when they have just been
+    compiled and another when they come from the cache, and the copies round differently.
+    """
+    return _compile(function, **_VECTOR)
 
 
 @contextmanager

@@ -2,7 +2,6 @@
 
 import hashlib
 import logging
-import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -20,7 +19,11 @@ Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 
 
-_cancel: ContextVar[threading.Event | None] = ContextVar("cancel", default=None)
+class Signal(Protocol):
+    def is_set(self) -> bool: ...
+
+
+_cancel: ContextVar[Any] = ContextVar("cancel", default=None)
 current_cancel = _cancel.get
 
 
@@ -32,7 +35,7 @@ def checkpoint() -> None:
 
 
 @contextmanager
-def cancelled_by(cancel: threading.Event | None) -> Iterator[None]:
+def cancelled_by(cancel: Signal | None) -> Iterator[None]:
     """Inside, and in every task started from inside, `checkpoint` obeys this event."""
     token = _cancel.set(cancel)
     try:

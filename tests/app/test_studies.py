@@ -43,7 +43,7 @@ def test_simulated_trials_open_as_data_and_their_fit_fills_the_form(qtbot, windo
     entry = window.start(Job(analysis, analysis.settings(), window.workspace.data))
     qtbot.waitUntil(lambda: entry.state is State.DONE, timeout=LONG)
     dialog = opened(tools, tools.buttons["power"])
-    start_from(dialog, "(psychometric): its values")
+    start_from(dialog, ": its values")
     qtbot.waitUntil(lambda: dialog.form.texts()["participants"] == "6", timeout=LONG)
     model = dialog.form.job().settings.simulate.items[0]
     assert float(model.values["noise"].split("+-")[0]) == pytest.approx(0.4, abs=0.1)

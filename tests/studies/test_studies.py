@@ -100,7 +100,7 @@ def test_a_design_that_cannot_be_analysed_is_counted_and_has_no_power():
 @pytest.mark.parametrize(
     ("name", "values", "message"),
     [
-        ("power", {"simulate": "mms", "detect": "test"}, "name one test of these"),
+        ("power", {"simulate": "mms", "detect": "test"}, "Name one test of these"),
         ("power", {"simulate": "difusion"}, "There is no 'difusion'"),
         ("power", {"fit": "diffusion: a"}, "NAME=VALUE"),
         ("power", {"fit": "lca-pulses: pulses=some.csv"}, "reads no files"),

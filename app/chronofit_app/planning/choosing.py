@@ -134,7 +134,7 @@ class ChoicesEditor(Editor):
         self._items[place : place + 1] = items
         self.list.clear()
         twins = Models(tuple(self._items)).twins
-        texts = [TWINS] if twins else [*map(str, self._items)]
+        texts = [TWINS] if twins else [self._in_words(item) for item in self._items]
         self.list.addItems(texts or [USUAL] * self.setting.optional)
         self.list.setCurrentRow(min(place, len(self._items) - 1))
         self.list.setEnabled(bool(self._items))
@@ -142,6 +142,10 @@ class ChoicesEditor(Editor):
         self.edit.setEnabled(bool(self._items) and not twins)
         self.remove.setEnabled(bool(self._items))
         self.changed.emit()
+
+    def _in_words(self, choice: Choice) -> str:
+        known = self._kind.offered().get(choice.name)
+        return str(replace(choice, name=known.title) if known else choice)
 
     def _edit(self, place: int) -> None:
         form = ChoiceForm(self._kind, Naming, trials=self._trials)

@@ -83,14 +83,15 @@ class Planning(QObject):
 
         for entry in (entry for entry in self._queue.entries if entry.state is State.DONE):
             result = entry.result
-            for choice in twin_choices(result):
+            own = {" ".join(item.values.values()): item for item in twin_choices(result)}
+            for name, choice in own.items():
                 size = own_size(result, choice)
                 pilot = Pilot(choice, size.participants, size.trials, (OWN,))
-                name = " ".join(choice.values.values())
-                starts[f"{entry.title} ({name}): its own trials"] = partial(show, result, pilot)
-            for which in offers(result):
-                name = " ".join(which).strip()
-                starts[f"{entry.title} ({name}): its values"] = partial(request, result, *which)
+                title = entry.title + f" ({name})" * (len(own) > 1)
+                starts[f"{title}: its own trials"] = partial(show, result, pilot)
+            for which in (values := offers(result)):
+                title = entry.title + f" ({' '.join(which).strip()})" * (len(values) > 1)
+                starts[f"{title}: its values"] = partial(request, result, *which)
         starts |= others
         combo.addItems(list(starts))
         for step in (self._adopting.cancel, note.clear):

@@ -43,8 +43,8 @@ class Experiment(Disturbed):
         unit="ms",
     )
     staircase: float = _time(0.0, "Staircase step", "0 keeps the delays fixed.")
-    stop_share: float = _rate(2 / 7, "Stop trials", "Their share of all trials.")
-    ignore_share: float = _rate(2 / 7, "Ignore trials", "Their share.")
+    stop_share: float = _rate(0.285714, "Share of stop trials", "Of all trials. 2 in 7 by default.")
+    ignore_share: float = _rate(0.285714, "Share of ignore trials", "Of all trials.")
     go_shape: Literal["exgaussian", "wald"] = setting(
         "exgaussian", "Go distribution", "The shifted Wald has the ex-Gaussian's mean and SD."
     )
@@ -169,7 +169,7 @@ class Race(Experiment):
     """The plain stop-signal task, with ex-Gaussian stop times."""
 
     staircase: float = _time(50.0, "Staircase step", "0 keeps the delays fixed.")
-    ignore_share: float = _rate(0.0, "Ignore trials", "Their share.")
+    ignore_share: float = _rate(0.0, "Share of ignore trials", "Of all trials.")
     ssrt_sd: float = _time(30.0, "Stop sigma", "The SD of the Gaussian part of stop times.")
     stop_tau: float = _time(30.0, "Stop tau", "The mean of their exponential part, within SSRT.")
     trigger_failure: float = _rate(0.05, "Trigger failures", "How often stopping never starts.")

@@ -63,7 +63,7 @@ class PowerSettings(StudySettings):
     )
     which: str = setting(
         "",
-        "Which",
+        "Contrast, test or model",
         "The hypothesis, such as v[c1] = v[c2]; the test, such as fixed-point; or the model that "
         "is to win. Empty stands for the only one, or for the simulated model.",
     )
@@ -98,7 +98,7 @@ def _one_of(named: dict[str, Test], which: str, noun: str) -> tuple[str, Test]:
     if not named:
         raise Refusal(f"The analysis gave no {noun} for the group.")
     names = listed((f"'{name}'" for name in named), 20)
-    raise Refusal(f"Under Which, name one {noun} of these: {names}.")
+    raise Refusal(f"Name one {noun} of these under 'Contrast, test or model' (which): {names}.")
 
 
 def _test(settings: PowerSettings, results: Sequence[Result]) -> tuple[str, Test]:
@@ -122,14 +122,15 @@ def _score(settings: PowerSettings, replicate: Replicate, tally: Tally) -> None:
         wanted = settings.which.strip() or replicate.cell.simulated
         named = [name for name in scores if name == wanted or name.endswith(f"({wanted})")]
         if len(named) != 1:
-            raise Refusal(f"Under Which, name the model that is to win: one of {listed(scores)}.")
+            raise Refusal(f"Name the model that is to win (which): one of {listed(scores)}.")
         about = f"{settings.detect.upper()} chooses {named[0]}"
         detected = scores[named[0]] == min(scores.values())
     else:
         name, test = _test(settings, replicate.results)
         if not isfinite(test.p):
             raise Refusal(f"{name}: {test.verdict.rstrip('.')}.")
-        about, detected = f"p < {settings.level:g} for {name}", test.p < settings.level
+        verb = "is rejected" if settings.detect == "contrast" else "is significant"
+        about, detected = f"{name} {verb} at p < {settings.level:g}", test.p < settings.level
     tally.add(detected, DETECTED, *replicate.cell)
     tally.add(1, ABOUT, replicate.cell.simulated, about)
 

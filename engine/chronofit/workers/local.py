@@ -75,8 +75,8 @@ class _Pace:
 class _Processes:
     def __init__(self, stage: Stage, number: int) -> None:
         context = multiprocessing.get_context("spawn")
-        self._stage, self._cancel = stage, context.Event()
-        self._pool = ProcessPoolExecutor(number, context, child.begin, (stage.packed, self._cancel))
+        self._stage, self._work = stage, child.Work(stage.packed, context.RawValue("b"))
+        self._pool = ProcessPoolExecutor(number, context, child.begin, (self._work,))
         # A new process would run the user's script again, from its first line.
         main, sys.modules["__main__"] = sys.modules["__main__"], ModuleType("__main__")
         try:
@@ -108,5 +108,5 @@ class _Processes:
         return self._stage.loads(future.result())
 
     def close(self) -> None:
-        self._cancel.set()
-        self._pool.shutdown(wait=False, cancel_futures=True)
+        self._work.stop.value = 1
+        self._pool.shutdown(cancel_futures=True)

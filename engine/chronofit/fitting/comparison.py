@@ -158,31 +158,31 @@ def _finding(rows: Sequence[Row], criterion: str, opening: str) -> Finding:
     return Finding(f"{opening}{winner} is the best of these models.", detail)
 
 
-def _overlays(fits: Fits, labels: Sequence[str]) -> list[Figure]:
+def _overlaid(name: str, findings: Sequence[Finding], fits: Fits, labels: Sequence[str]) -> Section:
     """A panel for each predicted curve, with the data that go with it and every model's version."""
-    panels: dict[tuple[int, int], tuple[Figure, list[Layer]]] = {}
+    panels: dict[tuple[int, str], tuple[Figure, list[Layer]]] = {}
     for colour, label in enumerate(labels):
         for place, figure in enumerate(fits[label].curves):
-            for at, curve in enumerate(item for item in figure.layers if item.kind == "dashes"):
-                if (place, at) not in panels:
+            for curve in (item for item in figure.layers if item.kind == "dashes"):
+                key = place, curve.label.removesuffix(", fitted")
+                if key not in panels:
                     data = [
                         it
                         for it in figure.layers
                         if it.kind != "dashes" and it.colour == curve.colour
                     ]
                     seen = [replace(it, label="Observed", colour="ink", legend=True) for it in data]
-                    title = curve.label.removesuffix(", fitted")
-                    panels[place, at] = (
-                        replace(figure, name=f"overlay_{place + 1}_{at + 1}", title=title),
-                        seen,
-                    )
-                if panels[place, at][0].title == curve.label.removesuffix(", fitted"):
-                    panels[place, at][1].append(
-                        replace(curve, label=label, colour=colour, legend=True)
-                    )
-    return [replace(figure, layers=tuple(layers)) for figure, layers in panels.values()][
-        :MOST_PANELS
-    ]
+                    file = f"overlay_{place + 1}_{1 + sum(at == place for at, _ in panels)}"
+                    panels[key] = replace(figure, name=file, title=key[1], layers=(*seen,)), []
+                panels[key][1].append(replace(curve, label=label, colour=colour, legend=True))
+    fullest = sorted(panels.values(), key=lambda panel: -len(panel[1]))[:MOST_PANELS]
+    figures = [replace(figure, layers=(*figure.layers, *curves)) for figure, curves in fullest]
+    apart = Finding(
+        "These models plot different conditions, so not all are drawn over each other.",
+        "For diffusion fits, give each job the same columns as Further conditions.",
+    )
+    lacking = any(len(curves) < len(labels) for _, curves in fullest)
+    return Section(CURVES, name, [*findings, *[apart] * lacking], figures)
 
 
 def _delta_figure(name: str, title: str, rows: Sequence[Row], criterion: str) -> Figure:
@@ -219,7 +219,7 @@ def _sections(people: Mapping[str, Fits], criterion: str) -> list[Section]:
         figure = _delta_figure("model_differences", "Lower is better", rows, criterion)
         findings = [_finding(rows, criterion, "Here ")]
         sections.append(Section(TOPIC, name, findings, [figure], tables={"comparison": rows}))
-        sections.append(Section(CURVES, name, findings, _overlays(fits, labels)))
+        sections.append(_overlaid(name, findings, fits, labels))
     findings, figures, table = [], [], []
     if whole:
         table = _table(list(whole.values()), labels, OWN)
@@ -245,7 +245,7 @@ def _sections(people: Mapping[str, Fits], criterion: str) -> list[Section]:
         table += rows
         findings.append(_finding(rows, criterion, "With shared parameters, "))
         figures.append(_delta_figure("shared_differences", SHARED.capitalize(), rows, criterion))
-        sections.append(Section(CURVES, GROUP, findings[-1:], _overlays(shared, labels)))
+        sections.append(_overlaid(GROUP, findings[-1:], shared, labels))
     if partial := [name for name in people if name not in whole and name != GROUP]:
         headline = f"Left out: {count(len(partial), 'participant')} without a fit of every model."
         findings.append(Finding(headline, f"{listed(partial)}.", "doubt"))

@@ -89,10 +89,14 @@ def _left(values: Floats, groups: Ints) -> float:
 def _ratio(cells: Ints, few: int, groups: Ints, many: int, outcomes: Sequence[Outcome]) -> float:
     """The largest F of the finer groups, among the outcomes on which their effect is large."""
     extra, rest, found = many - few, len(cells) - many, 0.0
-    for seen, expected, large in outcomes if extra and rest > 0 else ():
-        # Data files often hold an outcome a second time, under another name.
-        if _left(seen, groups) < 1e-6:
-            continue
+    # Data files often hold an outcome a second time, under another name.
+    if (
+        not extra
+        or rest <= 0
+        or any(_left(it.seen, groups) < 1e-6 < _left(it.seen, cells) for it in outcomes)
+    ):
+        return found
+    for seen, expected, large in outcomes:
         before, after = _left(seen - expected, cells), max(_left(seen - expected, groups), 1e-9)
         ratio = max(before - after, 0) / extra / (after / rest)
         share = (ratio - 1) * extra / (ratio * extra + rest)

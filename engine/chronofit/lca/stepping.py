@@ -182,9 +182,11 @@ def _race(
     sharpness = HALF * HALF / (by[3] * by[3])
     y, sums, path = np.empty_like(x), np.empty((2, live), np.float32), np.arange(live)
     normal, exponential = np.empty(x.size, np.float32), np.zeros(x.size, np.float32)
-    places = live * np.arange(units)
+    places, strongest = np.zeros(units, np.int64), ZERO
+    for i in range(units):
+        places[i], strongest = live * i, max(strongest, abs(drive[i, 0]))
     # From further away than this, no step touches the floor.
-    reach = 7 * by[3] + by[0] * np.abs(drive).max() + (abs(by[1]) + units * by[2]) * top
+    reach = 7 * by[3] + by[0] * strongest + (abs(by[1]) + units * by[2]) * top
     for step in range(steps):
         for i in range(units):
             for j in range(live):
@@ -193,7 +195,7 @@ def _race(
                 if x[i, j] < reach:
                     exponential[places[i] + j] = random.standard_exponential()
         advance(x, y, sums, drive, by, (normal, exponential, places), live)
-        sums[0, :live] = ZERO
+        sums.fill(ZERO)
         for i in range(units):
             for j in range(live):
                 chance = _crossed(top - x[i, j], top - y[i, j], sharpness)

@@ -89,9 +89,8 @@ class ByLikelihood(Estimation):
         trials = np.flatnonzero(self.people[person].level == level)
         number = min(TRIALS_AVERAGED, len(trials))
         trials = trials[((np.arange(number) + 0.5) * len(trials) / number).astype(np.int64)]
-        values = predictions.cdf_values(
-            panel, person, self.peak.points[person], np.repeat(trials, len(x)), np.tile(x, number)
-        )
+        point, times = self.peak.points[person : person + 1], np.tile(x, (1, number))
+        values = predictions.cdf_values(panel, person, point, np.repeat(trials, len(x)), times)
         return np.asarray(values.reshape(number, -1).mean(axis=0))
 
     @property

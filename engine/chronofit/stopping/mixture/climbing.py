@@ -24,16 +24,17 @@ def measure(panel: Panel, points: Floats, high: Floats) -> tuple[Floats, Floats]
     curvatures, slopes = np.zeros((people, size, size)), np.zeros((people, size))
     there = np.zeros(size)
     for person in range(people):
-        point, here, own = points[person].copy(), slopes[person], curvatures[person]
-        score(panel, person, point, here)
-        for i in range(size):
-            step = -NUDGE if i >= HEIGHTS and point[i] + NUDGE > high[i - HEIGHTS] else NUDGE
+        here, own = slopes[person], curvatures[person]
+        # One call serves the point itself too, since each call is compiled on its own.
+        for i in range(-1, size):
+            point, step = points[person].copy(), NUDGE * (i >= 0)
+            if i >= HEIGHTS and point[i] + NUDGE > high[i - HEIGHTS]:
+                step = -NUDGE
             point[i] += step
-            if score(panel, person, point, there) > -inf:
+            if score(panel, person, point, there if step else here) > -inf and step:
                 for j in range(size):
                     own[i, j] += (here[j] - there[j]) / step / 2
                     own[j, i] += (here[j] - there[j]) / step / 2
-            point[i] = points[person, i]
     return curvatures, slopes
 
 

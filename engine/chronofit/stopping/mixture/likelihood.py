@@ -15,7 +15,7 @@ import numpy as np
 
 from chronofit.arrays import Floats, Ints
 from chronofit.fitting.lanes import exp
-from chronofit.jit import vector_kernel
+from chronofit.jit import kernel, vector_kernel
 from chronofit.stopping.processes import MINIMUM, PAUSE, PAUSE_SCALE_MS, SHIFT
 
 KNOTS = 7
@@ -56,7 +56,7 @@ class Panel(NamedTuple):
     """The chance is on the logit scale."""
 
 
-@vector_kernel
+@kernel
 def spline_of(basis: Floats, knots: Floats, point: Floats) -> Floats:
     """The weight of each term, and last the slope of the right tail. The left tail's is second."""
     spline = np.zeros(TERMS + 1)
@@ -82,7 +82,7 @@ def densities(spline: Floats, knots: Floats, x: Floats, f: Floats, slopes: Float
         f[i], slopes[i] = exp(min(height + slope * (x[i] - inner), 600.0)), slope
 
 
-@vector_kernel
+@kernel
 def _lay_nodes(spline: Floats, knots: Floats, start: float, work: Floats, at: int) -> int:
     """Nodes (row 0) and weights (row 1) of the integral from `start` to the end of its piece.
 
@@ -210,7 +210,7 @@ def score(panel: Panel, person: int, point: Floats, gradient: Floats) -> float:
     return loglik + log(product)
 
 
-@vector_kernel
+@kernel
 def _survivals(weight: Floats, f: Floats, pieces: Ints, end: int, step: Floats) -> None:
     """The faster of two has 1 - s0 = P(T > x - shift) and s1 = P(T > x)."""
     trials, beyond = len(pieces) // 2, np.zeros(WHOLE + 1)
@@ -223,7 +223,7 @@ def _survivals(weight: Floats, f: Floats, pieces: Ints, end: int, step: Floats) 
         step[i - trials] = mass if i < trials else 1 - mass
 
 
-@vector_kernel
+@kernel
 def _pull_on_survivals(
     weight: Floats, f: Floats, pieces: Ints, end: int, density: Floats, pull: Floats
 ) -> None:

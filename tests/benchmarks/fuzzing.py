@@ -6,6 +6,7 @@ A fault is printed with its seed. `CASE(random.Random(SEED), folder)` makes it a
 """
 
 import os
+import re
 import resource
 import signal
 import sys
@@ -28,7 +29,8 @@ def outcome_of(case, seed):
         with tempfile.TemporaryDirectory() as folder:
             case(Random(seed), Path(folder))
     except Refusal as refusal:
-        return "read no further for lack of memory" if "memory" in str(refusal) else "refused"
+        starved = re.search("enough memory|out of memory", str(refusal))
+        return "out of memory" if starved else "refused"
     except BaseException as error:
         frames = traceback.extract_tb(error.__traceback__)
         place = [frame for frame in frames if "site-packages" not in frame.filename][-1]

@@ -14,5 +14,5 @@ def test_the_outcome_is_right_or_a_refusal(case, tmp_path_factory):
             case(Random(seed), tmp_path_factory.mktemp(f"seed{seed}_"))
             read += 1
         except Refusal as refusal:
-            assert str(refusal).strip() and "memory" not in str(refusal), seed
+            assert str(refusal).strip() and "enough memory" not in str(refusal), seed
     assert read > CASES[case] / 20

@@ -15,6 +15,7 @@ import pandas as pd
 from chronofit.errors import Refusal
 from chronofit.trials.importing import limits
 from chronofit.trials.importing.cells import NUMBER, Cells, Column, is_code, text_of, thousands_mark
+from chronofit.trials.importing.layouts import suggests
 from chronofit.trials.importing.sheets import (
     HEADER_WITHIN,
     Rows,
@@ -59,7 +60,7 @@ def read_delimited(data: bytes) -> Sheet:
     padded = separator != SPACES and f"{separator} ".encode() in data[:SAMPLE_BYTES]
     parse = partial(_parse, source, separator, width, start, skipinitialspace=padded)
     if large:
-        frame = parse(**_typed(rows[start:], width, separator))
+        frame = parse(**_typed(header, rows[start:], width, separator))
         cells = [_cells(column)[1:] for _, column in frame.items()]
     else:
         cells = list(parse(dtype=object, na_filter=False).to_numpy()[1:].T)
@@ -139,13 +140,15 @@ def _aligned(header: list[str], body: Rows, start: int) -> list[str]:
     )
 
 
-def _typed(rows: Rows, width: int, separator: str) -> dict[str, Any]:
+def _typed(header: list[str], rows: Rows, width: int, separator: str) -> dict[str, Any]:
     """Options that read measurements straight as numbers, and all else as categories of text."""
     columns = [{row[at] for row in rows if len(row) > at} - set(_MISSING) for at in range(width)]
+    ids = {at for at, name in enumerate(header) if suggests(name, "participant")}
     measured = [
         at
         for at, texts in enumerate(columns)
-        if len(texts) > len(rows) / 5
+        if at not in ids
+        and len(texts) > len(rows) / 5
         and all(NUMBER.fullmatch(text) and not is_code(text) for text in texts)
         and not thousands_mark(list(texts))
     ]

@@ -1,7 +1,7 @@
 """Every analysis and simulator, in the order in which the window offers them."""
 
-from collections.abc import Mapping
-from typing import Any, TypeVar
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple, TypeVar
 
 from chronofit.analysis import Analysis, Simulator
 from chronofit.diffusion import analyses as diffusion
@@ -14,33 +14,34 @@ from chronofit.fitting.comparison import COMPARE
 from chronofit.fitting.reliability import RELIABILITY
 from chronofit.lca import analyses as lca
 from chronofit.lca.planning import BRIDGES as LCA_BRIDGES
+from chronofit.simulation import Bridge
 from chronofit.stopping import analyses as stopping
 from chronofit.stopping.planning import BRIDGES as STOPPING_BRIDGES
 from chronofit.studies import analyses as studies
 
 T = TypeVar("T")
 
-_ANALYSES: list[Analysis[Any, Any]] = [
-    *stopping.ANALYSES,
-    COMPARE,
-    BETWEEN,
-    RELIABILITY,
-    *diffusion.ANALYSES,
-    *evidence.ANALYSES,
-    *lca.ANALYSES,
-    *studies.ANALYSES,
-]
-_SIMULATORS: list[Simulator[Any]] = [
-    *stopping.SIMULATORS,
-    *diffusion.SIMULATORS,
-    *evidence.SIMULATORS,
-    *lca.SIMULATORS,
+
+class Family(NamedTuple):
+    analyses: Sequence[Analysis[Any, Any]]
+    simulators: Sequence[Simulator[Any]] = ()
+    bridges: Mapping[str, Bridge] = {}
+    """One for each simulator, by its name."""
+
+
+# Imported by name, since the standalone build holds only the modules that it sees imported.
+_FAMILIES = [
+    Family(stopping.ANALYSES, stopping.SIMULATORS, STOPPING_BRIDGES),
+    Family([COMPARE, BETWEEN, RELIABILITY]),
+    Family(diffusion.ANALYSES, diffusion.SIMULATORS, DIFFUSION_BRIDGES),
+    Family(evidence.ANALYSES, evidence.SIMULATORS, EVIDENCE_BRIDGES),
+    Family(lca.ANALYSES, lca.SIMULATORS, LCA_BRIDGES),
+    Family(studies.ANALYSES),
 ]
 
-ANALYSES = {item.name: item for item in _ANALYSES}
-SIMULATORS = {item.name: item for item in _SIMULATORS}
-BRIDGES = STOPPING_BRIDGES | DIFFUSION_BRIDGES | LCA_BRIDGES | EVIDENCE_BRIDGES
-"""By the simulator's name."""
+ANALYSES = {item.name: item for family in _FAMILIES for item in family.analyses}
+SIMULATORS = {item.name: item for family in _FAMILIES for item in family.simulators}
+BRIDGES = {name: item for family in _FAMILIES for name, item in family.bridges.items()}
 
 
 def find(name: str, among: Mapping[str, T]) -> T:

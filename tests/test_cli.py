@@ -83,3 +83,12 @@ def test_groups_that_are_numbered_alike_are_not_merged_silently(tmp_path, capsys
     pd.concat(groups).to_csv(tmp_path / "both.csv", index=False)
     assert main(["run", "ssrt", str(tmp_path / "both.csv"), "--out", str(tmp_path / "out")]) == 2
     assert "--map participant=participant,group" in capsys.readouterr().err
+
+
+def test_results_exported_beside_the_data_are_not_read_as_data(tmp_path):
+    data = chronofit.simulate("linearity", participants=2)
+    data.to_csv(tmp_path / "trials.csv", index=False)
+    chronofit.export(chronofit.run("linearity", tmp_path, resamples=0), tmp_path / "results")
+    again = chronofit.import_trials(tmp_path)
+    assert len(again) == len(data)
+    assert again.attrs["notes"] == ("Passed over the results exported to results.",)

@@ -19,6 +19,8 @@ class TextEditor(Editor):
     def __init__(self, setting: Setting) -> None:
         super().__init__(setting)
         self.line = QLineEdit()
+        self._comma = ", " if setting.many and setting.kind in (int, float) else ","
+        """With a space, so that 100, 200 is not read as one number."""
         if setting.optional:
             self.line.setPlaceholderText(setting.captions.get(AUTOMATIC, "automatic"))
         self.line.textChanged.connect(self.changed)
@@ -26,10 +28,11 @@ class TextEditor(Editor):
         self.setLayout(row(self.line, *([label(setting.unit, wrap=False)] if setting.unit else [])))
 
     def text(self) -> str:
-        return self.line.text()
+        return self.line.text().replace(self._comma, ",")
 
     def set_text(self, text: str) -> None:
-        self.line.setText("" if self.setting.optional and text == AUTOMATIC else text)
+        blank = self.setting.optional and text == AUTOMATIC
+        self.line.setText("" if blank else text.replace(self._comma, ",").replace(",", self._comma))
         self.line.setCursorPosition(0)
 
 

@@ -137,7 +137,8 @@ class ChoicesEditor(Editor):
         texts = [TWINS] if twins else [self._in_words(item) for item in self._items]
         self.list.addItems(texts or [USUAL] * self.setting.optional)
         self.list.setCurrentRow(min(place, len(self._items) - 1))
-        self.list.setEnabled(bool(self._items))
+        modes = QListWidget.SelectionMode
+        self.list.setSelectionMode(modes.SingleSelection if self._items else modes.NoSelection)
         self.add.setEnabled(not twins)
         self.edit.setEnabled(bool(self._items) and not twins)
         self.remove.setEnabled(bool(self._items))

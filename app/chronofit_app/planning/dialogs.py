@@ -172,7 +172,8 @@ class Planning(QObject):
         usual = form.texts()
 
         def adopt(pilot: Pilot) -> None:
-            trials = ",".join(str(round(pilot.trials * share)) for share in (0.5, 1, 2))
+            shares = (0.5, 1, 2) if "," in usual["trials"] else (1,)
+            trials = ",".join(str(round(pilot.trials * share)) for share in shares)
             size = {"participants": str(pilot.participants), "trials": trials}
             form.set_texts(usual | size | {"simulate": str(pilot.choice)})
 

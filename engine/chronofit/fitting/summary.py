@@ -109,7 +109,10 @@ def group_doubts(flags: Mapping[str, Sequence[str]], people: int) -> list[Findin
             whose[flag].append(name)
     if whose:
         doubtful = sum(map(bool, flags.values()))
-        details = [f"{flag} ({listed(names, most=6)})" for flag, names in whose.items()]
+        details = [
+            f"{flag} (participant{'s' * (len(names) > 1)} {listed(names, most=6)})"
+            for flag, names in whose.items()
+        ]
         headline = f"The means include {count(doubtful, 'flagged participant')}."
         found.append(Finding(headline, _sentence(details), "doubt"))
     return found

@@ -8,7 +8,7 @@ import numpy as np
 
 from chronofit.arrays import Floats
 from chronofit.errors import Refusal
-from chronofit.figures import Axis, Figure, Layer, layer
+from chronofit.figures import GO_COLOUR, Axis, Figure, Layer, layer
 from chronofit.fitting.inference import LEVEL, Mean, holm
 from chronofit.fitting.times import require_variation, vary
 from chronofit.jit import kernel
@@ -126,7 +126,7 @@ def _person_section(
 
 
 def _person_figure(person: Person, labels: list[str]) -> Figure:
-    go = cdf_steps("Go", person.go_ms, "ink")
+    go = cdf_steps("Go", person.go_ms, GO_COLOUR)
     failed = [
         cdf_steps(f"{labels[level]} (n = {len(person.at(level))})", person.at(level), level)
         for level in person.levels

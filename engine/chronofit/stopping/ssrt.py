@@ -10,7 +10,7 @@ import numpy as np
 
 from chronofit.arrays import Floats, Ints, Mask
 from chronofit.errors import Refusal
-from chronofit.figures import STOP_COLOUR, Axis, Figure, Layer, layer
+from chronofit.figures import GO_COLOUR, STOP_COLOUR, Axis, Figure, Layer, layer
 from chronofit.fitting.fitted import NOT_DETERMINED
 from chronofit.fitting.inference import mean_of, wilson
 from chronofit.fitting.resampling import FEWEST_PEOPLE, bootstrap, percentile_interval
@@ -206,7 +206,7 @@ def _person_figures(own: Stopping, go_ms: Floats, ssrt_ms: float) -> list[Figure
     grid = np.linspace(own.delay_ms.min(), own.delay_ms.max(), 50)
     predicted = (own.go_ms <= grid[:, None] + ssrt_ms).mean(axis=1) + 0 * ssrt_ms
     race = layer("dashes", "Race with this SSRT", grid, predicted)
-    cdfs = [cdf_steps("Go", go_ms, "ink")]
+    cdfs = [cdf_steps("Go", go_ms, GO_COLOUR)]
     cdfs += [cdf_steps("Failed stop", own.failed_ms, STOP_COLOUR)] if len(own.failed_ms) else []
     cdfs.append(layer("vertical", "Mean delay plus SSRT", own.delay_ms.mean() + ssrt_ms, nan, 0))
     return [

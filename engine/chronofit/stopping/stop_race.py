@@ -11,7 +11,7 @@ import pandas as pd
 
 from chronofit.arrays import Floats, Ints
 from chronofit.errors import Refusal
-from chronofit.figures import STOP_COLOUR, Axis, Figure, layer
+from chronofit.figures import GO_COLOUR, STOP_COLOUR, Axis, Figure, layer
 from chronofit.fitting.design import Design
 from chronofit.fitting.fitted import Fitted, fit_model
 from chronofit.fitting.inference import Z95
@@ -163,7 +163,7 @@ class Race(Model):
 
         typical = np.quantile(delays, (np.arange(TRIALS_AVERAGED) + 0.5) / TRIALS_AVERAGED)
         cdfs = (
-            cdf_steps("Go", self.go_ms, "ink"),
+            cdf_steps("Go", self.go_ms, GO_COLOUR),
             layer("dashes", "Go, fitted", x[1:], cdf(np.array([nan]))),
             cdf_steps("Failed stop", self.failed_ms, STOP_COLOUR),
             layer("dashes", "Failed stop, fitted", x[1:], cdf(typical), STOP_COLOUR),

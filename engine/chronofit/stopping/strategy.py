@@ -9,7 +9,7 @@ import numpy as np
 
 from chronofit.arrays import Floats
 from chronofit.errors import Refusal
-from chronofit.figures import IGNORE_COLOUR, STOP_COLOUR, Axis, Figure, layer
+from chronofit.figures import GO_COLOUR, IGNORE_COLOUR, STOP_COLOUR, Axis, Figure, layer
 from chronofit.fitting.inference import difference, t_test_log_bf10
 from chronofit.fitting.summary import doubts
 from chronofit.fitting.times import EXTREME, extreme, extreme_finding, require_variation
@@ -91,7 +91,7 @@ def _person(
         findings.append(Finding("The evidence for this class is weak.", why, "doubt"))
     findings += doubts((), flags)
     curves = (
-        cdf_steps("Go", go, "ink"),
+        cdf_steps("Go", go, GO_COLOUR),
         cdf_steps("Failed stop", failed, STOP_COLOUR),
         cdf_steps("Ignore", ignore, IGNORE_COLOUR),
     )

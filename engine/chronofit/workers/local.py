@@ -34,14 +34,12 @@ class Local:
     processes: int
 
     def map(self, task: Callable[[Item], Outcome], items: Sequence[Item]) -> Iterator[Outcome]:
-        done, pace, asked, others = 0, None, self.processes < 2, None
+        done, pace, asked, others = 0, _Pace(), self.processes < 2, None
         try:
             with closing(self._on_threads(task, items)) as outcomes:
                 for done, outcome in enumerate(outcomes, 1):
                     yield outcome
-                    # The first task may have waited for the compiler.
-                    pace = pace or _Pace()
-                    if not asked and pace.wasteful(done - 1, len(items) - done, self.processes):
+                    if not asked and pace.wasteful(done, len(items) - done, self.processes):
                         asked, others = True, _Processes.of(task, items, self.processes)
                     if others and others.ready:
                         break
@@ -68,7 +66,8 @@ class _Pace:
 
     def wasteful(self, done: int, left: int, cores: int) -> bool:
         wall, cpu = time.monotonic() - self._wall, time.process_time() - self._cpu
-        long = wall > WATCH_SECONDS and wall * left > WORTH_SECONDS * done > 0
+        # When the first task ends, those that began with it are nearly done too.
+        long = wall > WATCH_SECONDS and wall * left > WORTH_SECONDS * max(done, cores)
         return long and cpu < BUSY_ENOUGH * min(cores, left) * wall
 
 

@@ -6,7 +6,7 @@ from math import nan
 import numpy as np
 
 from chronofit.arrays import Floats
-from chronofit.figures import Axis, Colour, Figure, Layer, layer
+from chronofit.figures import GO_COLOUR, Axis, Colour, Figure, Layer, layer
 from chronofit.results import Estimate
 from chronofit.stopping.mixture.estimation import Estimation
 from chronofit.stopping.plots import CUMULATIVE, DELAY, cdf_steps, rt_axis, share_below
@@ -33,7 +33,7 @@ def cdf_figure(estimation: Estimation) -> Figure:
         moved = [own - move for own, move in zip(samples, moves, strict=True)]
         return layer("line", label, x, share_below(np.concatenate(moved), x), colour)
 
-    layers = [observed("Go", [one.go_ms for one in people], "faint")]
+    layers = [observed("Go", [one.go_ms for one in people], GO_COLOUR)]
     for level in levels_of(people):
         samples = [one.at(level) for one in people]
         present = [at for at, own in enumerate(samples) if len(own)]

@@ -22,6 +22,7 @@ Place = str | os.PathLike[str]
 Data = pd.DataFrame | Place | Sequence[Place]
 
 _TOO_MUCH = "Together the files have {}."
+_EXPORTED = {"settings.json", "project.chronofit"}
 _PEOPLE_TABLE = r"participants?|subjects|demographics"
 
 
@@ -33,11 +34,13 @@ def load(data: Data, on_advance: Callable[[float], None] = lambda share: None) -
         on_advance(1.0)
         return stack([from_frame(data)], "data")
     places = [Path(data)] if isinstance(data, str | os.PathLike) else list(map(Path, data))
-    named = _paths(places)
+    exports: list[str] = []
+    named = _paths(places, exports)
     paths = list({path.resolve(): path for path in named}.values())
     sheets: list[Sheet] = []
     twice = len(named) - len(paths)
     notes = [f"Read only once {count(twice, 'file')} that would be loaded twice."] if twice else []
+    notes += [f"Passed over the results exported to {listed(exports)}."] * bool(exports)
     rows = cells = 0
     for path in paths:
         checkpoint()
@@ -64,13 +67,13 @@ def load(data: Data, on_advance: Callable[[float], None] = lambda share: None) -
     return stack(list(chosen), stem_of(name), notes, people[0].path if people else None)
 
 
-def _paths(places: Sequence[Path]) -> list[Path]:
+def _paths(places: Sequence[Path], exports: list[str]) -> list[Path]:
     if not places:
         raise Refusal("Name at least one file or folder of data.")
     found: list[Path] = []
     for place in places:
         if place.is_dir():
-            within = list(islice(_walk(place), limits.MOST_FILES + 1))
+            within = list(islice(_walk(place, exports), limits.MOST_FILES + 1))
             if not within:
                 raise Refusal(f"The folder {place} has no data files ({', '.join(SUFFIXES)}).")
             found += sorted(within, key=lambda path: natural_order(str(path)))
@@ -83,9 +86,14 @@ def _paths(places: Sequence[Path]) -> list[Path]:
     return found
 
 
-def _walk(folder: Path) -> Iterator[Path]:
+def _walk(folder: Path, exports: list[str]) -> Iterator[Path]:
+    """Subfolders of exported results are not entered, and are added to `exports`."""
     for root, folders, files in os.walk(folder):
         checkpoint()
+        if Path(root) != folder and set(files) >= _EXPORTED:
+            exports.append(Path(root).name)
+            folders.clear()
+            continue
         folders[:] = [name for name in folders if not name.startswith((".", "__MACOSX"))]
         names = [name for name in files if not name.startswith((".", "~$"))]
         # A BIDS folder also holds images, recordings and their descriptions.

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from chronofit.arrays import Floats, Ints, Mask
-from chronofit.figures import IGNORE_COLOUR, STOP_COLOUR, Colour
+from chronofit.figures import GO_COLOUR, IGNORE_COLOUR, STOP_COLOUR, Colour
 from chronofit.trials.dataset import Dataset
 from chronofit.trials.screening.accuracy import accuracy_figure
 from chronofit.trials.screening.cutoffs import EVERYONE, SIDES, Side, Where
@@ -184,7 +184,7 @@ def _series(trials: Trials) -> list[Series]:
     wrong = choice_accuracy(trials) == 0
     plain = "go" if trials.has("trial_type") else "correct" if trials.has("correct") else ""
     found = [
-        Series(plain, 0, trials.of_type("go") & ~wrong),
+        Series(plain, GO_COLOUR if plain == "go" else 0, trials.of_type("go") & ~wrong),
         Series("ignore", IGNORE_COLOUR, trials.of_type("ignore") & ~wrong),
         Series("stop", STOP_COLOUR, trials.of_type("stop")),
         Series("error", ERROR_COLOUR if trials.has("trial_type") else 1, wrong),

@@ -19,6 +19,7 @@ from chronofit.settings import build
 from chronofit.trials.dataset import Dataset
 from chronofit.trials.table import Trials
 from chronofit.workers.stages import Stage, run_packed
+from tests.benchmarks.tasks import model_for
 
 
 def put(**columns):
@@ -119,6 +120,12 @@ RUNS = {
     "lca-pulses": [("lca-pulses", {})],
 }
 CASES = [(model, *run) for model, runs in RUNS.items() for run in runs]
+CASES += [
+    (model, name, {})
+    for name, analysis in ANALYSES.items()
+    if analysis.takes == "trials" and name not in [case[1] for case in CASES]
+    for model in [model_for(name)]
+]
 TOOLS = [name for name, analysis in ANALYSES.items() if analysis.takes == "results"]
 GROUP_TESTS = "stopping", "psychometric"
 """These have a group model or test, so everyone is damaged alike. For the rest one person is."""
@@ -189,11 +196,6 @@ def unflagged(result):
 @pytest.fixture(autouse=True)
 def no_pictures(monkeypatch):
     monkeypatch.setattr(content, "draw", lambda *_: b"")
-
-
-def test_every_analysis_of_trials_is_in_the_table():
-    wanted = {name for name, analysis in ANALYSES.items() if analysis.takes == "trials"}
-    assert {name for _, name, _ in CASES} == wanted
 
 
 @pytest.mark.parametrize(("model", "name", "settings"), CASES, ids=str)

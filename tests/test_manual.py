@@ -15,7 +15,7 @@ import pytest
 import chronofit
 from chronofit import catalogue
 from chronofit.cli import main
-from tests.benchmarks.tasks import TASKS
+from tests.benchmarks.tasks import model_for
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "resources/chronofit_resources/manual").glob("*.md"))]
@@ -117,6 +117,7 @@ def test_the_architecture_page_adds_an_analysis(monkeypatch):
     trials = chronofit.simulate("mms")
     found = chronofit.run("quantile", trials, level=0.25).estimates.estimate.item()
     assert found == pytest.approx(trials.rt_ms.quantile(0.25))
+    assert model_for("quantile") == "mms"
 
 
 @pytest.mark.parametrize("page", PAGES, ids=TEXTS)
@@ -132,7 +133,3 @@ def test_whatever_a_page_points_to_exists(page):
         assert find_spec(module)
     for path in re.findall(r"\b(?:installer|tests)/[\w/.-]*\w", text):
         assert (ROOT / path).exists()
-
-
-def test_the_benchmark_times_every_analysis():
-    assert catalogue.ANALYSES.keys() <= TASKS.keys()

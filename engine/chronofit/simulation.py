@@ -214,6 +214,7 @@ def _read_spread(item: Setting, text: str, sds: Sequence[str]) -> tuple[float, .
 def joined(blocks: Sequence[pd.DataFrame], number: int) -> pd.DataFrame:
     """The trial table of the participant with this number."""
     frame = pd.concat(blocks, ignore_index=True)
+    frame = frame.drop(columns=["participant", "excluded"], errors="ignore")
     frame.insert(0, "participant", f"sim{number:02}")
     if "trial" not in frame:
         frame.insert(1, "trial", range(1, len(frame) + 1))

@@ -19,8 +19,9 @@ from pathlib import Path
 
 import psutil
 
+from chronofit.catalogue import ANALYSES
 from tests.benchmarks.routes import DATA
-from tests.benchmarks.tasks import STUDIES, TASKS, write_data
+from tests.benchmarks.tasks import STUDIES, TASKS, task_of, write_data
 
 ROUTES = {"python": "Python", "command": "Command line", "window": "Window"}
 
@@ -84,7 +85,7 @@ def time_start(store):
 
 
 def time_task(name, routes, grow, store):
-    task = TASKS[name]
+    task = task_of(name)
     sizes = ["", grow] if task.study or task.grows else [""]
     found = {
         route: [measured(task, size, store, route, name, size) for size in sizes]
@@ -105,12 +106,12 @@ def main():
     parser.add_argument("--grow", choices=["participants", "trials"], default="participants")
     parser.add_argument("--routes", default=",".join(ROUTES))
     options = parser.parse_args()
-    names, routes = options.tasks or ["start", *TASKS], options.routes.split(",")
+    names, routes = options.tasks or ["start", *(TASKS | ANALYSES)], options.routes.split(",")
     with tempfile.TemporaryDirectory() as store:
         if "start" in names:
             time_start(Path(store))
         print_heading("Task", "Usual size", *map(ROUTES.get, routes), "MB", "Pause, ms")
-        for name in filter(TASKS.__contains__, names):
+        for name in (name for name in names if name != "start"):
             time_task(name, routes, options.grow, Path(store))
 
 

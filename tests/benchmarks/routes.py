@@ -13,7 +13,7 @@ import time
 from functools import partial
 from pathlib import Path
 
-from tests.benchmarks.tasks import SEED, TASKS, settings_of, simulation
+from tests.benchmarks.tasks import SEED, settings_of, simulation, task_of
 
 DATA, PROJECT = "trials.csv", "saved.chronofit"
 EXTRAS = {"export": {}, "report": {"report": True}}
@@ -114,7 +114,7 @@ def window(name, task, growth, folder, driver):
 
 
 def measure(route, name, growth, folder):
-    given, driver = (name, TASKS[name], growth, folder), None
+    given, driver = (name, task_of(name), growth, folder), None
     if route == "window":
         from tests.benchmarks.window import Driver
 

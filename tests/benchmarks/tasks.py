@@ -53,6 +53,28 @@ TASKS = {
 }
 
 
+def model_for(analysis):
+    """The simulator of the same name, or else the first whose trials it takes."""
+    import chronofit
+    from chronofit.catalogue import ANALYSES, SIMULATORS
+    from chronofit.trials.table import Trials
+
+    return next(
+        name
+        for name in sorted(SIMULATORS, key=lambda name: name != analysis)
+        if not ANALYSES[analysis].unmet(Trials(chronofit.simulate(name).assign(excluded="")))
+    )
+
+
+def task_of(name):
+    """An analysis of trials that is not listed gets 10 participants."""
+    if name in TASKS:
+        return TASKS[name]
+    model = model_for(name)
+    STUDIES[name] = model, 10, 1000, {}
+    return Task(name)
+
+
 def simulation(task, growth):
     """The model and its settings. `growth` is '', 'participants' or 'trials'."""
     model, participants, trials, settings = STUDIES[task.study]

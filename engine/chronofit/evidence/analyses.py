@@ -50,6 +50,6 @@ SIMULATORS: list[Simulator[Any]] = [
         simulate,
         trials=820,
         participants=12,
-        example="Stimulus strength and confidence (simulated)",
+        example="Stimulus strength and confidence",
     ),
 ]

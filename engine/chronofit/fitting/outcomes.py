@@ -13,7 +13,7 @@ OUTCOMES = ("rt_ms", "response", "correct", "confidence")
 
 
 def without_outcomes(trials: Trials) -> pd.DataFrame:
-    return trials.frame.drop(columns=[*OUTCOMES, "participant", "excluded"], errors="ignore")
+    return trials.frame.drop(columns=[*OUTCOMES], errors="ignore")
 
 
 def with_outcomes(

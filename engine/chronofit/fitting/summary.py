@@ -65,7 +65,8 @@ def in_words(estimates: Sequence[Estimate]) -> str:
                 flag.partition(LEFT_OUT)[0] + " unknown" for flag in item.flags if LEFT_OUT in flag
             ]
             notes = ", ".join(filter(None, [item.condition, FIXED * (FIXED in item.flags), *lost]))
-            number = f"{item.estimate:.3g}"
+            number = format(item.estimate, ",.0f" if abs(item.estimate) > 999 else ".3g")
+            number += f" {item.unit}" * (item.unit in ("s", "ms"))
             if isnan(item.estimate):
                 number, notes = "unknown", item.condition
             values.append(f"{number} ({notes})" if notes else number)

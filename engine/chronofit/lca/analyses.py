@@ -76,7 +76,7 @@ SIMULATORS: list[Simulator[Any]] = [
         simulate_free,
         trials=1000,
         participants=4,
-        example="Three-choice decisions (simulated)",
+        example="Three-choice decisions",
     ),
     Simulator(
         "lca-time",
@@ -85,7 +85,7 @@ SIMULATORS: list[Simulator[Any]] = [
         simulate_timed,
         trials=3600,
         participants=6,
-        example="Time-accuracy curves (simulated)",
+        example="Time-accuracy curves",
     ),
     Simulator(
         "lca-pulses",
@@ -94,6 +94,6 @@ SIMULATORS: list[Simulator[Any]] = [
         simulate_pulses,
         trials=2000,
         participants=6,
-        example="Pulses of evidence (simulated)",
+        example="Pulses of evidence",
     ),
 ]

@@ -5,6 +5,7 @@ import sys
 import threading
 import time
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -89,17 +90,23 @@ def at_once(monkeypatch):
 @pytest.mark.parametrize(
     ("analysis", "model", "settings"),
     [
-        ("mixture", "mms", {"resamples": 0}),
+        ("ssrt", "mms", {"resamples": 50}),
+        ("mixture", "mms", {"resamples": 100, "models": "mms"}),
         ("confidence", "confidence", {"group": "separate"}),
         ("lca-time", "lca-time", {"rivals": "variability"}),
     ],
 )
 def test_processes_give_the_numbers_of_one_thread(at_once, analysis, model, settings):
-    data = chronofit.simulate(model, participants=2, trials=300)
+    data = chronofit.simulate(model, participants=5, trials=300)
     one, two = (chronofit.run(analysis, data, settings, workers=n) for n in (1, 2))
     assert [part.key for part in one.sections] == [part.key for part in two.sections]
     for name, table in one.tables.items():
         pd.testing.assert_frame_equal(table, two.tables[name], check_exact=True)
+
+
+def test_a_task_that_is_given_a_generator_is_never_sent():
+    with pytest.raises(TypeError, match="random numbers"):
+        local.Stage(lambda random: random.random(), [np.random.default_rng(1)])
 
 
 def test_a_script_without_a_main_guard_runs_once(tmp_path):

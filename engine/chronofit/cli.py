@@ -166,12 +166,25 @@ def _run_project(options: argparse.Namespace) -> None:
             continue
         _export(result, folder, options)
         if item.state == "done":
-            same = all(result.tables[name].equals(item.result.tables[name]) for name in STANDARD)
-            _say(f"Estimates, fits and tests {'are' if same else 'are NOT'} exactly as saved.")
+            _say(_agreement(item.result, result))
     if others := len(queue) - len(wanted):
         _say(f"Not run: {count(others, 'job')} that had failed or been cancelled.")
     if refusals:
         raise Refusal(" ".join(refusals))
+
+
+def _agreement(saved: Result, fresh: Result) -> str:
+    if all(fresh.tables[name].equals(saved.tables[name]) for name in STANDARD):
+        return "Estimates, fits and tests are exactly as saved."
+    keys = [*saved.estimates.columns[: saved.estimates.columns.get_loc("estimate")]]
+    both = saved.estimates.merge(fresh.estimates, "outer", keys, suffixes=("", "_now"))
+    moved = ((both["estimate_now"] - both["estimate"]).abs() / both["se"]).max()
+    lone = int((both["estimate_now"].isna() != both["estimate"].isna()).sum())
+    return (
+        "Estimates, fits and tests are NOT exactly as saved."
+        + f" The largest change of an estimate is {moved:.2g} standard errors." * bool(moved >= 0)
+        + f" Empty in one run only: {count(lone, 'estimate')}." * bool(lone)
+    )
 
 
 def _run(options: argparse.Namespace) -> None:
@@ -183,23 +196,20 @@ def _run(options: argparse.Namespace) -> None:
     _check(options, [options.out, *(options.out / name for name in tools)])
     running = {"seed": _seed(options), "workers": options.workers, "progress": True}
     running["scheduler"] = options.scheduler
-    unfinished = options.out / UNFINISHED if find(options.analysis, ANALYSES).resumes else None
-    result = api.run(
-        options.analysis,
-        options.data,
-        values,
-        by=options.by,
-        leave_out=options.leave_out,
-        reading=arguments.options_from(options),
-        preset=options.preset,
-        resume=unfinished,
-        **running,
-    )
-    _export(result, options.out, options)
-    if unfinished:
-        unfinished.unlink()
+
+    def run(name: str, given: Any, settings: dict[str, str], folder: Path, **more: Any) -> Result:
+        unfinished = folder / UNFINISHED if find(name, ANALYSES).resumes else None
+        result = api.run(name, given, settings, resume=unfinished, **running, **more)
+        _export(result, folder, options)
+        if unfinished:
+            unfinished.unlink()
+        return result
+
+    reading = arguments.options_from(options)
+    more = {name: getattr(options, name) for name in ("by", "leave_out", "preset")}
+    result = run(options.analysis, options.data, values, options.out, reading=reading, **more)
     for name, own in tools.items():
-        _export(api.run(name, result, own, **running), options.out / name, options)
+        run(name, result, own, options.out / name)
 
 
 def _taken(values: dict[str, str], prefix: str) -> dict[str, str]:

@@ -105,7 +105,10 @@ class Monitor:
         return np.random.default_rng([self.seed, int.from_bytes(digest[:16])])
 
     def map(self, task: Callable[[Item], Outcome], items: Sequence[Item]) -> Iterator[Outcome]:
-        """Run tasks side by side and yield their outcomes in order. Never call it from a task."""
+        """Run tasks side by side and yield their outcomes in order. Never call it from a task.
+
+        A task may be run twice, so it makes its own generator and is not given one.
+        """
         run: Callable[..., Iterator[Outcome]] = self.workers.map if self.workers else map
         for outcome in run(partial(_checked, task), items):
             self.on_advance(self.weight / len(items))
@@ -122,10 +125,10 @@ class Monitor:
         A participant who fails gets a section that says why, and the others go on.
         If all fail, the analysis is refused.
         """
-        work = [(name, item, self.generator(topic, name)) for name, item in people.items()]
+        attempt = partial(_attempt, task, partial(self.generator, topic))
         outcomes: dict[str, Outcome] = {}
         reasons = []
-        for name, done in zip(people, self.map(partial(_attempt, task), work), strict=True):
+        for name, done in zip(people, self.map(attempt, [*people.items()]), strict=True):
             if isinstance(done, str):
                 self.publish(skipped(topic, name, done))
                 reasons.append(f" Participant {name}: {done}")
@@ -144,11 +147,12 @@ def _checked(task: Callable[[Item], Outcome], item: Item) -> Outcome:
 
 def _attempt(
     task: Callable[[Item, np.random.Generator], Outcome],
-    work: tuple[str, Item, np.random.Generator],
+    generator: Callable[[str], np.random.Generator],
+    work: tuple[str, Item],
 ) -> Outcome | str:
-    name, item, generator = work
+    name, item = work
     try:
-        return task(item, generator)
+        return task(item, generator(name))
     except Exception as error:
         if not isinstance(error, Refusal):
             logging.getLogger(__name__).exception("Participant %s failed", name)

@@ -164,7 +164,8 @@ def race_estimates(seed, stops):
     random = np.random.default_rng(seed)
     delay_ms = np.r_[np.full(3 * stops, np.nan), np.resize([130.0, 200, 270, 340, 410], stops)]
     rt_ms = stop_race.draw_race(RACE, delay_ms, random)
-    return stop_race.fit_race(rt_ms, delay_ms, stop_race.RaceSettings()).estimates
+    trials = Trials(pd.DataFrame({"delay_ms": delay_ms}))
+    return stop_race.fit_race(trials, rt_ms, delay_ms, stop_race.RaceSettings()).estimates
 
 
 def exgaussian(replicates):

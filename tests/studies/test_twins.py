@@ -6,7 +6,7 @@ import chronofit
 from chronofit import Refusal
 from chronofit.cli import main
 from chronofit.monitor import Monitor
-from chronofit.studies.twins import Twins, twin_choice
+from chronofit.studies.twins import Twins, twin_choice, twin_choices
 
 PLAIN = {"sv": 0, "sw": 0, "st": 0, "contaminants": "none"}
 
@@ -138,3 +138,32 @@ def test_what_twins_cannot_do_is_refused(sloped):
         chronofit.run("recovery", sloped, fit="lca")
     with pytest.raises(Refusal, match="no model of single trials"):
         chronofit.simulate(chronofit.run("diffusion", keys(), method="ez"), own_trials=True)
+
+
+def test_a_value_that_the_fit_left_empty_is_no_truth():
+    data = chronofit.simulate("psychometric", participants=3, trials=300)
+    guesses = np.random.default_rng(0).integers(2, size=len(data)).astype(str)
+    data["response"] = data["response"].astype(str).where(data["participant"] != "sim01", guesses)
+    fit = chronofit.run("psychometric", data)
+    assert fit.estimates.query("parameter == 'noise'")["estimate"].isna().any()
+    table = chronofit.run("recovery", fit, replicates=5).tables["recovery"]
+    (noise,) = table.query("parameter == 'noise'").itertuples()
+    assert noise.estimate_of == "participant" and noise.not_estimated and noise.true < 2
+
+
+def test_a_study_names_its_level_and_takes_any_screening_of_its_fit():
+    data = chronofit.simulate("stop-race", trials=1600, ssrt="200/250")
+    rules = {"outlier_rule": "mad", "screen_within": "condition"}
+    rules["own_cutoffs"] = "participant=real:100..2000"
+    fit = chronofit.run("stop-race", data.assign(participant="real"), rules, by="condition")
+    study = chronofit.run("recovery", fit, replicates=2, simulate="own-trials: split=c2")
+    assert "exgaussian for condition c2" in str(study)
+    assert study.tables["recovery"].query("parameter == 'ssrt'")["true"].item() > 225
+
+
+def test_power_by_aic_looks_for_the_model_whose_twins_they_are():
+    data = chronofit.simulate("mms", trials=840)
+    fit = chronofit.run("mixture", data, resamples=0)
+    study = chronofit.run("power", fit, detect="aic", replicates=3, resamples=0)
+    assert "AIC chooses mms in 100" in str(study)
+    assert not twin_choices(chronofit.run("mixture", data, method="moments", resamples=0))

@@ -18,7 +18,7 @@ from chronofit_app.job_form import FormDialog
 from chronofit_app.widgets import STRETCH, button, column, label, row
 
 USUAL = "The analysis that fits the simulated model"
-TWINS = "The fit's own participants, each at their own trials"
+TWINS = "The participants fitted by {}, each at their own trials"
 HINT = "1.4+-0.2 varies a value between participants, and 20/60 between conditions."
 
 
@@ -134,7 +134,7 @@ class ChoicesEditor(Editor):
         self._items[place : place + 1] = items
         self.list.clear()
         twins = Models(tuple(self._items)).twins
-        texts = [TWINS] if twins else [self._in_words(item) for item in self._items]
+        texts = [TWINS.format(it.label) if twins else self._in_words(it) for it in self._items]
         self.list.addItems(texts or [USUAL] * self.setting.optional)
         self.list.setCurrentRow(min(place, len(self._items) - 1))
         modes = QListWidget.SelectionMode

@@ -83,7 +83,7 @@ class Planning(QObject):
 
         for entry in (entry for entry in self._queue.entries if entry.state is State.DONE):
             result = entry.result
-            own = {" ".join(item.values.values()): item for item in twin_choices(result)}
+            own = {item.label: item for item in twin_choices(result)}
             for name, choice in own.items():
                 size = own_size(result, choice)
                 pilot = Pilot(choice, size.participants, size.trials, (OWN,))

@@ -18,6 +18,7 @@ from chronofit.fitting.inference import Z95
 from chronofit.fitting.layout import Derived, Layout, Parameter
 from chronofit.fitting.model import Model
 from chronofit.fitting.optimise import RESTART, SUSPECT
+from chronofit.fitting.outcomes import without_outcomes
 from chronofit.fitting.people import Intervals, Person, Report, fit_people, intervals_setting
 from chronofit.fitting.surface import Surface
 from chronofit.fitting.times import require_variation
@@ -91,7 +92,8 @@ class Race(Model):
     likelihood = "go and stop trials, RTs in ms"
     ridge = "stop_tau"
 
-    def __init__(self, rt_ms: Floats, delay_ms: Floats, layout: Layout) -> None:
+    def __init__(self, trials: Trials, rt_ms: Floats, delay_ms: Floats, layout: Layout) -> None:
+        self.trials = trials
         self.layout, self.fingerprint = layout, fingerprint([rt_ms, delay_ms])
         self.all_rt_ms, self.all_delay_ms = rt_ms, delay_ms
         silent = np.isnan(rt_ms)
@@ -133,13 +135,10 @@ class Race(Model):
 
     def simulated(self, values: Floats, random: np.random.Generator) -> "Race":
         rt_ms = draw_race(_point(values), self.all_delay_ms, random)
-        return Race(rt_ms, self.all_delay_ms, self.layout)
+        return Race(self.trials, rt_ms, self.all_delay_ms, self.layout)
 
     def table(self) -> pd.DataFrame:
-        kinds = np.where(self.stop, "stop", "go")
-        return pd.DataFrame(
-            {"trial_type": kinds, "delay_ms": self.all_delay_ms, "rt_ms": self.all_rt_ms}
-        )
+        return without_outcomes(self.trials).assign(rt_ms=self.all_rt_ms)
 
     def doubts(self, values: Floats) -> Sequence[str]:
         failing = {
@@ -192,7 +191,7 @@ def draw_race(values: Floats, delay_ms: Floats, random: np.random.Generator) -> 
     return np.where(stopped | (random.random(size) < values[7]), nan, go)
 
 
-def fit_race(rt_ms: Floats, delay_ms: Floats, settings: RaceSettings) -> Person:
+def fit_race(trials: Trials, rt_ms: Floats, delay_ms: Floats, settings: RaceSettings) -> Person:
     go, silent = np.isnan(delay_ms), np.isnan(rt_ms)
     counts = (go & ~silent).sum(), (~go & ~silent).sum(), (~go & silent).sum()
     if counts[0] < FEWEST_GO or min(counts[1:]) < FEWEST_EACH:
@@ -202,7 +201,7 @@ def fit_race(rt_ms: Floats, delay_ms: Floats, settings: RaceSettings) -> Person:
         )
     require_variation(rt_ms[go & ~silent], "go RTs")
     layout = _layout(float(np.median(rt_ms[go & ~silent])), settings)
-    return Person.of(_blunted(fit_model(Race(rt_ms, delay_ms, layout))), Section(TOPIC))
+    return Person.of(_blunted(fit_model(Race(trials, rt_ms, delay_ms, layout))), Section(TOPIC))
 
 
 def _blunted(fitted: Fitted) -> Fitted:
@@ -238,7 +237,7 @@ def run_race(trials: Trials, settings: RaceSettings, monitor: Monitor) -> None:
     )
     fit_people(
         Report(TOPIC, notes=[note]),
-        lambda rows: fit_race(rt_ms[rows], delay_ms[rows], settings),
+        lambda rows: fit_race(trials.take(rows), rt_ms[rows], delay_ms[rows], settings),
         people,
         monitor,
         settings.intervals,

@@ -30,9 +30,10 @@ def _done(done: Done) -> str:
     if not settings.simulate.twins:
         return f"{sizes}, from these models and settings: {settings.simulate}. {analysed}"
     return (
-        f"{sizes}. Each simulated participant was drawn with replacement from those fitted above, "
-        "and had their estimates and their trials, which were repeated or sampled to reach that "
-        f"number. {analysed if settings.fit else 'Each data set was analysed as above.'}"
+        f"{sizes}. Each simulated participant was drawn with replacement from those fitted above "
+        f"({settings.simulate.labels[0]}), and had their estimates and their trials, which were "
+        "repeated or sampled to reach that number. "
+        f"{analysed if settings.fit else 'Each data set was analysed as above.'}"
     )
 
 

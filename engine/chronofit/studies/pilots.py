@@ -14,14 +14,12 @@ from chronofit.results import GROUP, Estimate
 from chronofit.settings import Setting, as_text, describe
 from chronofit.simulation import MOST_CONDITIONS, Adopter, Bridge
 from chronofit.studies.choices import Choice
+from chronofit.studies.twins import Key
 from chronofit.words import listed
 
 UNKNOWN = "unknown"
 """Stands for a value that the fit does not determine, and that the user must give."""
 _NO_FIT = "This job has no fitted model to simulate from."
-
-Key = tuple[str, str]
-"""A parameter and a condition."""
 
 
 @dataclass(frozen=True)

@@ -109,8 +109,8 @@ def _truths(replicate: Replicate) -> Mapping[str, _Truth | Mapping[tuple[str, st
 
     population, people = replicate.population, replicate.people
     if isinstance(population, Twins):
-        twins = {name: population.people[own].truth for name, (own, _) in people.items()}
-        return {**twins, GROUP: population.average}
+        real = {GROUP: GROUP} | {name: own for name, (own, _) in people.items()}
+        return {name: population.truths[own] for name, own in real.items()}
     bridge = BRIDGES[population.simulator.name]
     average = population.average if len(people) > 1 else population.typical
     everyone = {**people, GROUP: (average, next(iter(people.values()))[1])}
@@ -138,7 +138,7 @@ def _score(settings: RecoverySettings, replicate: Replicate, tally: Tally) -> No
         for name, score in scores.items():
             tally.add(score == min(scores.values()), CHOSEN, *cell, name)
     if not tally.arrays:
-        raise Refusal("The analysis estimates none of the simulated parameters.")
+        raise Refusal("The analysis estimates no parameter whose true value is known.")
 
 
 def _sums(item: Estimate, true: float) -> Floats:

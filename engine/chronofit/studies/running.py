@@ -221,9 +221,12 @@ def run_study(
     total = settings.replicates * len(cells)
     start, shown = sum(tally.total(DONE, *cell) for cell in cells), monotonic()
 
+    about = f"Simulated from the fits of {cells[0].simulated}, at their own trials."
+    source = [Finding("", about)] * settings.simulate.twins
+
     def publish(done: int) -> None:
         first, *others = report(tally)
-        findings = [*first.findings, *_troubles(tally, cells, done, total)]
+        findings = [*first.findings, *source, *_troubles(tally, cells, done, total)]
         for section in (replace(first, findings=findings, memo=dict(tally.arrays)), *others):
             monitor.publish(section)
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
-from functools import cached_property
-from typing import Any
+from math import isnan
+from statistics import fmean
 
 import numpy as np
 import pandas as pd
@@ -15,9 +15,13 @@ from chronofit.results import GROUP
 from chronofit.settings import build
 from chronofit.simulation import StudySize, joined
 from chronofit.studies.choices import OWN_TRIALS, Choice, Method
+from chronofit.trials.screening import Screening
 from chronofit.words import count, listed
 
 SOURCE = "twin_of"
+
+Key = tuple[str, str]
+"""A parameter and a condition."""
 
 
 def twin_choices(result: Result) -> list[Choice]:
@@ -26,10 +30,12 @@ def twin_choices(result: Result) -> list[Choice]:
         (fit.model, section.split)
         for section in (result.sections if result.job.data else ())
         for fit in section.fits
-        if section.participant != GROUP and (fit.likelihood or fit.curves)
+        if section.participant != GROUP and (fit.likelihood or (fit.curves and fit.names))
     )
     return [
-        Choice(OWN_TRIALS, {"model": model} | ({"split": split} if split else {}))
+        Choice(OWN_TRIALS, {"model": model, "split": split}, f"{model} for {result.job.by} {split}")
+        if split
+        else Choice(OWN_TRIALS, {"model": model}, model)
         for model, split in found
     ]
 
@@ -42,8 +48,12 @@ def twin_choice(result: Result, wanted: Mapping[str, str]) -> Choice:
             return choice
     if not every:
         raise Refusal("This job fitted no model of single trials, so it has no twins.")
-    names = listed(" for ".join(choice.values.values()) for choice in every)
+    names = listed(choice.label for choice in every)
     raise Refusal(f"This job has twins of {names}.")
+
+
+def _is_of(choice: Choice, model: str, split: str) -> bool:
+    return (model, split) == (choice.values["model"], choice.values.get("split", ""))
 
 
 def own_size(result: Result, choice: Choice) -> StudySize:
@@ -52,8 +62,7 @@ def own_size(result: Result, choice: Choice) -> StudySize:
         section.participant: fit.n
         for section in result.sections
         for fit in section.fits
-        if section.participant != GROUP
-        and (fit.model, section.split) == (choice.values["model"], choice.values.get("split", ""))
+        if section.participant != GROUP and _is_of(choice, fit.model, section.split)
     }
     return StudySize(len(sizes), round(float(np.median([*sizes.values()]))))
 
@@ -72,6 +81,8 @@ class Twins:
     """The fit's own analysis, as it applies to the twins' trials."""
     usual: int
     """The median number of trials. Asking for it gives everyone exactly their own."""
+    truths: Mapping[str, Mapping[Key, float]]
+    """What recovery is judged against: the values that the fit determined."""
 
     @classmethod
     def of(cls, result: Result, choice: Choice, monitor: Monitor) -> "Twins":
@@ -91,15 +102,13 @@ class Twins:
         except _Found as found:
             usual, outdated = job.analysis.settings(), next(iter(found.people.values())).outdated
             settings = replace(job.settings, **{name: getattr(usual, name) for name in outdated})
-            method = Method(job.analysis, settings, job.data.screening)
-            return cls(found.people, method, own_size(result, choice).trials)
+            # Cut-offs that were set by hand name real participants.
+            screening = replace(job.data.screening, own_cutoffs=Screening().own_cutoffs)
+            method, usual_size = Method(job.analysis, settings, screening), own_size(result, choice)
+            return cls(
+                found.people, method, usual_size.trials, _truths(result, choice, found.people)
+            )
         raise Refusal(f"The model {choice.values['model']} cannot be simulated at its own trials.")
-
-    @cached_property
-    def average(self) -> dict[tuple[str, str], float]:
-        truths = pd.DataFrame([twin.truth for twin in self.people.values()])
-        means: Any = truths.mean()
-        return dict(means)
 
     def person(self, random: np.random.Generator, *, known: bool = False) -> str:
         return list(self.people)[random.integers(len(self.people))]
@@ -113,6 +122,24 @@ class Twins:
         if rest:
             found[-1] = found[-1].iloc[np.sort(random.permutation(len(found[-1]))[:rest])]
         return [frame.assign(**{SOURCE: person}) for frame in found]
+
+
+def _truths(
+    result: Result, choice: Choice, people: Mapping[str, Twin]
+) -> dict[str, dict[Key, float]]:
+    """The group has a true value only where everyone has one."""
+    unknown = {
+        (section.participant, (item.parameter, item.condition))
+        for section in result.sections
+        for item in section.estimates
+        if isnan(item.estimate) and _is_of(choice, item.model, section.split)
+    }
+    found = {
+        name: {key: value for key, value in twin.truth.items() if (name, key) not in unknown}
+        for name, twin in people.items()
+    }
+    shared = set.intersection(*map(set, found.values()))
+    return found | {GROUP: {key: fmean(own[key] for own in found.values()) for key in shared}}
 
 
 def simulate_twins(
@@ -132,8 +159,8 @@ def simulate_twins(
     numbers = range(1, wanted.participants + 1)
     frame = pd.concat(monitor.part(0.2).map(draw, numbers), ignore_index=True)
     frame.attrs["notes"] = (
-        f"Simulated with seed {monitor.seed} from the {' for '.join(choice.values.values())} fits "
-        f"of {count(len(names), 'participant')}, at the trials that were fitted. The column "
+        f"Simulated with seed {monitor.seed} from the fits of {choice.label}, "
+        f"for {count(len(names), 'participant')} at the trials that were fitted. The column "
         f"{SOURCE} names them.",
     )
     return frame

@@ -41,6 +41,8 @@ class _Parcel:
         from cloudpickle import Pickler
 
         def place(_: object, item: object) -> int | None:
+            if gather and isinstance(item, np.random.Generator):
+                raise TypeError("A task's random numbers would depend on what has run before it.")
             if gather and isinstance(item, np.ndarray | Trials) and id(item) not in self._places:
                 self._places[id(item)] = len(self.data)
                 self.data.append(item)

@@ -1,6 +1,7 @@
 """Fits each chosen model to everyone: all the estimates first, and then their intervals."""
 
 from dataclasses import replace
+from functools import partial
 from math import isfinite
 
 import numpy as np
@@ -95,10 +96,10 @@ class _Model:
         group, draws = self.reports[GROUP], next(iter(each.values())) if len(own) == 1 else None
         if len(own) >= FEWEST_PEOPLE and group.estimation.estimates:
             sizes = batches(self.settings.resamples, REFITS_AT_ONCE)
-            work = [
-                (size, monitor.generator(self.name, GROUP, at)) for at, size in enumerate(sizes)
-            ]
-            done = monitor.part(0.2).map(lambda task: group.estimation.resample(*task), work)
+            generator = partial(monitor.generator, self.name, GROUP)
+            done = monitor.part(0.2).map(
+                lambda at: group.estimation.resample(sizes[at], generator(at)), range(len(sizes))
+            )
             draws = np.concatenate(list(done))
         goodness = _goodness([own[name] for name in each], [rows[:, -1] for rows in each.values()])
         self._publish_group(group.section(draws, goodness), monitor)

@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 
 import chronofit
+from chronofit import monitor
 from chronofit.errors import Cancelled
 from chronofit.jobs import working
 from chronofit.monitor import cancelled_by, checkpoint
@@ -17,8 +18,8 @@ from chronofit.workers import local
 
 
 def outcomes(task, items):
-    with working(1, 2, lambda _: None) as monitor:
-        yield from monitor.map(task, items)
+    with working(1, 2, lambda _: None) as found:
+        yield from found.map(task, items)
 
 
 def sleeper():
@@ -121,3 +122,16 @@ def test_a_script_without_a_main_guard_runs_once(tmp_path):
     )
     done = subprocess.run([sys.executable, tmp_path / "script.py"], capture_output=True, text=True)
     assert (done.stdout.split(), done.stderr) == (["begun", "True"], "")
+
+
+def test_tasks_give_way_to_a_window_but_not_for_ever(monkeypatch):
+    clock = [0.0]
+    monkeypatch.setattr(monitor, "monotonic", lambda: clock[0])
+    monkeypatch.setattr(monitor, "sleep", lambda seconds: clock.append(clock.pop() + seconds))
+    way = monitor.RightOfWay()
+    way.claim()
+    way.respect()
+    assert clock == [0]
+    clock[0] = 0.01
+    way.respect()
+    assert clock[0] == pytest.approx(way.AT_MOST, abs=0.005)

@@ -8,6 +8,7 @@ from PySide6.QtCore import QEvent, QObject, Qt, QTimer, Signal
 from PySide6.QtGui import QFileOpenEvent, QIcon
 from PySide6.QtWidgets import QApplication
 
+from chronofit.monitor import right_of_way
 from chronofit_app.theme import style_sheet
 from chronofit_resources import FOLDER
 
@@ -36,6 +37,9 @@ def create_application() -> Application:
     application.setWindowIcon(QIcon(str(FOLDER / "icons" / "chronofit.svg")))
     # Painting re-enters Python hundreds of times, and each time waits this long for a worker.
     sys.setswitchinterval(0.00003)
+    events = application.eventDispatcher()
+    events.awake.connect(right_of_way.claim)
+    events.aboutToBlock.connect(right_of_way.release)
     # A collection that happened to start in a worker would destroy widgets in the wrong thread.
     gc.disable()
     timer = QTimer(application, interval=COLLECT_EVERY_MS)

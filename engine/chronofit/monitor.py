@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from functools import partial
+from math import inf
+from time import monotonic, sleep
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
@@ -27,11 +29,34 @@ _cancel: ContextVar[Any] = ContextVar("cancel", default=None)
 current_cancel = _cancel.get
 
 
+class RightOfWay:
+    """While a window draws, tasks wait at their checkpoints, and so leave it Python's lock."""
+
+    AFTER, AT_MOST = 0.004, 0.2
+    """In seconds. Briefer work is not worth a wait, and longer work may be waiting for a task."""
+    since = -inf
+
+    def claim(self) -> None:
+        if self.since == -inf:
+            self.since = monotonic()
+
+    def release(self) -> None:
+        self.since = -inf
+
+    def respect(self) -> None:
+        while self.AFTER < monotonic() - self.since < self.AT_MOST:
+            sleep(self.AFTER)
+
+
+right_of_way = RightOfWay()
+
+
 def checkpoint() -> None:
     """Stop here if the job was cancelled. Long tasks call it at least every 0.1 s."""
-    cancel = _cancel.get()
-    if cancel is not None and cancel.is_set():
-        raise Cancelled
+    if (cancel := _cancel.get()) is not None:
+        if cancel.is_set():
+            raise Cancelled
+        right_of_way.respect()
 
 
 @contextmanager

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from chronofit.figures import Axis, Figure, Layer
+from chronofit.monitor import checkpoint
 from chronofit.results import GROUP, Row, Section
 from chronofit.trials.dataset import Dataset
 from chronofit.trials.screening import exclusion_counts
@@ -26,6 +27,7 @@ def gather(sections: Sequence[Section], by: str, data: Dataset | None) -> dict[s
     rows: dict[str, list[Row]] = defaultdict(list, {name: [] for name in STANDARD})
     verdicts = []
     for section in sections:
+        checkpoint()
         whose = _whose(section)
         for name, columns in STANDARD.items():
             for item in getattr(section, name):
@@ -37,17 +39,17 @@ def gather(sections: Sequence[Section], by: str, data: Dataset | None) -> dict[s
             for item in section.findings
         ]
     rows["verdicts"] += verdicts
-    frames = {
-        name: pd.DataFrame(found, columns=[*_whose(Section("")), *STANDARD[name]])
-        if name in STANDARD
-        else pd.DataFrame(found)
-        for name, found in rows.items()
-        if found or name in STANDARD
-    }
+    frames = {name: _frame(name, own) for name, own in rows.items() if own or name in STANDARD}
     frames["wide"] = _wide(frames["estimates"])
     if data:
         frames["exclusions"] = _exclusions(data)
     return {name: _name_split(frame, by) for name, frame in frames.items()}
+
+
+def _frame(name: str, rows: list[Row]) -> pd.DataFrame:
+    checkpoint()
+    columns = [*_whose(Section("")), *STANDARD[name]] if name in STANDARD else None
+    return pd.DataFrame(rows, columns=columns)
 
 
 def points(sections: Sequence[Section], by: str) -> Iterator[tuple[str, pd.DataFrame]]:
@@ -141,6 +143,7 @@ def _wide(estimates: pd.DataFrame) -> pd.DataFrame:
     flagged: dict[tuple[str, str], dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     wanted = own[[_SPLIT, "participant", "estimate", "flags", "model", "parameter", "condition"]]
     for split, name, estimate, flags, *parts in wanted.itertuples(index=False):
+        checkpoint()
         column = "_".join(filter(None, parts))
         values[split, name][column] = estimate
         if flags:

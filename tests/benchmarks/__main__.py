@@ -57,6 +57,8 @@ def peak_of(process, with_itself):
 
 
 def short(seconds):
+    if seconds < 0.005:
+        return f"{seconds:.3f}"
     return (
         f"{seconds:.2f}"
         if seconds < 0.995

@@ -105,6 +105,13 @@ def test_processes_give_the_numbers_of_one_thread(at_once, analysis, model, sett
         pd.testing.assert_frame_equal(table, two.tables[name], check_exact=True)
 
 
+def test_an_outcome_that_cannot_come_back_is_made_on_threads(at_once):
+    found = outcomes(lambda item: (item, threading.Lock()), range(3))
+    assert [item for item, _ in found] == [0, 1, 2]
+    with pytest.raises(ZeroDivisionError):
+        list(outcomes(lambda item: 1 / item, [1, 0]))
+
+
 def test_a_task_that_is_given_a_generator_is_never_sent():
     with pytest.raises(TypeError, match="random numbers"):
         local.Stage(lambda random: random.random(), [np.random.default_rng(1)])

@@ -10,7 +10,6 @@ import sys
 import time
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Executor, Future, ProcessPoolExecutor, wait
-from concurrent.futures.process import BrokenProcessPool
 from contextlib import closing, suppress
 from contextvars import copy_context
 from dataclasses import dataclass
@@ -44,7 +43,8 @@ class Local:
                     if others and others.ready:
                         break
             if others:
-                with suppress(BrokenProcessPool):
+                # If the fault is the task's own, it comes again on the threads.
+                with suppress(Exception):
                     for outcome in others.map(range(done, len(items))):
                         done += 1
                         yield outcome

@@ -6,6 +6,7 @@ long stage, the rest of that stage moves to processes, which take about a second
 
 import logging
 import multiprocessing
+import os
 import sys
 import time
 from collections.abc import Callable, Generator, Iterator, Sequence
@@ -61,11 +62,13 @@ class Local:
 
 
 class _Pace:
+    """System time is left out: threads that compete for the lock spend much of it."""
+
     def __init__(self) -> None:
-        self._wall, self._cpu = time.monotonic(), time.process_time()
+        self._wall, self._cpu = time.monotonic(), os.times().user
 
     def wasteful(self, done: int, left: int, cores: int) -> bool:
-        wall, cpu = time.monotonic() - self._wall, time.process_time() - self._cpu
+        wall, cpu = time.monotonic() - self._wall, os.times().user - self._cpu
         # When the first task ends, those that began with it are nearly done too.
         long = wall > WATCH_SECONDS and wall * left > WORTH_SECONDS * max(done, cores)
         return long and cpu < BUSY_ENOUGH * min(cores, left) * wall

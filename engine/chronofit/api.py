@@ -117,22 +117,17 @@ def run(
             values = size | values | {"simulate": pilot.choice}
         else:
             data = fit
-    on_twins = False
-    if chosen.resumes and isinstance(fit := data, Result):
-        on_twins = True
-        named = Choice.read(as_text(values.get("simulate", OWN_TRIALS)))
-        if named.name != OWN_TRIALS:
-            raise Refusal("A study that is run on a fit simulates that fit, and no other model.")
-        choice = twin_choice(fit, named.values)
-        values = asdict(own_size(fit, choice)) | values | {"simulate": choice}
+    wanted = chosen.takes
+    if chosen.resumes and isinstance(data, Result):
+        values, wanted = _on_twins(data, values), "results"
     screening = _screening_among(values)
     options = build(chosen.settings, values)
     given = list(data) if isinstance(data, list | tuple) else [] if data is None else [data]
     results = tuple(item for item in given if isinstance(item, Result))
     takes = "results" if results else "trials" if given else "nothing"
-    if takes != chosen.takes and not on_twins:
-        wanted = {"trials": "data", "results": "the results of another analysis"}
-        raise Refusal(f"'{analysis}' is run on {wanted.get(chosen.takes, 'no data')}.")
+    if takes != wanted:
+        words = {"trials": "data", "results": "the results of another analysis"}
+        raise Refusal(f"'{analysis}' is run on {words.get(wanted, 'no data')}.")
     dataset = None
     if takes == "trials":
         dataset = load(cast(Data, data), screening, reading or {}, progress, by, leave_out)
@@ -140,6 +135,15 @@ def run(
         job = Job(chosen, options, dataset, results, seed)
         start = partial(execute, job, workers, on_advance=advance, scheduler=scheduler)
         return resumed(job, Path(resume), start) if resume else start()
+
+
+def _on_twins(fit: Result, values: Mapping[str, object]) -> dict[str, object]:
+    """A study's settings for a fit's own trials, by default in the fit's own numbers."""
+    named = Choice.read(as_text(values.get("simulate", OWN_TRIALS)))
+    if named.name != OWN_TRIALS:
+        raise Refusal("A study that is run on a fit simulates that fit, and no other model.")
+    choice = twin_choice(fit, named.values)
+    return {**asdict(own_size(fit, choice)), **values, "simulate": choice}
 
 
 def simulate(

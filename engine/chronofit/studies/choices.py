@@ -98,6 +98,11 @@ class Models(Choices):
     def twins(self) -> bool:
         return [item.name for item in self.items] == [OWN_TRIALS]
 
+    @property
+    def fitted(self) -> str:
+        """The model whose twins are simulated, if any are."""
+        return self.items[0].values["model"] if self.twins else ""
+
     def check(self) -> None:
         if not self.twins:
             super().check()

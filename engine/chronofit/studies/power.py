@@ -119,8 +119,7 @@ def _test(settings: PowerSettings, results: Sequence[Result]) -> tuple[str, Test
 def _score(settings: PowerSettings, replicate: Replicate, tally: Tally) -> None:
     if settings.detect in ("aic", "bic"):
         scores = ranking(replicate.results, settings.detect)
-        twins = settings.simulate.twins and settings.simulate.items[0].values["model"]
-        wanted = settings.which.strip() or twins or replicate.cell.simulated
+        wanted = settings.which.strip() or settings.simulate.fitted or replicate.cell.simulated
         named = [name for name in scores if name == wanted or name.endswith(f"({wanted})")]
         if len(named) != 1:
             raise Refusal(f"Name the model that is to win (which): one of {listed(scores)}.")

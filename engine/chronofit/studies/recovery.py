@@ -119,14 +119,14 @@ def _truths(replicate: Replicate) -> Mapping[str, _Truth | Mapping[tuple[str, st
 
 def _score(settings: RecoverySettings, replicate: Replicate, tally: Tally) -> None:
     cell, truths = replicate.cell, _truths(replicate)
-    twins = settings.simulate.items[0].values["model"] if settings.simulate.twins else None
+    fitted = settings.simulate.fitted
     for result in replicate.results:
         personal = any(part.estimates for part in result.sections if part.participant != GROUP)
         for section in result.sections:
             scope = "group" if section.participant == GROUP else "participant"
             if scope == "group" and personal and cell.participants == 1:
                 continue
-            for item in (it for it in section.estimates if twins in (None, it.model)):
+            for item in (it for it in section.estimates if fitted in ("", it.model)):
                 true = truths[section.participant].get((item.parameter, item.condition), nan)
                 if isfinite(true) and not any(flag.endswith(FIXED) for flag in item.flags):
                     names = scope, result.job.name, item.model, item.parameter, item.condition

@@ -17,7 +17,7 @@ from numpy.typing import ArrayLike
 from chronofit.arrays import Floats
 from chronofit.errors import Refusal, explain
 from chronofit.fitting.comparison import COMPARE, OWN, ComparisonSettings
-from chronofit.fitting.inference import Z95
+from chronofit.fitting.inference import wilson
 from chronofit.jobs import Job, Result, collect
 from chronofit.monitor import Monitor, checkpoint
 from chronofit.results import GROUP, Finding, Section
@@ -300,8 +300,7 @@ def share(hits: float, tries: float) -> Share:
     """With Wilson's 95% interval, which holds near 0 and 1 too."""
     if not tries:
         return Share()
-    value, pull = hits / tries, Z95**2 / tries
-    variance = value * (1 - value) / tries
-    middle, reach = value + pull / 2, Z95 * sqrt(variance + pull / (4 * tries))
-    lower, upper = (middle - reach) / (1 + pull), (middle + reach) / (1 + pull)
-    return Share(value, sqrt(variance), min(max(lower, 0), value), max(min(upper, 1), value))
+    value = hits / tries
+    lower, upper = map(float, wilson(np.array(value), tries))
+    se = sqrt(value * (1 - value) / tries)
+    return Share(value, se, min(max(lower, 0), value), max(min(upper, 1), value))

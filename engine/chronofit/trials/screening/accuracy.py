@@ -46,7 +46,7 @@ def _charts(limits: Limits, accuracy: Floats, judged: Ints) -> list[Layer]:
     alone = len(cells) == 1
     for place, (name, rows) in enumerate(sorted(named, key=lambda cell: natural_order(cell[0]))):
         found = chart(limits.rt_ms[rows], accuracy[rows], limits.rules)
-        layers += _lines(found, "EWMA" if alone else name, place)
+        layers += _lines(found, "running mean" if alone else name, place)
         if np.isfinite(found.cutoff_ms) and len(found.rt_ms) >= FEWEST_RESPONSES:
             rise = f"rises at {found.cutoff_ms:,.0f} ms"
             layers.append(layer("vertical", rise, found.cutoff_ms, 0, place, legend=alone))
@@ -61,5 +61,5 @@ def _lines(found: Chart, name: str, colour: int) -> list[Layer]:
     drawn = np.unique(np.concatenate([from_end, even, size - 1 - from_end]))
     return [
         layer("line", name, found.rt_ms[drawn], 100 * found.average[drawn], colour),
-        layer("line", "limit", found.rt_ms[drawn], 100 * found.limit[drawn], "faint"),
+        layer("line", "chance limit", found.rt_ms[drawn], 100 * found.limit[drawn], "faint"),
     ]

@@ -40,6 +40,8 @@ class Trials:
     """A trial table, never changed in place. Excluded trials are in it: see `kept`."""
 
     frame: pd.DataFrame
+    kept_ms: Floats | None = None
+    """[row, low or high], where screening cut RTs. Read it with `screening.kept_range`."""
 
     def __len__(self) -> int:
         return len(self.frame)
@@ -107,7 +109,8 @@ class Trials:
         )
 
     def take(self, rows: Ints | Mask) -> "Trials":
-        return Trials(self.frame.iloc[rows].reset_index(drop=True))
+        kept_ms = None if self.kept_ms is None else self.kept_ms[rows]
+        return Trials(self.frame.iloc[rows].reset_index(drop=True), kept_ms)
 
 
 def fingerprint(parts: Iterable[Floats | str]) -> str:

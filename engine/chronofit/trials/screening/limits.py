@@ -88,7 +88,7 @@ class Limits:
         """The limits of what can be a response."""
         if side == "fast":
             return np.full(len(self.trials), FASTEST_MS)
-        medians = _by_cell(self.rt_ms, self.trials.person_of, "median")
+        medians = by_cell(self.rt_ms, self.trials.person_of, "median")
         return np.fmax(SLOWEST_IN_MEDIANS * medians, ALWAYS_POSSIBLE_MS)
 
     @cached_property
@@ -108,21 +108,21 @@ class Limits:
         """The SD or MAD rule's limits, in one pass over the responses within the cut-offs."""
         if self.rules.outlier_rule == "none":
             return (np.full(len(self.trials), np.nan),) * 2
-        cells = self._cells(*self.rules.screen_within, *filter(self.trials.has, ["trial_type"]))
+        cells = self.cells(*self.rules.screen_within, *filter(self.trials.has, ["trial_type"]))
         rt_ms = np.where(self.within_cutoffs, self.rt_ms, np.nan)
         if self.rules.outlier_rule == "sd":
-            centre, scale = _by_cell(rt_ms, cells, "mean"), _by_cell(rt_ms, cells, "std")
+            centre, scale = by_cell(rt_ms, cells, "mean"), by_cell(rt_ms, cells, "std")
         else:
-            centre = _by_cell(rt_ms, cells, "median")
-            scale = MAD_TO_SD * _by_cell(np.abs(rt_ms - centre), cells, "median")
-        usable = (_by_cell(rt_ms, cells, "count") >= FEWEST_RESPONSES) & (scale > 0)
+            centre = by_cell(rt_ms, cells, "median")
+            scale = MAD_TO_SD * by_cell(np.abs(rt_ms - centre), cells, "median")
+        usable = (by_cell(rt_ms, cells, "count") >= FEWEST_RESPONSES) & (scale > 0)
         reach = np.where(usable, self.rules.outlier_limit * scale, np.nan)
         return centre - reach, centre + reach
 
     @cached_property
     def chart_rows(self) -> list[Ints]:
         """The trials that share an EWMA chart."""
-        cells = self._cells(*self.rules.screen_within)
+        cells = self.cells(*self.rules.screen_within)
         order = np.argsort(cells, kind="stable")
         return np.split(order, np.flatnonzero(np.diff(cells[order])) + 1)
 
@@ -137,7 +137,7 @@ class Limits:
                     cutoffs[rows] = chart(self.rt_ms[rows], accuracy[rows], self.rules).cutoff_ms
         return cutoffs
 
-    def _cells(self, *columns: str) -> Ints:
+    def cells(self, *columns: str) -> Ints:
         """A number for each combination of a participant and these columns' levels."""
         cells = self.trials.person_of
         for column in columns:
@@ -146,7 +146,8 @@ class Limits:
         return cells
 
 
-def _by_cell(
-    values: Floats, cells: Ints, statistic: Literal["count", "mean", "median", "std"]
+def by_cell(
+    values: Floats, cells: Ints, statistic: Literal["count", "mean", "median", "std", "min", "max"]
 ) -> Floats:
+    """For each row, a statistic of its cell's values. NaNs are skipped."""
     return pd.Series(values).groupby(cells).transform(statistic).to_numpy(dtype=np.float64)

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from chronofit.arrays import Ints, Mask
 from chronofit.trials.screening.cutoffs import SIDES, Side
 from chronofit.trials.screening.limits import Limits
+from chronofit.trials.screening.ranges import ranges_of
 from chronofit.trials.screening.rules import Screening
 from chronofit.trials.table import Trials
 from chronofit.words import level
@@ -30,7 +31,7 @@ _NO_REASON = ("", "0", "0.0", "false", "no", "none", "na", "n/a")
 
 
 def screen(trials: Trials, rules: Screening, marks: Marks) -> Trials:
-    """Fill `excluded`. Nothing else changes, so an excluded failed stop keeps its response."""
+    """Fill `excluded`, and note the limits. An excluded failed stop keeps its response."""
     limits = Limits(trials, rules)
     if rules.screening != "none":
         limits.check()
@@ -38,7 +39,13 @@ def screen(trials: Trials, rules: Screening, marks: Marks) -> Trials:
     rows, excluded = marked(marks)
     reasons[rows[excluded]], reasons[rows[~excluded]] = BY_EYE, ""
     column = pd.Series(reasons, index=trials.frame.index, dtype="str")
-    return Trials(trials.frame.assign(excluded=column))
+    frame = trials.frame.assign(excluded=column)
+    if rules.screening == "none" or not trials.has("rt_ms"):
+        return Trials(frame)
+    kept, cut_before = reasons == "", by_rt_rule(trials)
+    if cut_before.any():
+        cut_before &= ~kept & (rule_reasons(limits)[0] == "")
+    return Trials(frame, ranges_of(limits, kept, cut_before, kept_in_file(trials)))
 
 
 def marked(marks: Marks) -> tuple[Ints, Mask]:

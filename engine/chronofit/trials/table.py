@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 
 from chronofit.arrays import Floats, Ints, Mask
+from chronofit.trials.order import is_run_order
 from chronofit.words import level, listed, natural_order
 
 ROLES = {
@@ -99,6 +100,11 @@ class Trials:
         for place, rows in enumerate(self.people.values()):
             places[rows] = place
         return places
+
+    @cached_property
+    def ordered(self) -> bool:
+        """Whether the rows are in the order run: false if anyone's were evidently sorted."""
+        return is_run_order(self.frame, self.people.values(), self.conditions)
 
     def continued_by(self, other: "Trials") -> bool:
         """Whether the other table is this one, perhaps with further columns."""

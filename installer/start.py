@@ -38,6 +38,8 @@ def set_up() -> None:
 def main(words: list[str]) -> int:
     if sys.version_info < (3, 11):  # noqa: UP036
         sys.exit(f"Chronofit needs Python 3.11 or newer, and this is {sys.version.split()[0]}.")
+    if os.name == "nt" and sys.version_info >= (3, 15):
+        sys.exit("On Windows, Chronofit needs Python 3.11 to 3.14. NumPy for 3.15 can crash there.")
     try:
         set_up()
     except subprocess.CalledProcessError:

@@ -10,6 +10,14 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _own_home(tmp_path_factory):
+    """Keeps the tests' receipts and rescued results out of the user's own folders."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("CHRONOFIT_HOME", str(tmp_path_factory.mktemp("home")))
+        yield
+
+
 @pytest.fixture(scope="session")
 def shared():
     """Real data and outside reference values, which are other people's and not in the project."""

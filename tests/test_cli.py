@@ -92,3 +92,20 @@ def test_results_exported_beside_the_data_are_not_read_as_data(tmp_path):
     again = chronofit.import_trials(tmp_path)
     assert len(again) == len(data)
     assert again.attrs["notes"] == ("Passed over the results exported to results.",)
+
+
+def test_python_shows_the_notes_that_the_command_line_does(tmp_path, capsys):
+    data = chronofit.simulate("mms", participants=2, trials=200)
+    data.loc[25, "rt_ms"] = 5.0
+    data["phase"] = data["trial"].map(lambda trial: "test" if trial > 10 else "practice")
+    data.to_csv(tmp_path / "a.csv", index=False)
+    assert main(["import", str(tmp_path / "a.csv"), "--out", str(tmp_path / "b.csv")]) == 0
+    _, *notes = capsys.readouterr().out.splitlines()
+    program = (
+        "import chronofit; chronofit.import_trials('a.csv'); chronofit.run('strategy', 'a.csv')"
+    )
+    shown = subprocess.run(
+        [sys.executable, "-c", program], cwd=tmp_path, capture_output=True, text=True, check=True
+    )
+    assert "Set aside 20 rows" in notes[0]
+    assert shown.stderr.splitlines() == notes * 2

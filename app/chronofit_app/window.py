@@ -64,7 +64,7 @@ class Window(QMainWindow):
         self.queue_panel = QueuePanel(self.queue, self.workspace)
         panels = self.settings_panel, self.queue_panel
         self.projects = Projects(self, home, self.workspace, self.queue, panels)
-        self.exporter = Exporter(self, self.projects.memory)
+        self.exporter = Exporter(self, self.projects.memory, self.projects.inputs)
         self.tools_panel = ToolsPanel(self.queue, self.exporter)
         self.errors = Errors(self)
         self.help: HelpWindow | None = None
@@ -215,9 +215,9 @@ class Window(QMainWindow):
         self._examples.request(lambda: example(simulator), self._load, self._refuse)
 
     def _load(self, imported: Imported) -> None:
-        self.workspace.load(imported)
+        said = self.workspace.load(imported)
         self.results.open_tab(SCREENING)
-        self.statusBar().clearMessage()
+        self.statusBar().showMessage(said)
 
     def start(self, job: Job, now: bool = True) -> Entry:
         self.statusBar().clearMessage()

@@ -10,9 +10,11 @@ from PySide6.QtGui import QUndoCommand, QUndoStack
 
 from chronofit.jobs import Job
 from chronofit.output.project import ReadData
+from chronofit.trials.carrying import carried, is_prepared, new_rows_of
 from chronofit.trials.dataset import Dataset
 from chronofit.trials.importing import Imported
 from chronofit.trials.table import ROLES, Trials
+from chronofit.words import listed
 from chronofit_app.background import Background
 from chronofit_app.widgets import unmarked
 
@@ -57,9 +59,24 @@ class Workspace(QObject):
             now and self.continues(job.data) and replace(job.data, trials=now.trials).same_as(now)
         )
 
-    def load(self, imported: Imported) -> None:
-        """Opening data can be undone too, so that a slip loses no screening done by eye."""
-        self._move(f"open {imported.name}", (imported, ReadData.of(imported)))
+    def load(self, imported: Imported) -> str:
+        """A new reading of the open trials keeps their screening. Says what became of that.
+
+        Opening data can be undone too, so that a slip loses no screening done by eye.
+        """
+        before, old, data, said = self.imported, self.data, ReadData.of(imported), ""
+        added = (
+            [x for x in old.trials.conditions if not before.trials.has(x)] if old and before else []
+        )
+        if old and before and (is_prepared(old) or added):
+            if (new_rows := new_rows_of(before, imported)) is None:
+                said = "These are other trials, so screening starts afresh. Edit > Undo goes back."
+            else:
+                data, lost = carried(old, data, new_rows, added)
+                but = f", except {listed(lost)}. Edit > Undo goes back" if lost else ""
+                said = f"Kept the screening{but}."
+        self._move(f"open {imported.name}", (imported, data))
+        return said
 
     def reset(self, data: Dataset | None) -> None:
         """Start from a project's data, with nothing to undo."""

@@ -1,6 +1,6 @@
 """The contract: how an analysis and a simulator are declared."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Generic, Literal, TypeVar
 
@@ -68,6 +68,10 @@ class Analysis(Generic[Input, Options]):
     """It goes on from `monitor.earlier`, so what it published before an interruption is kept."""
     presets: Mapping[str, Mapping[str, str]] = field(default_factory=dict, hash=False)
     """Settings as text, by the name that `--preset` takes."""
+    finds: Callable[[Input, Options], Iterable[str]] | None = None
+    """The conditions that it reads although no setting names them. An export keeps these too."""
+    trimmed: Callable[[Input, Options], Options] | None = None
+    """The settings for an export, with no more of an attached table than these trials need."""
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """The verbs of the command line, for Python."""
 
+import logging
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, replace
@@ -14,8 +15,11 @@ from tqdm import tqdm
 from chronofit.catalogue import ANALYSES, SIMULATORS, find
 from chronofit.errors import Refusal
 from chronofit.jobs import DEFAULT_SEED, Job, Result, execute, working
-from chronofit.output.folder import Extras, write_folder
+from chronofit.output.export import Export
+from chronofit.output.folder import Extras
 from chronofit.output.project import ReadData, read_project
+from chronofit.output.protection import inputs_of, write_recipe
+from chronofit.results import GROUP
 from chronofit.settings import Setting, as_text, build, describe
 from chronofit.simulation import simulate_study
 from chronofit.studies.choices import OWN_TRIALS, Choice
@@ -24,12 +28,14 @@ from chronofit.studies.resuming import resumed
 from chronofit.studies.twins import own_size, simulate_twins, twin_choice, twin_choices
 from chronofit.trials.dataset import Dataset
 from chronofit.trials.importing import import_data
+from chronofit.trials.inputs import NO_INPUTS, Inputs
 from chronofit.trials.screening import Screening, table_to_save
-from chronofit.words import listed
+from chronofit.words import count, listed
 
 FileName = str | PathLike[str]
 Data = pd.DataFrame | FileName | Sequence[FileName]
 _OWN_TRIALS = Setting(False, "Own trials", "", name="own_trials", kind=bool)
+_LOG = logging.getLogger("chronofit")
 
 
 @contextmanager
@@ -52,15 +58,46 @@ def load(
     progress: bool,
     by: str = "",
     leave_out: Iterable[str] = (),
+    also_read: Inputs = NO_INPUTS,
 ) -> Dataset:
-    """Read files or a DataFrame, ready to be screened and split."""
-    rules = build(Screening, screening)
+    """Read files or a DataFrame, ready to be screened and split.
+
+    `reading` has the options of `import_data`, and perhaps `save_recipe` and `overwrite`.
+    """
+    rules, reading = build(Screening, screening), dict(reading)
+    save_recipe, overwrite = reading.pop("save_recipe", None), reading.pop("overwrite", False)
     with _bar("Reading", progress) as advance:
         imported = import_data(cast(Any, data), on_advance=advance, **reading)
     left_out = frozenset([leave_out] if isinstance(leave_out, str) else map(str, leave_out))
     if strangers := left_out.difference(imported.trials.people):
         raise Refusal(f"There is no participant {listed(sorted(strangers))} to leave out.")
-    return ReadData.of(imported, screening=rules, left_out=left_out, by=by)
+    dataset = ReadData.of(imported, screening=rules, left_out=left_out, by=by)
+    if isinstance(recipe := reading.get("recipe"), str | PathLike):
+        dataset = replace(dataset, inputs=dataset.inputs | Inputs.of([Path(recipe)]))
+    if save_recipe and imported.reading:
+        inputs = dataset.inputs | also_read
+        write_recipe(imported.reading.recipe, Path(save_recipe), inputs, overwrite=overwrite)
+    return dataset
+
+
+def _show(notes: Iterable[str]) -> None:
+    """On standard error, unless the program has set up logging otherwise."""
+    for note in notes:
+        _LOG.warning("%s", note)
+
+
+def _show_reading(data: Dataset) -> None:
+    _show(data.notes)
+    if data.left_out or not data.chosen.kept.all():
+        _show([data.sentence])
+
+
+def not_analysed(result: Result) -> list[str]:
+    """A note if any participant was skipped."""
+    if failed := sum(part.skipped and part.participant != GROUP for part in result.sections):
+        what = f"{count(failed, 'analysis', 'analyses')} of single participants"
+        return [f"{what} could not be done: the table of verdicts says why."]
+    return []
 
 
 def _screening_among(values: dict[str, Any]) -> dict[str, object]:
@@ -72,11 +109,12 @@ def import_trials(data: Data, *, progress: bool = False, **options: Any) -> pd.D
     """The trial table as understood, with screening's reasons in `excluded`.
 
     `options` are the reading options (`map`, `keep`, ...) and the screening settings.
-    What reading set aside or corrected is listed in the frame's `attrs["notes"]`.
+    What reading set aside or corrected is logged, and listed in the frame's `attrs["notes"]`.
     """
     dataset = load(data, _screening_among(options), options, progress)
     frame = table_to_save(dataset.screened, dataset.screening)
     frame.attrs["notes"] = dataset.notes
+    _show_reading(dataset)
     return frame
 
 
@@ -102,14 +140,41 @@ def run(
     A study keeps its progress in the file `resume`. It is run on a fit to simulate that fit's
     participants at their own trials. A fit given as `simulate` supplies a population instead.
     """
+    job = prepare(
+        analysis,
+        data,
+        {**(settings or {}), **more_settings},
+        by=by,
+        leave_out=leave_out,
+        reading=reading,
+        seed=seed,
+        preset=preset,
+        progress=progress,
+    )
+    if job.data:
+        _show_reading(job.data)
+    result = complete(job, workers=workers, scheduler=scheduler, resume=resume, progress=progress)
+    _show(not_analysed(result))
+    return result
+
+
+def prepare(
+    analysis: str,
+    data: Data | Result | Sequence[Result] | None,
+    settings: Mapping[str, object],
+    *,
+    by: str = "",
+    leave_out: Iterable[str] = (),
+    reading: Mapping[str, Any] | None = None,
+    seed: int,
+    preset: str = "",
+    progress: bool,
+) -> Job:
+    """The first half of `run`: check the settings and read the data."""
     chosen = find(analysis, ANALYSES)
     if preset and not chosen.presets:
         raise Refusal(f"'{analysis}' has no presets.")
-    values = {
-        **(find(preset, chosen.presets) if preset else {}),
-        **(settings or {}),
-        **more_settings,
-    }
+    values = {**(find(preset, chosen.presets) if preset else {}), **settings}
     if isinstance(fit := values.get("simulate"), Result):
         del values["simulate"]
         if pilot := _pilot(fit, {}):
@@ -128,11 +193,20 @@ def run(
     if takes != wanted:
         words = {"trials": "data", "results": "the results of another analysis"}
         raise Refusal(f"'{analysis}' is run on {words.get(wanted, 'no data')}.")
-    dataset = None
-    if takes == "trials":
-        dataset = load(cast(Data, data), screening, reading or {}, progress, by, leave_out)
-    with _bar(chosen.title, progress) as advance:
-        job = Job(chosen, options, dataset, results, seed)
+    job = Job(chosen, options, None, results, seed)
+    if takes != "trials":
+        return job
+    dataset = load(
+        cast(Data, data), screening, reading or {}, progress, by, leave_out, inputs_of(job)
+    )
+    return replace(job, data=dataset)
+
+
+def complete(
+    job: Job, *, workers: int | None, scheduler: str, resume: FileName | None, progress: bool
+) -> Result:
+    """The second half of `run`."""
+    with _bar(job.analysis.title, progress) as advance:
         start = partial(execute, job, workers, on_advance=advance, scheduler=scheduler)
         return resumed(job, Path(resume), start) if resume else start()
 
@@ -161,7 +235,16 @@ def simulate(
     With `own_trials`, its participants are simulated at their own trials. The frame's
     `attrs["notes"]` then says what was simulated.
     """
-    values = {**(settings or {}), **more_settings}
+    frame = simulated(model, {**(settings or {}), **more_settings}, seed, progress)
+    _show(frame.attrs.get("notes", ()))
+    return frame
+
+
+def simulated(
+    model: str | Result, settings: Mapping[str, object], seed: int, progress: bool
+) -> pd.DataFrame:
+    """`simulate`, without showing the notes."""
+    values = dict(settings)
     with _bar("Simulating", progress) as advance, working(seed, None, advance) as monitor:
         if not isinstance(model, Result):
             return simulate_study(find(model, SIMULATORS), values, monitor)
@@ -187,10 +270,11 @@ def _pilot(fit: Result, which: Mapping[str, str]) -> Pilot | None:
 def export(result: Result, folder: FileName, *, overwrite: bool = False, **extras: object) -> None:
     """Write the files that Export writes in the window.
 
-    `extras` are `workbook`, `report`, `figures`, `sheets`, `greyscale` and `decimal_comma`.
-    Only with `overwrite` is a file replaced that an earlier export did not leave there.
+    `extras` are `workbook`, `report`, `figures`, `sheets`, `greyscale`, `decimal_comma` and
+    `all_data`. Only with `overwrite` is a file replaced that an earlier export did not leave
+    there, and an input never is.
     """
-    write_folder(result, Path(folder), build(Extras, extras), overwrite=overwrite)
+    Export({"": result}, Path(folder), build(Extras, extras)).write(overwrite=overwrite)
 
 
 def open_project(path: FileName) -> list[Result]:

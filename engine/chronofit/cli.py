@@ -2,10 +2,10 @@
 
 import argparse
 import os
-import re
 import sys
 import textwrap
 from collections.abc import Sequence
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -15,21 +15,24 @@ import pandas as pd
 from chronofit import api
 from chronofit.catalogue import ANALYSES, SIMULATORS, find
 from chronofit.errors import Refusal
-from chronofit.jobs import DEFAULT_SEED, Result
-from chronofit.output.atomic import writing_to
-from chronofit.output.csv import DECIMAL_COMMA, PLAIN, write_table
-from chronofit.output.folder import Extras, check_folder, write_folder
+from chronofit.jobs import DEFAULT_SEED, Job, Result
+from chronofit.output.csv import DECIMAL_COMMA, PLAIN, stream_table
+from chronofit.output.delivery import Delivery
+from chronofit.output.export import check_folder
+from chronofit.output.folder import ALWAYS, Extras
 from chronofit.output.project import is_project, read_project
-from chronofit.results import GROUP
+from chronofit.output.protection import check_file, inputs_of, write_file
 from chronofit.settings import as_text, build, describe
 from chronofit.studies.pilots import offers
 from chronofit.studies.twins import twin_choices
 from chronofit.tables import STANDARD
 from chronofit.trials.importing import arguments
+from chronofit.trials.inputs import NO_INPUTS, Inputs
 from chronofit.trials.screening import Screening, table_to_save
 from chronofit.words import count
 
 UNFINISHED = "unfinished.chronofit"
+IMPORTED, SIMULATED = "imported table", "simulated table"
 
 
 def main(words: Sequence[str]) -> int:
@@ -37,9 +40,10 @@ def main(words: Sequence[str]) -> int:
     try:
         options.verb(options)
     except Refusal as refusal:
-        print(f"chronofit: {refusal}", file=sys.stderr)
+        print(f"chronofit: {refusal}", *getattr(refusal, "__notes__", ()), file=sys.stderr)
         return 2
-    except KeyboardInterrupt:
+    except KeyboardInterrupt as interruption:
+        print(*getattr(interruption, "__notes__", ()), file=sys.stderr)
         return 130
     return 0
 
@@ -103,7 +107,7 @@ def _parser() -> argparse.ArgumentParser:
             "--set", action="append", default=[], metavar="NAME=VALUE", help="see `chronofit list`"
         )
         verb.add_argument(
-            "--overwrite", action="store_true", help="replace files that Chronofit did not write"
+            "--overwrite", action="store_true", help="replace other files too, but never an input"
         )
     for verb in (run, simulate):
         verb.add_argument("--seed", type=int, metavar="N", help=f"default: {DEFAULT_SEED}")
@@ -124,23 +128,18 @@ def _extras(options: argparse.Namespace) -> Extras:
     return build(Extras, {item.name: getattr(options, item.name) for item in describe(Extras)})
 
 
-def _check(options: argparse.Namespace, folders: Sequence[Path]) -> None:
-    """Before a long run, not after it."""
-    _extras(options)
-    for folder in [] if options.overwrite else folders:
-        check_folder(folder)
+def _reading(options: argparse.Namespace) -> dict[str, Any]:
+    return arguments.options_from(options) | {"overwrite": options.overwrite}
 
 
-def _export(result: Result, folder: Path, options: argparse.Namespace) -> None:
-    # The numbers go first, so that no trouble with a figure can cost a long run.
-    for extras in dict.fromkeys([Extras(decimal_comma=options.decimal_comma), _extras(options)]):
-        write_folder(result, folder, extras, overwrite=options.overwrite)
+def _delivery(options: argparse.Namespace, subfolders: Sequence[str], inputs: Inputs) -> Delivery:
+    return Delivery(options.out, subfolders, _extras(options), inputs, overwrite=options.overwrite)
+
+
+def _describe(result: Result) -> None:
     if data := result.job.data:
         _say(*data.notes, data.sentence)
-    _say(result)
-    if failed := sum(part.skipped and part.participant != GROUP for part in result.sections):
-        _say(f"{count(failed, 'analysis', 'analyses')} of single participants could not be done:")
-        _say("verdicts.csv says why.")
+    _say(result, *api.not_analysed(result))
 
 
 def _run_project(options: argparse.Namespace) -> None:
@@ -153,24 +152,25 @@ def _run_project(options: argparse.Namespace) -> None:
     if not wanted:
         raise Refusal(f"{path.name} has no finished or waiting job to run.")
     names = [f"{item.number}-{item.result.job.analysis.name}" for item in wanted]
-    folders = [options.out / name for name in names] if len(wanted) > 1 else [options.out]
-    _check(options, folders)
+    names = names if len(wanted) > 1 else [""]
     again, refusals = api.reproducer(options.workers, True, options.scheduler), []
-    for item, folder in zip(wanted, folders, strict=True):
-        title = f"{item.number}. {item.result.job.title}"
-        _say(f"{title}, to {folder}")
-        try:
-            result = again(item.result, item.state == "waiting")
-        except Refusal as refusal:
-            refusals.append(f"{title}: {refusal}")
-            continue
-        _export(result, folder, options)
-        if item.state == "done":
-            _say(_agreement(item.result, result))
-    if others := len(queue) - len(wanted):
-        _say(f"Not run: {count(others, 'job')} that had failed or been cancelled.")
-    if refusals:
-        raise Refusal(" ".join(refusals))
+    with _delivery(options, names, Inputs.of([path])) as delivery:
+        for item, name in zip(wanted, names, strict=True):
+            title = f"{item.number}. {item.result.job.title}"
+            _say(f"{title}, to {options.out / name}")
+            try:
+                result = again(item.result, item.state == "waiting")
+            except Refusal as refusal:
+                refusals.append(f"{title}: {refusal}")
+                continue
+            delivery.add(name, result)
+            _describe(result)
+            if item.state == "done":
+                _say(_agreement(item.result, result))
+        if others := len(queue) - len(wanted):
+            _say(f"Not run: {count(others, 'job')} that had failed or been cancelled.")
+        if refusals:
+            raise Refusal(" ".join(refusals))
 
 
 def _agreement(saved: Result, fresh: Result) -> str:
@@ -193,23 +193,32 @@ def _run(options: argparse.Namespace) -> None:
         return
     values = _settings(options)
     tools = {find(name, ANALYSES).name: _taken(values, f"{name}.") for name in options.then}
-    _check(options, [options.out, *(options.out / name for name in tools)])
-    running = {"seed": _seed(options), "workers": options.workers, "progress": True}
-    running["scheduler"] = options.scheduler
+    # What can be refused is, before a long run and before a recipe is saved.
+    _extras(options)
+    check_folder(
+        options.out, ["", *tools], ALWAYS, Inputs.of(options.data), overwrite=options.overwrite
+    )
+    prepare = partial(api.prepare, seed=_seed(options), progress=True)
+    more = {name: getattr(options, name) for name in ("by", "leave_out", "preset")}
+    job = prepare(options.analysis, options.data, values, reading=_reading(options), **more)
+    finished: list[Path] = []
 
-    def run(name: str, given: Any, settings: dict[str, str], folder: Path, **more: Any) -> Result:
-        unfinished = folder / UNFINISHED if find(name, ANALYSES).resumes else None
-        result = api.run(name, given, settings, resume=unfinished, **running, **more)
-        _export(result, folder, options)
+    def run(job: Job, subfolder: str) -> Result:
+        unfinished = options.out / subfolder / UNFINISHED if job.analysis.resumes else None
+        where = {"workers": options.workers, "scheduler": options.scheduler}
+        result = api.complete(job, resume=unfinished, progress=True, **where)
+        delivery.add(subfolder, result)
+        _describe(result)
         if unfinished:
-            unfinished.unlink()
+            finished.append(unfinished)
         return result
 
-    reading = arguments.options_from(options)
-    more = {name: getattr(options, name) for name in ("by", "leave_out", "preset")}
-    result = run(options.analysis, options.data, values, options.out, reading=reading, **more)
-    for name, own in tools.items():
-        run(name, result, own, options.out / name)
+    with _delivery(options, ["", *tools], inputs_of(job)) as delivery:
+        result = run(job, "")
+        for name, settings in tools.items():
+            run(prepare(name, result, settings), name)
+    for path in finished:
+        path.unlink(missing_ok=True)
 
 
 def _taken(values: dict[str, str], prefix: str) -> dict[str, str]:
@@ -218,8 +227,9 @@ def _taken(values: dict[str, str], prefix: str) -> dict[str, str]:
 
 
 def _import(options: argparse.Namespace) -> None:
-    data = api.load(options.data, _settings(options), arguments.options_from(options), True)
-    _write(table_to_save(data.screened, data.screening), options, options.data)
+    check_file(options.out, IMPORTED, Inputs.of(options.data), overwrite=options.overwrite)
+    data = api.load(options.data, _settings(options), _reading(options), True)
+    _write(table_to_save(data.screened, data.screening), options, IMPORTED, data.inputs)
     _say(*data.notes, data.sentence)
 
 
@@ -227,39 +237,26 @@ def _simulate(options: argparse.Namespace) -> None:
     size = {name: getattr(options, name) for name in ("trials", "participants")}
     values = _settings(options) | {name: value for name, value in size.items() if value}
     model, path = options.model, Path(options.model)
-    if model not in SIMULATORS and is_project(path):
+    from_project = model not in SIMULATORS and is_project(path)
+    inputs = Inputs.of([path]) if from_project else NO_INPUTS
+    check_file(options.out, SIMULATED, inputs, overwrite=options.overwrite)
+    if from_project:
         fits = [
             result for result in api.open_project(path) if offers(result) or twin_choices(result)
         ]
         if not fits:
             raise Refusal(f"{path.name} has no fitted model to simulate from.")
         model = fits[-1]
-    frame = api.simulate(model, values, seed=_seed(options), progress=True)
-    _write(frame, options, [path])
+    frame = api.simulated(model, values, _seed(options), True)
+    _write(frame, options, SIMULATED, inputs)
     for note in frame.attrs.get("notes", ()):
         _say(note)
 
 
-def _is_own_table(path: Path) -> bool:
-    """Whether the file is empty, or a trial table as `import` or `simulate` writes it."""
-    with path.open(encoding="utf-8-sig", errors="replace") as stream:
-        header, first = (re.split("[,;]", stream.readline(100_000).strip()) for _ in range(2))
-    ours = header[0] == "participant" and ("excluded" in header or first[0] == "sim01")
-    return ours or not path.stat().st_size
-
-
-def _write(frame: pd.DataFrame, options: argparse.Namespace, sources: Sequence[Path] = ()) -> None:
+def _write(frame: pd.DataFrame, options: argparse.Namespace, kind: str, inputs: Inputs) -> None:
     path: Path = options.out
-    if path.resolve() in [source.resolve() for source in sources]:
-        raise Refusal(f"--out would overwrite the data in {path}. Give another name.")
-    with writing_to(path):
-        if path.is_file() and not (options.overwrite or _is_own_table(path)):
-            raise Refusal(
-                f"{path} exists, and Chronofit did not write it. "
-                "Give another name, or add --overwrite."
-            )
-        path.parent.mkdir(parents=True, exist_ok=True)
-        write_table(frame, path, DECIMAL_COMMA if options.decimal_comma else PLAIN)
+    write = partial(stream_table, frame, dialect=DECIMAL_COMMA if options.decimal_comma else PLAIN)
+    write_file(path, write, kind, inputs, overwrite=options.overwrite)
     people = count(frame["participant"].nunique(), "participant")
     _say(f"Wrote {count(len(frame), 'trial')} of {people} to {path}.")
 

@@ -166,8 +166,7 @@ def _exclusions(data: Dataset) -> pd.DataFrame:
         for row in exclusion_counts(part)
     ]
     rows += [
-        {_SPLIT: "", "participant": name, "reason": "participant left out", "trials": len(own)}
-        for name, own in data.trials.people.items()
-        if name in data.left_out
+        {_SPLIT: "", "participant": name, "reason": "participant left out", "trials": trials}
+        for name, trials in data.left_out_trials.items()
     ]
     return pd.DataFrame(rows, columns=[_SPLIT, "participant", "reason", "trials"])

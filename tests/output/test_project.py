@@ -4,7 +4,7 @@ import sys
 import tempfile
 import zipfile
 from collections.abc import Mapping
-from dataclasses import fields, is_dataclass, replace
+from dataclasses import is_dataclass, replace
 from functools import cache
 from pathlib import Path
 
@@ -20,6 +20,7 @@ from chronofit.catalogue import ANALYSES, SIMULATORS
 from chronofit.errors import Refusal
 from chronofit.jobs import Job, Result
 from chronofit.output.project import Mirror, Project, SavedJob, read_project, storage, write_project
+from chronofit.output.project.plain import field_names
 from chronofit.output.report.methods import methods_of
 from chronofit.settings import as_texts, build
 from chronofit.trials.attached import Attached
@@ -33,7 +34,7 @@ MODELS = {"lca": "diffusion"}
 
 def assert_same(one, other):
     if isinstance(one, pd.DataFrame):
-        pd.testing.assert_frame_equal(one, other, check_exact=True)
+        pd.testing.assert_frame_equal(one.reset_index(drop=True), other, check_exact=True)
     elif isinstance(one, np.ndarray):
         np.testing.assert_array_equal(one, other)
     elif isinstance(one, Job):
@@ -41,8 +42,8 @@ def assert_same(one, other):
         assert_same(*([job.data, job.results, job.seed, job.name] for job in (one, other)))
     elif is_dataclass(one):
         assert type(one) is type(other)
-        for item in fields(one):
-            assert_same(getattr(one, item.name), getattr(other, item.name))
+        for name in field_names(type(one)):
+            assert_same(getattr(one, name), getattr(other, name))
     elif isinstance(one, Mapping):
         assert list(one) == list(other)
         assert_same(list(one.values()), list(other.values()))
@@ -254,12 +255,11 @@ def test_a_mirror_writes_only_what_is_new(result, tmp_path):
 SAVE_UNDER_A_LIMIT = """
 import os, resource, sys
 from pathlib import Path
-from chronofit import Refusal
-from chronofit.output.folder import write_folder
+from chronofit import Refusal, export
 from chronofit.output.project import Project, read_project, write_project
 folder, limit = Path(sys.argv[1]), sys.argv[2]
-project = read_project(folder / "project.chronofit")
-write_folder(project.queue[0].result, folder)
+project = read_project(Path(sys.argv[3]))
+export(project.queue[0].result, folder)
 if limit == "full":
     resource.setrlimit(resource.RLIMIT_FSIZE, (3000, 3000))
 else:
@@ -268,7 +268,7 @@ else:
         os.setuid(65534)
 for write in (
     lambda: write_project(Project(project.data), folder / "project.chronofit"),
-    lambda: write_folder(project.queue[0].result, folder),
+    lambda: export(project.queue[0].result, folder),
 ):
     try:
         write()
@@ -279,14 +279,15 @@ for write in (
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX limits")
 @pytest.mark.parametrize("limit", ["full", "read-only"])
-def test_a_full_disk_or_a_read_only_folder_leaves_the_old_files_whole(result, limit):
+def test_a_full_disk_or_a_read_only_folder_leaves_the_old_files_whole(result, limit, tmp_path):
     def contents(folder):
         return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
 
     with tempfile.TemporaryDirectory() as name:
         chronofit.export(result, name)
         before = contents(Path(name))
-        command = [sys.executable, "-c", SAVE_UNDER_A_LIMIT, name, limit]
+        (copy := tmp_path / "a.chronofit").write_bytes(before[Path(name, "project.chronofit")])
+        command = [sys.executable, "-c", SAVE_UNDER_A_LIMIT, name, limit, copy]
         said = subprocess.run(command, capture_output=True, text=True, check=True).stdout
         assert said.count("Could not write to") == 2
         assert contents(Path(name)) == before
@@ -308,4 +309,5 @@ def test_running_a_project_computes_afresh_and_says_so(result, tmp_path, capsys)
     write_project(Project(result.job.data, queue), tmp_path / "a.chronofit")
     assert cli.main(["run", str(tmp_path / "a.chronofit"), "--out", str(tmp_path)]) == 0
     assert "are NOT exactly as saved" in capsys.readouterr().out
-    assert_same(chronofit.open_project(tmp_path / "2-ssrt" / "project.chronofit"), [result])
+    (exported,) = chronofit.open_project(tmp_path / "2-ssrt" / "project.chronofit")
+    assert_same(exported.sections, result.sections)

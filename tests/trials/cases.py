@@ -14,10 +14,10 @@ import numpy as np
 import pandas as pd
 
 import chronofit
+from chronofit import export
 from chronofit.errors import Refusal
 from chronofit.fitting.design import Design
 from chronofit.output.csv import DECIMAL_COMMA, PLAIN, write_table
-from chronofit.output.folder import write_folder
 from chronofit.output.project import read_project, write_project
 from chronofit.trials.counts import count_trials
 from chronofit.trials.dataset import Dataset
@@ -165,7 +165,8 @@ def spoiled_recipe(random, folder):
     else:
         content = made.spoiled_bytes(json.dumps(recipe).encode(), random)
     again = folder / "again.json"
-    imported = import_data(table, recipe=saved(folder / "a.json", content), save_recipe=again)
+    imported = import_data(table, recipe=saved(folder / "a.json", content))
+    again.write_text(imported.reading.recipe.as_text(), "utf-8", "backslashreplace")
     assert_usable(imported.trials)
     assert import_data(table, recipe=again).trials.frame.equals(imported.trials.frame)
 
@@ -205,7 +206,7 @@ def spoiled_project(random, folder):
     if project.data:
         count_trials(project.data)
     for item in project.queue:
-        write_folder(item.result, folder / "export")
+        export(item.result, folder / "export")
 
 
 def odd_export(random, folder):

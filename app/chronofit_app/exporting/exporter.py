@@ -15,19 +15,14 @@ from PySide6.QtWidgets import QApplication, QLineEdit, QWidget
 from chronofit.errors import Refusal
 from chronofit.figures import Figure
 from chronofit.jobs import Result
-from chronofit.output.atomic import replacing, writing_to
+from chronofit.output.export import Export
 from chronofit.output.figure_style import FORMATS, Panels, Style, draw
-from chronofit.output.folder import (
-    Extras,
-    Files,
-    earlier_files,
-    files_of,
-    foreign_files,
-    safe_name,
-    write_files,
-)
+from chronofit.output.folder import Extras, safe_name
+from chronofit.output.protection import spare_inputs, write_file
 from chronofit.output.report import Report
+from chronofit.output.sharing import shareable
 from chronofit.settings import as_texts, build
+from chronofit.trials.inputs import Inputs
 from chronofit.words import listed
 from chronofit_app.background import Background
 from chronofit_app.exporting.figure_dialog import FigureDialog
@@ -40,7 +35,10 @@ from chronofit_app.widgets import ask, button, holding, label, row, tell
 T = TypeVar("T")
 
 CLIPBOARD_DPI = 300
-ALWAYS = "Every table as CSV, the points behind every plot, the settings and the project. Also:"
+ALWAYS = (
+    "Every table as CSV, the points behind every plot, the settings, and a project with only the "
+    "participants and columns that this result needs. Also:"
+)
 
 
 def _stem(result: Result) -> str:
@@ -58,9 +56,9 @@ class Exporter(QObject):
     progress = Signal(float)
     busy_changed = Signal()
 
-    def __init__(self, parent: QWidget, memory: Memory) -> None:
+    def __init__(self, parent: QWidget, memory: Memory, inputs: Callable[[], Inputs]) -> None:
         super().__init__(parent)
-        self._window, self._memory = parent, memory
+        self._window, self._memory, self._inputs = parent, memory, inputs
         self._writer, self._previews, self._copies = (Background(self) for _ in range(3))
 
     @property
@@ -117,30 +115,33 @@ class Exporter(QObject):
         dialog = FormDialog(
             self._window, "Export", "Export", form, where, label(ALWAYS), unmet=unmet
         )
-        dialog.resize(620, 360)
+        dialog.resize(620, 410)
         line.textChanged.connect(dialog.check)
         dialog.accepted.connect(start)
         dialog.open()
 
     def export_to(self, result: Result, folder: Path, extras: Extras | None = None) -> None:
-        def plan() -> tuple[Files, str]:
-            files, earlier = files_of(result, extras or Extras()), earlier_files(folder)
-            if foreign := sorted(foreign_files(folder, files, earlier)):
-                return files, f"{listed(foreign)}, which you or another program wrote or changed"
-            return files, "exported results" if earlier else ""
+        inputs = self._inputs()
 
-        def planned(found: tuple[Files, str]) -> None:
-            files, there = found
-            if there:
-                self._report("")
-                question = f"{folder} already holds {there}. Replace?"
-                ask(self._window, question, "Replace", lambda: self._write(files, result, folder))
-            else:
-                self._write(files, result, folder)
+        def plan() -> tuple[Export, set[Path], list[str]]:
+            export = Export({"": result}, folder, extras, inputs)
+            return export, *export.survey()
+
+        def planned(survey: tuple[Export, set[Path], list[str]]) -> None:
+            export, earlier, foreign = survey
+            write = partial(self._write, export, overwrite=bool(foreign))
+            if not (earlier or foreign):
+                write()
+                return
+            there = "exported results"
+            if foreign:
+                there = f"{listed(foreign)}, which you or another program wrote or changed"
+            self._report("")
+            ask(self._window, f"{folder} already holds {there}. Replace?", "Replace", write)
 
         self._start("Exporting…", plan, planned)
 
-    def _write(self, files: Files, result: Result, folder: Path) -> None:
+    def _write(self, export: Export, *, overwrite: bool) -> None:
         shares: list[float] = []
 
         def advance(share: float) -> None:
@@ -149,8 +150,8 @@ class Exporter(QObject):
 
         self._start(
             "Exporting…",
-            lambda: write_files(files, result.job, folder, advance),
-            lambda _: self._report(f"Exported to {folder}"),
+            lambda: export.write(overwrite=overwrite, on_advance=advance),
+            lambda _: self._report(f"Exported to {export.folder}"),
         )
 
     def choose_report(self, result: Result) -> None:
@@ -159,12 +160,13 @@ class Exporter(QObject):
 
     def report_to(self, result: Result, path: Path) -> None:
         """The file dialog has asked about `path`, but not about the PDF."""
-        pdf = path.with_suffix(".pdf")
+        pdf, inputs = path.with_suffix(".pdf"), self._inputs()
 
         def write() -> None:
-            report = Report(result, greyscale=greyscale)
-            report.save(path)
-            report.save(pdf)
+            spare_inputs([path, pdf], inputs)
+            report = Report(shareable(result), greyscale=greyscale)
+            for file, content in {path: report.write_html, pdf: report.write_pdf}.items():
+                write_file(file, content, "report", inputs, overwrite=True)
 
         def done(_: None) -> None:
             self._report(f"Saved {path} and {pdf.name}")
@@ -204,10 +206,11 @@ class Exporter(QObject):
         if (kind := "tiff" if suffix == "tif" else suffix) in FORMATS:
             style = build(Style, as_texts(style) | {"format": kind})
 
+        inputs = self._inputs()
+
         def write() -> None:
             content = draw(subject, style)
-            with writing_to(path), replacing(path) as stream:
-                stream.write(content)
+            write_file(path, lambda stream: stream.write(content), "figure", inputs, overwrite=True)
 
         self._start("Drawing the figure…", write, lambda _: self._report(f"Saved {path}"))
 

@@ -14,9 +14,11 @@ from PySide6.QtWidgets import (
 )
 
 from chronofit.errors import Refusal
+from chronofit.output.protection import write_recipe
 from chronofit.trials.importing import Reading, Recipe, interpret
 from chronofit.trials.importing.reading import PeopleTable
 from chronofit.trials.importing.recipe import load_recipe
+from chronofit.trials.inputs import Inputs
 from chronofit.words import count, listed
 from chronofit_app import files
 from chronofit_app.background import Background
@@ -45,6 +47,7 @@ class ImportDialog(QDialog):
         self.setWindowTitle(f"Import {reading.raw.name}")
         self.reading, self._background = reading, background
         self._given, self._people = reading.given, reading.people_table
+        self._recipes: list[Path] = []
         self.headline, self.verdict = label(bold=True), label()
         self.raw_view, self.trials_view, self.summary = RawView(reading), TableView(), TableView()
         self.summary.setSortingEnabled(False)
@@ -131,10 +134,13 @@ class ImportDialog(QDialog):
         self.revise(self._given)
 
     def load_recipe(self, path: Path) -> None:
+        self._recipes.append(path)
         self._attempt(lambda: self.revise(load_recipe(path)))
 
     def save_recipe(self, path: Path) -> None:
-        self._attempt(lambda: self.reading.recipe.save(path))
+        reading = self.reading
+        inputs = reading.inputs | Inputs.of(self._recipes)
+        self._attempt(lambda: write_recipe(reading.recipe, path, inputs, overwrite=True))
 
     def _attempt(self, action: Callable[[], object]) -> None:
         try:

@@ -44,7 +44,9 @@ class Importer(QObject):
 
     def review(self, imported: Imported) -> None:
         if imported.reading is None:
-            self.failed.emit("To change how these data were read, open their files again.")
+            self.failed.emit(
+                "To change how these data were read, open their files again. The screening is kept."
+            )
         else:
             self._check(imported.reading)
 

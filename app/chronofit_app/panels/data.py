@@ -116,7 +116,8 @@ class DataPanel(QWidget):
         lost = len(data.chosen) - int(data.chosen.kept.sum())
         parts = [count(len(data.chosen.people), "participant"), count(len(data.chosen), "trial")]
         parts += [f"{lost:,} excluded"] if lost else []
-        parts += [f"{count(len(data.left_out), 'participant')} left out"] if data.left_out else []
+        if left_out := len(data.left_out_trials):
+            parts.append(f"{count(left_out, 'participant')} left out")
         self.summary.setText(", ".join(parts))
         self.delays.show_frame(counts.delays)
         self.tabs.setTabVisible(1, len(counts.delays) > 0)

@@ -1,6 +1,7 @@
 """The window's work as a project: whether it is saved, saving it, and opening another."""
 
 from collections.abc import Callable
+from itertools import filterfalse
 from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
@@ -8,6 +9,8 @@ from PySide6.QtWidgets import QMessageBox, QPushButton, QWidget
 
 from chronofit.output.folder import safe_name
 from chronofit.output.project import SUFFIX, Project, is_project, read_project, write_project
+from chronofit.output.protection import inputs_of, spare_inputs
+from chronofit.trials.inputs import Inputs
 from chronofit_app import files
 from chronofit_app.background import Background
 from chronofit_app.job_queue import JobQueue
@@ -77,6 +80,15 @@ class Projects(QObject):
     @property
     def busy(self) -> bool:
         return self._reader.busy or self._writer.busy
+
+    def inputs(self) -> Inputs:
+        """The files behind the open data and the queue, and the project's own."""
+        inputs = Inputs.of([self.path] if self.path else [])
+        if data := self._workspace.data:
+            inputs |= data.inputs
+        for job in (*self._settings.drafts, *(entry.job for entry in self._queue.entries)):
+            inputs |= inputs_of(job)
+        return inputs
 
     def engine_loaded(self) -> None:
         """A project names analyses, so opening one waits for the catalogue."""
@@ -191,9 +203,11 @@ class Projects(QObject):
         files.save_file(self._window, "Save the project", chosen, KINDS, start)
 
     def save_to(self, path: Path, then: Step = bool) -> None:
-        project = self.snapshot()
+        project, inputs = self.snapshot(), self.inputs()
+        data_files = Inputs.of(filterfalse(is_project, inputs.read), inputs.passed_over)
 
         def write() -> int | None:
+            spare_inputs([path], data_files)
             write_project(project, path)
             return _stamp(path)
 

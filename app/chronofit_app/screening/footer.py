@@ -6,9 +6,9 @@ from pathlib import Path
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QApplication, QPlainTextEdit, QWidget
 
-from chronofit.output.atomic import writing_to
-from chronofit.output.csv import write_table
+from chronofit.output.csv import stream_table
 from chronofit.output.folder import safe_name
+from chronofit.output.protection import write_file
 from chronofit.trials.dataset import Dataset
 from chronofit.trials.screening import table_to_save
 from chronofit.words import count
@@ -55,8 +55,8 @@ class Footer(QWidget):
 
     def save_to(self, data: Dataset, path: Path) -> None:
         def write() -> str:
-            with writing_to(path):
-                write_table(table_to_save(data.chosen, data.screening), path)
+            table = partial(stream_table, table_to_save(data.chosen, data.screening))
+            write_file(path, table, "screened table", data.inputs, overwrite=True)
             return f"Saved {count(len(data.chosen), 'trial')} to {path.name}."
 
         def report(text: str, problem: str = "") -> None:

@@ -8,7 +8,7 @@ from chronofit.evidence.fit import confidence, psychometric
 from chronofit.evidence.linearity import check_linearity, preview
 from chronofit.evidence.settings import ConfidenceSettings, LinearitySettings, PsychometricSettings
 from chronofit.evidence.simulate import Bending, Choosing, Rating, simulate
-from chronofit.evidence.study import unmet
+from chronofit.evidence.study import columns_found, unmet
 
 ANALYSES: list[Analysis[Any, Any]] = [
     Analysis(
@@ -20,6 +20,7 @@ ANALYSES: list[Analysis[Any, Any]] = [
         unmet=unmet,
         preview=preview,
         about=methods.LINEARITY,
+        finds=columns_found,
     ),
     Analysis(
         "psychometric",
@@ -29,6 +30,7 @@ ANALYSES: list[Analysis[Any, Any]] = [
         psychometric,
         unmet=unmet,
         about=methods.PSYCHOMETRIC,
+        finds=columns_found,
     ),
     Analysis(
         "confidence",
@@ -38,6 +40,7 @@ ANALYSES: list[Analysis[Any, Any]] = [
         confidence,
         unmet=lambda trials: unmet(trials) or trials.lacking("confidence"),
         about=methods.CONFIDENCE_MODEL,
+        finds=columns_found,
     ),
 ]
 SIMULATORS: list[Simulator[Any]] = [

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -13,6 +13,8 @@ from chronofit.arrays import Floats
 from chronofit.errors import Refusal
 from chronofit.results import Row
 from chronofit.trials.attached import Attached
+from chronofit.trials.importing.side_tables import stray_cell
+from chronofit.trials.inputs import NO_INPUTS, Inputs
 from chronofit.words import level, listed
 
 MOST_POINTS = 5000
@@ -38,6 +40,7 @@ class Curve:
     evidence: tuple[float, ...]
     source: str = ""
     """Digests of the choices that it was estimated from."""
+    inputs: Inputs = field(default=NO_INPUTS, compare=False, repr=False)
     from_file: ClassVar[bool] = True
 
     def __str__(self) -> str:
@@ -61,11 +64,15 @@ class Curve:
                 given = json.loads(text)
                 points = given["evidence"]
                 return _checked(list(points), list(points.values()), given.get("source", ""))
-            frame = Attached.parse(text).frame.rename(columns=lambda name: name.strip().lower())
+            table = Attached.parse(text)
+            frame = table.frame.rename(columns=lambda name: name.strip().lower())
+            if stray := stray_cell(frame["evidence"]) or stray_cell(frame["magnitude"]):
+                raise Refusal(f"{Path(table.name).name}, {stray}")
             source = (
                 " ".join(map(str, frame["source"].dropna())).strip() if "source" in frame else ""
             )
-            return _checked(frame["magnitude"].tolist(), frame["evidence"].tolist(), source)
+            curve = _checked(frame["magnitude"].tolist(), frame["evidence"].tolist(), source)
+            return replace(curve, inputs=table.inputs)
         except Refusal:
             raise
         except (ValueError, TypeError, LookupError, AttributeError, RecursionError, OSError):

@@ -38,12 +38,25 @@ def unmet(trials: Trials) -> str:
 
 def _difficulty(trials: Trials) -> str:
     """The column whose name, and no other's, says how strong the stimulus was."""
+    names = _named_as_difficulty(trials)
+    return names[0] if len(names) == 1 else ""
+
+
+def columns_found(trials: Trials, settings: StimulusSettings) -> list[str]:
+    """The columns that decide where the difficulty is read from, if it is found by name."""
+    stimulus = trials.numbers(settings.stimulus or "stimulus")[trials.kept & trials.of_type("go")]
+    graded = len(np.unique(stimulus[np.isfinite(stimulus)])) > 2
+    given = trials.has("stimulus") and (graded or settings.difficulty)
+    return [] if given else _named_as_difficulty(trials)
+
+
+def _named_as_difficulty(trials: Trials) -> list[str]:
     for pattern in _DIFFICULTY:
         names = [name for name in trials.conditions if re.fullmatch(pattern, name, re.IGNORECASE)]
         names = [name for name in names if trials.frame[name].nunique() > 1]
         if names:
-            return names[0] if len(names) == 1 else ""
-    return ""
+            return names
+    return []
 
 
 class Study:

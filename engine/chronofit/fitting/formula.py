@@ -5,7 +5,7 @@ a factor is a column's name inside the few functions listed here, or it is refus
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -27,6 +27,8 @@ FUNCTIONS: dict[str, Callable[[Floats], Floats]] = {
 LONGEST = 1000
 MOST_NAMES = 12
 MOST_TERMS = 100
+_BARE = r"[^\W\d][\w.]*+"
+_COLUMN = re.compile(rf"`((?:[^`]|``)++)`|(?<![\w.])({_BARE})(?!\s*\()")
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,9 @@ class Variable:
         return f"{self.function}({self.column})" if self.function else self.column
 
     def __str__(self) -> str:
-        text = self.column if self.column.isidentifier() else f"`{self.column}`"
+        text = self.column
+        if not (text.isidentifier() and re.fullmatch(_BARE, text)):
+            text = f"`{text.replace('`', '``')}`"
         text = f"{self.function}({text})" if self.function else text
         return f"C({text})" if self.factor else text
 
@@ -111,17 +115,18 @@ def read_formula(text: str) -> tuple[Term, ...]:
 
     if len(text) > LONGEST:
         raise Refusal(f"A formula may have at most {LONGEST:,} characters.")
+    masked, columns = _masked(text)
     try:
-        tokens = [(token.kind and token.kind.value, token.token) for token in tokenize(text)]
+        tokens = [(token.kind and token.kind.value, token.token) for token in tokenize(masked)]
         if any(kind == "operator" and re.search(r"\*\*|\^", sign) for kind, sign in tokens):
             raise Refusal("A formula takes no powers. For a quadratic term, write square(column).")
         if sum(kind in ("name", "python") for kind, _ in tokens) > MOST_NAMES:
             raise Refusal(f"A formula may name at most {MOST_NAMES} columns.")
-        # The parser would multiply out other numbers, and take a column `1` for the intercept.
+        # The parser would multiply out other numbers.
         for kind, word in tokens:
-            if kind in ("name", "value") and (kind == "value") != (word in ("0", "1")):
-                raise _not_allowed(word)
-        formula = Formula(text)
+            if kind == "value" and word not in ("0", "1"):
+                raise _not_allowed(word, columns)
+        formula = Formula(masked)
     except Refusal:
         raise
     except Exception:  # On unbalanced brackets the parser raises more than its own errors.
@@ -134,25 +139,38 @@ def read_formula(text: str) -> tuple[Term, ...]:
         raise Refusal(f"A formula may expand to at most {MOST_TERMS} terms, not {len(formula):,}.")
     terms = []
     for term in formula:
-        parts = [(item.eval_method.value, item.expr) for item in term.factors]
-        terms.append(tuple(_variable(*part) for part in parts if part != ("literal", "1")))
+        parts = [item.expr for item in term.factors]
+        terms.append(tuple(_variable(part, columns) for part in parts if part != "1"))
     if not terms:
         raise Refusal(f"The formula '{text}' has no terms. To hold a parameter, give a number.")
     return tuple(terms)
 
 
-def _variable(method: str, text: str) -> Variable:
-    if method == "lookup":
-        return Variable(text)
+def _masked(text: str) -> tuple[str, dict[str, str]]:
+    """The formula with a placeholder for each column, and the column for each placeholder.
+
+    The parser reads names as Python does, which would refuse `lambda` and respell others.
+    """
+    placeholders: dict[str, str] = {}
+
+    def mask(match: re.Match[str]) -> str:
+        column = match[2] or match[1].replace("``", "`")
+        return placeholders.setdefault(column, f"_{len(placeholders)}_")
+
+    masked = _COLUMN.sub(mask, text)
+    return masked, {placeholder: column for column, placeholder in placeholders.items()}
+
+
+def _variable(text: str, columns: Mapping[str, str]) -> Variable:
     factor = re.fullmatch(r"C\((.+)\)", text)
     inner = factor[1] if factor else text
     call = re.fullmatch(rf"({'|'.join(FUNCTIONS)})\((.+)\)", inner)
-    name = re.fullmatch(r"`([^`]+)`|([^\W\d][\w.]*)", call[2] if call else inner)
-    if not name:
-        raise _not_allowed(text)
-    return Variable(name[1] or name[2], call[1] if call else "", bool(factor))
+    if (name := call[2] if call else inner) not in columns:
+        raise _not_allowed(text, columns)
+    return Variable(columns[name], call[1] if call else "", bool(factor))
 
 
-def _not_allowed(text: str) -> Refusal:
+def _not_allowed(masked: str, columns: Mapping[str, str]) -> Refusal:
+    text = re.sub(r"_\d+_", lambda match: columns.get(match[0], match[0]), masked)
     allowed = listed(f"{function}()" for function in ("C", *FUNCTIONS))
     return Refusal(f"A formula cannot contain '{text}'. It takes column names, and {allowed}.")

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from chronofit.analysis import Analysis, Simulator
-from chronofit.lca import free_fit, methods, passage, pulses, timed_fit
+from chronofit.lca import free_fit, methods, passage, pulse_table, pulses, timed_fit
 from chronofit.lca.explorer import Exploration, explore, preview
 from chronofit.lca.settings import FreeSettings, PulseSettings, TimedSettings
 from chronofit.lca.simulators import (
@@ -56,6 +56,8 @@ ANALYSES: list[Analysis[Any, Any]] = [
         pulses.fit_pulses,
         unmet=pulses.unmet,
         about=methods.PULSES,
+        finds=pulse_table.columns_found,
+        trimmed=pulse_table.trimmed,
     ),
     Analysis(
         "lca-explorer",

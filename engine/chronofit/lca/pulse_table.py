@@ -1,16 +1,21 @@
 """Finding each trial's pulses, in columns of the trials or in a second table."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import PureWindowsPath
 
 import numpy as np
 import pandas as pd
 
 from chronofit.arrays import Floats, Ints, Mask
 from chronofit.errors import Refusal
-from chronofit.lca.settings import PulseSettings, numeric_columns
-from chronofit.trials.table import Trials
+from chronofit.lca.settings import PulseSettings
+from chronofit.trials.attached import Attached
+from chronofit.trials.importing.ids import match_ids
+from chronofit.trials.importing.layouts import suggests
+from chronofit.trials.importing.side_tables import stray_cell
+from chronofit.trials.table import ROLES, Trials
 from chronofit.words import count, level, listed, natural_order
 
 _PULSE = r"pulse|sample|frame"
@@ -80,14 +85,70 @@ def _roles(numeric: Sequence[str], settings: PulseSettings) -> list[Sequence[str
     return [settings.sizes or sizes, settings.onsets or onsets, settings.widths or widths]
 
 
+def _candidates(frame: pd.DataFrame, but: Iterable[str]) -> list[str]:
+    """The columns of numbers, even if a few of their cells are not."""
+    taken = set(but)
+    names = [name for name in frame.columns if name not in taken]
+    return [name for name in names if frame[name].dtype.kind in "fiu" or stray_cell(frame[name])]
+
+
+def columns_found(trials: Trials, settings: PulseSettings) -> list[str]:
+    """The trials' columns from which the pulses are read, or by which their table is joined."""
+    if settings.pulses:
+        return list(_keys(trials, settings.pulses.frame).values())
+    roles = _roles(_candidates(trials.frame, ROLES), settings)
+    return [name for names in roles for name in names]
+
+
+def trimmed(trials: Trials, settings: PulseSettings) -> PulseSettings:
+    """With only the pulses of these trials, the columns that are read, and no folder's name."""
+    if not (table := settings.pulses):
+        return settings
+    keys = _keys(trials, table.frame)
+    roles = _roles(_candidates(table.frame, keys), settings)
+    used = {*keys, *(name for names in roles for name in names)}
+    rows = (_join(trials, table.frame, keys) >= 0) & ~_repeated(table.frame, roles[1])
+    frame = table.frame.loc[rows, [name for name in table.frame.columns if name in used]]
+    name = PureWindowsPath(table.name).name
+    if name == table.name and frame.shape == table.frame.shape:
+        return settings
+    return replace(settings, pulses=Attached(name, frame))
+
+
+def _repeated(frame: pd.DataFrame, onsets: Sequence[str]) -> Mask:
+    """Rows that are there twice. Without onsets, equal rows may be successive samples."""
+    return frame.duplicated().to_numpy() if onsets else np.zeros(len(frame), dtype=bool)
+
+
+def _refuse_strays(trials: Trials, settings: PulseSettings, columns: Iterable[str]) -> None:
+    for name in columns:
+        if settings.pulses and (stray := stray_cell(settings.pulses.frame[name])):
+            raise Refusal(f"{PureWindowsPath(settings.pulses.name).name}, {stray}")
+        if not settings.pulses and trials.frame[name].dtype.kind not in "fiu":
+            places = trials.frame.groupby("participant").cumcount() + 1
+            labels = places.astype(str) + " of participant " + trials.frame["participant"]
+            raise Refusal(f"In the trials, {stray_cell(trials.frame[name].set_axis(labels))}")
+
+
 def read_pulses(trials: Trials, settings: PulseSettings) -> Pulses:
     if settings.pulses:
-        frame = settings.pulses.frame
-        trial, keys = _join(trials, frame)
-        numeric = [x for x in frame.columns if frame[x].dtype.kind in "fiu" and x not in keys]
+        frame, keys = settings.pulses.frame, _keys(trials, settings.pulses.frame)
+        trial, numeric = _join(trials, frame, keys), _candidates(frame, keys)
+        _refuse_strays(
+            trials, settings, (x for x in keys if trials.frame[keys[x]].dtype.kind in "fiu")
+        )
     else:
-        frame, trial, numeric = trials.frame, np.arange(len(trials)), numeric_columns(trials)
+        frame, trial, numeric = (
+            trials.frame,
+            np.arange(len(trials)),
+            _candidates(trials.frame, ROLES),
+        )
     sizes, onsets, widths = _roles(numeric, settings)
+    _refuse_strays(trials, settings, [*sizes, *onsets, *widths])
+    notes = list(settings.pulses.notes) if settings.pulses else []
+    if settings.pulses and (repeated := _repeated(frame, onsets)).any():
+        frame, trial = frame[~repeated], trial[~repeated]
+        notes.append(f"Set aside {count(int(repeated.sum()), 'row')} that the table has twice.")
     if not sizes or (settings.pulses and len(sizes) > 1 and not settings.sizes):
         raise Refusal(
             "It is not clear which columns hold the pulses' sizes. Choose a pulse table, or name "
@@ -134,9 +195,10 @@ def read_pulses(trials: Trials, settings: PulseSettings) -> Pulses:
         if late > len(trial) / 2:
             raise Refusal("Most pulses begin after their trial's duration. Check the units.")
         source += f" No weight is given to {count(late, 'pulse')} after the end of the trial."
-    source += f" The table has {count(strays, 'row')} for none of these trials." * bool(strays)
+    if strays:
+        notes.append(f"The table has {count(strays, 'row')} for none of these trials.")
     begins, ends = np.fmin(begins, end[trial]), np.fmin(ends, end[trial])
-    return Pulses(trial, size, begins, ends, end, known, source)
+    return Pulses(trial, size, begins, ends, end, known, " ".join([source, *notes]))
 
 
 def _in_turn(trial: Ints, given: Mask, lasts: Floats | None, end: Floats) -> tuple[Floats, Floats]:
@@ -172,26 +234,48 @@ def _key(column: "pd.Series[str]") -> "pd.Index[str]":
     return pd.Index(names).take(codes)
 
 
-def _join(trials: Trials, frame: pd.DataFrame) -> tuple[Ints, list[str]]:
-    """Each row's trial (-1: none), by the participant and the columns that both tables have."""
+def _keys(trials: Trials, frame: pd.DataFrame) -> dict[str, str]:
+    """The table's columns that tell a row's trial, each with the trials' name for it."""
     ours = {name.lower(): name for name in trials.frame.columns.drop("excluded")}
     for role, pattern in (
         ("participant", r"subj|partic|^(id|pp|sub|observer)$"),
         ("trial", "trial"),
     ):
         named = [name for name in frame.columns if re.search(pattern, name.lower())]
+        named.sort(key=lambda name: not suggests(name, role) or name.lower() == "id")
         if role in ours and role not in map(str.lower, frame.columns):
             values = set(_key(trials.frame[role]))
-            fitting = [x for x in named if x.lower() not in ours and values & set(_key(frame[x]))]
-            ours |= {name.lower(): role for name in fitting[:1]}
-    keys = {name: ours[name.lower()] for name in frame.columns if name.lower() in ours}
-    mine = pd.MultiIndex.from_arrays([_key(trials.frame[x]) for x in keys.values()] or [[]])
-    if not keys or not mine.is_unique:
+            for name in (name for name in named if name.lower() not in ours):
+                theirs = (
+                    _people(trials, frame[name]) if role == "participant" else _key(frame[name])
+                )
+                if set(theirs) & (set(trials.people) if role == "participant" else values):
+                    ours[name.lower()] = role
+                    break
+    return {name: ours[name.lower()] for name in frame.columns if name.lower() in ours}
+
+
+def _people(trials: Trials, column: "pd.Series[str]") -> "pd.Index[str]":
+    """Each row's participant as the trials call them, or nothing."""
+    codes, ids = pd.factorize(column, use_na_sentinel=False)
+    people = list(trials.people)
+    places = match_ids([level(name) for name in ids.tolist()], people)
+    return pd.Index([*people, ""]).take(places[codes])
+
+
+def _join(trials: Trials, frame: pd.DataFrame, keys: Mapping[str, str]) -> Ints:
+    """Each row's trial, or -1."""
+    ours, theirs = [], []
+    for name, role in keys.items():
+        person = role == "participant"
+        ours.append(pd.Index(trials.frame[role]) if person else _key(trials.frame[role]))
+        theirs.append(_people(trials, frame[name]) if person else _key(frame[name]))
+    if not keys or not (known := pd.MultiIndex.from_arrays(ours)).is_unique:
         raise Refusal(
             f"The pulse table needs columns that tell the trials apart, such as participant, block "
             f"and trial number. It shares {listed(keys) or 'none'} with them."
         )
-    found = mine.get_indexer(pd.MultiIndex.from_arrays([_key(frame[name]) for name in keys]))
-    if (found < 0).all():
+    rows = known.get_indexer(pd.MultiIndex.from_arrays(theirs))
+    if (rows < 0).all():
         raise Refusal(f"No row of the pulse table matches a trial in {listed(keys)}.")
-    return found.astype(np.int64), list(keys)
+    return rows.astype(np.int64)

@@ -1,36 +1,28 @@
-"""A result as a folder of files: what Export and `chronofit run` write."""
+"""The files that make up an exported folder, and what goes into each."""
 
-import json
 import re
-import zlib
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
-from importlib.metadata import version
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import BinaryIO, Literal
 
 from chronofit import tables
-from chronofit.errors import Refusal
 from chronofit.figures import Figure
 from chronofit.jobs import Job, Result
 from chronofit.monitor import checkpoint
-from chronofit.output.atomic import UNFINISHED, writing_to
 from chronofit.output.csv import DECIMAL_COMMA, PLAIN, stream_table
 from chronofit.output.figure_style import FORMATS, MOST_PANELS, Panels, Style, draw, panels
 from chronofit.output.project import SUFFIX, Project, ReadData
 from chronofit.output.project.storage import stream_project
+from chronofit.output.protection import Write
 from chronofit.output.report import Report
 from chronofit.results import GROUP
 from chronofit.settings import as_texts, setting
-from chronofit.words import listed
 
 RECORD = "settings.json"
 PROJECT = f"project{SUFFIX}"
 ALWAYS = (RECORD, PROJECT, "wide.csv", "verdicts.csv", *(f"{name}.csv" for name in tables.STANDARD))
 
-Write = Callable[[BinaryIO], object]
 Files = Mapping[str, Write]
 
 
@@ -47,6 +39,11 @@ class Extras:
     greyscale: bool = setting(False, "Greyscale", "Tells series apart by shade and symbol.")
     decimal_comma: bool = setting(
         False, "Decimal comma", "CSV with 0,5 and semicolons, as Excel reads it in much of Europe."
+    )
+    all_data: bool = setting(
+        False,
+        "All data (not for sharing)",
+        "Also the unused columns, the participants left out, and notes that name files or people.",
     )
 
 
@@ -116,83 +113,8 @@ def _figure(subject: Figure | Panels, style: Style, stream: BinaryIO) -> None:
     stream.write(draw(subject, style))
 
 
-def _checksum(path: Path) -> str:
-    total = 0
-    with path.open("rb") as stream:
-        while block := stream.read(1 << 20):
-            total = zlib.crc32(block, total)
-    return f"{total:08x}"
-
-
-def earlier_files(folder: Path) -> set[str]:
-    """What an earlier export wrote here, less anything that has been changed since."""
-    try:
-        listed = dict(json.loads((folder / RECORD).read_bytes())["files"])
-        present = [*folder.glob("*"), *folder.glob("points/*"), *folder.glob("figures/*")]
-        names = {path.relative_to(folder).as_posix(): path for path in present if path.is_file()}
-        same = {name for name in names.keys() & listed if _checksum(names[name]) == listed[name]}
-    except (OSError, ValueError, KeyError, TypeError, RecursionError):
-        return set()
-    return {RECORD, *same}
-
-
-def foreign_files(folder: Path, names: Iterable[str], earlier: set[str]) -> list[str]:
-    """Those of these names that are taken by files which are not an export's own."""
-    return [name for name in {*names, RECORD} - earlier if (folder / name).exists()]
-
-
-def check_folder(folder: Path, names: Iterable[str] = ALWAYS) -> None:
-    with writing_to(folder):
-        if folder.exists() and not folder.is_dir():
-            raise Refusal(f"{folder} is a file. Name a folder for the results.")
-        foreign = foreign_files(folder, names, earlier_files(folder))
-    if foreign:
-        raise Refusal(
-            f"{folder} holds {listed(sorted(foreign))}, which Chronofit did not write or which "
-            "changed since. Choose another folder, or add --overwrite (Python: overwrite=True)."
-        )
-
-
-def write_folder(
-    result: Result, folder: Path, extras: Extras | None = None, *, overwrite: bool = False
-) -> None:
-    files = files_of(result, extras or Extras())
-    if not overwrite:
-        check_folder(folder, files)
-    write_files(files, result.job, folder)
-
-
-def write_files(
-    files: Files, job: Job, folder: Path, on_advance: Callable[[float], object] = float
-) -> None:
-    """An earlier export is replaced whole, so that no stale table passes for new.
-
-    Nothing in the folder changes until every new file is complete.
-    """
-    with writing_to(folder):
-        stale = earlier_files(folder) - {RECORD, *files}
-        folder.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(UNFINISHED, ".", folder) as scratch:
-            drafts = {name: Path(scratch, str(at)) for at, name in enumerate([*files, RECORD])}
-            for name, write in files.items():
-                checkpoint()
-                with drafts[name].open("w+b") as stream:
-                    write(stream)
-                on_advance(1 / len(files))
-            written = {name: _checksum(drafts[name]) for name in files}
-            record = {"version": version("chronofit"), **_record(job), "files": written}
-            drafts[RECORD].write_text(json.dumps(record, indent=2) + "\n", encoding="utf-8")
-            for name in drafts:
-                (folder / name).parent.mkdir(exist_ok=True)
-                if (folder / name).exists():
-                    (folder / name).open("r+b").close()  # Fails now if Excel has it open.
-            for name in stale:
-                (folder / name).unlink()
-            for name, draft in drafts.items():
-                draft.replace(folder / name)
-
-
-def _record(job: Job) -> dict[str, object]:
+def record_of(job: Job) -> dict[str, object]:
+    """The job as `RECORD` describes it."""
     record: dict[str, object] = {
         "analysis": job.analysis.name,
         "seed": job.seed,
@@ -204,10 +126,10 @@ def _record(job: Job) -> dict[str, object]:
             "import": data.notes,
             "recipe": data.recipe if isinstance(data, ReadData) else {},
             "by": data.by,
-            "participants_left_out": sorted(data.left_out),
+            "participants_left_out": list(data.left_out_trials),
             "screening": as_texts(data.screening),
             "screening_summary": data.sentence,
         }
     if job.results:
-        record["inputs"] = [_record(result.job) for result in job.results]
+        record["inputs"] = [record_of(result.job) for result in job.results]
     return record

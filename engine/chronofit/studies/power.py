@@ -85,7 +85,7 @@ def _tests(result: Result) -> list[Test]:
         found.setdefault(section.participant, []).extend(section.tests)
     group = found.pop(GROUP, [])
     assert result.job.source
-    alone = len(result.job.source.trials.people) == 1
+    alone = len(result.job.source.chosen.people) == 1
     own = [test for tests in found.values() for test in tests] if alone else []
     return [test for test in group if isfinite(test.p)] + own if own else group
 

@@ -8,6 +8,8 @@ from chronofit.errors import Refusal
 from chronofit.jobs import Job, Result
 from chronofit.output.atomic import writing_to
 from chronofit.output.project import Project, SavedJob, read_project, write_project
+from chronofit.output.protection import inputs_of, spare_inputs
+from chronofit.output.sharing import shareable
 from chronofit.results import Section
 
 SAVE_SECONDS = 5
@@ -19,10 +21,13 @@ def resumed(job: Job, path: Path, execute: Callable[..., Result]) -> Result:
         raise Refusal(f"'{job.analysis.name}' is no study, so it cannot be resumed.")
     latest, saved = Result(job, tuple(_earlier(job, path))), monotonic()
 
+    shared = shareable(latest).job  # The file may be left in a folder of results.
+
     def save() -> None:
         with writing_to(path):
             path.parent.mkdir(parents=True, exist_ok=True)
-        write_project(Project(queue=(SavedJob(latest, state="waiting"),), shown=1), path)
+        progress = SavedJob(Result(shared, latest.sections), state="waiting")
+        write_project(Project(queue=(progress,), shown=1), path)
 
     def keep(section: Section) -> None:
         nonlocal latest, saved
@@ -41,10 +46,12 @@ def resumed(job: Job, path: Path, execute: Callable[..., Result]) -> Result:
 def _earlier(job: Job, path: Path) -> Sequence[Section]:
     if not path.exists():
         return ()
-    queue = read_project(path).queue
-    for item in queue if len(queue) == 1 else ():
-        if _identity(item.result.job) == _identity(job):
-            return item.result.sections
+    spare_inputs([path], inputs_of(job))
+    project = read_project(path)
+    if project.data or project.forms or [item.state for item in project.queue] != ["waiting"]:
+        raise Refusal(f"{path} is a saved project, not a study's progress. Choose another place.")
+    if _identity((earlier := project.queue[0].result).job) == _identity(job):
+        return earlier.sections
     raise Refusal(f"{path} holds a study with other settings. Delete it, or choose another place.")
 
 

@@ -10,7 +10,8 @@ from weakref import WeakValueDictionary
 import pandas as pd
 
 from chronofit.errors import Refusal
-from chronofit.trials.importing.sources import load
+from chronofit.trials.importing.side_tables import read_table
+from chronofit.trials.inputs import NO_INPUTS, Inputs
 
 _MARK = " #"
 
@@ -21,6 +22,9 @@ class Attached:
 
     name: str
     frame: pd.DataFrame = field(compare=False, repr=False)
+    notes: tuple[str, ...] = field(default=(), compare=False, metadata={"saved": False})
+    """What reading set aside."""
+    inputs: Inputs = field(default=NO_INPUTS, compare=False, metadata={"saved": False})
     digest: str = field(init=False)
     from_file: ClassVar[bool] = True
     _in_use: ClassVar[WeakValueDictionary[str, "Attached"]] = WeakValueDictionary()
@@ -40,11 +44,12 @@ class Attached:
             return known
         for path in Path(text), Path(text.rpartition(_MARK)[0]):
             if path.is_file():
-                return _read(path, path.stat().st_mtime_ns)
+                return _read(path, path.absolute(), path.stat().st_mtime_ns)
         raise Refusal(f"There is no file {text}.")
 
 
 @lru_cache(maxsize=2)
-def _read(path: Path, _changed: int) -> Attached:
+def _read(path: Path, _place: Path, _changed: int) -> Attached:
     """A form parses its texts on every keystroke."""
-    return Attached(str(path), load(path).plain_table())
+    table = read_table(path, "table")
+    return Attached(str(path), table.frame, table.notes, Inputs.of([path]))

@@ -1,14 +1,19 @@
 """The data as the user has prepared them. Never changed in place, so undo keeps old ones."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass, field, replace
+from functools import cached_property, reduce
+from typing import Self
 
 import numpy as np
 
 from chronofit.arrays import Ints
 from chronofit.errors import Refusal
+from chronofit.trials.inputs import NO_INPUTS, Inputs
 from chronofit.trials.screening import Screening, methods_sentence, screen
+from chronofit.trials.screening.cutoffs import Cutoffs
+from chronofit.trials.screening.limits import Finder
+from chronofit.trials.screening.reasons import by_rt_rule
 from chronofit.trials.table import BLANK, TRIAL_TYPES, Trials
 
 MOST_SPLITS = 100
@@ -29,6 +34,9 @@ class Dataset:
     """The column for each of whose levels the analysis is repeated."""
     prescreened: bool = False
     """The trials are part of a screened table, and keep its verdicts."""
+    withheld: tuple[int, ...] = ()
+    """In an export, the number of trials of each participant who was left out and is not in it."""
+    inputs: Inputs = field(default=NO_INPUTS, metadata={"saved": False})
 
     def same_as(self, other: "Dataset") -> bool:
         """Whether both are the same trials, prepared in the same way."""
@@ -44,12 +52,58 @@ class Dataset:
     @cached_property
     def chosen(self) -> Trials:
         """The screened trials of the chosen participants."""
-        return self.screened.take(self.rows_of("")) if self.left_out else self.screened
+        if not self.left_out:
+            return self.screened
+        screened = self.screened.take(self.rows_of(""))
+        if len(screened) and not self.prescreened and by_rt_rule(self.trials).any():
+            # A saved table's limits are inferred from its rows, in which the others have no say.
+            return self.without_left_out().screened
+        return screened
+
+    @property
+    def left_out_trials(self) -> dict[str, int]:
+        """How many trials each participant who was left out has."""
+        people = self.trials.people.items()
+        named = {name: len(rows) for name, rows in people if name in self.left_out}
+        return named | {f"(left out {at})": trials for at, trials in enumerate(self.withheld, 1)}
+
+    def without_left_out(self) -> Self:
+        """The same chosen trials, with nothing of the others but how many they were."""
+        if not self.left_out:
+            return self
+        rows = self.rows_of("")
+        new_rows = np.full(len(self.trials), -1)
+        new_rows[rows] = np.arange(len(rows))
+        moved = self.moved_to(self.trials.take(rows), new_rows)
+        return replace(moved, left_out=frozenset(), withheld=tuple(self.left_out_trials.values()))
+
+    def moved_to(self, trials: Trials, new_rows: Ints) -> Self:
+        """With other trials, less the marks, rules and split that speak of what those lack.
+
+        `new_rows` has the place there of each present trial, or -1.
+        """
+        finder, rules = Finder(trials), self.screening
+        cutoffs = tuple(
+            item
+            for item in rules.own_cutoffs.entries
+            if all(
+                trials.has(column) and name in finder.levels(column) for column, name in item.where
+            )
+        )
+        within = tuple(filter(trials.has, rules.screen_within))
+        rules = replace(rules, own_cutoffs=Cutoffs(cutoffs), screen_within=within)
+        if trials.lacking("rt_ms", "correct"):
+            rules = replace(rules, ewma_rule="none")
+        marks = {int(new_rows[row]): mark for row, mark in self.marks.items() if new_rows[row] >= 0}
+        by = self.by if trials.has(self.by) else ""
+        return replace(self, trials=trials, screening=rules, marks=marks, by=by)
 
     @property
     def sentence(self) -> str:
         """What was excluded, for a methods section."""
-        return methods_sentence(self.chosen, self.screening, len(self.left_out))
+        cutoffs = reduce(Cutoffs.without, self.left_out, self.screening.own_cutoffs)
+        rules = replace(self.screening, own_cutoffs=cutoffs)
+        return methods_sentence(self.chosen, rules, len(self.left_out_trials))
 
     def rows_of(self, split: str) -> Ints:
         """Where the chosen trials, or those of one of `parts`, are in `trials`."""

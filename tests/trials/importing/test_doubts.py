@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from chronofit import api
 from chronofit.trials.importing import arguments, import_data
 from tests.trials.importing.lookalikes import (
     DEADLINE,
@@ -229,7 +230,7 @@ def test_joining_participants():
     imported = import_data(frame, join=people)
     joined = imported.trials.frame.groupby("participant")["age"].first()
     np.testing.assert_array_equal(joined, [70, 20, np.nan])
-    assert "no row for 1 participant: s03" in imported.notes[-1]
+    assert "no row for 1 participant: s03" in imported.notes[-2]
     assert "more than one row for 1" in refusal(frame, join=people.assign(ID=1))
 
 
@@ -240,7 +241,7 @@ def test_a_saved_recipe_reads_the_next_study(tmp_path):
 
     recipe = tmp_path / "recipe.json"
     line = "--map type=k --map rt=t --map delay=d --types A=go --types B=stop --save-recipe "
-    first = import_data(coded(STOP), **typed(line + shlex.quote(str(recipe))))
+    first = api.load(coded(STOP), {}, typed(line + shlex.quote(str(recipe))), progress=False)
     assert json.loads(recipe.read_text()) == first.recipe
     assert first.roles["rt_ms"] == "t (s)"
     assert_reads_as_stop_task(import_data(coded(session(8)), recipe=recipe), session(8))

@@ -12,7 +12,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from chronofit.output.csv import DECIMAL_COMMA, write_table
-from chronofit.trials.importing import delimited, import_data, load
+from chronofit.trials.importing import delimited, import_data
+from chronofit.trials.importing.side_tables import read_table
 from tests.trials.importing.lookalikes import assert_reads_as_stop_task, refusal, session, write
 
 TRUTH = session()
@@ -171,7 +172,9 @@ def test_a_frame_gives_the_same_table_as_its_file(tmp_path):
 def test_a_table_that_is_not_trials_can_be_read_as_it_is(tmp_path):
     (tmp_path / "a.csv").write_text("Pulses\n\nsubject;llr\n001;0,5\n\n001;-1,25\n")
     expected = pd.read_csv(io.StringIO("subject,llr\n001,0.5\n001,-1.25"), dtype={"subject": "str"})
-    pd.testing.assert_frame_equal(load(tmp_path / "a.csv").plain_table(), expected)
+    pd.testing.assert_frame_equal(
+        read_table(tmp_path / "a.csv", "table").frame.reset_index(drop=True), expected
+    )
 
 
 def test_a_formula_error_is_a_bad_cell_and_no_missed_response(tmp_path):

@@ -18,7 +18,7 @@ class ReadData(Dataset):
 
     @classmethod
     def of(cls, read: Imported, **more: Any) -> "ReadData":
-        more |= {"roles": read.roles, "recipe": read.recipe}
+        more |= {"roles": read.roles, "recipe": read.recipe, "inputs": read.inputs}
         return cls(read.trials, read.name, read.notes, **more)
 
     @property

@@ -14,6 +14,7 @@ from chronofit.results import Section
 from chronofit.settings import AUTOMATIC, as_texts, build, describe
 from chronofit.trials.attached import Attached
 from chronofit.trials.dataset import Dataset
+from chronofit.trials.inputs import Inputs
 from chronofit.trials.screening import Screening
 from chronofit.trials.table import Trials
 
@@ -83,8 +84,8 @@ class Writer:
 
 
 class Reader:
-    def __init__(self, load: Callable[[str], Loaded]) -> None:
-        self._load = load
+    def __init__(self, load: Callable[[str], Loaded], inputs: Inputs) -> None:
+        self._load, self._inputs = load, inputs
         self._tables: dict[str, Trials] = {}
         self._attached: dict[tuple[str, str], Attached] = {}
         self._sections: dict[str, tuple[Section, ...]] = {}
@@ -127,7 +128,9 @@ class Reader:
 
     def _dataset(self, saved: Record) -> Dataset:
         trials, rules = self._table(saved["trials"]), self._settings(Screening, saved["screening"])
-        data: Dataset = instance(ReadData, saved, trials=trials, screening=rules)
+        data: Dataset = instance(
+            ReadData, saved, trials=trials, screening=rules, inputs=self._inputs
+        )
         in_range = all(0 <= row < len(trials) for row in data.marks)
         if not (trials.has("participant") and trials.has("excluded") and in_range):
             raise ValueError("a trial table is incomplete")

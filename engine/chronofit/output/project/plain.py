@@ -29,7 +29,10 @@ class Unknown(Exception):
 
 @cache
 def field_names(kind: type) -> tuple[str, ...]:
-    return tuple(item.name for item in fields(kind) if item.init)
+    """Those that are saved."""
+    return tuple(
+        item.name for item in fields(kind) if item.init and item.metadata.get("saved", True)
+    )
 
 
 class Packer:

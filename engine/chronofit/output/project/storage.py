@@ -18,6 +18,7 @@ from chronofit.output.project.contents import Project
 from chronofit.output.project.manifest import FORMAT, Loaded, Part, Reader, Writer
 from chronofit.output.project.plain import Packer, Unknown, columns_of, unpacker
 from chronofit.trials.importing.workbooks import unpacked
+from chronofit.trials.inputs import Inputs
 
 SUFFIX = ".chronofit"
 MANIFEST = "project.json"
@@ -162,7 +163,7 @@ def _read(member: Callable[[str], bytes], path: Path) -> Project:
     try:
         if manifest["chronofit_project"] > FORMAT:
             raise Unknown(f"file format {manifest['chronofit_project']}")
-        return Reader(load).project(manifest)
+        return Reader(load, Inputs.of([path])).project(manifest)
     except Unknown as unknown:
         raise Refusal(
             f"{path.name} needs a newer Chronofit: it was saved by release "

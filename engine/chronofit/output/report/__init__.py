@@ -1,11 +1,9 @@
 """The report: one description of its content, written as HTML or as PDF."""
 
 from functools import cached_property
-from pathlib import Path
 from typing import BinaryIO
 
 from chronofit.jobs import Result
-from chronofit.output.atomic import replacing, writing_to
 from chronofit.output.report.content import Block, blocks_of
 from chronofit.output.report.html import page
 
@@ -27,8 +25,3 @@ class Report:
         from chronofit.output.report.pdf import write_pdf
 
         write_pdf(self._result.job.title, self.blocks, stream)
-
-    def save(self, path: Path) -> None:
-        """As PDF if the name ends so, and otherwise as HTML."""
-        with writing_to(path), replacing(path) as stream:
-            (self.write_pdf if path.suffix.lower() == ".pdf" else self.write_html)(stream)

@@ -38,7 +38,6 @@ def import_data(
     scores: Pairs = None,
     assume: Pairs = None,
     recipe: Place | Mapping[str, Any] | None = None,
-    save_recipe: Place | None = None,
     join: Place | pd.DataFrame | None = None,
     on_advance: Callable[[float], None] = lambda share: None,
 ) -> Imported:
@@ -54,7 +53,4 @@ def import_data(
     raw = load(data, on_advance)
     people = join if isinstance(join, pd.DataFrame) else Path(join) if join else raw.people_table
     reading = interpret(raw, given, people)
-    imported = reading.accepted()
-    if save_recipe:
-        reading.recipe.save(Path(save_recipe))
-    return imported
+    return reading.accepted()

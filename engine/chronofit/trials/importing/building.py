@@ -14,6 +14,7 @@ from chronofit.trials.importing.layouts import OWN, TABLE, says
 from chronofit.trials.importing.meaning import GO, STOP, UNKNOWN, Meaning, blanked
 from chronofit.trials.importing.raw import FILE, FILE_ID, FOLDER, SHEET
 from chronofit.trials.importing.recipe import SOURCES, meaning_of
+from chronofit.trials.importing.spellings import as_condition
 from chronofit.trials.importing.staircase import staircase_of
 from chronofit.trials.table import ROLES, TRIAL_TYPES
 from chronofit.words import count, listed, natural_order
@@ -34,6 +35,7 @@ class Builder:
             repeated, notes = find(self.meaning, self.rows)
             self.rows, self.notes = self.rows & ~repeated, self.notes + notes
         order = self._order()
+        self.raw_rows = np.arange(len(self.raw))[order]
         people, names = self.meaning.people
         table: dict[str, Any] = {"participant": text_array(names, people[order])}
         for role in list(ROLES)[1:]:
@@ -43,7 +45,7 @@ class Builder:
             unique = name
             while unique in ROLES or unique in table:
                 unique += "_raw"
-            table[unique] = self.raw[name].as_condition(order)
+            table[unique] = as_condition(self.raw[name], order, self.raw.sheet_of, people)
         return pd.DataFrame(table, copy=False)
 
     def _has(self, source: str) -> bool:

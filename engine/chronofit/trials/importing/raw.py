@@ -9,7 +9,6 @@ from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
 from chronofit.arrays import Ints, Mask
 from chronofit.errors import Refusal
@@ -25,6 +24,7 @@ from chronofit.trials.importing.layouts import (
     slug,
 )
 from chronofit.trials.importing.sheets import Sheet
+from chronofit.trials.inputs import NO_INPUTS, Inputs
 from chronofit.words import count, listed
 
 FILE, FOLDER, SHEET, FILE_ID = "file_name", "folder_name", "sheet_name", "file_id"
@@ -47,6 +47,7 @@ class Raw:
     """Further columns, such as the file's name, that have one value for each sheet."""
     notes: tuple[str, ...] = ()
     people_table: Path | None = None
+    inputs: Inputs = NO_INPUTS
 
     def __len__(self) -> int:
         return int(self.starts[-1])
@@ -106,11 +107,6 @@ class Raw:
         """A row's sheet, and its number there."""
         index = int(np.searchsorted(self.starts, row, side="right")) - 1
         return self.sheets[index], row - int(self.starts[index]) + self.sheets[index].first_row
-
-    def plain_table(self) -> pd.DataFrame:
-        """The files' own columns without the clutter, for tables that are not trials."""
-        rows = np.flatnonzero(~self.is_clutter)
-        return pd.DataFrame({name: own.as_condition(rows) for name, own in self.columns.items()})
 
     def place(self, row: int, column: str) -> str:
         """'data.csv, row 12, column rt'."""

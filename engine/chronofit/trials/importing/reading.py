@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from chronofit.arrays import Mask
+from chronofit.arrays import Ints, Mask
 from chronofit.errors import Refusal
 from chronofit.trials.importing import participants
 from chronofit.trials.importing.building import Builder
@@ -17,6 +17,7 @@ from chronofit.trials.importing.guessing import complete
 from chronofit.trials.importing.layouts import OWN, TABLE
 from chronofit.trials.importing.raw import Raw
 from chronofit.trials.importing.recipe import Question, Recipe
+from chronofit.trials.inputs import NO_INPUTS, Inputs
 from chronofit.trials.table import ROLES, TRIAL_TYPES, Trials
 from chronofit.words import listed
 
@@ -40,6 +41,10 @@ class Imported:
     """As JSON. Given as `recipe=`, it reads these files, or others like them, the same way."""
     reading: "Reading | None" = field(default=None, repr=False)
 
+    @property
+    def inputs(self) -> Inputs:
+        return self.reading.inputs if self.reading else NO_INPUTS
+
 
 @dataclass(frozen=True, eq=False)
 class Reading:
@@ -56,6 +61,13 @@ class Reading:
     trials: Trials | None = None
     problem: str = ""
     """Why there are no trials."""
+    raw_rows: Ints | None = None
+    """The raw row of each trial."""
+
+    @property
+    def inputs(self) -> Inputs:
+        joined = [self.people_table] if isinstance(self.people_table, Path) else []
+        return self.raw.inputs | Inputs.of(joined)
 
     @property
     def is_plain(self) -> bool:
@@ -124,10 +136,23 @@ def interpret(raw: Raw, given: Recipe, people_table: PeopleTable = None) -> Read
             recipe |= Recipe(assume={"copies": "once"})
         notes = [*raw.notes, *builder.notes, *draft.notes]
         if people_table is not None:
-            frame, joined = participants.join(frame, people_table)
+            frame, joined = participants.join(
+                frame,
+                people_table,
+                recipe.columns("participant"),
+                required=people_table is not raw.people_table,
+            )
             notes += joined
     except Refusal as refusal:
         return Reading(raw, given, recipe, people_table, rows, questions, problem=str(refusal))
     return Reading(
-        raw, given, recipe, people_table, builder.rows, questions, tuple(notes), Trials(frame)
+        raw,
+        given,
+        recipe,
+        people_table,
+        builder.rows,
+        questions,
+        tuple(notes),
+        Trials(frame),
+        raw_rows=builder.raw_rows,
     )

@@ -101,12 +101,9 @@ class Recipe:
         entries = {name: value for name, value in asdict(self).items() if value}
         return {"chronofit_recipe": VERSION, **entries}
 
-    def save(self, path: Path) -> None:
-        text = json.dumps(self.as_json(), indent=2, ensure_ascii=False)
-        try:
-            path.write_text(text + "\n", encoding="utf-8", errors="backslashreplace")
-        except OSError as error:
-            raise Refusal(f"The recipe cannot be saved as {path}: {error.strerror}.") from error
+    def as_text(self) -> str:
+        """The content of its file."""
+        return json.dumps(self.as_json(), indent=2, ensure_ascii=False) + "\n"
 
     def fitted_to(self, raw: Raw) -> "Recipe":
         """With the table's own spelling of each column, and lists typed with commas split."""

@@ -4,6 +4,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from chronofit.trials.importing.formats import SUFFIXES, read_file
 from chronofit.trials.importing.layouts import recognise, recognise_headerless, suggests
 from chronofit.trials.importing.raw import Raw, stack, stem_of
 from chronofit.trials.importing.sheets import Sheet, from_frame
+from chronofit.trials.inputs import Inputs
 from chronofit.words import count, listed, natural_order
 
 Place = str | os.PathLike[str]
@@ -64,7 +66,8 @@ def load(data: Data, on_advance: Callable[[float], None] = lambda share: None) -
         notes.append(f"Found no trials like the rest in {count(len(unused), 'table')}: "
                      f"{listed(unused)}.")  # fmt: skip
     name = places[0].resolve() if len(places) == 1 else places[0].resolve().parent
-    return stack(list(chosen), stem_of(name), notes, people[0].path if people else None)
+    raw = stack(list(chosen), stem_of(name), notes, people[0].path if people else None)
+    return replace(raw, inputs=Inputs.of([*places, *(sheet.path for sheet in chosen)], named))
 
 
 def _paths(places: Sequence[Path], exports: list[str]) -> list[Path]:

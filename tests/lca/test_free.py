@@ -70,7 +70,7 @@ def test_densities_and_the_chance_of_missing_the_deadline_sum_to_one(trials, met
     assert (model.choice < 0).sum() == (trials["rt_ms"] > 900).sum() > 0
     values = model.layout.values(model.layout.nearest(model.starts()[0]))
     times = np.tile((np.arange(499) + 0.5) * 0.9 / 499, 2)
-    model.observe(np.r_[times, 0.9, 0.9], np.r_[np.repeat([0, 1], 499), -1, -1])
+    model.seconds, model.choice = np.r_[times, 0.9, 0.9], np.r_[np.repeat([0, 1], 499), -1, -1]
     found = model.likelihoods(values)
     assert found[:-2].sum() * 0.9 / 499 + found[-1] == approx(1, abs=0.003)
 
@@ -109,7 +109,7 @@ def test_units_follow_accuracy_when_the_right_answer_changes():
     assert not study(data)[0].coding.accuracy
     turned = (data["response"].astype(int) + np.arange(300)) % 3
     coding = study(data.assign(response=turned))[0].coding
-    assert coding.accuracy and coding.units == 3
+    assert coding.accuracy and coding.alternatives == 3
 
 
 def test_every_trial_is_counted(trials):

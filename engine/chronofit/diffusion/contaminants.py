@@ -20,6 +20,7 @@ from chronofit.diffusion.density import FOREVER, NAMES, Times
 from chronofit.diffusion.settings import units
 from chronofit.diffusion.simulate import draw
 from chronofit.fitting.layout import Layout, Parameter
+from chronofit.tasks.cutoffs import Truncation, Windows
 
 GUESSES_END = 0.06, 0.25
 """Guesses end at half the median, or at the nearer of these quantiles if that is outside them."""
@@ -156,3 +157,31 @@ class Points:
         placed = np.empty_like(found)
         placed[..., self.order] = found
         return placed
+
+
+class Ended:
+    """The chance of either response by some times, each in a cell."""
+
+    def __init__(self, mixture: Mixture, seconds: Floats, cell: Ints) -> None:
+        both = np.repeat([False, True], len(cell))
+        self._points = Points(mixture, np.tile(seconds, 2), np.tile(cell, 2), both, cumulative=True)
+
+    def evaluate(self, values: Floats) -> tuple[Floats, Floats]:
+        """That chance, and its derivative by each parameter."""
+        sides = self._points.in_place(np.vstack(self._points.evaluate(values)))
+        total = sides.reshape(len(sides), 2, -1).sum(axis=1)
+        return total[0], total[1:]
+
+
+class Kept:
+    """The chance that screening keeps each observation."""
+
+    def __init__(self, mixture: Mixture, windows: Windows, cell: Ints) -> None:
+        self._truncation = truncation = Truncation(windows, cell)
+        self._ended = Ended(mixture, truncation.seconds, truncation.cell)
+
+    def evaluate(self, values: Floats) -> tuple[Floats, Floats]:
+        """That chance, and the derivatives of its logarithm."""
+        ended, gradient = self._ended.evaluate(values)
+        chance = self._truncation.chance(ended)
+        return chance, self._truncation.gradient(gradient) / chance

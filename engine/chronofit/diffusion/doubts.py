@@ -5,19 +5,17 @@ from collections.abc import Mapping
 import numpy as np
 
 from chronofit.arrays import Floats
-from chronofit.diffusion.choices import UNANSWERED, Choices
-from chronofit.diffusion.predictions import DATA, MODEL, SHARES, Predictions
+from chronofit.diffusion.choices import Choices
 from chronofit.fitting.design import cells_of
 from chronofit.fitting.ignored import chosen, timed
 from chronofit.fitting.responses import FEWEST_ERRORS, unusual
+from chronofit.tasks.choice_rt import UNANSWERED
 
 MOST_CONTAMINANTS = 0.15
 MOST_UNANSWERED = 0.03
 SHORTEST_TER = 0.05
 WIDEST_ST = 0.4, 1.0
 """st is doubtful above ter, but never below the first of these and always above the second."""
-WIDEST_GAP = 0.1
-"""Between an observed and a predicted CDF, if it is also beyond chance."""
 
 
 def about_trials(choices: Choices) -> list[str]:
@@ -41,12 +39,10 @@ def about_trials(choices: Choices) -> list[str]:
         found.append("many trials have no response, and without a deadline they are left out")
     cells = cells_of(choices.trials, [it for it in study.conditions if it.column in study.modelled])
     outcomes = chosen(choices.upper), timed(choices.seconds)
-    return found + study.spare.flags(choices.rows, cells.of_trial, *outcomes)
+    return found + study.spare.flags(choices.observed.rows, cells.of_trial, *outcomes)
 
 
-def doubts(
-    choices: Choices, found: Predictions, values: Mapping[str, Floats], contaminants: float
-) -> list[str]:
+def doubts(choices: Choices, values: Mapping[str, Floats], contaminants: float) -> list[str]:
     reasons = about_trials(choices)
     if (values["st"] > np.clip(values["ter"], *WIDEST_ST)).any():
         reasons.append("the range of non-decision times is implausibly wide")
@@ -54,17 +50,4 @@ def doubts(
         reasons.append("the non-decision time is implausibly short")
     if contaminants > MOST_CONTAMINANTS:
         reasons.append(f"over {MOST_CONTAMINANTS:.0%} of trials are fitted as contaminants")
-    if _misses(found):
-        reasons.append("the model misses the data in some condition")
     return reasons
-
-
-def _misses(found: Predictions) -> bool:
-    """Kolmogorov and Smirnov's distance, at about the 0.1% level for each condition."""
-    for times, chance, trials in zip(found.quantiles, found.chance, found.trials, strict=True):
-        limit = max(WIDEST_GAP, 1.95 / np.sqrt(max(trials.sum(), 1)))
-        for side in np.flatnonzero(trials):
-            model = np.nan_to_num(np.interp(times[side, DATA], times[side, MODEL], SHARES))
-            if np.abs(model * chance[side, MODEL] - SHARES * chance[side, DATA]).max() > limit:
-                return True
-    return False

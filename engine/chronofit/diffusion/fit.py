@@ -16,6 +16,7 @@ from chronofit.diffusion.predictions import averaged
 from chronofit.diffusion.settings import DiffusionSettings, parameters
 from chronofit.errors import Refusal
 from chronofit.figures import Figure
+from chronofit.fitting.checks import misfits
 from chronofit.fitting.fitted import Fitted, fit_model
 from chronofit.fitting.formula import Variable
 from chronofit.fitting.ignored import factors
@@ -26,6 +27,7 @@ from chronofit.fitting.times import EXTREME, extreme, require_variation
 from chronofit.fitting.usage import require_enough, trials_used, unused_in_words
 from chronofit.monitor import Monitor
 from chronofit.results import Finding, Fit, Section, Test
+from chronofit.tasks.choice_rt import MISSES
 from chronofit.trials.table import Trials
 from chronofit.words import listed
 
@@ -107,9 +109,9 @@ def _by_ez(choices: Choices, section: Section) -> Person:
     own = {item.name: item for item in parameters(choices.study.noise, 0.0)}
     flags = tuple(about_trials(choices))
     flags += (EXTREME,) * extreme(choices.answered)
-    if choices.censored.mean() > 0.01:
-        flags += ("EZ cannot use the trials that missed the deadline",)
-    estimates = [replace(item, flags=item.flags + flags) for item in ez.estimates(choices, own)]
+    plain, counts = ez.estimates(choices, own)
+    flags += tuple(misfits({MISSES: counts}))
+    estimates = [replace(item, flags=item.flags + flags) for item in plain]
     flags = tuple(dict.fromkeys(flag for item in estimates for flag in item.flags))
     section = replace(section, fits=[Fit("ez", len(choices.answered), len(estimates), flags=flags)])
     return Person(estimates, flags, [own[name] for name in ez.NAMES], section)
@@ -119,6 +121,9 @@ def _conventions(study: Study, unused: Mapping[str, int]) -> Finding:
     detail = f"Noise s = {study.noise:g}; times in seconds. {unused_in_words(unused)}"
     if study.settings.method == "ez":
         detail += " EZ assumes no bias, no variability between trials and no contaminants."
+    if study.observed.windows.cut:
+        detail += " The fit allows for screening's cut-offs."
     return Finding(
-        f"Upper boundary: {study.sides[1][0].lower()}{study.sides[1][1:]}.", detail.strip()
+        f"Upper boundary: {study.sides[1][0].lower()}{study.sides[1][1:]}.",
+        " ".join(detail.split()),
     )

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from chronofit.arrays import Floats
+from chronofit.arrays import Floats, Ints
 from chronofit.diffusion.choices import Choices
-from chronofit.diffusion.contaminants import Points
+from chronofit.diffusion.contaminants import Kept, Points
 from chronofit.diffusion.density import FOREVER
 from chronofit.diffusion.model import LEAST_CHANCE, Diffusion
 from chronofit.diffusion.settings import DiffusionSettings
@@ -44,31 +44,46 @@ class Multinomial(Diffusion):
         points: list[tuple[float, int, int]] = []
         """Where the CDF is needed: a time, a cell and a side."""
         bins: list[tuple[int, int, int, int]] = []
-        """A cell, a count, and the two points between which the bin lies."""
+        """A stratum, a count, and the two points between which the bin lies."""
         misses = []
-        for cell in range(len(layout.first)):
-            own = layout.cell == cell
+        windows = choices.observed.windows
+        # Trials with different cut-offs cannot share bins.
+        stratum, firsts = (
+            windows.refine(layout.cell) if windows.cut else (layout.cell, layout.first)
+        )
+        for number, first_trial in enumerate(firsts):
+            own, cell = stratum == number, layout.cell[first_trial]
             deadlines = np.unique(choices.seconds[own & choices.censored])
             if len(deadlines) > 1:
                 raise Refusal("The grouped methods need one deadline in each condition.")
-            end, ends = deadlines.min(initial=FOREVER), []
+            start, end, ends = 0.0, deadlines.min(initial=FOREVER), []
+            if windows.cut:
+                start = max(windows.low[first_trial], start)
+                if windows.end[first_trial] < windows.late[first_trial]:
+                    end = min(windows.end[first_trial], end)
             timely = own & ~choices.censored & (choices.seconds <= deadlines.min(initial=np.inf))
             for side in (0, 1):
                 times = choices.seconds[timely & (choices.upper == side)]
                 edges = _edges(choices.study.settings, times, side)
-                edges = edges[edges < end]
+                edges = edges[(edges > start) & (edges < end)]
                 counts = np.bincount(
                     np.searchsorted(edges, times, "right"), minlength=len(edges) + 1
                 )
                 first = len(points)
-                bins += [(cell, n, first + at, first + at + 1) for at, n in enumerate(counts)]
-                points += [(time, cell, side) for time in (0.0, *edges, end)]
+                bins += [(number, n, first + at, first + at + 1) for at, n in enumerate(counts)]
+                points += [(time, cell, side) for time in (start, *edges, end)]
                 ends.append(len(points) - 1)
             if len(deadlines):
-                misses.append((cell, (own & ~timely).sum(), *ends))
+                if end < deadlines[0]:
+                    ends = [len(points), len(points) + 1]
+                    points += [(deadlines[0], cell, side) for side in (0, 1)]
+                misses.append((number, (own & ~timely).sum(), *ends))
         seconds, cells, sides = map(np.array, zip(*points, strict=True))
         self._points = Points(self.mixture, seconds, cells, sides > 0, cumulative=True)
-        self.cell, counts, self._from, self._to = np.array(bins + misses).T
+        self._strata, counts, self._from, self._to = np.array(bins + misses).T
+        examples = firsts[self._strata]
+        self.cell = layout.cell[examples]
+        self._kept = Kept(self.mixture, windows.take(examples), self.cell) if windows.cut else None
         self._timely = len(bins)
         self.weights = counts.astype(float)
         self.fingerprint = fingerprint([seconds, self.weights])
@@ -79,8 +94,12 @@ class Multinomial(Diffusion):
             )
 
     @property
+    def strata(self) -> Ints:
+        return np.asarray(self._strata)
+
+    @property
     def freedom(self) -> int:
-        return len(self.cell) - len(self.layout.first) - self.layout.k
+        return len(self.cell) - int(self.strata.max() + 1) - self.layout.k
 
     def chances(self, values: Floats) -> tuple[Floats, Floats]:
         """Each bin's probability within its condition, and the derivatives of its logarithm."""
@@ -90,11 +109,16 @@ class Multinomial(Diffusion):
         found[:, late] = -cdf[:, self._to[late]] - cdf[:, self._from[late]]
         found[0, late] += 1
         chance = np.maximum(found[0], 0) + LEAST_CHANCE
-        return chance, found[1:] / chance
+        if not self._kept:
+            return chance, found[1:] / chance
+        kept, gradient = self._kept.evaluate(values)
+        return chance / kept, found[1:] / chance - gradient
 
     def excess(self, chance: Floats) -> Floats:
         """Each bin's observed count over its expected one."""
-        return np.asarray(self.weights / (np.bincount(self.cell, self.weights)[self.cell] * chance))
+        return np.asarray(
+            self.weights / (np.bincount(self.strata, self.weights)[self.strata] * chance)
+        )
 
     def slopes(self, values: Floats) -> tuple[Floats, Floats]:
         chance, slopes = self.chances(values)

@@ -5,6 +5,7 @@ from chronofit.diffusion.choices import Study
 from chronofit.diffusion.fit import TOPIC
 from chronofit.diffusion.settings import DiffusionSettings
 from chronofit.fitting.methods import intervals, means, paragraph, parameters
+from chronofit.tasks.choice_rt import CUT_OFFS
 from chronofit.words import listed
 
 RATCLIFF = Reference(
@@ -30,6 +31,10 @@ _CONTAMINANTS = {
     "dmat": f"Contaminants were modelled as guesses and delayed starts ({DMAT}).",
     "none": "No contaminants were modelled.",
 }
+_EZ_WITHIN = (
+    "The equations were solved for the mean and variance that the model has between the cut-offs "
+    "and before any deadline."
+)
 
 
 def _objective(settings: DiffusionSettings) -> str:
@@ -63,6 +68,7 @@ def _diffusion(done: Done) -> str:
             f"participant and condition with the EZ equations ({EZ}), with standard errors by "
             "the delta method.",
             coding,
+            _EZ_WITHIN if study.shortened else "",
             unused,
             means(done),
         )
@@ -77,6 +83,7 @@ def _diffusion(done: Done) -> str:
         parameters(done, TOPIC),
         _CONTAMINANTS[settings.contaminants],
         "Trials that missed the deadline were fitted as censored at it." * late,
+        CUT_OFFS if study.observed.windows.cut else "",
         unused,
         intervals(done),
     )

@@ -8,10 +8,10 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from chronofit.arrays import Floats
+from chronofit.arrays import Floats, Ints
 from chronofit.diffusion import ez
 from chronofit.diffusion.choices import Choices, Study
-from chronofit.diffusion.contaminants import SHARES, STARTS, Mixture, Points
+from chronofit.diffusion.contaminants import SHARES, STARTS, Ended, Kept, Mixture, Points
 from chronofit.diffusion.density import NAMES
 from chronofit.diffusion.doubts import doubts
 from chronofit.diffusion.plots import figures
@@ -19,10 +19,11 @@ from chronofit.diffusion.predictions import Predictions, predictions
 from chronofit.diffusion.settings import DiffusionSettings, parameters, units
 from chronofit.errors import Refusal
 from chronofit.figures import Figure
+from chronofit.fitting.checks import Checks
 from chronofit.fitting.layout import Derived, Layout
 from chronofit.fitting.model import Limit, Model
-from chronofit.fitting.outcomes import with_outcomes
-from chronofit.trials.table import Trials, fingerprint
+from chronofit.tasks.choice_rt import LIKELIHOOD, MISSES, Observations
+from chronofit.trials.table import Trials
 
 IMPOSSIBLE = 1e-200
 """Added to every density, so that its logarithm exists."""
@@ -69,8 +70,9 @@ class Diffusion(Model):
     def __init__(self, choices: Choices, layout: Layout) -> None:
         self.choices, self.layout = choices, layout
         self.mixture = Mixture.of(choices, layout)
+        self.absent = choices.observed.marks
         if self.mixture.kind == "none":
-            self.absent = {item.name: 0.0 for item in SHARES["default"]}
+            self.absent |= {item.name: 0.0 for item in SHARES["default"]}
         self._predicted: dict[bytes, Predictions] = {}
 
     def loglik(self, values: Floats) -> Floats:
@@ -124,19 +126,25 @@ class Diffusion(Model):
         wide[len(NAMES) :] = narrow[len(NAMES) :] = np.array(STARTS[self.mixture.kind])[:, None]
         return [wide, narrow] if self.mixture.shares(values)[0] > 1e-6 else [narrow]
 
+    def _drawn(self, values: Floats, random: np.random.Generator, screened: bool) -> Observations:
+        def draw(trials: Ints) -> tuple[Floats, Ints]:
+            seconds, upper = self.mixture.simulate(values, self.layout.cell[trials], random)
+            return seconds, upper.astype(np.int64)
+
+        return self.choices.observed.simulated(draw, screened=screened)
+
     def simulated(self, values: Floats, random: np.random.Generator) -> Self:
-        choices = self.choices
-        seconds, upper = self.mixture.simulate(values, self.layout.cell, random)
-        late = seconds > choices.deadline
-        seconds = np.where(late, choices.deadline, seconds)
-        return type(self)(
-            replace(choices, seconds=seconds, upper=upper & ~late, censored=late), self.layout
-        )
+        observed = self._drawn(values, random, screened=True)
+        return type(self)(replace(self.choices, observed=observed), self.layout)
+
+    def replayed(self, values: Floats, random: np.random.Generator) -> pd.DataFrame:
+        return self._drawn(values, random, screened=False).table(self.choices.trials)
 
     def table(self) -> pd.DataFrame:
-        own, late = self.choices, self.choices.censored
-        choice, rt_ms = np.where(late, -1, own.upper), np.where(late, np.nan, 1000 * own.seconds)
-        return with_outcomes(own.trials, choice, own.study.responses, rt_ms=rt_ms)
+        return self.choices.observed.table(self.choices.trials)
+
+    def checks(self, values: Floats) -> Checks:
+        return {MISSES: self.predictions(values).counts}
 
     def predictions(self, values: Floats) -> Predictions:
         key = values.tobytes()
@@ -150,13 +158,13 @@ class Diffusion(Model):
     def doubts(self, values: Floats) -> Sequence[str]:
         guesses, lapses, _ = self.mixture.shares(values)
         named = dict(zip(NAMES, values, strict=False))
-        return doubts(self.choices, self.predictions(values), named, guesses + lapses)
+        return doubts(self.choices, named, guesses + lapses)
 
 
 class TrialLikelihood(Diffusion):
     """A response counts by its density, and a missed deadline by the chance of being later."""
 
-    likelihood = "choices and response times, per second"
+    likelihood = LIKELIHOOD
 
     def __init__(self, choices: Choices, layout: Layout) -> None:
         super().__init__(choices, layout)
@@ -164,16 +172,12 @@ class TrialLikelihood(Diffusion):
         self._answers = Points(
             self.mixture, seconds[~late], cell[~late], choices.upper[~late], cumulative=False
         )
-        self._misses = None
-        if late.any():
-            both = np.repeat([False, True], late.sum())
-            twice = np.tile(seconds[late], 2), np.tile(cell[late], 2)
-            self._misses = Points(self.mixture, *twice, both, cumulative=True)
-        self.cell = np.concatenate([cell[~late][self._answers.order], cell[late]])
-        self.weights = np.ones(len(cell))
-        # Which response is called upper does not change the likelihood's meaning.
-        side = np.where(late, 2.0, choices.upper ^ choices.upper[np.argmin(late)])
-        self.fingerprint = fingerprint([seconds, side])
+        self._misses = Ended(self.mixture, seconds[late], cell[late]) if late.any() else None
+        order = np.concatenate([np.flatnonzero(~late)[self._answers.order], np.flatnonzero(late)])
+        self.cell, self.weights = cell[order], np.ones(len(cell))
+        windows = choices.observed.windows
+        self._kept = Kept(self.mixture, windows.take(order), self.cell) if windows.cut else None
+        self.fingerprint = choices.observed.fingerprint
 
     def limits(self) -> Sequence[Limit]:
         if self.mixture.kind != "none":
@@ -189,11 +193,13 @@ class TrialLikelihood(Diffusion):
         chance, slopes = self._answers.evaluate(values)
         chance = np.maximum(chance, 0) + IMPOSSIBLE
         if self._misses:
-            ended = self._misses.in_place(np.vstack(self._misses.evaluate(values)))
-            ended = ended.reshape(len(ended), 2, -1).sum(axis=1)
-            chance = np.concatenate([chance, np.maximum(1 - ended[0], 0) + LEAST_CHANCE])
-            slopes = np.hstack([slopes, -ended[1:]])
+            ended, gradient = self._misses.evaluate(values)
+            chance = np.concatenate([chance, np.maximum(1 - ended, 0) + LEAST_CHANCE])
+            slopes = np.hstack([slopes, -gradient])
         slopes *= 1 / chance
+        if self._kept:
+            kept, gradient = self._kept.evaluate(values)
+            chance, slopes = chance / kept, slopes - gradient
         # At a share of zero, a trial that only contaminants explain pulls on it without limit.
         shares = slopes[len(NAMES) :]
         np.minimum(np.maximum(shares, -STEEPEST), STEEPEST, out=shares)

@@ -1,15 +1,17 @@
 """Observed and predicted response probabilities and quantiles, by condition."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from chronofit.arrays import Floats
+from chronofit.arrays import Floats, Ints
 from chronofit.diffusion.choices import Choices
 from chronofit.diffusion.contaminants import Mixture, Points
 from chronofit.diffusion.density import FOREVER
+from chronofit.fitting.checks import Count
 from chronofit.fitting.layout import Layout
+from chronofit.tasks.choice_rt import summarise
 
 SHARES = np.array([0.002, 0.01, *np.arange(1, 40) / 40, 0.985])
 """The probabilities of the quantiles."""
@@ -28,41 +30,51 @@ class Predictions:
     """In seconds: [condition, boundary, data or model, share]. NaN where there are no trials."""
     trials: Floats
     """[condition, boundary]. Of a group, the most that anyone has."""
+    counts: Mapping[Hashable, Count] = field(default_factory=dict)
+    """For the check of fit."""
+
+
+def _sampled(trials: Ints, kind: Ints) -> Ints:
+    """One of these trials if all are of one kind, or else some that stand for them."""
+    ordered = trials[np.argsort(kind[trials], kind="stable")]
+    if kind[ordered[0]] == kind[ordered[-1]]:
+        return ordered[:1]
+    return ordered.take(((np.arange(MOST_CELLS) + 0.5) * len(ordered) / MOST_CELLS).astype(int))
 
 
 def predictions(choices: Choices, layout: Layout, mixture: Mixture, values: Floats) -> Predictions:
-    times, count = choices.answered, len(choices.conditions)
+    """Of the trials that screening keeps, like the data."""
+    times, observed, names = choices.answered, choices.observed, choices.conditions.names
+    members = [np.flatnonzero(choices.conditions.of_trial == at) for at in range(len(names))]
+    kind = observed.windows.refine(layout.cell)[0]
+    samples = [_sampled(trials, kind) for trials in members]
+    sampled, repeats = np.unique(np.concatenate(samples), return_inverse=True)
+    windows = observed.windows.take(sampled)
     inner = times[np.linspace(0, len(times) - 1, 60).astype(int)]
     even = np.geomspace(inner[1] / 2, 2 * inner[-2], 120)
-    grid = np.unique(np.concatenate([inner, even, inner[-1] * np.array([1.5, 3, 9]), [FOREVER]]))
-    chance, quantiles = np.zeros((count, 2, 2)), np.full((count, 2, 2, len(SHARES)), np.nan)
-    trials = np.zeros((count, 2))
-    members = [np.flatnonzero(choices.conditions.of_trial == index) for index in range(count)]
-    sampled = [np.sort(layout.cell[own]) for own in members]
-    sampled = [
-        own[:1]
-        if own[0] == own[-1]
-        else own[((np.arange(MOST_CELLS) + 0.5) * len(own) / MOST_CELLS).astype(int)]
-        for own in sampled
-    ]
-    cell, upper, seconds = np.meshgrid(np.concatenate(sampled), [False, True], grid, indexing="ij")
+    far = [*(inner[-1] * np.array([1.5, 3, 9])), FOREVER]
+    grid = np.unique(np.concatenate([inner, even, windows.times, far]))
+    cell, upper, seconds = np.meshgrid(layout.cell[sampled], [False, True], grid, indexing="ij")
     points = Points(mixture, seconds.ravel(), cell.ravel(), upper.ravel(), cumulative=True)
     curves = points.in_place(points.evaluate(values)[0]).reshape(cell.shape)
-    parts = np.split(curves, np.cumsum([len(own) for own in sampled])[:-1])
-    for index, (own, part) in enumerate(zip(members, parts, strict=True)):
-        late = choices.censored[own]
-        end = choices.seconds[own].max() if late.any() else FOREVER
-        for side, curve in enumerate(np.maximum.accumulate(part.mean(axis=0), axis=1)):
-            seen = np.sort(choices.seconds[own][~late & (choices.upper[own] == side)])
+    curves = windows.as_kept(grid, np.maximum.accumulate(curves, axis=2))[repeats]
+    parts = np.split(curves, np.cumsum([len(sample) for sample in samples])[:-1])
+    chance, trials = np.zeros((len(names), 2, 2)), np.zeros((len(names), 2))
+    quantiles = np.full((len(names), 2, 2, len(SHARES)), np.nan)
+    counts: dict[Hashable, Count] = {}
+    for index, (rows, part) in enumerate(zip(members, parts, strict=True)):
+        cdf, choice = part.mean(axis=0), observed.choice[rows]
+        counts |= summarise(names[index], observed.seconds[rows], choice, grid, cdf)
+        for side, curve in enumerate(cdf):
+            seen = np.sort(observed.seconds[rows][choice == side])
             trials[index, side] = len(seen)
-            chance[index, side] = len(seen) / len(own), np.interp(end, grid, curve)
+            chance[index, side] = len(seen) / len(rows), curve[-1]
             if len(seen):
                 ranks = (np.arange(len(seen)) + 0.5) / len(seen)
                 quantiles[index, side, DATA] = np.interp(SHARES, ranks, seen)
-            if chance[index, side, MODEL] > 1e-6:
-                levels = SHARES * chance[index, side, MODEL]
-                quantiles[index, side, MODEL] = np.interp(levels, curve, grid)
-    return Predictions(choices.conditions.names, chance, quantiles, trials)
+            if curve[-1] > 1e-6:
+                quantiles[index, side, MODEL] = np.interp(SHARES * curve[-1], curve, grid)
+    return Predictions(names, chance, quantiles, trials, counts)
 
 
 def averaged(people: Sequence[Predictions], order: Sequence[str]) -> Predictions:

@@ -16,9 +16,10 @@ from chronofit.fitting.ignored import factors, sample
 from chronofit.fitting.layout import Parameter
 from chronofit.fitting.people import Intervals, intervals_setting
 from chronofit.settings import AUTOMATIC, Settings, setting
+from chronofit.tasks.choice_rt import deadline_setting
+from chronofit.tasks.coding import CORRECT
 from chronofit.trials.table import BLANK, Trials
 
-CORRECT = "correct"
 TITLES = {
     "a": "Boundary separation",
     "v": "Drift rate",
@@ -88,15 +89,7 @@ class DiffusionSettings(Settings):
         folded=True,
         captions={"default": "guesses and lapses", "dmat": "DMAT's mixture"},
     )
-    deadline: float | None = setting(
-        None,
-        "Deadline",
-        "A trial without a response is fitted as one that would have ended after this time. By "
-        "default it comes from the deadline column; without one such trials are left out.",
-        low=50,
-        unit="ms",
-        folded=True,
-    )
+    deadline: float | None = deadline_setting()
     conditions: tuple[str, ...] = setting(
         (),
         "Further conditions",

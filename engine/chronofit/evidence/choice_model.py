@@ -19,6 +19,7 @@ from chronofit.evidence.plots import Sample, choice_figures
 from chronofit.evidence.threshold import search
 from chronofit.evidence.within import Cells, fit_given
 from chronofit.figures import Figure
+from chronofit.fitting.checks import Checks, binned, towards
 from chronofit.fitting.design import cross
 from chronofit.fitting.ignored import chosen
 from chronofit.fitting.layout import Layout, Parameter
@@ -156,6 +157,14 @@ class ChoiceModel(Model):
         made = np.exp(self.loglik(values))
         positive = np.where(self.choice > 0, made, 1 - made)
         return Sample(self.observed, positive[self.of_trial])
+
+    def checks(self, values: Floats) -> Checks:
+        """Positive choices on each side of the curve, and accuracy over both."""
+        observed, chance = self.observed, self.sample(values).predicted
+        positive, point = observed.choice > 0, observed.point
+        counts = binned("positive", 2 * point + (observed.place > 0), positive, chance)
+        counts |= towards("correct", point, observed.place, positive, chance)
+        return {"the model misses the psychometric curve": counts}
 
     def doubts(self, values: Floats) -> Sequence[str]:
         own, chance = self.observed, self.sample(values).predicted

@@ -1,9 +1,9 @@
 """The type 2 model: the joint chance of a choice and its rating, with the type 1 fit held."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import pairwise, product
 from typing import Self
 
 import numpy as np
@@ -17,6 +17,7 @@ from chronofit.evidence.plots import Sample, confidence_figures
 from chronofit.evidence.ratings import STEP, Rater, between
 from chronofit.evidence.settings import ConfidenceSettings
 from chronofit.figures import Figure
+from chronofit.fitting.checks import Checks, Count, binned
 from chronofit.fitting.design import cross
 from chronofit.fitting.ignored import graded
 from chronofit.fitting.layout import Layout, Parameter
@@ -227,6 +228,17 @@ class ConfidenceModel(Model):
 
     def sample(self, values: Floats) -> Sample:
         return Sample(self.observed, self.chances(values)[self.of_trial])
+
+    def checks(self, values: Floats) -> Checks:
+        """Ratings up to each point of the scale, for correct choices and errors, by strength."""
+        observed, at_most = self.observed, self.sample(values).predicted.cumsum(axis=1)
+        wrong = observed.choice * observed.place < 0
+        groupings = {"point": observed.point, "condition": observed.condition}
+        counts: dict[Hashable, Count] = {}
+        for (name, group), rating in product(groupings.items(), range(self.ratings - 1)):
+            seen, chance = observed.rating <= rating, at_most[:, rating]
+            counts |= binned((name, rating), 2 * group + wrong, seen, chance)
+        return {"the model misses the confidence ratings": counts}
 
     def doubts(self, values: Floats) -> Sequence[str]:
         expected = self.sample(values).predicted @ np.arange(self.ratings)

@@ -87,7 +87,7 @@ def fit_choices(observed: Observed) -> ChoiceFit:
     if len(observed.x) <= model.layout.k:
         raise Refusal(f"{len(observed.x)} trials are too few for {model.layout.k} parameters.")
     found = fit_model(model)
-    fitted = ChoiceFit(model, found.optimum, found.uncertainty, found.flags)
+    fitted = ChoiceFit(model, found.optimum, found.uncertainty, found.flags, checks=found.checks)
     return fitted if fitted.measured else replace(fitted, flags=(NO_SLOPE, *fitted.flags))
 
 
@@ -125,7 +125,8 @@ def fit_confidence(first: ChoiceFit, settings: ConfidenceSettings) -> Confidence
     passed_on = _passed_on(model, found.optimum.coefficients, part.covariance, first)
     known = uncertainty(layout, [replace(part, covariance=part.covariance + passed_on)])
     flags = tuple(dict.fromkeys(found.flags + first.flags))
-    return ConfidenceFit(model, found.optimum, _noise_intervals(found, known), flags, first=first)
+    known, checks = _noise_intervals(found, known), {**first.checks, **found.checks}
+    return ConfidenceFit(model, found.optimum, known, flags, first=first, checks=checks)
 
 
 def _noise_intervals(found: Fitted, known: Uncertainty) -> Uncertainty:

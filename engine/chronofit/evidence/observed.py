@@ -24,6 +24,8 @@ from chronofit.trials.table import Trials
 from chronofit.words import p_value
 
 OUTCOMES = ("response", "correct", "confidence")
+MOST_STRENGTHS = 6
+"""For the check of fit, more strengths of stimulus are gathered into this many."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +44,11 @@ class Observed:
 
     def ignored(self, *outcomes: Outcome) -> list[str]:
         return self.experiment.spare.flags(self.rows, self.condition, *outcomes)
+
+    @property
+    def point(self) -> Ints:
+        """Each trial's condition and strength of stimulus, numbered alike for every participant."""
+        return np.asarray(self.condition * MOST_STRENGTHS + self.experiment.strength[self.rows])
 
     def table(self, **numbers: Floats) -> pd.DataFrame:
         responses = self.experiment.study.responses
@@ -78,6 +85,17 @@ class Experiment:
         self._place = study.side * (np.unique(strength, return_inverse=True)[1] + 1)
         self.typical = self._typical()
         """A usual participant's noise, which sets the scale of the parameters."""
+
+    @cached_property
+    def strength(self) -> Ints:
+        """Each row's level of unsigned evidence, or its bin of about equally many trials."""
+        size = np.abs(self._place)
+        edges = np.unique(size[self.study.used])[1:]
+        if len(edges) >= MOST_STRENGTHS:
+            edges = np.quantile(
+                size[self.study.used], np.arange(1, MOST_STRENGTHS) / MOST_STRENGTHS
+            )
+        return np.searchsorted(edges, size, side="right")
 
     def _linearized(self) -> Floats:
         study = self.study

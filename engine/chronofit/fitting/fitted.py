@@ -11,6 +11,7 @@ import pandas as pd
 
 from chronofit.arrays import Floats
 from chronofit.figures import Figure
+from chronofit.fitting.checks import Checks, misfits
 from chronofit.fitting.layout import Quantity
 from chronofit.fitting.model import Model
 from chronofit.fitting.optimise import SETTLED, Optimum, climb, legal, maximise
@@ -39,6 +40,7 @@ class Fitted:
     """About the fit as a whole."""
     intervals: Mapping[str, tuple[float, float, float]] = field(default_factory=dict)
     """Standard error, lower and upper end by quantity's name, in place of the usual ones."""
+    checks: Checks = field(default_factory=dict, kw_only=True)
 
     @property
     def values(self) -> Floats:
@@ -62,7 +64,7 @@ class Fitted:
         return self.model.outdated
 
     def replayed(self, random: np.random.Generator) -> pd.DataFrame:
-        return self.model.simulated(self.values, random).table()
+        return self.model.replayed(self.values, random)
 
     @cached_property
     def curves(self) -> tuple[Figure, ...]:
@@ -144,10 +146,12 @@ def fit_model(model: Model) -> Fitted:
             break
         best = climb(surface, legal(surface, model.layout.widened(highest.coefficients, NO_SPREAD)))
     best = parts[0].top
-    flags = list(model.doubts(model.layout.bounded(best.coefficients)))
+    values = model.layout.bounded(best.coefficients)
+    checks = model.checks(values)
+    flags = [*model.doubts(values), *misfits(checks)]
     converged = best.converged and highest.loglik <= best.loglik + 10 * SETTLED
     flags += search_flags(surface, replace(best, converged=converged))
-    return Fitted(model, best, uncertainty(model.layout, parts), tuple(flags))
+    return Fitted(model, best, uncertainty(model.layout, parts), tuple(flags), checks=checks)
 
 
 def search_flags(surface: Surface, best: Optimum) -> list[str]:

@@ -9,6 +9,7 @@ import numpy as np
 from scipy import special
 
 from chronofit.errors import Refusal
+from chronofit.fitting.checks import GROUP_MISSED, group_missed
 from chronofit.fitting.fitted import (
     AT_LIMIT,
     FIXED,
@@ -158,7 +159,7 @@ def fit_group(
         sum(fit.n for fit in alone),
         free + random * len(keys) * (len(keys) + 1) // 2,
         sum(fitted.optimum.loglik for fitted in finals.values()) - cost,
-        (),
+        (GROUP_MISSED,) if group_missed(fitted.checks for fitted in fits.values()) else (),
         alone[0].likelihood,
         fingerprint(fit.fingerprint for fit in alone),
     )

@@ -12,6 +12,7 @@ import pandas as pd
 from chronofit.arrays import Floats, Ints
 from chronofit.errors import Refusal
 from chronofit.figures import Figure
+from chronofit.fitting.checks import Checks
 from chronofit.fitting.layout import Layout
 
 
@@ -66,6 +67,14 @@ class Model(ABC):
     def table(self) -> pd.DataFrame:
         """Its observations as trials, which is how a fit is simulated in its own design."""
         raise Refusal(f"The model {self.name} cannot be simulated at its own trials.")
+
+    def replayed(self, values: Floats, random: np.random.Generator) -> pd.DataFrame:
+        """Simulated trials as an experiment would give them, before any screening."""
+        return self.simulated(values, random).table()
+
+    def checks(self, values: Floats) -> Checks:
+        """The task's summaries of the data against the model's, for the check of fit."""
+        return {}
 
     def jumps(self, values: Floats) -> Sequence[Floats]:
         """Further starts, made from the best values so far, where another maximum may lie."""

@@ -10,6 +10,7 @@ import numpy as np
 
 from chronofit.arrays import Floats
 from chronofit.figures import Figure
+from chronofit.fitting.checks import GROUP_MISSED, group_missed
 from chronofit.fitting.fitted import Fitted
 from chronofit.fitting.intervals import (
     profile,
@@ -124,6 +125,12 @@ def fit_people(
         return report.conclude(person.page(GROUP)), person
 
     found = monitor.part(0.03 if slow else 1).each(report.topic, task, people)
+    if len(found) > 1 and group_missed(it.fitted.checks for it in found.values() if it.fitted):
+        for name, person in found.items():
+            if fitted := person.fitted:
+                flagged = replace(fitted, flags=(*fitted.flags, GROUP_MISSED))
+                found[name] = replace(Person.of(flagged, person.section), more=person.more)
+                monitor.publish(report.conclude(found[name].page(name)))
     if fits := {name: person.fitted for name, person in found.items() if person.fitted}:
         monitor.on_twins(next(iter(fits.values())).model.name, fits)
     figures = report.group_figures(list(found.values())) if len(people) > 1 else ()

@@ -55,6 +55,13 @@ class Responses:
         known = {name: place for place, name in enumerate(alternatives)}
         return np.array([*(known.get(name, -1) for name in self.names), -1])[self.codes]
 
+    def places_among_own_two(self, groups: Ints) -> Ints:
+        """Each trial's place among the two commonest responses of its group, or -1."""
+        counts = np.zeros((groups.max() + 1, max(len(self.names), 2)), dtype=np.int64)
+        np.add.at(counts, (groups[self.counted], self.codes[self.counted]), 1)
+        first, second = np.sort(np.argsort(-counts, kind="stable")[:, :2])[groups].T
+        return np.select([self.codes == first, self.codes == second], [0, 1], -1)
+
     def two(self, upper: str | None, advice: str) -> tuple[str, str]:
         """The lower and the upper one, which by default is the later in natural order."""
         if self.others(2) > OTHER_KEYS:

@@ -13,6 +13,7 @@ import pandas as pd
 from chronofit.arrays import Floats, Ints
 from chronofit.errors import Refusal
 from chronofit.figures import Figure
+from chronofit.fitting.checks import Checks
 from chronofit.fitting.ignored import chosen, timed
 from chronofit.fitting.layout import Derived, Layout, Parameter
 from chronofit.fitting.model import Limit, Model
@@ -20,12 +21,13 @@ from chronofit.fitting.responses import FEWEST_ERRORS, unusual
 from chronofit.fitting.times import require_variation
 from chronofit.jit import vector_kernel
 from chronofit.lca import passage
-from chronofit.lca.free_plots import figures, misses
+from chronofit.lca.free_plots import Predicted, counts, figures
 from chronofit.lca.free_study import FreeStudy
 from chronofit.lca.report import LAMBDA, LAMBDA_TITLE
 from chronofit.lca.stepping import LANES, endings, pool, rates
 from chronofit.monitor import checkpoint
-from chronofit.trials.table import fingerprint
+from chronofit.tasks.choice_rt import LIKELIHOOD, MISSES, Observations
+from chronofit.tasks.cutoffs import Truncation
 
 LEAST = 1e-10
 """Added to every likelihood, so that its logarithm exists."""
@@ -36,9 +38,14 @@ PATHS, PATHS_A_TRIAL, FEWEST_PATHS = 100_000, 48, 2048
 BLUR = 0.2
 """The half-width of the window that turns simulated times into a density, as a share of each."""
 MOST_LAPSES = 0.15
+REACH = 3.0
+"""Times are followed up to this many times the slowest response."""
+MOST_LIMITS = 50
+"""So many cut-offs and deadlines have a time of their own in the predictions."""
 NARROWEST = 1e-3
 """Densities are differences of the CDF over at least this share of a decision time."""
-_NODES, _SHARES = np.polynomial.legendre.leggauss(5)
+_ROUGH, _FINE = (np.polynomial.legendre.leggauss(nodes) for nodes in (5, 32))
+"""Rules over non-decision time. An error at a cut-off would count once for every trial."""
 
 Ended = Callable[[Ints, Ints, Floats], Floats]
 """From cells, outcomes and decision times, the chance of that outcome by then."""
@@ -47,11 +54,11 @@ Ended = Callable[[Ints, Ints, Floats], Floats]
 class FreeResponse(Model):
     """A share `lapses` of trials are blind guesses, at any time up to the slowest response."""
 
-    likelihood = "choices and response times, per second"
+    likelihood = LIKELIHOOD
 
     def __init__(self, study: FreeStudy, rows: Ints) -> None:
         self.study, self.rows = study, rows
-        self.observe(study.seconds[rows], study.choice[rows])
+        self.observe(study.observed.take(rows))
         answered = self.seconds[self.choice >= 0]
         early, median = np.quantile(answered, [0.05, 0.5]) if len(answered) else (0.0, 0.0)
         if early == median:
@@ -67,15 +74,13 @@ class FreeResponse(Model):
         if len(rows) <= self.layout.k:
             raise Refusal(f"{len(rows)} trials are too few for {self.layout.k} free parameters.")
         self._worth = study.worth[rows[self.layout.first]].T
+        windows = self.observed.windows
+        self._truncation = Truncation(windows, self.cell) if windows.cut else None
+        self.absent = self.observed.marks
 
-    def observe(self, seconds: Floats, choice: Ints) -> None:
-        """A choice of -1 is a trial with no response by its deadline, which is then its time."""
-        self.seconds, self.choice = seconds, choice
-        # Which response comes first in the list does not change the likelihood's meaning.
-        sides = pd.factorize(np.where(choice < 0, np.nan, choice))[0].astype(float)
-        self.fingerprint = fingerprint(
-            [seconds, np.where(choice < 0, self.study.coding.units, sides)]
-        )
+    def observe(self, observed: Observations) -> None:
+        self.observed, self.fingerprint = observed, observed.fingerprint
+        self.seconds, self.choice = observed.seconds, observed.choice
 
     def parameters(self) -> tuple[list[Parameter], list[Derived]]:
         study, root = self.study, math.sqrt(self.tempo)
@@ -99,7 +104,7 @@ class FreeResponse(Model):
 
     def leads(self, values: Floats) -> Floats:
         """Each unit's input apart from what all share, [unit, cell]."""
-        found = np.zeros((self.study.coding.units, values.shape[1]))
+        found = np.zeros((self.study.coding.alternatives, values.shape[1]))
         names = [name for name, _ in self.study.advantages]
         found[-len(names) :] = [self.row(values, name) for name in names]
         found -= found.mean(axis=0)
@@ -111,10 +116,18 @@ class FreeResponse(Model):
         return np.array([usual.get(name, 0.0) for name in self.layout.index])
 
     def slowest(self) -> Floats:
-        """Each cell's longest time."""
+        """Each cell's longest time, or its slow cut-off."""
         found = np.zeros(len(self.layout.first))
         np.maximum.at(found, self.cell, self.seconds)
+        if self._truncation:
+            np.maximum.at(found, self._truncation.cell, self._limits)
         return found
+
+    @property
+    def _limits(self) -> Floats:
+        """The times at which truncation needs the CDF. A very far one would coarsen its table."""
+        assert self._truncation
+        return np.minimum(self._truncation.seconds, REACH * float(self.seconds.max()))
 
     @abstractmethod
     def decisions(self, values: Floats, horizon: Floats) -> Ended:
@@ -135,17 +148,36 @@ class FreeResponse(Model):
         if late.any():
             found[late] = 1 - self._by(ended, values, cell[late], self.seconds[late]).sum(axis=0)
             guess[late] = 1 - self.seconds[late] / end
-        return np.asarray((1 - lapses) * np.maximum(found, 0) + lapses * guess + LEAST)
+        chance = (1 - lapses) * np.maximum(found, 0) + lapses * guess + LEAST
+        if self._truncation:
+            cells, limits = self._truncation.cell, self._limits
+            share = self.row(values, "lapses")[cells]
+            decided = self._by(ended, values, cells, limits, _FINE).sum(axis=0)
+            chance /= self._truncation.chance(
+                (1 - share) * decided + share * np.minimum(limits / end, 1)
+            )
+        return np.asarray(chance)
 
     def loglik(self, values: Floats) -> Floats:
         return np.log(self.likelihoods(values))
 
-    def _by(self, ended: Ended, values: Floats, cell: Ints, seconds: Floats) -> Floats:
+    def _by(
+        self,
+        ended: Ended,
+        values: Floats,
+        cell: Ints,
+        seconds: Floats,
+        rule: tuple[Floats, Floats] = _ROUGH,
+    ) -> Floats:
         """The chance of each outcome (rows) by these response times, without lapses."""
+        nodes, weights = rule
         time, st = seconds - self.row(values, "ter")[cell], self.row(values, "st")[cell]
+        cells, times = np.tile(cell, len(nodes)), (time + nodes[:, None] * st / 2).ravel()
         return np.array(
             [
-                _SHARES / 2 @ [ended(cell, 0 * cell + outcome, time + x * st / 2) for x in _NODES]
+                weights
+                / 2
+                @ ended(cells, np.full_like(cells, outcome), times).reshape(len(nodes), -1)
                 for outcome in range(len(self.study.blind))
             ]
         )
@@ -159,41 +191,55 @@ class FreeResponse(Model):
         guess = self.study.blind[:, None] * np.minimum(times / self.seconds.max(), 1)
         return np.asarray((1 - lapses) * found + lapses * guess)
 
-    def _predicted(self, values: Floats, reach: float = 1.0) -> tuple[Floats, Floats]:
-        times = np.geomspace(self.delay / 2, reach * self.seconds.max(), 200)
-        return times, self.cdf(values, times)
+    def _predicted(self, values: Floats) -> Predicted:
+        """Among the trials that screening keeps."""
+        windows, slowest = self.observed.windows, self.seconds.max()
+        limits = np.minimum(windows.times, REACH * slowest)
+        limits = limits if windows.cut else limits[limits < slowest]
+        if len(limits) > MOST_LIMITS:
+            limits = limits[np.linspace(0, len(limits) - 1, MOST_LIMITS).astype(int)]
+        times = np.union1d(np.geomspace(self.delay / 2, slowest, 200), limits)
+        kind, first = windows.refine(self.cell)
+        cdf = np.maximum.accumulate(self.cdf(values, times), axis=2)[self.cell[first]]
+        return Predicted(kind, times, windows.take(first).as_kept(times, cdf))
 
-    def simulated(self, values: Floats, random: np.random.Generator) -> Self:
-        times, cdf = self._predicted(values, reach=3.0)
+    def _drawn(self, values: Floats, random: np.random.Generator, screened: bool) -> Observations:
+        times = np.geomspace(self.delay / 2, REACH * self.seconds.max(), 200)
+        cdf = self.cdf(values, times)
         mass = np.maximum(np.diff(cdf, prepend=0), 0).reshape(len(cdf), -1).cumsum(axis=1)
         ladder = (mass / mass[:, -1:] + np.arange(len(mass))[:, None]).ravel()
-        drawn = np.searchsorted(ladder, self.cell + random.random(len(self.cell)))
-        _, choice, place = np.unravel_index(drawn, cdf.shape)
-        seconds = random.uniform(np.r_[0, times][place], times[place])
-        deadline = self.study.deadline[self.rows]
+
+        def draw(trials: Ints) -> tuple[Floats, Ints]:
+            drawn = np.searchsorted(ladder, self.cell[trials] + random.random(len(trials)))
+            _, choice, place = np.unravel_index(drawn, cdf.shape)
+            return random.uniform(np.r_[0, times][place], times[place]), choice
+
+        return self.observed.simulated(draw, screened=screened)
+
+    def simulated(self, values: Floats, random: np.random.Generator) -> Self:
         other = copy.copy(self)
-        other.observe(np.fmin(seconds, deadline), np.where(seconds > deadline, -1, choice))
+        other.observe(self._drawn(values, random, screened=True))
         return other
 
+    def replayed(self, values: Floats, random: np.random.Generator) -> pd.DataFrame:
+        return self._drawn(values, random, screened=False).table(self.study.trials.take(self.rows))
+
     def table(self) -> pd.DataFrame:
-        rt_ms = np.where(self.choice < 0, np.nan, 1000 * self.seconds)
-        return self.study.table(self.rows, self.choice, rt_ms=rt_ms)
+        return self.observed.table(self.study.trials.take(self.rows))
 
     def curves(self, values: Floats) -> tuple[Figure, ...]:
-        observed = self.rows, self.cell, self.seconds, self.choice
-        return figures(self.study, *observed, *self._predicted(values))
+        return figures(self.study, self.observed, self._predicted(values))
+
+    def checks(self, values: Floats) -> Checks:
+        return {MISSES: counts(self.study, self.observed, self._predicted(values))}
 
     def doubts(self, values: Floats) -> Sequence[str]:
-        observed = self.rows, self.cell, self.seconds, self.choice
         answered, cells = self.choice >= 0, self.study.groups.of_trial[self.rows]
         # With values, a choice means something only beside its trial's values.
         places = (self.study.order(self.rows) == self.choice[:, None]).T
         found = {
             f"fewer than {FEWEST_ERRORS} errors, so the inputs rest on the times' shape": (
                 unusual(places.argmax(axis=0)[answered], cells[answered]) < FEWEST_ERRORS
-            ),
-            "the model misses the data in some condition": misses(
-                self.study, *observed, *self._predicted(values)
             ),
             f"over {MOST_LAPSES:.0%} of trials are fitted as lapses": (
                 self.row(values, "lapses").max() > MOST_LAPSES
@@ -223,7 +269,7 @@ class Full(FreeResponse):
         rate, pace = 2 / self.tempo, 2 * self.unit / math.sqrt(self.tempo)
         # Faster decay than this would be over within a step or two.
         most = 0.6 * STEPS_TO_MEDIAN / self.tempo
-        others = self.study.coding.units - 1
+        others = self.study.coding.alternatives - 1
         own = [
             Parameter("inputs", "Mean input", "per s", scale=pace),
             Parameter("leak", "Leak", "per s", 0.0, most, rate, (0.0,)),
@@ -236,7 +282,7 @@ class Full(FreeResponse):
     def starts(self) -> Sequence[Floats]:
         """Some leak and some inhibition, with about the observed median."""
         height, rate = self.unit * math.sqrt(self.tempo), 1 / self.tempo
-        decay = {"leak": rate, "inhibition": rate / (self.study.coding.units - 1)}
+        decay = {"leak": rate, "inhibition": rate / (self.study.coding.alternatives - 1)}
         return [self.start(inputs=2 * height * rate, threshold=1.7 * height, **decay)]
 
     def steadied(self, values: Floats, before: Floats) -> Floats:

@@ -1,22 +1,32 @@
-"""Free-response data against the model. `cdf` is always [cell, outcome, time]."""
+"""Free-response data against the model."""
+
+from collections.abc import Hashable
+from typing import NamedTuple
 
 import numpy as np
 
 from chronofit.arrays import Floats, Ints
 from chronofit.figures import Axis, Figure, Kind, Layer, layer
+from chronofit.fitting.checks import Count
 from chronofit.lca.free_study import FreeStudy
+from chronofit.tasks.choice_rt import Observations, summarise
 
 SHARES = np.arange(1, 40) / 40
 FEWEST = 3
 """A median of fewer trials is not drawn."""
-WIDEST_GAP = 0.1
-"""Between an observed and a predicted CDF, if it is also beyond chance."""
 
 
-def _by_group(
-    study: FreeStudy, rows: Ints, cell: Ints, choice: Ints, cdf: Floats
-) -> tuple[Ints, Floats]:
+class Predicted(NamedTuple):
+    kind: Ints
+    """Of each trial. Trials of a kind share their parameters and cut-offs."""
+    times: Floats
+    cdf: Floats
+    """[kind, outcome, time]"""
+
+
+def _by_group(study: FreeStudy, observed: Observations, model: Predicted) -> tuple[Ints, Floats]:
     """Each trial's label (-1: none), and the expected counts, [group, label, time]."""
+    rows, choice, cell, cdf = observed.rows, observed.choice, model.kind, model.cdf
     order, groups = study.order(rows), study.groups.of_trial[rows]
     label = np.where(choice < 0, -1, (order == choice[:, None]).argmax(axis=1))
     _, first, sizes = np.unique(cell * len(study.groups) + groups, True, return_counts=True)
@@ -25,36 +35,21 @@ def _by_group(
     return label, expected
 
 
-def misses(
-    study: FreeStudy,
-    rows: Ints,
-    cell: Ints,
-    seconds: Floats,
-    choice: Ints,
-    times: Floats,
-    cdf: Floats,
-) -> bool:
-    """Kolmogorov and Smirnov's distance, at about the 0.1% level for each group of trials."""
-    label, expected = _by_group(study, rows, cell, choice, cdf)
-    groups, seen = study.groups.of_trial[rows], np.zeros_like(expected)
-    place = np.minimum(np.searchsorted(times, seconds), len(times) - 1)
-    np.add.at(seen, (groups, label, place), label >= 0)
-    sizes = np.bincount(groups, minlength=len(expected))
-    open_to_all = times <= np.nanmin([np.inf, *study.deadline[rows]])
-    gaps = np.abs(seen.cumsum(axis=2) - expected)[..., open_to_all].max(axis=(1, 2), initial=0)
-    return bool((gaps > np.maximum(WIDEST_GAP * sizes, 1.95 * np.sqrt(sizes))).any())
+def counts(study: FreeStudy, observed: Observations, model: Predicted) -> dict[Hashable, Count]:
+    """For the check of fit, in each group of trials that is plotted."""
+    label, expected = _by_group(study, observed, model)
+    groups = study.groups.of_trial[observed.rows]
+    summaries: dict[Hashable, Count] = {}
+    for group in np.unique(groups).tolist():
+        among = groups == group
+        cdf = expected[group] / among.sum()
+        summaries |= summarise(group, observed.seconds[among], label[among], model.times, cdf)
+    return summaries
 
 
-def figures(
-    study: FreeStudy,
-    rows: Ints,
-    cell: Ints,
-    seconds: Floats,
-    choice: Ints,
-    times: Floats,
-    cdf: Floats,
-) -> tuple[Figure, ...]:
-    label, expected = _by_group(study, rows, cell, choice, cdf)
+def figures(study: FreeStudy, observed: Observations, predictions: Predicted) -> tuple[Figure, ...]:
+    label, expected = _by_group(study, observed, predictions)
+    rows, seconds, times = observed.rows, observed.seconds, predictions.times
     groups = study.groups
     own = groups.of_trial[rows]
     sizes = np.bincount(own, minlength=len(groups))

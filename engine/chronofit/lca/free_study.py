@@ -12,7 +12,9 @@ from chronofit.fitting.design import Design
 from chronofit.fitting.formula import Variable
 from chronofit.lca.report import LAMBDA
 from chronofit.lca.settings import FreeSettings, numeric_columns
-from chronofit.lca.study import Groups, Study, advantage_design, code
+from chronofit.lca.study import Groups, Study, advantage_design
+from chronofit.tasks.choice_rt import observe
+from chronofit.tasks.coding import code
 from chronofit.trials.table import Trials
 from chronofit.words import count, listed
 
@@ -40,13 +42,25 @@ class FreeStudy(Study):
     def __init__(self, trials: Trials, settings: FreeSettings) -> None:
         columns = settings.values or (() if settings.upper else value_columns(trials))
         units = settings.alternatives or len(columns) or None
-        coding = code(trials, settings.upper, units, signed=bool(columns))
+        reads_stimulus = settings.advantage is None or any(
+            item.column == "stimulus" for item in settings.advantage.variables
+        )
+        coding = code(
+            trials,
+            settings.upper,
+            units,
+            race=True,
+            signed=bool(columns),
+            reads_stimulus=reads_stimulus,
+        )
         if wrong := [name for name in columns if name not in numeric_columns(trials)]:
             raise Refusal(f"There is no column of numbers called {listed(wrong)}.")
-        if columns and (coding.accuracy or len(columns) != coding.units):
+        if columns and (coding.accuracy or len(columns) != coding.alternatives):
             raise Refusal("Values need one column for each response, and a unit for each.")
-        if settings.method == "linear" and coding.units > 2:
-            raise Refusal(f"The linear reduction takes two alternatives, not {coding.units}.")
+        if settings.method == "linear" and coding.alternatives > 2:
+            raise Refusal(
+                f"The linear reduction takes two alternatives, not {coding.alternatives}."
+            )
         first, *others = coding.outcomes
         self.advantages = [
             (f"advantage_{name}", f"Input of {name} minus input of {first}") for name in others
@@ -56,16 +70,7 @@ class FreeStudy(Study):
         usual = Design.parse("0") if columns else advantage_design(trials, coding)
         designs = {name: settings.advantage or usual for name, _ in self.advantages}
         designs |= {name: getattr(settings, name) for name in _SHARED} | {LAMBDA: settings.net_leak}
-        seconds, deadline = trials.numbers("rt_ms") / 1000, trials.numbers("deadline_ms") / 1000
-        self.deadline = np.where(deadline > 0, deadline, np.nan)
-        # Some programs log a timeout as a response time.
-        missed = ~(seconds > 0) | ((coding.choice < 0) & (seconds >= 0.99 * self.deadline))
-        self.seconds = np.where(missed, self.deadline, seconds)
-        self.choice = np.where(missed, -1, coding.choice)
-        reasons = {
-            "no response, and no deadline known": np.isnan(self.seconds),
-            "none of the alternatives": ~missed & (coding.choice < 0),
-        }
+        self.observed, reasons = observe(trials, coding, settings.deadline)
         super().__init__(trials, coding, designs, reasons, map(Variable, columns))
         worth = np.array([trials.numbers(name) for name in columns]).reshape(-1, len(trials)).T
         self.worth = worth - worth[self.used].mean() if columns else worth
@@ -73,22 +78,24 @@ class FreeStudy(Study):
         self.worth_sd = float(self.worth[self.used].std()) if columns else 1.0
         if not self.worth_sd:
             raise Refusal(f"The values in {listed(columns)} are all the same.")
-        pooled = [coding.units - 1, 1] if coding.accuracy else [1] * coding.units
-        self.blind = np.array(pooled) / coding.units
+        pooled = [coding.alternatives - 1, 1] if coding.accuracy else [1] * coding.alternatives
+        self.blind = np.array(pooled) / coding.alternatives
         """The chance of each outcome for a blind guess."""
 
     @property
     def convention(self) -> str:
-        late = int((self.used & (self.choice < 0)).sum())
+        late = int((self.used & self.observed.censored).sum())
         said = ["Times are in seconds."]
         said += [f"Inputs follow {listed(item.column for item in self.split)}."] * bool(self.split)
         said += [f"In all, {count(late, 'trial')} fitted as past the deadline."] * bool(late)
+        if self.observed.windows.cut:
+            said.append("The fit allows for screening's cut-offs.")
         return " ".join(said)
 
     @property
     def labels(self) -> tuple[str, ...]:
         """Of the outcomes as they are plotted: by rank, if the alternatives have values."""
-        return RANKS[: self.coding.units] if self.split else self.coding.labels
+        return RANKS[: self.coding.alternatives] if self.split else self.coding.labels
 
     def order(self, rows: Ints) -> Ints:
         """The outcome that each label stands for, [trial, label]."""
@@ -100,6 +107,6 @@ class FreeStudy(Study):
     def groups(self) -> Groups:
         if not self.split:
             return self.conditions
-        best, units = self.worth.max(axis=1), self.coding.units
+        best, units = self.worth.max(axis=1), self.coding.alternatives
         lead = np.round((units * best - self.worth.sum(axis=1)) / (units - 1), 9)
         return Groups.along(lead, self.used, Axis("Best value minus the others' mean"), 6, 5)

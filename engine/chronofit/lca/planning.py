@@ -59,11 +59,11 @@ def _adopt_free(trials: Trials, settings: FreeSettings) -> Adopter:
         )
 
     def adopt(values: dict[str, float]) -> dict[str, object]:
-        leads = np.zeros(study.coding.units)
+        leads = np.zeros(study.coding.alternatives)
         leads[-len(study.advantages) :] = [values.pop(name) for name, _ in study.advantages]
         values.pop(LAMBDA, None)
         inputs = values.pop("inputs") + leads - leads.mean()
-        return {"inputs": tuple(inputs), "deadline": usual_deadline(trials)}
+        return {"inputs": tuple(inputs), "deadline": settings.deadline or usual_deadline(trials)}
 
     return adopt
 

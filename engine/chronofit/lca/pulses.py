@@ -13,6 +13,7 @@ from scipy import special
 from chronofit.arrays import Floats, Ints
 from chronofit.errors import Refusal
 from chronofit.figures import Axis, Figure, layer
+from chronofit.fitting.checks import Checks, binned
 from chronofit.fitting.design import Design
 from chronofit.fitting.fitted import NOT_DETERMINED, Fitted, fit_model, withheld
 from chronofit.fitting.inference import LEVEL, Z95, mean_of
@@ -35,9 +36,10 @@ from chronofit.lca.report import (
     with_own_profile,
 )
 from chronofit.lca.settings import PulseSettings
-from chronofit.lca.study import Groups, Study, advantage_design, code
+from chronofit.lca.study import Groups, Study, advantage_design
 from chronofit.monitor import Monitor
 from chronofit.results import Estimate, Section, Test
+from chronofit.tasks.coding import code
 from chronofit.trials.table import Trials
 
 TOPIC = "Pulses"
@@ -51,9 +53,9 @@ _CAVEATS = {
 
 class PulseStudy(Study):
     def __init__(self, trials: Trials, settings: PulseSettings) -> None:
-        coding = code(trials, settings.upper, None, signed=True)
-        if coding.units > 2:
-            raise Refusal(f"Pulses take two alternatives, not {coding.units}.")
+        coding = code(trials, settings.upper, race=True, signed=True, reads_stimulus=False)
+        if coding.alternatives > 2:
+            raise Refusal(f"Pulses take two alternatives, not {coding.alternatives}.")
         self.pulses = pulses = read_pulses(trials, settings)
         self.attached = bool(settings.pulses)
         widths = pulses.offset - pulses.onset
@@ -162,12 +164,17 @@ class Pulsed(Choices):
             Figure("pulse_choices", "Choices", sums.axis, share, choices),
         )
 
+    def checks(self, values: Floats) -> Checks:
+        sums = self.study.sums.of_trial[self.rows]
+        counts = binned("evidence", sums, self.upper, self.chance(values))
+        return {"the model misses the psychometric curve": counts}
+
     def doubts(self, values: Floats) -> Sequence[str]:
         _, model, data = self.curves(values)[0].layers
         assert data.upper is not None
         squares = ((data.y - model.y) / (data.upper - data.y) * Z95) ** 2
         p = special.chdtrc(max(np.isfinite(squares).sum() - 2, 1), np.nansum(squares))
-        found = ["the temporal weights do not follow the model"] * bool(p < 0.001)
+        found = ["the model misses the temporal weights"] * bool(p < 0.001)
         return found + self.ignored(values, np.sign(self.study.evidence[self.rows]))
 
 

@@ -13,6 +13,7 @@ import numpy as np
 
 from chronofit.arrays import Floats
 from chronofit.errors import Refusal
+from chronofit.fitting.checks import misfits
 from chronofit.fitting.fitted import search_flags
 from chronofit.fitting.inference import Z95
 from chronofit.fitting.intervals import HIGHEST, Profile
@@ -176,10 +177,9 @@ def fit_full(model: Full, random: np.random.Generator) -> tuple[Cautious, Place]
         if noise < NOISY:
             break
     optimum = Optimum(best.coefficients, float(np.log(here) @ model.weights), best.converged)
-    flags = [
-        *model.doubts(layout.bounded(best.coefficients)),
-        *search_flags(Surface(model), optimum),
-    ]
+    values = layout.bounded(best.coefficients)
+    checks = model.checks(values)
+    flags = [*model.doubts(values), *misfits(checks), *search_flags(Surface(model), optimum)]
     if noise > 2 * NOISY or best.loglik - np.mean(heights) > 2 + 4 * noise:
         flags.append("the fit changes on fresh noise, and needs more simulation effort")
     parts = [Slice(optimum, _covariance(others[0], others[1], best, here))]
@@ -188,7 +188,8 @@ def fit_full(model: Full, random: np.random.Generator) -> tuple[Cautious, Place]
         parts.append(
             Slice(Optimum(top.coefficients, min(top.loglik, optimum.loglik)), axes @ axes.T)
         )
-    return Cautious(model, optimum, _enveloped(layout, parts), tuple(flags), noise=noise), best
+    known = _enveloped(layout, parts)
+    return Cautious(model, optimum, known, tuple(flags), noise=noise, checks=checks), best
 
 
 def _enveloped(layout: Layout, parts: list[Slice]) -> Uncertainty:

@@ -9,12 +9,12 @@ from chronofit.errors import Refusal
 from chronofit.fitting.design import MOST_LISTED, Design
 from chronofit.fitting.people import Intervals, intervals_setting
 from chronofit.settings import AUTOMATIC, Settings, setting
+from chronofit.tasks.choice_rt import deadline_setting
+from chronofit.tasks.coding import CORRECT, MOST_ALTERNATIVES
 from chronofit.trials.attached import Attached
 from chronofit.trials.table import BLANK, Trials
 from chronofit.words import listed
 
-CORRECT = "correct"
-MOST_UNITS = 8
 _FORMS = (
     " A number holds it, ~ 1 fits one value, ~ 0 + C(level) one for each level, and "
     "~ 1 + contrast a line."
@@ -98,9 +98,10 @@ class FreeSettings(Settings):
         "Alternatives",
         "How many units compete. By default, one for each response given on 1% of trials or more.",
         low=2,
-        high=MOST_UNITS,
+        high=MOST_ALTERNATIVES,
         folded=True,
     )
+    deadline: float | None = deadline_setting()
     effort: float = setting(
         1.0,
         "Simulation effort",

@@ -10,10 +10,10 @@ import pandas as pd
 
 from chronofit.arrays import Floats, Ints
 from chronofit.errors import Refusal
-from chronofit.lca.settings import MOST_UNITS
 from chronofit.lca.stepping import race, rates, states
 from chronofit.settings import setting
 from chronofit.simulation import Disturbed
+from chronofit.tasks.coding import MOST_ALTERNATIVES
 
 LONGEST = 60.0
 """A simulated trial that has not ended by then has no response."""
@@ -47,7 +47,7 @@ def step_for(leak: float, inhibition: float, units: int, longest: float = STEP) 
 
 
 def _responses(winner: Ints) -> Any:
-    return pd.array([*map(str, range(MOST_UNITS)), ""], dtype="str").take(winner)
+    return pd.array([*map(str, range(MOST_ALTERNATIVES)), ""], dtype="str").take(winner)
 
 
 @dataclass(frozen=True)
@@ -68,8 +68,10 @@ class FreeSimulation(Disturbed):
     )  # fmt: skip
 
     def __post_init__(self) -> None:
-        if not 2 <= len(self.inputs) <= MOST_UNITS:
-            raise Refusal(f"Give from 2 to {MOST_UNITS} inputs, one for each unit: inputs=2,1,1.")
+        if not 2 <= len(self.inputs) <= MOST_ALTERNATIVES:
+            raise Refusal(
+                f"Give from 2 to {MOST_ALTERNATIVES} inputs, one for each unit: inputs=2,1,1."
+            )
 
 
 def simulate_free(

@@ -8,78 +8,24 @@ import numpy as np
 import pandas as pd
 
 from chronofit.arrays import Floats, Ints, Mask
-from chronofit.errors import Refusal
 from chronofit.figures import Axis
 from chronofit.fitting.design import MOST_LISTED, Design, cells_of
 from chronofit.fitting.formula import Variable
 from chronofit.fitting.ignored import Spare
 from chronofit.fitting.outcomes import with_outcomes
-from chronofit.fitting.responses import Responses
 from chronofit.fitting.usage import Usage, listable, predictors
-from chronofit.lca.settings import CORRECT, MOST_UNITS
 from chronofit.results import Finding, Section
+from chronofit.tasks.coding import Coding
 from chronofit.trials.table import Trials
 from chronofit.words import count, listed
 
-RARE = 0.01
-"""A response given less often than this is a slip of the hand, not an alternative."""
 OUTCOMES = ("rt_ms", "response", "correct")
 
 
-@dataclass(frozen=True, eq=False)
-class Coding:
-    """Which unit won each trial. By accuracy, all wrong units are one outcome."""
-
-    outcomes: tuple[str, ...]
-    choice: Ints
-    """Each trial's outcome, or -1."""
-    units: int
-    accuracy: bool
-
-    @property
-    def labels(self) -> tuple[str, ...]:
-        return self.outcomes if self.accuracy else tuple(f"Response {x}" for x in self.outcomes)
-
-    def __str__(self) -> str:
-        if self.accuracy:
-            return f"Units: the correct answer, and {count(self.units - 1, 'wrong one')}."
-        return f"Units: responses {listed(self.outcomes)}."
-
-
-def by_response(trials: Trials, units: int | None = None, upper: str | None = None) -> Coding:
-    responses = Responses(trials)
-    units = units or max(2, int((responses.counts >= max(1, RARE * responses.counts.sum())).sum()))
-    names = responses.commonest(units)
-    if len(names) < units or units > MOST_UNITS or responses.others(units) > 0.1:
-        given = f"these trials have: {listed(responses.names) or 'none'}"
-        raise Refusal(f"The model takes {min(units, MOST_UNITS)} different responses, and {given}.")
-    names.sort(key=lambda name: name == upper and units == 2)
-    if upper and upper not in names:
-        raise Refusal(f"'{upper}' is not one of the responses, {listed(names)}.")
-    return Coding(tuple(names), responses.places(names), units, accuracy=False)
-
-
-def code(trials: Trials, upper: str | None, units: int | None, *, signed: bool = False) -> Coding:
-    """By response if the data say which response the evidence favours, and else by accuracy."""
-    correct, stimulus = trials.numbers("correct"), trials.numbers("stimulus")
-    if upper is None and trials.has("correct"):
-        upper = CORRECT
-        if trials.has("response"):
-            pairs = trials.frame.loc[
-                np.isfinite(correct), ["response", "correct"]
-            ].drop_duplicates()
-            one_answer = pairs["response"].is_unique and CORRECT not in set(pairs["response"])
-            if signed or one_answer or ((stimulus < 0).any() and (stimulus > 0).any()):
-                upper = None
-    if upper != CORRECT or not trials.has("correct"):
-        return by_response(trials, units, upper)
-    if units is None and trials.has("response"):
-        shares = trials.frame.loc[np.isfinite(correct), "response"].value_counts(normalize=True)
-        units = int((shares.drop("", errors="ignore") >= RARE).sum())
-    if (units or 0) > MOST_UNITS:
-        raise Refusal(f"There are {units} responses, and at most {MOST_UNITS} units can compete.")
-    choice = np.where(np.isnan(correct), -1, correct == 1)
-    return Coding(("Errors", "Correct"), choice, max(units or 2, 2), accuracy=True)
+def units_in_words(coding: Coding) -> str:
+    if coding.accuracy:
+        return f"Units: the correct answer, and {count(coding.alternatives - 1, 'wrong one')}."
+    return f"Units: responses {listed(coding.outcomes)}."
 
 
 def advantage_design(trials: Trials, coding: Coding) -> Design:
@@ -90,7 +36,7 @@ def advantage_design(trials: Trials, coding: Coding) -> Design:
     levels = np.unique(np.abs(stimulus) if coding.accuracy else stimulus)
     if len(levels) < 2:
         return Design()
-    line = len(levels) > MOST_LISTED // 2 or (levels[0] < 0 and coding.units == 2)
+    line = len(levels) > MOST_LISTED // 2 or (levels[0] < 0 and coding.alternatives == 2)
     return Design.parse(f"1 + {term}" if line else f"0 + C({term})")
 
 
@@ -143,11 +89,10 @@ class Study:
         self.spare = Spare(trials, (item.variable.column for item in needed))
 
     def table(self, rows: Ints, choice: Ints, **numbers: Floats) -> pd.DataFrame:
-        responses = None if self.coding.accuracy else self.coding.outcomes
-        return with_outcomes(self.trials.take(rows), choice, responses, **numbers)
+        return with_outcomes(self.trials.take(rows), choice, self.coding.responses, **numbers)
 
     def note(self, detail: str, rows: Ints | slice = slice(None)) -> Finding:
-        return Finding(str(self.coding), f"{detail} {self.usage.in_words(rows)}".strip())
+        return Finding(units_in_words(self.coding), f"{detail} {self.usage.in_words(rows)}".strip())
 
     def section(self, topic: str, detail: str, rows: Ints) -> Section:
         """One participant's conventions, and the count of every trial."""

@@ -10,6 +10,7 @@ from scipy import special
 from chronofit.arrays import Floats, Ints
 from chronofit.errors import Refusal
 from chronofit.figures import Axis, Figure, Layer, layer
+from chronofit.fitting.checks import Checks, towards
 from chronofit.fitting.design import Design
 from chronofit.fitting.layout import Parameter
 from chronofit.lca.passage import bounded_choice
@@ -22,7 +23,8 @@ from chronofit.lca.reduction import (
     spread,
 )
 from chronofit.lca.settings import TimedSettings
-from chronofit.lca.study import Groups, Study, advantage_design, code
+from chronofit.lca.study import Groups, Study, advantage_design
+from chronofit.tasks.coding import code
 from chronofit.trials.table import Trials
 
 ACCOUNTS = {"lca": "the LCA", "variability": "drift variability", "bounded": "bounded diffusion"}
@@ -35,9 +37,12 @@ _NODES, _SHARES = np.polynomial.hermite_e.hermegauss(7)
 
 class TimedStudy(Study):
     def __init__(self, trials: Trials, settings: TimedSettings) -> None:
-        self.settings, coding = settings, code(trials, settings.upper, None)
-        if coding.units > 2:
-            raise Refusal(f"Time-accuracy curves take two alternatives, not {coding.units}.")
+        self.settings, coding = (
+            settings,
+            code(trials, settings.upper, race=True, reads_stimulus=False),
+        )
+        if coding.alternatives > 2:
+            raise Refusal(f"Time-accuracy curves take two alternatives, not {coding.alternatives}.")
         self.seconds, self.reward = trials.numbers("duration_ms") / 1000, trials.numbers("reward")
         stimulus, upper = np.nan_to_num(trials.numbers("stimulus")), 2 * coding.choice - 1
         self.side = np.ones(len(trials))
@@ -182,16 +187,18 @@ class Timed(Choices):
         """A reward that is no cue was an outcome of the real choices."""
         return super().table().drop(columns=["reward"] * (not self.study.biases), errors="ignore")
 
+    def checks(self, values: Floats) -> Checks:
+        """Accuracy at each plotted point, and choices of the higher reward at each duration."""
+        study, rows, chance = self.study, self.rows, self.chance(values)
+        duration = study.times.of_trial[rows]
+        point = duration * len(study.levels) + study.levels.of_trial[rows]
+        counts = towards("accuracy", point, study.side[rows], self.upper, chance)
+        if self.bias:
+            counts |= towards("reward", duration, study.reward[rows], self.upper, chance)
+        return {"the model misses the time-accuracy curves": counts}
+
     def doubts(self, values: Floats) -> Sequence[str]:
-        """Pearson's statistic over the plotted points, at the 0.1% level."""
-        study, chance = self.study, self.chance(values)
-        side, point = study.side[self.rows], study.times.of_trial[self.rows]
-        point = point * len(study.levels) + study.levels.of_trial[self.rows]
-        excess = np.bincount(point, side * (self.upper - chance))
-        variance = np.bincount(point, side**2 * chance * (1 - chance))
-        enough = variance > 2
-        p = special.chdtrc(max(enough.sum(), 1), (excess[enough] ** 2 / variance[enough]).sum())
+        side = self.study.side[self.rows]
         right, trials = side @ (2 * self.upper - 1), np.abs(side).sum()
-        found = ["the model misses the time-accuracy curves"] * bool(p < 0.001)
-        found += ["accuracy is no better than chance"] * bool(right < 2 * math.sqrt(trials))
-        return found + self.ignored(values, side)
+        reasons = ["accuracy is no better than chance"] if right < 2 * math.sqrt(trials) else []
+        return reasons + self.ignored(values, side)

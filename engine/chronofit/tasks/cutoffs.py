@@ -1,0 +1,111 @@
+"""Screening's cut-offs and the deadline, as part of any model of response times.
+
+A trial's response is seen between the times `low` and `end`. After `late` the trial is kept again,
+as one that missed its deadline. With F(t) the chance of any response by t, contaminants included,
+the chance of a kept outcome is
+
+    K = F(end) - F(low) + 1 - F(late)
+
+and the likelihood of a kept trial is divided by it. Without cut-offs, end = late and K = 1.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from chronofit.arrays import Floats, Ints, Mask
+from chronofit.errors import Refusal
+from chronofit.fitting.design import cross
+
+LEAST_KEPT = 1e-9
+"""Added to K, which is a difference of CDFs and is not known better than this."""
+MOST_REDRAWS = 2000
+
+
+@dataclass(frozen=True, eq=False)
+class Windows:
+    """For each trial, in seconds. A limit that does not apply is infinite."""
+
+    low: Floats
+    end: Floats
+    late: Floats
+
+    def take(self, rows: Ints) -> "Windows":
+        return Windows(self.low[rows], self.end[rows], self.late[rows])
+
+    @cached_property
+    def cut(self) -> bool:
+        """Whether screening could have removed any of these trials for its time."""
+        return bool(np.isfinite(self.low).any() or (self.end < self.late).any())
+
+    @cached_property
+    def limits(self) -> Floats:
+        """[low, end or late, trial]"""
+        return np.array([self.low, self.end, self.late])
+
+    @cached_property
+    def times(self) -> Floats:
+        """Every finite limit. A grid of times for `as_kept` should include them."""
+        return np.unique(self.limits[np.isfinite(self.limits)])
+
+    def refine(self, cell: Ints) -> tuple[Ints, Ints]:
+        """Number the trials that share a cell and a window: each trial's, and the first of each."""
+        varying = (limit for limit in self.limits if (limit != limit[:1]).any())
+        return cross(
+            [cell, *(np.unique(limit, return_inverse=True)[1] for limit in varying)], len(cell)
+        )
+
+    def keeps(self, seconds: Floats) -> Mask:
+        return (seconds >= self.low) & ((seconds <= self.end) | (seconds > self.late))
+
+    def as_kept(self, times: Floats, cdf: Floats) -> Floats:
+        """A model's defective CDFs, [trial, outcome, time], as they look among the kept trials."""
+        if not len(self.times):
+            return cdf
+        places = np.minimum(np.searchsorted(times, self.limits), len(times) - 1)
+        low, end, late = (np.take_along_axis(cdf, place[:, None, None], axis=2) for place in places)
+        low = low * np.isfinite(self.low)[:, None, None]
+        lost = (low + late - end).sum(axis=1, keepdims=True)
+        # The grid may stop short of the slowest responses, which a slow cut-off takes as well.
+        only_cut = (np.isfinite(self.end) & np.isinf(self.late))[:, None, None]
+        lost += only_cut * (1 - late.sum(axis=1, keepdims=True))
+        return np.asarray((np.clip(cdf, low, end) - low) / np.maximum(1 - lost, LEAST_KEPT))
+
+    def draw_kept(self, draw: Callable[[Ints], tuple[Floats, Ints]]) -> tuple[Floats, Ints]:
+        """A time and an outcome for every trial, from `draw(trials)`, until each would be kept."""
+        seconds, choice = draw(np.arange(len(self.low)))
+        for _ in range(MOST_REDRAWS):
+            if not len(again := np.flatnonzero(~self.keeps(seconds))):
+                return seconds, choice
+            seconds[again], choice[again] = draw(again)
+        raise Refusal("The fitted model gives hardly any response within the cut-offs.")
+
+
+class Truncation:
+    """K for one participant's observations, from F at the points (`cell`, `seconds`)."""
+
+    def __init__(self, windows: Windows, cell: Ints) -> None:
+        self._of_trial, first = windows.refine(cell)
+        limits = windows.limits[:, first]
+        self._needed = np.isfinite(limits)
+        self._needed[1:] &= limits[1] < limits[2]
+        self.seconds = limits[self._needed]
+        self.cell = np.broadcast_to(cell[first], limits.shape)[self._needed]
+        self._whole = 1.0 - (self._needed[1] & ~self._needed[2])
+        """What the limits at infinity contribute."""
+
+    def _signed_sum(self, at_points: Floats) -> Floats:
+        terms = np.zeros((*at_points.shape[:-1], *self._needed.shape))
+        terms[..., self._needed] = at_points
+        return np.asarray(np.array([-1.0, 1.0, -1.0]) @ terms)
+
+    def chance(self, ended: Floats) -> Floats:
+        """Each observation's K."""
+        kept = np.maximum(self._whole + self._signed_sum(ended), 0) + LEAST_KEPT
+        return np.asarray(kept[self._of_trial])
+
+    def gradient(self, of_ended: Floats) -> Floats:
+        """The derivatives of K, [parameter, observation], from those of F, [parameter, point]."""
+        return self._signed_sum(of_ended)[:, self._of_trial]

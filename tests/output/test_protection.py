@@ -11,6 +11,7 @@ import pytest
 import chronofit
 from chronofit import Refusal
 from chronofit.cli import main
+from chronofit.output.project import Project, SavedJob, write_project
 from chronofit.output.report import Report
 
 RUN = "run ssrt "
@@ -144,16 +145,28 @@ def test_a_new_export_leaves_nothing_stale_and_spares_what_is_not_its_own(study)
     assert command(RUN + "data --by half --then between --figures svg --out out") == 0
     assert command(RUN + "data --out out/separate") == 0
     separate = contents(Path("out/separate"))
-    assert command(RUN + "data --out out") == 0
-    assert {path.name for path in Path("out").iterdir() if path.is_dir()} == {"points", "separate"}
+    for copy in "out/kept", "paper/between":
+        shutil.copytree("out/between", copy)
+    assert [command(RUN + f"data --out {folder}") for folder in ("out", "paper")] == [0, 0]
+    folders = {path.name for path in Path("out").iterdir() if path.is_dir()}
+    assert folders == {"points", "separate", "kept"}
+    assert contents(Path("paper/between"))
     assert contents(Path("out/separate")) == separate
+
+
+def test_the_folders_of_a_projects_jobs_go_with_the_next_export(study):
+    result = chronofit.run("ssrt", "data", resamples=0)
+    write_project(Project(queue=(SavedJob(result), SavedJob(result, 2))), Path("a.chronofit"))
+    for line, expected in ("run a.chronofit", {"1-ssrt", "2-ssrt"}), (RUN + "data", {"points"}):
+        assert command(f"{line} --out out") == 0
+        assert {path.name for path in Path("out").iterdir() if path.is_dir()} == expected
 
 
 def test_the_subfolders_of_release_0_2_go_too(study):
     assert command(RUN + "data --by half --then between --out out") == 0
     for path in Path("out").rglob("settings.json"):
         record = json.loads(path.read_text())
-        new = ("checksum", "belongs_to_parent_folder")
+        new = ("checksum", "subfolder", "parent_checksum")
         path.write_text(json.dumps({key: record[key] for key in record if key not in new}))
     assert command(RUN + "data --out out") == 0
     assert not Path("out/between").exists()

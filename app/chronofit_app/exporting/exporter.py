@@ -103,7 +103,8 @@ class Exporter(QObject):
             open_folder(dialog, "Export to a folder", lambda path: line.setText(str(path)))
 
         def start() -> None:
-            self._remember(extras := form.values()[0])
+            extras = form.values()[0]
+            self._remember(replace(extras, all_data=False))  # Never on without being asked for.
             # Unlike Path.expanduser, this takes a name such as ~draft as it is.
             folder = last.folder / os.path.expanduser(line.text().strip())  # noqa: PTH111
             self.export_to(result, last.visit(folder), extras)
@@ -115,7 +116,7 @@ class Exporter(QObject):
         dialog = FormDialog(
             self._window, "Export", "Export", form, where, label(ALWAYS), unmet=unmet
         )
-        dialog.resize(620, 410)
+        dialog.resize(620, 360)
         line.textChanged.connect(dialog.check)
         dialog.accepted.connect(start)
         dialog.open()

@@ -23,7 +23,8 @@ from chronofit.output.sharing import shareable
 from chronofit.trials.inputs import NO_INPUTS, Inputs, identities
 from chronofit.words import listed
 
-_SUBFOLDER = "belongs_to_parent_folder"
+_SUBFOLDER = "subfolder"
+_PARENT = "parent_checksum"
 _DRAFTS = ".export."
 _UNREADABLE = (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError)
 
@@ -106,7 +107,8 @@ class Export:
                 on_advance(share)
             record = {"version": version("chronofit"), **record_of(self._results[subfolder].job)}
             if subfolder or self._nested:
-                record[_SUBFOLDER] = True
+                record[_SUBFOLDER] = folder.name
+                record[_PARENT] = _digest(folder.resolve().parent.name)
             record["files"] = {name: _checksum(ready[folder / name]) for name in files}
             text = json.dumps(record | {"checksum": _record_checksum(record)}, indent=2)
             ready[folder / RECORD].write_text(text + "\n", encoding="utf-8")
@@ -158,19 +160,28 @@ def _earlier_export(folder: Path) -> set[Path]:
     files = _untouched(folder, record)
     for subfolder in (path.parent for path in folder.glob(f"*/{RECORD}")):
         inner = _read_record(subfolder)
-        if not subfolder.is_symlink() and _belongs(subfolder.name, inner, record):
+        if not subfolder.is_symlink() and _belongs(subfolder, inner, record):
             files |= _untouched(subfolder, inner)
     return files
 
 
-def _belongs(name: str, inner: Record, outer: Record) -> bool:
-    """Whether a subfolder was written with its parent, and is no export of its own."""
-    if "checksum" in inner or not inner:
-        return bool(inner.get(_SUBFOLDER))
-    # Release 0.2.0 did not say, but named such folders after their tool or job.
-    job = {key: value for key, value in outer.items() if key not in ("version", "files")}
-    of_tool = name == inner.get("analysis") and inner.get("inputs") == [job]
-    return of_tool or re.sub(r"^\d+-", "-", name) == f"-{inner.get('analysis')}"
+def _belongs(subfolder: Path, inner: Record, outer: Record) -> bool:
+    """Whether a subfolder was written with its parent, and has not been renamed or moved there.
+
+    Release 0.2.0 marked no subfolders, so for its records the folder's name has to do.
+    """
+    name, marked = subfolder.name, "checksum" in inner
+    if not inner or (marked and inner.get(_SUBFOLDER) != name):
+        return False
+    if name == inner["analysis"]:
+        with suppress(*_UNREADABLE):
+            return all(
+                inner["inputs"][0].get(key) == outer.get(key)
+                for key in ("analysis", "seed", "data")
+            )
+    if marked:
+        return inner.get(_PARENT) == _digest(subfolder.resolve().parent.name)
+    return re.sub(r"^\d+-", "-", name) == f"-{inner['analysis']}"
 
 
 def _read_record(folder: Path) -> Record:
@@ -207,7 +218,11 @@ def _checksum(path: Path) -> str:
 
 def _record_checksum(record: Record) -> str:
     content = {key: value for key, value in record.items() if key != "checksum"}
-    return f"{zlib.crc32(json.dumps(content).encode()):08x}"
+    return _digest(content)
+
+
+def _digest(value: object) -> str:
+    return f"{zlib.crc32(json.dumps(value).encode()):08x}"
 
 
 def _swap(ready: Mapping[Path, Path], stale: Sequence[Path], drafts: Path) -> None:

@@ -18,7 +18,8 @@ MOST_VALUES = 2000
 """Of a column that is not exported, so many distinct texts are looked for in the notes."""
 
 _PLACE = re.compile(
-    rf"({'|'.join(map(re.escape, SUFFIXES))})\b|\w[@/\\]\w|exported to|{TABLE}|has no row for",
+    rf"({'|'.join(map(re.escape, SUFFIXES))})\b|\w[@/\\]\w"
+    rf"|exported to|{TABLE}|has no row for|^Joined",
     re.IGNORECASE,
 )
 _COUNT = re.compile(r"(Set aside|Read) [\d,]+ (row|trial|table|file|participant)s?\b")

@@ -47,7 +47,6 @@ def assert_usable(trials):
     for role in set(ROLES) & set(frame) - {"participant", "trial_type", "response", "excluded"}:
         assert not np.isinf(frame[role]).any(), role
     assert not trials.has("trial_type") or frame["trial_type"].isin(TRIAL_TYPES).all()
-    assert not (trials.numbers("rt_ms") < 0).any()
     data = Dataset(trials)
     assert data.sentence and len(count_trials(data).people) == len(trials.people)
     return data

@@ -24,6 +24,7 @@ def uses(reading: Reading) -> dict[str, str]:
     for use, rules in (
         ("Filter", {**recipe.keep, **recipe.drop}),
         ("No response", recipe.no_response),
+        ("Ignore signal", recipe.ignore),
     ):
         for name, values in rules.items():
             if values:

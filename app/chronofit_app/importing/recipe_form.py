@@ -9,6 +9,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QFrame, QGridLayout, QMenu, QToolButton, QWidget
 
 from chronofit.trials.importing import Reading, Recipe
+from chronofit.trials.importing.encodings import ENCODINGS
 from chronofit.trials.importing.recipe import (
     ASSUMPTIONS,
     BY_TYPE,
@@ -25,7 +26,12 @@ from chronofit_app.importing.pickers import Choice, Ticks, column_menus
 from chronofit_app.widgets import STRETCH, column, holding, label, row, small_button, tooltip
 
 USUAL = ("participant", "trial_type", "delay_ms", "rt_ms", "response", "correct", "expected")
-RULES = {"keep": "Keep where", "drop": "Set aside where", "no_response": "No response where"}
+RULES = {
+    "keep": "Keep where",
+    "drop": "Set aside where",
+    "no_response": "No response where",
+    "ignore": "Ignore signal where",
+}
 MOST_QUESTIONS = 6
 LABEL_WIDTH = 150
 
@@ -41,6 +47,7 @@ class RecipeForm(QWidget):
         self._grid.setColumnMinimumWidth(0, LABEL_WIDTH)
         self._grid.setVerticalSpacing(4)
         self._add_questions()
+        self._add_encoding()
         self._add_columns()
         self._add_meanings("types", "Trial types", TYPES)
         self._add_meanings("scores", "Accuracy", SCORES)
@@ -104,6 +111,18 @@ class RecipeForm(QWidget):
 
     def _answer(self, question: Question, text: str) -> None:
         self._say(self._given | question.answers[text])
+
+    def _add_encoding(self) -> None:
+        """Only files that are not Unicode have one to choose."""
+        decodings = [sheet.decoding for sheet in self._reading.raw.sheets if sheet.decoding]
+        if decodings:
+            now = self._reading.recipe.encoding or decodings[0].encoding
+            labels = {now: now} | {name: f"{title} ({name})" for name, title in ENCODINGS.items()}
+            choice = Choice("Text encoding", labels, now, self._set_encoding)
+            self._add_row("Text encoding", choice)
+
+    def _set_encoding(self, name: str) -> None:
+        self._say(self._given | Recipe(encoding=name))
 
     def _menu(self, keys: Iterable[tuple[str, str]]) -> QMenu:
         """Submenus that add a column to each of these sources."""
@@ -199,6 +218,9 @@ class RecipeForm(QWidget):
         relevant = {
             "delay": recipe.columns("delay_ms"),
             "stop-rt": recipe.columns("delay_ms") and len(recipe.columns("rt_ms")) > 1,
+            "negative-rt": any(
+                (self._reading.raw[name].numbers < 0).any() for name in recipe.columns("rt_ms")
+            ),
             "copies": len(self._reading.raw.sheets) > 1,
         }
         topics = [topic for topic in ASSUMPTIONS if relevant.get(topic) or topic in recipe.assume]

@@ -141,7 +141,8 @@ class SettingsPanel(QWidget):
         for place, (analysis, reason) in enumerate(zip(self._analyses, unmet, strict=True)):
             item = model.item(place)
             item.setEnabled(not reason)
-            item.setText(f"{analysis.title}  ({reason.rstrip('.')})" if reason else analysis.title)
+            need = reason.partition(". ")[0].rstrip(".")
+            item.setText(f"{analysis.title}  ({need})" if reason else analysis.title)
             item.setToolTip(tooltip(reason or analysis.summary))
         place, data = self.choice.currentIndex(), self._workspace.data
         fresh, self._checked = bool(data and data.name != self._checked), data.name if data else ""

@@ -159,6 +159,4 @@ def drift(rt_ms: Floats, go: Mask) -> Floats:
 
 def needs(trials: Trials, *kinds: str, delays: bool = True) -> str:
     """What is missing for an analysis of these types of trial, or nothing."""
-    if absent := [kind for kind in kinds if not trials.of_type(kind).any()]:
-        return f"Needs {' and '.join(absent)} trials."
-    return trials.lacking("rt_ms", *["delay_ms"] * delays)
+    return trials.lacking_types(*kinds) or trials.lacking("rt_ms", *["delay_ms"] * delays)

@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 
 from chronofit.arrays import Floats, Ints, Mask
+from chronofit.trials.hints import role_hint, type_hint
 from chronofit.trials.order import is_run_order
 from chronofit.words import level, listed, natural_order
 
@@ -51,9 +52,18 @@ class Trials:
         return column in self.frame.columns
 
     def lacking(self, *roles: str) -> str:
-        """A sentence that names the missing roles, or nothing."""
-        missing = [ROLES[role].lower() for role in roles if not self.has(role)]
-        return f"Needs a column for {listed(missing)}." if missing else ""
+        """The missing roles, and the column and option that might supply one; or nothing."""
+        if not (missing := [role for role in roles if not self.has(role)]):
+            return ""
+        hint = role_hint(self.frame, self.conditions, missing[0])
+        return f"Needs a column for {listed(ROLES[role].lower() for role in missing)}. {hint}"
+
+    def lacking_types(self, *trial_types: str) -> str:
+        """The same for types of trial."""
+        if not (absent := [name for name in trial_types if not self.of_type(name).any()]):
+            return ""
+        hint = type_hint(self.frame, self.conditions, absent[0])
+        return f"Needs {listed(absent)} trials. {hint}"
 
     def numbers(self, column: str) -> Floats:
         """A numeric column; all NaN if the table lacks it."""

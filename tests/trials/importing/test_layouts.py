@@ -149,11 +149,11 @@ def test_eprime_log_with_nested_levels(tmp_path):
     assert list(imported.trials.people) == ["12"]
 
 
-def test_eprime_asks_when_stop_rts_count_from_the_signal():
+def test_eprime_stop_rts_that_count_from_the_signal():
     truth = session()
     frame = pd.DataFrame(eprime_frames(truth)).assign(Subject=1)
     frame["StopSlide.RT"] = (frame["StopSlide.RT"] - frame["SSD"]).clip(lower=0)
-    assert "--assume stop-rt=from-signal" in refusal(frame)
+    assert_reads_as_stop_task(import_data(frame), truth)
     assert_reads_as_stop_task(import_data(frame, assume={"stop-rt": "from-signal"}), truth)
 
 

@@ -247,4 +247,5 @@ def test_a_column_called_file_name_does_not_name_the_participant(tmp_path):
 def test_ids_that_change_from_row_to_row_stay_as_written(tmp_path):
     ids = [f"1.{number}" for number in range(1, 121)]
     path = write(tmp_path / "a.csv", {"subject": ids, "rt": TRUTH.rt_ms})
-    assert import_data(path).trials.frame["participant"].tolist() == ids
+    imported = import_data(path, assume={"size": "as-read"})
+    assert imported.trials.frame["participant"].tolist() == ids

@@ -33,24 +33,26 @@ def import_data(
     keep: Pairs = None,
     drop: Pairs = None,
     no_response: Pairs = None,
+    ignore: Pairs = None,
     units: Pairs = None,
     types: Pairs = None,
     scores: Pairs = None,
     assume: Pairs = None,
+    encoding: str | None = None,
     recipe: Place | Mapping[str, Any] | None = None,
     join: Place | pd.DataFrame | None = None,
     on_advance: Callable[[float], None] = lambda share: None,
 ) -> Imported:
     """Read a DataFrame, files or folders, or refuse with the option that would settle a doubt.
 
-    The options from `map` to `assume` are the fields of `Recipe`, and override those of a saved
+    The options from `map` to `encoding` are the fields of `Recipe`, and override those of a saved
     `recipe`. `join` is a table with a row for each participant.
     """
-    filters = {"keep": keep, "drop": drop, "no_response": no_response}
+    filters = {"keep": keep, "drop": drop, "no_response": no_response, "ignore": ignore}
     meanings = {"units": units, "types": types, "scores": scores, "assume": assume}
     saved = Recipe() if recipe is None else load_recipe(recipe)
-    given = saved | recipe_from({"map": map, **filters, **meanings})
-    raw = load(data, on_advance)
+    given = saved | recipe_from({"map": map, **filters, **meanings, "encoding": encoding})
+    raw = load(data, on_advance, given.encoding)
     people = join if isinstance(join, pd.DataFrame) else Path(join) if join else raw.people_table
     reading = interpret(raw, given, people)
     return reading.accepted()

@@ -10,17 +10,16 @@ from chronofit.arrays import Floats, Ints, Mask
 from chronofit.errors import Refusal
 from chronofit.trials.importing.cells import NUMBER, PADDED, key_of, not_whole, text_array
 from chronofit.trials.importing.copies import copies, pasted
-from chronofit.trials.importing.layouts import OWN, TABLE, says
+from chronofit.trials.importing.layouts import says
 from chronofit.trials.importing.meaning import GO, STOP, UNKNOWN, Meaning, blanked
 from chronofit.trials.importing.raw import FILE, FILE_ID, FOLDER, SHEET
-from chronofit.trials.importing.recipe import SOURCES, meaning_of
+from chronofit.trials.importing.recipe import ROW_SOURCES, SOURCES
 from chronofit.trials.importing.spellings import as_condition
 from chronofit.trials.importing.staircase import staircase_of
 from chronofit.trials.table import ROLES, TRIAL_TYPES
 from chronofit.words import count, listed, natural_order
 
 NUMERIC = ("trial", "delay_ms", "rt_ms", "stimulus", "confidence", "deadline_ms", "duration_ms")
-_SCORES = {"correct": 1.0, "error": 0.0}
 
 
 class Builder:
@@ -76,7 +75,7 @@ class Builder:
                 f"times or responses. If one does, name it with --map rt_ms=COLUMN or --map "
                 f"response=COLUMN. There are: {listed(self.raw.columns, 40)}."
             )
-        for role in (*NUMERIC, "reward"):
+        for role in (*NUMERIC, "reward", "rt_from_signal"):
             for name, column, rows in meaning.sources(role):
                 excused = {"rt_ms": meaning.silent, "delay_ms": meaning.kinds == GO}.get(role)
                 if role == "delay_ms" and not self._has("trial_type"):
@@ -97,7 +96,9 @@ class Builder:
     def _order(self) -> Ints | slice:
         """As in the files, unless trial numbers show that a table has been sorted or shuffled."""
         rows = slice(None) if self.rows.all() else np.flatnonzero(self.rows)
-        if not self._has("trial") or self.raw.layout not in (TABLE, OWN):
+        if self._has("trial") and self._has("session"):
+            return self._order_by_session()
+        if not self._has("trial") or not self.raw.layout.tidy:
             return rows
         people, trials = self.meaning.people[0][rows], self.meaning.logged("trial")[rows]
         changes = people[1:] != people[:-1]
@@ -114,6 +115,17 @@ class Builder:
         self.notes.append("Put each participant's trials in the order of their numbers.")
         return np.flatnonzero(self.rows)[order]
 
+    def _order_by_session(self) -> Ints:
+        keys = [pd.factorize(self.meaning.people[0])[0]]
+        for column in map(self.raw.__getitem__, self.recipe.columns("session")):
+            ranked = sorted(
+                column.keys, key=lambda key: (not says(key, "first_visit"), natural_order(key))
+            )
+            ranks = {key: rank for rank, key in enumerate(ranked)}
+            keys.append(np.array([ranks[key] for key in column.keys])[column.codes])
+        order = np.lexsort([self.meaning.logged("trial"), *reversed(keys)])
+        return order[self.rows[order]]
+
     def _role(self, role: str, order: Ints | slice) -> Any:
         meaning = self.meaning
         if role == "excluded":
@@ -123,8 +135,12 @@ class Builder:
             return text_array(labels[1], labels[0][order])
         if role == "correct" and (correct := self._correct()) is not None:
             return correct[order]
-        if not self._has(role):
+        if role == "deadline_ms" and self._has("deadline_by") and not self._has(role):
+            return meaning.piles.deadline_ms[meaning.deadline_groups[order]]
+        if not self._has(role) and not (role == "stimulus" and self._has("side")):
             return None
+        if role == "confidence":
+            return self._confidence()[order]
         if role == "trial_type":
             return text_array(TRIAL_TYPES, meaning.kinds[order])
         if role == "trial":
@@ -156,8 +172,18 @@ class Builder:
         self._note((meaning.kinds != GO) & np.isnan(delays), "A signal has no delay on {}.")
         return blanked(delays, meaning.kinds == GO)
 
+    def _confidence(self) -> Floats:
+        """The code that marks a missing response, such as -10, is no rating either."""
+        ratings, meaning = self.meaning.logged("confidence"), self.meaning
+        coded = meaning.silent & ~np.isnan(ratings)
+        if self.recipe.version == 1 or not coded.any():
+            return ratings
+        return blanked(ratings, coded & ~np.isin(ratings, np.unique(ratings[meaning.answered])))
+
     def _stimuli(self) -> Floats:
-        strength = self.meaning.logged("stimulus")
+        strength = (
+            self.meaning.logged("stimulus") if self._has("stimulus") else np.ones(len(self.raw))
+        )
         if not self._has("side"):
             return strength
         side = self.meaning.column("side")
@@ -183,14 +209,13 @@ class Builder:
 
     def _correct(self) -> Floats | None:
         meaning = self.meaning
-        if self._has("correct"):
-            codes, texts = meaning.labels("correct")
-            scores = [meaning_of(text, self.recipe.scores) or "" for text in texts]
-            correct = np.array([_SCORES.get(score, np.nan) for score in scores])[codes]
-        elif self._has("expected") and self._has("response"):
-            correct = self._agreement()
-        else:
+        if (correct := meaning.scores) is None:
             return None
+        if not self._has("correct"):
+            # Where no response was expected, as on a no-go trial, giving none is correct.
+            wanted, expected = meaning.labels("expected")
+            none = [text.casefold() == "none" or says(text, "timeout") for text in expected]
+            correct = np.where(np.array(none)[wanted] & ~meaning.answered, 1.0, correct)
         if not self._has("trial_type") or not (self._has("rt_ms") or self._has("response")):
             return correct
         stop, withheld = meaning.kinds == STOP, ~meaning.answered
@@ -203,19 +228,10 @@ class Builder:
             )
         return np.where(ruled, right, correct)
 
-    def _agreement(self) -> Floats:
-        """Where no response was expected, as on a no-go trial, giving none is correct."""
-        (given, responses), (wanted, expected) = map(self.meaning.labels, ("response", "expected"))
-        keys = pd.factorize(np.array([key_of(text) for text in responses + expected], dtype=object))
-        same = keys[0][given] == keys[0][wanted + len(responses)]
-        none = np.array([text.casefold() == "none" or says(text, "timeout") for text in expected])
-        correct = np.where(self.meaning.answered, same, none[wanted] | same).astype(np.float64)
-        return blanked(correct, np.array([not text for text in expected])[wanted])
-
     def _conditions(self) -> list[str]:
         """The other columns. One that a role only draws on, such as a coherence, stays too."""
         recipe, raw = self.recipe, self.raw
-        stays = ("stimulus", "expected", "side", "marker", "once")
+        stays = ("stimulus", "expected", "side", *ROW_SOURCES)
         used = {name for role in SOURCES if role not in stays for name in recipe.columns(role)}
         used -= set(recipe.columns("participant")[1:] and recipe.columns("participant"))
         if not self._has("side"):

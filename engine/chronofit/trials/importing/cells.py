@@ -173,6 +173,16 @@ class Column:
             return np.full(len(self.cells), flags.any())
         return flags.take(self.codes)
 
+    def take(self, rows: Ints) -> "Column":
+        """These rows, whose text is not interpreted again."""
+        taken = Column(self.cells[rows])
+        if not self.is_numeric:
+            vars(taken)["_levels"] = self.codes[rows], self.texts
+            vars(taken).update(
+                {name: vars(self)[name] for name in vars(self).keys() & {"keys", "values"}}
+            )
+        return taken
+
     def text(self, row: int) -> str:
         return text_of(self.cells[row])
 

@@ -1,12 +1,16 @@
 """Trials that are there twice: in two files, or pasted twice into one."""
 
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from chronofit.arrays import Ints, Mask
 from chronofit.trials.importing.meaning import Meaning
-from chronofit.words import count
+from chronofit.words import count, listed
 
 OPENING = 8
 """Files are compared only if this many of their first trials are the same."""
@@ -15,31 +19,79 @@ RUN, FEWEST_RTS = 8, 5
 _PRIME = 0x9E3779B97F4A7C15
 
 
+class Part(NamedTuple):
+    """One person's trials in one sheet."""
+
+    sheet: int
+    person: str
+    rows: Ints
+
+
 def copies(meaning: Meaning, among: Mask) -> tuple[Mask, list[str]]:
-    """The rows of the files that repeat another, and a note for each."""
+    """The rows of the files that repeat another, and a note for each.
+
+    Files are compared person by person, as one may be all the others merged.
+    """
     raw, recipe = meaning.raw, meaning.recipe
-    repeated, notes = np.zeros(len(raw), dtype=bool), list[str]()
+    repeated = np.zeros(len(raw), dtype=bool)
     if len(raw.sheets) == 1 or recipe.assumes("copies") == "all":
-        return repeated, notes
+        return repeated, []
     timed = bool(recipe.columns("rt_ms"))
     values = (
         np.nan_to_num(meaning.logged("rt_ms").round(6)) if timed else meaning.labels("response")[0]
     )
-    if not timed or set(recipe.columns("participant")) & set(raw.columns):
-        values = values + 1e8 * meaning.people[0]
-    trials = [values[span][among[span]] for span in raw.spans]
+    named = not timed or bool(set(recipe.columns("participant")) & set(raw.columns))
     titles = [sheet.title for sheet in raw.sheets]
-    originals: dict[bytes, int] = {}
-    for index in sorted(range(len(trials)), key=lambda at: (-len(trials[at]), len(titles[at]))):
-        own = trials[index]
-        first = originals.setdefault(own[:OPENING].tobytes(), index)
-        if first != index and len(set(own)) > 1 and np.array_equal(own, trials[first][: len(own)]):
-            repeated[raw.spans[index]] = True
-            notes.append(
-                f"Set aside {titles[index]}, which was loaded twice or is a copy: its "
-                f"{count(len(own), 'trial')} are also in {titles[first]}."
-            )
-    return repeated, notes
+    parts = _parts(meaning, among, by_person=named)
+    originals: dict[bytes, list[Part]] = defaultdict(list)
+    found: dict[tuple[int, int], int] = defaultdict(int)
+    for part in sorted(
+        parts,
+        key=lambda one: (
+            -len(one.rows),
+            not one.person,
+            len(raw.sheets[one.sheet]) > 2 * len(one.rows),
+            len(titles[one.sheet]),
+        ),
+    ):
+        trials = values[part.rows]
+        alike = originals[trials[:OPENING].tobytes()]
+        for first in alike if len(alike) and len(set(trials)) > 1 else ():
+            same = first.sheet != part.sheet and part.person in ("", first.person)
+            if same and np.array_equal(trials, values[first.rows[: len(trials)]]):
+                repeated[part.rows] = True
+                found[part.sheet, first.sheet] += len(trials)
+                break
+        else:
+            alike.append(part)
+    return repeated, _notes(found, titles)
+
+
+def _parts(meaning: Meaning, among: Mask, by_person: bool) -> Iterator[Part]:
+    codes, names = meaning.people
+    for sheet, span in enumerate(meaning.raw.spans):
+        rows = span.start + np.flatnonzero(among[span])
+        people = codes[rows]
+        if len(rows) and (not by_person or (people == people[0]).all()):
+            yield Part(sheet, names[people[0]] if by_person else "", rows)
+        elif len(rows):
+            order = np.argsort(people, kind="stable")
+            for theirs in np.split(rows[order], np.flatnonzero(np.diff(people[order])) + 1):
+                yield Part(sheet, names[codes[theirs[0]]], theirs)
+
+
+def _notes(found: dict[tuple[int, int], int], titles: list[str]) -> list[str]:
+    """`found` counts the trials of each copy that are in each original."""
+    notes = []
+    for sheet in dict.fromkeys(copy for copy, _ in found):
+        sources = {
+            titles[first]: number for (copy, first), number in found.items() if copy == sheet
+        }
+        notes.append(
+            f"Set aside {titles[sheet]}, or the part of it that was loaded twice or is a copy: "
+            f"{count(sum(sources.values()), 'trial')} that are also in {listed(sources, 4)}."
+        )
+    return notes
 
 
 def pasted(meaning: Meaning, among: Mask) -> tuple[Mask, list[str]]:

@@ -112,18 +112,30 @@ def _separator(lines: list[str]) -> str:
 
     def merit(separator: str) -> tuple[int, float, float]:
         rows = [row for row in _split(lines, separator, HEADER_WITHIN)[0] if any(row)] or [[""]]
-        even = Counter(map(len, rows)).most_common(1)[0][1] / len(rows)
+        width, times = Counter(map(len, rows)).most_common(1)[0]
         cells = [cell for row in rows[-5:] for cell in row if cell] or [""]
         numeric = sum(not is_word(cell) for cell in cells) / len(cells)
-        # Unsplit, the header 'rt,block' would pass for one name.
-        parted = [row for row in rows if len(row) > 1 or not set(row[0]) & set(SEPARATORS)]
-        return max(map(known_names, parted), default=0), even, numeric
+        headers = [row for row in rows if _could_head(row, width, separator)]
+        return max(map(known_names, headers), default=0), times / len(rows), numeric
 
     start = "".join(lines[:HEADER_WITHIN])
     present = [mark for mark in SEPARATORS if mark in start]
-    if len(present) == 1 and known_names(_split(lines, present[0], 1)[0][0]) > 1:
+    throughout = len(present) == 1 and all(present[0] in line for line in lines[:2])
+    if throughout and known_names(_split(lines, present[0], 1)[0][0]) > 1:
         return present[0]
     return max([*present, SPACES], key=merit)
+
+
+def _could_head(row: list[str], width: int, separator: str) -> bool:
+    """Whether a row, split in this way, could name the columns of rows of the usual width.
+
+    Words in a comment do not, nor do names that are split where the rows below them are not.
+    """
+    if separator == SPACES or len(row) == 1:
+        # Unsplit, the header 'rt,block' would pass for one name.
+        unsplit = sum(cell.count(mark) for cell in row for mark in SEPARATORS)
+        return unsplit < min(2, len(row)) and len(row) <= 2 * width
+    return width > 1
 
 
 def _aligned(header: list[str], body: Rows, start: int) -> list[str]:

@@ -1,34 +1,49 @@
 """The tables in a file, for each format. The content decides the format where it can."""
 
-import codecs
+import bz2
 import gzip
 import io
 import json
-from collections.abc import Sequence
+import lzma
+import re
+import warnings
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from chronofit.errors import Refusal
 from chronofit.trials.importing import limits
 from chronofit.trials.importing.delimited import read_delimited
+from chronofit.trials.importing.encodings import as_utf8
 from chronofit.trials.importing.layouts import suggests
 from chronofit.trials.importing.matlab import read_matlab
 from chronofit.trials.importing.sheets import Sheet, from_frame, from_records
+from chronofit.trials.importing.variables import tables_in
 from chronofit.trials.importing.workbooks import read_workbook
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
-TEXTS = (".csv", ".tsv", ".txt", ".dat", ".iqdat", ".json", ".gz")
-SUFFIXES = (*TEXTS, *WORKBOOKS, ".sav", ".zsav", ".mat")
-_ENCODINGS = ["utf_16", "utf_16_le", "utf_16_be", "cp1252", "cp932", "gb18030"]
+TEXTS = (".csv", ".tsv", ".txt", ".dat", ".iqdat", ".json", ".jsonl", ".ndjson", ".gz")
+R_FILES = (".rda", ".rdata", ".rds")
+SUFFIXES = (*TEXTS, *WORKBOOKS, ".sav", ".zsav", ".mat", *R_FILES)
+NO_ROWS = "it has no rows of data"
+_PACKINGS: dict[bytes, Callable[[io.BytesIO], Any]] = {
+    b"\x1f\x8b": gzip.open,
+    b"BZh": bz2.open,
+    b"\xfd7zXZ\0": lzma.open,
+}
 _EPRIME_LEVELS = ("Session", "Block", "Trial", "SubTrial")
+_BETWEEN_VALUES = re.compile(r"[\s,]*")
 
 
-def read_file(path: Path) -> list[Sheet]:
+def read_file(path: Path, encoding: str = "") -> list[Sheet]:
     """Every table in the file that has rows. A refusal names the file and the cause."""
     try:
-        sheets = [replace(sheet, path=path) for sheet in _sheets(path) if len(sheet)]
+        sheets = [replace(sheet, path=path) for sheet in _sheets(path, encoding) if len(sheet)]
         if not sheets:
-            raise Refusal("it has no rows of data")
+            raise Refusal(NO_ROWS)
     except Refusal as reason:
         raise Refusal(f"{path.name} cannot be read: {reason}.") from reason
     except OSError as error:
@@ -41,13 +56,15 @@ def read_file(path: Path) -> list[Sheet]:
     return sheets
 
 
-def _sheets(path: Path) -> Sequence[Sheet]:
+def _sheets(path: Path, encoding: str) -> Sequence[Sheet]:
     limits.check_bytes(path.stat().st_size)
     data = path.read_bytes()
-    if data.startswith(b"\x1f\x8b"):
-        # Seeking counts what the file unpacks to, and keeps none of it.
-        limits.check_bytes(gzip.GzipFile(fileobj=io.BytesIO(data)).seek(limits.MOST_BYTES + 1))
-        data = gzip.decompress(data)
+    for magic, unpack in _PACKINGS.items():
+        if data.startswith(magic):
+            # Seeking counts what the file unpacks to, and keeps none of it.
+            limits.check_bytes(unpack(io.BytesIO(data)).seek(limits.MOST_BYTES + 1))
+            data = unpack(io.BytesIO(data)).read()
+            break
     if path.suffix.lower().startswith((".edat", ".emrg")):
         raise Refusal("only E-Prime reads this format. Open the .txt log beside it, or an export")
     if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
@@ -56,26 +73,33 @@ def _sheets(path: Path) -> Sequence[Sheet]:
         return [_spss(data)]
     if data.startswith(b"MATLAB ") or path.suffix.lower() == ".mat":
         return read_matlab(data)
-    text = _as_utf8(data)
+    if re.match(rb"RD[XAB][23]\n|X\n\0\0\0", data) or path.suffix.lower() in R_FILES:
+        return _r_data(data)
+    text, decoding = as_utf8(data, encoding)
+    sheets = _text_sheets(text)
+    return [replace(sheet, decoding=decoding) for sheet in sheets] if decoding else sheets
+
+
+def _text_sheets(text: bytes) -> list[Sheet]:
     if b"*** Header Start ***" in text[:100]:
         return [_eprime_log(text.decode())]
     if text[:100].lstrip().startswith(b"{") or b"".join(text[:100].split()).startswith(b"[{"):
-        return [_json(text)]
+        return _json(text.decode())
     return [read_delimited(text)]
 
 
-def _as_utf8(data: bytes) -> bytes:
-    """Text that is valid UTF-8 is that. A detector would take some of it for something else."""
-    if b"\0" not in data and (data.isascii() or data.decode(errors="ignore").encode() == data):
-        return data.removeprefix(codecs.BOM_UTF8)
-    from charset_normalizer import from_bytes
+def _r_data(data: bytes) -> list[Sheet]:
+    """The library parses R's serialisation in Python, and evaluates nothing."""
+    from rdata import conversion, parser
 
-    match = from_bytes(
-        data, cp_isolation=_ENCODINGS, threshold=1, preemptive_behaviour=False
-    ).best()
-    if match is None or "\0" in str(match):
-        raise Refusal("it is damaged, or is not text, a workbook, or an SPSS or MATLAB file")
-    return str(match).removeprefix("\ufeff").encode()
+    if not re.match(rb"RD[XAB][23]\r?\n(?=[XAB]\r?\n)|[XAB]\r?\n", data):
+        raise Refusal("it is not a file that R's save or saveRDS wrote")
+    # It warns of each class that it does not know, such as a tibble, and reads the data frame.
+    with warnings.catch_warnings(action="ignore"):
+        content = conversion.convert(parser.parse_data(data), default_encoding="utf-8")
+    if not (sheets := list(tables_in("", content))):
+        raise Refusal("it holds no data frame")
+    return sheets
 
 
 def _spss(data: bytes) -> Sheet:
@@ -96,12 +120,46 @@ def _is_scale(name: str) -> bool:
     return suggests(name, "confidence", "response", "stimulus")
 
 
-def _json(text: bytes) -> Sheet:
-    content = json.loads(text)
-    records = content.get("trials") if isinstance(content, dict) else content
-    if not isinstance(records, list) or not all(isinstance(item, dict) for item in records):
+def _json(text: str) -> list[Sheet]:
+    """One value, or a series of them: a trial on each line, or a list for each participant."""
+    values = list(_json_values(text))
+    if len(values) == 1 and isinstance(values[0], list) and all(map(_json_trials, values[0])):
+        values = values[0]
+    tables = [_json_trials(value) for value in values]
+    if not any(tables) and len(values) > 1 and all(isinstance(one, dict) for one in values):
+        return [from_records(values)]
+    if len(values) == 1 and tables[0]:
+        return [from_records(tables[0])]
+    if len(values) == 1 and isinstance(values[0], dict):
+        vectors = {
+            name: np.array(item, dtype=object) if isinstance(item, list) else item
+            for name, item in values[0].items()
+        }
+        sheets = [sheet for sheet in tables_in("", vectors) if sheet.header]
+        sheets = [one for one in sheets if any(suggests(name, "rt_ms") for name in one.header)]
+    else:
+        sheets = [from_records(one, f"part {at}") for at, one in enumerate(tables, 1) if one]
+    if not sheets:
         raise Refusal("it is not a list of trials")
-    return from_records(records)
+    return sheets
+
+
+def _json_values(text: str) -> Iterator[Any]:
+    decoder, end = json.JSONDecoder(), 0
+    while (gap := _BETWEEN_VALUES.match(text, end)) and gap.end() < len(text):
+        value, end = decoder.raw_decode(text, gap.end())
+        yield value
+
+
+def _json_trials(value: Any) -> list[dict[str, Any]]:
+    """A list of trials, which take on the participant that is named beside them."""
+    beside: dict[str, Any] = {}
+    if isinstance(value, dict):
+        beside = {name: item for name, item in value.items() if suggests(name, "participant")}
+        value = value.get("trials", value.get("data"))
+    if not isinstance(value, list) or not all(isinstance(item, dict) for item in value):
+        return []
+    return [beside | item for item in value] if beside else value
 
 
 def _eprime_log(text: str) -> Sheet:

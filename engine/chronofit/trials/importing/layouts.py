@@ -16,6 +16,9 @@ OTHER_NAMES: Mapping[str, str] = _KNOWN["other_names"]
 _UNITS = {"ms": "ms|msecs?|millis|milliseconds?", "s": "s|secs?|seconds?"}
 _UNIT = f"_(in_)?({'|'.join(_UNITS.values())})$"
 _AFFIXES = r"^(values|expressions|parameters)\.|^(spreadsheet|store): |\[(?!m?s\])\w+\]$| \(\d+\)$"
+_LEGEND = re.compile(r"\s*[(\[][^=:]*[=:].*|(?<=[(\[]s[)\]]).+|(?<=[(\[]ms[)\]]).+", re.IGNORECASE)
+_CODE = r"(-?\d+|\b[A-Za-z]\b)"
+_WORDS = r"([^\W\d][^,;/=:()\[\]\d]*)"
 LONGEST_NAME = 100
 
 
@@ -24,12 +27,16 @@ class Layout:
     """The head of layouts.toml explains the fields."""
 
     name: str
+    since: int = 1
     signature: Sequence[str] = ()
     most_columns: int = 0
     sheet: str = ""
     columns: Sequence[str] = ()
     shapes: Sequence[str] = ()
+    joined: Mapping[str, Sequence[str]] = field(default_factory=dict)
     unit: str = ""
+    tidy: bool = False
+    premature: bool = False
     names: Mapping[str, str] = field(default_factory=dict)
     parts: Mapping[str, str] = field(default_factory=dict)
     labels: str = ""
@@ -44,9 +51,9 @@ class Layout:
 
 
 LAYOUTS = tuple(Layout(**entry) for entry in _KNOWN["layout"])
-TABLE = Layout("Table")
+TABLE = Layout("Table", tidy=True)
 HEADERLESS = Layout("Table without a header")
-OWN = Layout("Chronofit trial table")
+OWN = Layout("Chronofit trial table", tidy=True, premature=True)
 
 
 @lru_cache(maxsize=1 << 16)
@@ -60,12 +67,26 @@ def slug(text: str) -> str:
 
 @lru_cache(maxsize=1 << 16)
 def name_slug(name: str) -> str:
-    return re.sub(_UNIT, "", slug(re.sub(_AFFIXES, "", name, flags=re.IGNORECASE)))
+    return re.sub(_UNIT, "", slug(re.sub(_AFFIXES, "", _bare(name), flags=re.IGNORECASE)))
+
+
+def _bare(name: str) -> str:
+    """A name without the legend or remark after it, as in 'Delay (s), 0 on go'."""
+    return _LEGEND.sub("", name[: 2 * LONGEST_NAME]) or name
+
+
+def legend_in(name: str) -> dict[str, str]:
+    """What a name such as 'Type (0 = stop, 1 = go)' says that each code means."""
+    legend = name[len(_bare(name)) : 2 * LONGEST_NAME]
+    pairs = re.findall(rf"{_CODE}\s*[=:]\s*{_WORDS}", legend)
+    reverse = [pair[::-1] for pair in re.findall(rf"{_WORDS}[=:]\s*{_CODE}", legend)]
+    return {code: words.strip() for code, words in max(pairs, reverse, key=len)}
 
 
 def unit_in(name: str) -> str:
     """The unit that a column's name ends in, if any."""
-    return next((unit for unit, end in _UNITS.items() if re.search(f"_({end})$", slug(name))), "")
+    bare = slug(_bare(name))
+    return next((unit for unit, end in _UNITS.items() if re.search(f"_({end})$", bare)), "")
 
 
 @lru_cache(maxsize=1 << 16)

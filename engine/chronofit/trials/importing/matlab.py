@@ -4,17 +4,14 @@ import io
 import math
 import struct
 import zlib
-from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
-import numpy as np
-import pandas as pd
-
 from chronofit.errors import Refusal
 from chronofit.trials.importing.limits import check_bytes
-from chronofit.trials.importing.sheets import Sheet, from_grid, from_records, single
+from chronofit.trials.importing.sheets import Sheet
+from chronofit.trials.importing.variables import tables_in
 
 # The codes of data types and array classes, from MathWorks' "MAT-File Format".
 _NUMBERS = {1, 2, 3, 4, 5, 6, 7, 9, 12, 13, 16, 17, 18}
@@ -33,7 +30,7 @@ def read_matlab(data: bytes) -> list[Sheet]:
         for variable in _variables(memoryview(data)[128:], order):
             _check_arrays(variable, order)
     variables = loadmat(source, simplify_cells=True)
-    sheets = list(_tables("", {k: v for k, v in variables.items() if k[:2] != "__"}))
+    sheets = list(tables_in("", {k: v for k, v in variables.items() if k[:2] != "__"}))
     if not sheets:
         raise Refusal("it holds no matrix or struct of trials. Save a MATLAB table with writetable")
     return sheets
@@ -81,28 +78,3 @@ def _check_arrays(variable: memoryview, order: str) -> None:
         numeric = sum(own in _NUMBERS for own, _ in islice(elements, parts))
         if numeric < parts or len(shape) < 8 or (cells > len(variable) and form != _SPARSE):
             raise ValueError("an array is not what it declares")
-
-
-def _tables(name: str, value: object) -> Iterator[Sheet]:
-    """Matrices, cell arrays, struct arrays, and the equally long vectors of a struct."""
-    if isinstance(value, dict):
-        vectors = {
-            field: item
-            for field, item in value.items()
-            if isinstance(item, np.ndarray) and item.ndim == 1 and not item.dtype.names
-        }
-        lengths = Counter(map(len, vectors.values()))
-        if rows := max((length for length, fields in lengths.items() if fields > 1), default=0):
-            columns = {field: item for field, item in vectors.items() if len(item) == rows}
-            shared = {f: item for f, item in value.items() if isinstance(item, str | int | float)}
-            yield from_records(pd.DataFrame(columns | shared).to_dict("records"), name)
-        for field, item in value.items():
-            yield from _tables(field, item)
-    elif isinstance(value, list) and value and all(isinstance(item, dict) for item in value):
-        yield from_records(value, name)
-    elif isinstance(value, np.ndarray) and value.ndim == 2 and value.size:
-        if value.dtype == object:
-            yield from_grid([[single(cell) for cell in row] for row in value], name)
-        elif value.dtype.kind in "fiub":
-            matrix = value.T if len(value) < value.shape[1] else value
-            yield Sheet([], list(matrix.T.astype(np.float64)), 1, name)

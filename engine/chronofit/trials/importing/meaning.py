@@ -1,6 +1,6 @@
 """What a recipe makes of each raw row. Guessing and the final table both rest on this."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from chronofit.arrays import Floats, Ints, Mask
-from chronofit.trials.importing.cells import EMPTY, Column, text_of
+from chronofit.trials.importing.cells import EMPTY, Column, key_of, text_of
+from chronofit.trials.importing.deadlines import Piles, find_piles
 from chronofit.trials.importing.raw import Raw
 from chronofit.trials.importing.recipe import TYPES, Recipe, meaning_of
 from chronofit.trials.table import TRIAL_TYPES
@@ -17,21 +18,23 @@ from chronofit.words import listed
 GO, STOP, IGNORE, SKIP = range(4)
 UNKNOWN = -1
 SECONDS_BELOW = 20
+_SCORES = {"correct": 1.0, "error": 0.0}
 _MISSING_CODES = (-999.0, -9999.0, -99999.0, -999999.0)
 
 Labels = tuple[Ints, list[str]]
 """Text for each row, as a place in a list."""
 
 _BASES: dict[str, Callable[[Recipe], object]] = {
-    "kinds": lambda r: (r.columns("trial_type"), r.types),
+    "kinds": lambda r: (r.columns("trial_type"), r.types, r.ignore),
     "selection": lambda r: (
         (r.keep, r.drop, r.columns("marker"), r.columns("once")),
         "skip" in r.types.values() and _BASES["kinds"](r),
     ),
     "people": lambda r: (r.columns("participant"), _BASES["selection"](r)),
     "rt_ms": lambda r: (
-        {key: names for key, names in r.map.items() if key.startswith(("rt_ms", "delay_ms"))},
+        {key: names for key, names in r.map.items() if key.startswith(("rt_", "delay_ms"))},
         (r.no_response, r.assume, _BASES["kinds"](r)),
+        (r.columns("deadline_by") or "stopping" in r.assume) and r,
         {role for role, unit in r.units.items() if unit != "ms"} and r.units,
     ),
 }
@@ -96,7 +99,10 @@ class Meaning:
             return np.full(len(self.raw), GO)
         codes, texts = self.labels("trial_type")
         meanings = [meaning_of(text, self.recipe.types) for text in texts]
-        return np.array([list(TYPES).index(own) if own else UNKNOWN for own in meanings])[codes]
+        kinds = np.array([list(TYPES).index(own) if own else UNKNOWN for own in meanings])[codes]
+        for name, values in self.recipe.ignore.items():
+            kinds[(kinds == STOP) & self.raw[name].holds(values)] = IGNORE
+        return kinds
 
     def sources(self, role: str) -> Iterator[tuple[str, Column, Mask | bool]]:
         """The columns of a role in order of precedence, with the rows that each is for."""
@@ -141,7 +147,8 @@ class Meaning:
         return np.where(np.isin(found, _MISSING_CODES), np.nan, found) if coded else found
 
     def milliseconds(self, role: str) -> Floats:
-        logged, unit = self.logged(role), self.recipe.units.get(role, "ms")
+        logged = self.logged(role)
+        unit = self.recipe.units.get("rt_ms" if role == "rt_from_signal" else role, "ms")
         if unit == "ms":
             return logged
         # Rounded so that 0.57 s is 570 ms and not 569.9999999999999.
@@ -150,22 +157,66 @@ class Meaning:
 
     @cached_property
     def silent(self) -> Mask:
-        """The rows that the recipe marks as having no response."""
+        """The rows that the recipe marks as having no response, whatever their RT says."""
         found = np.zeros(len(self.raw), dtype=bool)
         for name, values in self.recipe.no_response.items():
             found |= self.raw[name].first_of_lists.holds(values)
+        if self.recipe.columns("deadline_by"):
+            found[self.piles.rows] = True
+        if self.recipe.assumes("stopping") == "by-accuracy" and self.scores is not None:
+            found |= (self.kinds == STOP) & (self.scores == 1)
         return found
+
+    @cached_property
+    def deadline_groups(self) -> Ints:
+        columns = [self.raw[name] for name in self.recipe.columns("deadline_by")]
+        return combined(columns, len(self.raw))
+
+    @cached_property
+    def pile_inputs(self) -> tuple[Floats, Mask]:
+        """The trials' logged RTs, with 0 for none, and the responses that are scored correct."""
+        rt_ms = np.fmax(self.milliseconds("rt_ms"), 0)
+        rt_ms[~self.rows] = 0
+        if self.scores is None:
+            return rt_ms, np.zeros(len(rt_ms), dtype=bool)
+        return rt_ms, (self.scores == 1) & (self.kinds != STOP)
+
+    @cached_property
+    def piles(self) -> Piles:
+        return find_piles(self.pile_inputs[0], self.deadline_groups, self.pile_inputs[1])
+
+    @cached_property
+    def scores(self) -> Floats | None:
+        """Accuracy as the file gives it, or as its responses imply: 1, 0 or NaN."""
+        if self.recipe.columns("correct"):
+            codes, texts = self.labels("correct")
+            scores = [meaning_of(text, self.recipe.scores) or "" for text in texts]
+            return np.array([_SCORES.get(score, np.nan) for score in scores])[codes]
+        if not (self.recipe.columns("expected") and self.recipe.columns("response")):
+            return None
+        (given, responses), (wanted, expected) = map(self.labels, ("response", "expected"))
+        keys = pd.factorize(np.array([key_of(text) for text in responses + expected], dtype=object))
+        same = keys[0][given] == keys[0][wanted + len(responses)]
+        return blanked(same.astype(np.float64), np.array([not text for text in expected])[wanted])
 
     @cached_property
     def rt_ms(self) -> Floats:
         rt_ms = self.milliseconds("rt_ms")
-        if self.recipe.assumes("negative-rt") == "lower":
+        negative = self.recipe.assumes("negative-rt")
+        if negative == "lower":
             rt_ms = np.abs(rt_ms)
+        if self.recipe.columns("rt_from_signal"):
+            delays, later = self.milliseconds("delay_ms"), self.milliseconds("rt_from_signal")
+            # The first object has no response if its RT is none, or is the time that it lasted.
+            earlier = (rt_ms > 0) & (rt_ms != delays)
+            rt_ms = np.where(~earlier & (later > 0) & (self.kinds != GO), delays + later, rt_ms)
         unanswered = rt_ms <= 0
         if self.recipe.columns("rt_ms") == ["rt_ms"] and unanswered.any():
             # A trial table leaves the cell empty, so there a rare 0 is a response.
             rare = np.count_nonzero(unanswered) * 100 < np.count_nonzero(np.isnan(rt_ms))
             unanswered = rt_ms < 0 if rare else unanswered
+        if negative == "premature":
+            unanswered &= rt_ms == 0
         rt_ms = blanked(rt_ms, self.silent | unanswered)
         if self.recipe.assumes("stop-rt") == "from-signal":
             return np.where(self.kinds == STOP, rt_ms + self.milliseconds("delay_ms"), rt_ms)
@@ -201,6 +252,14 @@ class Meaning:
                 if len(named) == 1:
                     codes[rows] = named[0]
         return codes, texts
+
+
+def combined(columns: Sequence[Column], rows: int) -> Ints:
+    """A code for each combination of these columns' values."""
+    codes = columns[0].codes if columns else np.zeros(rows, dtype=np.int64)
+    for column in columns[1:]:
+        codes = pd.factorize(codes * len(column.texts) + column.codes)[0]
+    return codes
 
 
 def blanked(numbers: Floats, rows: Mask) -> Floats:

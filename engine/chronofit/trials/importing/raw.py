@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, cached_property
 from itertools import pairwise
 from pathlib import Path
@@ -48,6 +48,13 @@ class Raw:
     notes: tuple[str, ...] = ()
     people_table: Path | None = None
     inputs: Inputs = NO_INPUTS
+    places: tuple[Path, ...] = ()
+    """The files and folders that were named, to read them again in another encoding."""
+    encoding: str = ""
+    unread: Mapping[str, str] = field(default_factory=dict)
+    """Files that seem to belong with the others but gave no rows: their names, and why."""
+    other_cells: int = 0
+    """The size of the other tables in the files that were read."""
 
     def __len__(self) -> int:
         return int(self.starts[-1])
@@ -176,6 +183,9 @@ def stack(
     else:
         layout, names = recognise_headerless(sheets[0].name, _shape(list(columns.values())))
         columns = {names.get(at, own): columns[own] for at, own in enumerate(columns)}
+        for joined, (first, second) in layout.joined.items():
+            numbers = columns[first].numbers
+            columns[joined] = Column(np.where(numbers != 0, numbers, columns[second].numbers))
     if len(sheets) > 1:
         notes = [f"Read {count(len(sheets), 'table')}.", *notes]
     return Raw(name, layout, sheets, columns, _origins(sheets), tuple(notes), people)

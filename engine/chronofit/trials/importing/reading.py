@@ -13,10 +13,11 @@ from chronofit.arrays import Ints, Mask
 from chronofit.errors import Refusal
 from chronofit.trials.importing import participants
 from chronofit.trials.importing.building import Builder
-from chronofit.trials.importing.guessing import complete
+from chronofit.trials.importing.checking import settle
 from chronofit.trials.importing.layouts import OWN, TABLE
 from chronofit.trials.importing.raw import Raw
 from chronofit.trials.importing.recipe import Question, Recipe
+from chronofit.trials.importing.sources import load
 from chronofit.trials.inputs import NO_INPUTS, Inputs
 from chronofit.trials.table import ROLES, TRIAL_TYPES, Trials
 from chronofit.words import listed
@@ -100,7 +101,8 @@ class Reading:
         if role == "correct" and not columns(role):
             return f"{listed(columns('response'))} = {listed(columns('expected'))}"
         unit = self.recipe.units.get(role)
-        names = listed(columns(role) + (columns("side") if role == "stimulus" else []))
+        further = {"stimulus": "side", "rt_ms": "rt_from_signal"}
+        names = listed(columns(role) + columns(further.get(role, "")))
         return f"{names} ({unit})" if unit and names != role else names
 
     @cached_property
@@ -126,8 +128,11 @@ def interpret(raw: Raw, given: Recipe, people_table: PeopleTable = None) -> Read
     recipe, rows = Recipe(), np.ones(len(raw), dtype=bool)
     questions: tuple[Question, ...] = ()
     try:
+        if given.encoding != raw.encoding and any(sheet.decoding for sheet in raw.sheets):
+            raw = load(raw.places, encoding=given.encoding)
+            rows = np.ones(len(raw), dtype=bool)
         recipe = given = given.fitted_to(raw)
-        draft = complete(raw, given)
+        draft = settle(raw, given)
         recipe, rows, questions = draft.recipe, draft.rows, tuple(draft.questions)
         builder = Builder(draft.meaning)
         frame = builder.build()

@@ -3,13 +3,14 @@
 import json
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass, field, fields, replace
+from dataclasses import MISSING, asdict, dataclass, field, fields, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from chronofit.errors import Refusal
 from chronofit.trials.importing.cells import key_of, text_of
+from chronofit.trials.importing.encodings import check_encoding
 from chronofit.trials.importing.raw import Raw
 from chronofit.trials.table import ROLES, TRIAL_TYPES
 from chronofit.words import listed
@@ -17,18 +18,31 @@ from chronofit.words import listed
 SOURCES = ROLES | {
     "expected": "Correct response",
     "side": "Stimulus side",
+    "rt_from_signal": "RT from the signal",
     "marker": "Filled on every trial",
     "once": "One trial for each",
+    "session": "Trials are numbered within",
+    "deadline_by": "The longest RT is a timeout in each",
 }
 """What a column can be read as: the roles, and what they are derived from."""
-ROW_SOURCES = ("marker", "once")
-"""These choose rows, and give no column of the trial table."""
+ROW_SOURCES = ("marker", "once", "session", "deadline_by")
+"""These choose, order or group rows, and leave their columns free for another use."""
 BY_TYPE = ("rt_ms", "delay_ms", "response", "correct", "expected")
 """These can have a column for each type of trial, as 'rt_ms.stop'."""
 TIMES = ("rt_ms", "delay_ms", "deadline_ms", "duration_ms")
 UNITS = {"ms": "ms", "s": "seconds", "mixed": "seconds below 20, and ms from there on"}
 TYPES = {**{name: name for name in TRIAL_TYPES}, "skip": "not a trial"}
 SCORES = {"correct": "correct", "error": "error", "unknown": "unknown"}
+CHECKS = {
+    "size": "the number of trials",
+    "rows": "kinds of row that are unlike trials",
+    "piles": "RTs that pile up",
+    "codes": "responses that look like codes",
+    "units": "the size of the times",
+    "signals": "signals that are never obeyed",
+    "blocks": "blocks without stop trials",
+}
+"""What a finished reading is checked for, where only an assumption can say that it is right."""
 ASSUMPTIONS = {
     "delay": {
         "as-shown": "The delay is logged as it was shown",
@@ -41,8 +55,16 @@ ASSUMPTIONS = {
     "negative-rt": {
         "no-response": "A negative RT means no response",
         "lower": "A negative RT marks the lower response",
+        "premature": "A negative RT is a response before the stimulus",
+    },
+    "stopping": {
+        "by-rt": "A stop trial with an RT had a response",
+        "by-accuracy": "A stop trial that is scored correct had no response",
     },
     "copies": {"once": "Read copied files and rows once", "all": "Read copied files and rows too"},
+} | {
+    topic: {"checked": f"Check {subject}", "as-read": f"Accept {subject}"}
+    for topic, subject in CHECKS.items()
 }
 """The first of each is the default."""
 
@@ -54,8 +76,8 @@ _ALIASES = {role.removesuffix("_ms"): role for role in TIMES} | {
     "correct_response": "expected",
 }
 _ERROR_SCORES = {"1": "error", "true": "error", "0": "correct", "false": "correct"}
-LISTS = ("map", "keep", "drop", "no_response")
-VERSION = 1
+LISTS = ("map", "keep", "drop", "no_response", "ignore")
+VERSION = 2
 
 
 @dataclass(frozen=True)
@@ -67,16 +89,24 @@ class Recipe:
     keep: Mapping[str, list[str]] = field(default_factory=dict)
     drop: Mapping[str, list[str]] = field(default_factory=dict)
     no_response: Mapping[str, list[str]] = field(default_factory=dict)
-    """These three are column -> values."""
+    ignore: Mapping[str, list[str]] = field(default_factory=dict)
+    """These four are column -> values."""
     units: Mapping[str, str] = field(default_factory=dict)
     types: Mapping[str, str] = field(default_factory=dict)
     scores: Mapping[str, str] = field(default_factory=dict)
     """These two are value -> meaning, for the trial type and accuracy columns."""
     assume: Mapping[str, str] = field(default_factory=dict)
+    encoding: str = ""
+    version: int = VERSION
+    """A recipe of format 1 reads as it did then: later corrections are only pointed out."""
 
     def __or__(self, other: "Recipe") -> "Recipe":
         """Both, with `other` winning."""
-        return Recipe(**{name: {**getattr(self, name), **getattr(other, name)} for name in OPTIONS})
+        both: dict[str, Any] = {
+            name: {**getattr(self, name), **getattr(other, name)} for name in OPTIONS
+        }
+        version = min(self.version, other.version)
+        return Recipe(**both, encoding=other.encoding or self.encoding, version=version)
 
     def columns(self, source: str) -> list[str]:
         """The columns of a source, for whichever type of trial."""
@@ -88,9 +118,9 @@ class Recipe:
 
     def as_options(self) -> str:
         """As they would be typed on the command line."""
-        words = []
-        for name, entries in asdict(self).items():
-            for key, value in entries.items():
+        words = [f"--encoding {self.encoding}"] if self.encoding else []
+        for name in OPTIONS:
+            for key, value in getattr(self, name).items():
                 pair = f"{key}={value if isinstance(value, str) else ','.join(value)}"
                 safe = re.fullmatch(r"[\w.,=/+:][\w.,=/+:-]*", pair)
                 gap = "=" if pair.startswith("-") else " "
@@ -99,7 +129,7 @@ class Recipe:
 
     def as_json(self) -> dict[str, Any]:
         entries = {name: value for name, value in asdict(self).items() if value}
-        return {"chronofit_recipe": VERSION, **entries}
+        return {"chronofit_recipe": entries.pop("version"), **entries}
 
     def as_text(self) -> str:
         """The content of its file."""
@@ -133,10 +163,12 @@ class Recipe:
             keep=rules(self.keep),
             drop=rules(self.drop),
             no_response=rules(self.no_response),
+            ignore=rules(self.ignore),
         )
 
 
-OPTIONS = tuple(entry.name for entry in fields(Recipe))
+OPTIONS = tuple(entry.name for entry in fields(Recipe) if entry.default is MISSING)
+"""Those that take names with values."""
 
 
 @dataclass(frozen=True)
@@ -166,6 +198,9 @@ def meaning_of(value: str, meanings: Mapping[str, str]) -> str | None:
 
 def recipe_from(options: Mapping[str, Any]) -> Recipe:
     """A checked recipe from keyword arguments, or from a recipe file's content."""
+    options = dict(options)
+    if encoding := text_of(options.pop("encoding", None)):
+        check_encoding(encoding)
     if unknown := [name for name in options if name not in OPTIONS]:
         raise Refusal(f"'{unknown[0]}' is not an option for reading. There are: {listed(OPTIONS)}.")
     given: dict[str, dict[str, Any]] = {name: {} for name in OPTIONS}
@@ -188,7 +223,7 @@ def recipe_from(options: Mapping[str, Any]) -> Recipe:
     for topic, choice in given["assume"].items():
         _check("--assume", topic, ASSUMPTIONS)
         _check(f"--assume {topic}", choice, ASSUMPTIONS[topic])
-    return Recipe(**given)
+    return replace(Recipe(**given), encoding=encoding)  # type: ignore[arg-type]
 
 
 def load_recipe(source: Mapping[str, Any] | str | PathLike[str]) -> Recipe:
@@ -201,9 +236,11 @@ def load_recipe(source: Mapping[str, Any] | str | PathLike[str]) -> Recipe:
             raise Refusal(f"The recipe {source} cannot be read: {error.strerror}.") from error
         except (ValueError, RecursionError) as error:
             raise Refusal(f"{source.name} is not a recipe: {error}.") from error
-    if not isinstance(content, Mapping) or content.get("chronofit_recipe") != VERSION:
+    if not isinstance(content, Mapping) or content.get("chronofit_recipe") not in (1, VERSION):
         raise Refusal("That is not a recipe that this version of Chronofit saved.")
-    return recipe_from({name: own for name, own in content.items() if name != "chronofit_recipe"})
+    options = dict(content)
+    version = int(options.pop("chronofit_recipe"))
+    return replace(recipe_from(options), version=version)
 
 
 def _texts(value: object) -> list[str]:

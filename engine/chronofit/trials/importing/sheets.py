@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from chronofit.trials.importing.cells import NO_NUMBER, NUMBER, Cells, text_of
+from chronofit.trials.importing.encodings import Decoding
 from chronofit.trials.importing.layouts import suggests
 from chronofit.trials.importing.limits import check_table
 
@@ -31,6 +32,7 @@ class Sheet:
     path: Path = field(default_factory=Path)
     cut_off: bool = False
     """Whether the file ends in the middle of its last row."""
+    decoding: Decoding | None = None
 
     def __post_init__(self) -> None:
         check_table(len(self), len(self.cells))
@@ -138,13 +140,13 @@ def single(cell: object) -> object:
     return (str(cell) if cell else "") if isinstance(cell, list | dict | tuple) else cell
 
 
-def from_frame(frame: pd.DataFrame) -> Sheet:
+def from_frame(frame: pd.DataFrame, name: str = "") -> Sheet:
     if any(level is not None for level in frame.index.names):
         frame = frame.reset_index(drop=any(level in frame for level in frame.index.names))
     names = [text_of(column) for column in frame.columns]
     cells = [_cells(column) for _, column in frame.items()]
     unnamed = all(re.fullmatch(r"\d+", column) for column in names)
-    return Sheet([] if unnamed else names, cells, 1)
+    return Sheet([] if unnamed else names, cells, 1, name)
 
 
 def _cells(column: "pd.Series[Any]") -> Cells:

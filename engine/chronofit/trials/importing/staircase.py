@@ -49,6 +49,15 @@ class Staircase:
         return np.concatenate([undone[:1], np.where(follows, self.delays[:-1], undone[1:])])
 
 
+def is_tracked(delays: Floats, answered: Mask, people: Ints) -> bool:
+    """Whether these numbers rise after stopping and fall after responding, as a staircase does."""
+    scale = 1000 if np.nanmax(delays) < 20 else 1
+    direction = np.where(answered, -1.0, 1.0)
+    continues = (np.diff(people) == 0) & ~np.isnan(np.diff(delays))
+    steps, own, last = Staircase(people, delays * scale, direction, continues).evidence()
+    return steps >= 9 and max(own, last) >= 0.9
+
+
 def staircase_of(meaning: Meaning, among: Mask) -> Staircase:
     raw, delays = meaning.raw, meaning.milliseconds("delay_ms")
     rows = np.flatnonzero(among & (meaning.kinds == STOP) & ~np.isnan(delays))

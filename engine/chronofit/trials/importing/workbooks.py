@@ -3,12 +3,15 @@
 import io
 import re
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from typing import Any
 
 from chronofit.errors import Refusal
 from chronofit.monitor import checkpoint
 from chronofit.trials.importing import limits
 from chronofit.trials.importing.sheets import Sheet, from_grid
+
+Corner = tuple[int, int]
 
 _FILLED_CELL = re.compile(rb' r="([A-Z]{1,3})\d+"[^>/]*><[^/]')
 _TO_LAST_ROW = re.compile(rb'.* r="[A-Z]{1,3}(\d+)"[^>/]*><[^/]', re.DOTALL)
@@ -18,19 +21,28 @@ _TO_LAST_VALUE = re.compile(rb"(.*value-type=[^>]*)?", re.DOTALL)
 def read_workbook(data: bytes) -> list[Sheet]:
     from python_calamine import CalamineWorkbook, CellError
 
-    if data.startswith(b"PK"):
-        _check_archive(zipfile.ZipFile(io.BytesIO(data)))
+    merged = not data.startswith(b"PK") or _check_archive(zipfile.ZipFile(io.BytesIO(data)))
     book, sheets = CalamineWorkbook.from_filelike(io.BytesIO(data)), []
     for name in book.sheet_names:
         checkpoint()
-        sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+        sheet = book.get_sheet_by_name(name, load_merged_cells=merged)
         if sheet.end and not data.startswith(b"PK"):
             _check_span(sheet.end[0] + 1, sheet.end[1] + 1, len(data))
         # An error such as #DIV/0! would otherwise be empty, and pass for a missed response.
         rows = sheet.to_python(skip_empty_area=False, preserve_errors=True)
         grid = [[own.value if type(own) is CellError else own for own in row] for row in rows]
+        if merged:
+            _fill_merged(grid, sheet.merged_cell_ranges)
         sheets.append(from_grid(grid, name))
     return sheets
+
+
+def _fill_merged(grid: list[list[Any]], ranges: Iterable[tuple[Corner, Corner]]) -> None:
+    """A cell merged down several rows holds for each. One merged across is a title."""
+    for (top, column), (bottom, _) in ranges:
+        for row in grid[top + 1 : bottom + 1]:
+            if column < len(row):
+                row[column] = grid[top][column]
 
 
 def unpacked(archive: zipfile.ZipFile, name: str) -> bytes:
@@ -42,15 +54,19 @@ def unpacked(archive: zipfile.ZipFile, name: str) -> bytes:
         return stream.read(member.file_size + 1)
 
 
-def _check_archive(archive: zipfile.ZipFile) -> None:
+def _check_archive(archive: zipfile.ZipFile) -> bool:
+    """Refuse what is too large, and say whether cells may be merged, which is slow to look up."""
     limits.check_bytes(sum(member.file_size for member in archive.infolist()))
     if not {"[Content_Types].xml", "mimetype"} & set(archive.namelist()):
         raise Refusal("it is a zip archive. Unpack it and open the folder")
+    merged = "xl/workbook.bin" in archive.namelist()
     for name in archive.namelist():
         xml = unpacked(archive, name)
+        merged |= name.startswith("xl/worksheets/") and b"mergeCell " in xml
         if name == "content.xml" or re.fullmatch(r"xl/worksheets/[^/]+\.xml", name):
             for rows, columns in (_ods_spans if name == "content.xml" else _xlsx_spans)(xml):
                 _check_span(rows, columns, len(xml))
+    return merged
 
 
 def _check_span(rows: int, columns: int, size: int) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from chronofit.arrays import Floats, Mask
-from chronofit.trials.importing.layouts import named
+from chronofit.trials.importing.layouts import HEADERLESS, TABLE, named
 from chronofit.trials.importing.meaning import Meaning
 from chronofit.trials.importing.raw import Raw
 from chronofit.trials.importing.recipe import ROW_SOURCES, Question, Recipe
@@ -22,6 +22,8 @@ ENOUGH = 20_000
 class Draft:
     def __init__(self, raw: Raw, given: Recipe) -> None:
         self.raw, self.layout, self.given = raw, raw.layout, given
+        if self.layout.since > given.version:
+            self.layout = TABLE if raw.sheets[0].header else HEADERLESS
         self.meaning = Meaning(raw, given)
         self.questions: list[Question] = []
         self.notes: list[str] = []

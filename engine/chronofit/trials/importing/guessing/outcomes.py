@@ -7,9 +7,17 @@ from chronofit.errors import Refusal
 from chronofit.trials.importing.cells import NO_NUMBER, text_of
 from chronofit.trials.importing.guessing.draft import Draft, sampled
 from chronofit.trials.importing.guessing.rows import matching
-from chronofit.trials.importing.layouts import HEADERLESS, OTHER_NAMES, OWN, TABLE, is_named, says
+from chronofit.trials.importing.layouts import (
+    HEADERLESS,
+    OTHER_NAMES,
+    OWN,
+    TABLE,
+    is_named,
+    legend_in,
+    says,
+)
 from chronofit.trials.importing.meaning import GO, STOP
-from chronofit.trials.importing.recipe import Recipe, answers_on, meaning_of
+from chronofit.trials.importing.recipe import Recipe, meaning_of
 from chronofit.trials.table import BLANK
 from chronofit.words import count, listed
 
@@ -48,7 +56,6 @@ def find_silence(draft: Draft) -> None:
             for value in column.counts(among):
                 if says(value, "nothing"):
                     _judge_response(draft, name, value, column.holds([value]) & among)
-        _check_negative(draft)
 
 
 def _judge_response(draft: Draft, name: str, value: str, rows: Mask) -> None:
@@ -60,9 +67,9 @@ def _judge_response(draft: Draft, name: str, value: str, rows: Mask) -> None:
     if value == BLANK and len(draft.recipe.map.get("response", [])) > 1:
         return
     late = len(theirs) and len(others) and np.median(theirs) > np.percentile(others, 98)
-    if not len(theirs) or (late and (_is_bunched(theirs) or not value.lstrip("-").isdigit())):
+    if not len(theirs) or (late and (is_bunched(theirs) or not value.lstrip("-").isdigit())):
         _adopt_silence(draft, name, [value])
-    elif value.casefold() == "none" or (value == BLANK and _is_bunched(theirs)):
+    elif value.casefold() == "none" or (value == BLANK and is_bunched(theirs)):
         draft.ask(
             f"{name} is {value} on {count(draft.among(rows & answered), 'trial')} with an RT. "
             "Did they have a response?",
@@ -70,29 +77,17 @@ def _judge_response(draft: Draft, name: str, value: str, rows: Mask) -> None:
         )
 
 
-def _is_bunched(rt_ms: Floats) -> bool:
+def is_bunched(rt_ms: Floats) -> bool:
     low, middle, high = np.percentile(rt_ms, [25, 50, 75])
     return bool(len(rt_ms) >= 3 and high - low < 0.03 * middle)
-
-
-def _check_negative(draft: Draft) -> None:
-    """One negative value is a code. Many are RTs whose sign gives the response, as in HDDM."""
-    logged = draft.meaning.logged("rt_ms")
-    negative = draft.rows & (logged < 0)
-    if "negative-rt" in draft.recipe.assume or draft.share(negative) < 0.02:
-        return
-    if len(np.unique(sampled(logged, negative))) > 3:
-        draft.ask(
-            f"The RT is negative on {count(draft.among(negative), 'trial')}. What does that mean?",
-            answers_on("negative-rt"),
-        )
 
 
 def find_timeouts(draft: Draft) -> None:
     """Real RTs thin out towards the longest. Timeouts pile up there."""
     for name, column, own in list(draft.meaning.sources("rt_ms")):
         rows = draft.rows & own & draft.meaning.answered & (column.numbers > 0)
-        if name in draft.given.no_response or not rows.any():
+        stated = draft.given.columns("deadline_by") or draft.given.assumes("piles") == "as-read"
+        if name in draft.given.no_response or stated or not rows.any():
             continue
         longest = float(np.max(column.numbers, where=rows, initial=0))
         tail = column.numbers[rows & (column.numbers > 0.75 * longest)]
@@ -125,12 +120,18 @@ def _judge_pile(draft: Draft, name: str, piled: Floats, rows: Mask, coded: bool)
         draft.ask(
             f"{name} piles up at its longest value: it is {value} on {count(len(piled), 'trial')}."
             " Are these timeouts?",
-            {"Timeouts": _silence(draft, name, [value]), "Responses": _silence(draft, name, [])},
+            {
+                "Timeouts": _silence(draft, name, [value]),
+                "Responses": Recipe(assume={"piles": "as-read"}),
+            },
         )
 
 
 def _score(draft: Draft, value: str) -> str | None:
-    negative = is_named(draft.recipe.columns("correct")[0], OTHER_NAMES["error"])
+    name = draft.recipe.columns("correct")[0]
+    negative = is_named(name, OTHER_NAMES["error"])
+    if says(words := legend_in(name).get(value, ""), "correct", "error", "timeout"):
+        return "correct" if says(words, "correct") else "error"
     right, wrong = ("no", "yes") if negative else ("yes", "no")
     if own := meaning_of(value, draft.layout.scores):
         return own

@@ -118,7 +118,15 @@ def _check_files(draft: Draft, name: str) -> None:
             "They are one person's trials": _as(name),
             "Each is another person": _as(name, raw.name_of(origin)),
         }
-        if origin == SHEET:
+        merged = [at for at in own if np.count_nonzero(sheets == at) > 1]
+        if len(merged) == 1:
+            column, whole = raw.name_of(origin), raw.origins[origin][merged[0]]
+            without = [*draft.recipe.drop.get(column, []), whole]
+            answers = {
+                f"Leave out {whole}, which merges the others": Recipe(drop={column: without}),
+                f"Read only {whole}": Recipe(keep={column: [whole]}),
+            } | answers
+        elif origin == SHEET:
             first = raw.origins[SHEET][own[0]]
             answers = {f"Read only {first}": Recipe(keep={raw.name_of(SHEET): [first]})} | answers
         draft.ask(f"{name} is {texts[person]} in each of {titles}.", answers)

@@ -28,14 +28,20 @@ MINOR = 0.15
 """A column with less than this share of another's responses belongs to instructions or breaks."""
 
 
-def candidates(draft: Draft, role: str, fits: Callable[[str], object], depth: int = 2) -> list[str]:
+def _names(draft: Draft, role: str) -> Sequence[str]:
+    return NAMES[role][:2] if draft.given.version == 1 else NAMES[role]
+
+
+def candidates(draft: Draft, role: str, fits: Callable[[str], object], depth: int = 3) -> list[str]:
     """The fitting columns in the surest group of names that has any."""
     names = [name for name in draft.unused() if not is_named(name, OTHER_NAMES["derived"])]
     if role in ("confidence", "deadline_ms"):
         names = draft.unused()
     groups = [[name for name in names if name == role]] if role.endswith("_ms") else []
-    groups.append([name for name in names if is_named(name, draft.layout.names.get(role, ""))])
-    for pattern in NAMES[role][:depth]:
+    groups.append(named(draft.unused(), draft.layout.names.get(role, "")))
+    if draft.layout.parts:
+        groups[-1] = [name for name in groups[-1] if name in names]
+    for pattern in _names(draft, role)[:depth]:
         groups.append([name for name in names if is_named(name, pattern)])
         groups.append([name for name in names if re.fullmatch(pattern, split_type(name)[1])])
         if role == "delay_ms":
@@ -155,6 +161,7 @@ def _ask_for_rt(draft: Draft) -> None:
     """Without names, the sizes of the numbers suggest a column, and no more."""
     if draft.layout is HEADERLESS:
         timed = [name for name in draft.unused() if kind_of(draft.raw[name]) in "ms"]
+        timed.sort(key=lambda name: -draft.among(draft.raw[name].numbers > 0))
         if answers := {name: Recipe(map={"rt_ms": [name]}) for name in timed[:8]}:
             draft.ask("The columns have no names. Which holds the response times?", answers)
 
@@ -162,8 +169,11 @@ def _ask_for_rt(draft: Draft) -> None:
 def find_outcomes(draft: Draft) -> None:
     """The response, the accuracy, and the correct response."""
     raw = draft.raw
-    parts = [parts_of(draft, name) for name in draft.recipe.columns("rt_ms")]
+    times = draft.recipe.columns("rt_ms") + draft.recipe.columns("rt_from_signal")
+    parts = [parts_of(draft, name) for name in times]
     timed = draft.meaning.logged("rt_ms") > 0
+    if draft.recipe.columns("rt_from_signal"):
+        timed |= draft.meaning.logged("rt_from_signal") > 0
 
     def is_common(name: str) -> bool:
         return draft.share(raw[name].filled, of=timed if timed.any() else None) > 0.02
@@ -182,7 +192,7 @@ def find_outcomes(draft: Draft) -> None:
             continue
         found = [own[role] for own in parts if role in own and fits(own[role])]
         if not found:
-            found = candidates(draft, role, fits, depth=1 if role == "expected" else 2)
+            found = candidates(draft, role, fits, depth=1 if role == "expected" else 3)
             fullest = sorted(found, key=lambda name: -draft.among(raw[name].filled))[:1]
             if typed := by_type(role, found):
                 draft.adopt(Recipe(map=typed))
@@ -201,7 +211,8 @@ def find_answer_key(draft: Draft) -> None:
     accuracy = recipe.columns("correct")
     if accuracy and (accuracy == draft.given.columns("correct") or draft.layout.scores):
         return
-    for name in accuracy or named(draft.unused() + recipe.columns("side"), NAMES["expected"][1]):
+    vague = "|".join(_names(draft, "expected")[1:])
+    for name in accuracy or named(draft.unused() + recipe.columns("side"), vague):
         column, response = draft.raw[name], draft.meaning.column("response")
         values = list(column.counts(draft.rows & column.filled, MOST_SCORES))
         if len(values) < 2 or (accuracy and all(says(value, "yes", "no") for value in values)):
@@ -260,19 +271,37 @@ def find_others(draft: Draft) -> None:
             timed = role in TIMES and role not in found
             if not timed or not (draft.layout.labels or kind_of(raw[found[0]]) in "bx"):
                 draft.adopt(Recipe(map={role: found[:1]}))
-    if draft.is_open("excluded") and "excluded" in draft.unused():
-        draft.adopt(Recipe(map={"excluded": ["excluded"]}))
+    later = named(draft.unused(), draft.layout.names.get("rt_from_signal", ""))
+    if later and draft.is_open("rt_from_signal"):
+        draft.adopt(Recipe(map={"rt_from_signal": later}))
+    _find_exclusions(draft)
     _find_side(draft, is_number)
+
+
+def _find_exclusions(draft: Draft) -> None:
+    """A column called 'excluded' may give reasons. One with a like name must be a flag."""
+    for name in named(draft.unused(), OTHER_NAMES["excluded"]):
+        values = draft.raw[name].counts(draft.rows & draft.raw[name].filled)
+        flag = bool(values) and all(says(value, "yes", "no") for value in values)
+        alike = draft.given.version > 1 and (flag or name.casefold() == "excluded")
+        if draft.is_open("excluded") and (name == "excluded" or alike):
+            draft.adopt(Recipe(map={"excluded": [name]}))
 
 
 def _find_side(draft: Draft, is_number: Callable[[str], bool]) -> None:
     """Signed evidence is often logged as which stimulus it was, and how strong."""
     sides = [name for name in draft.raw.columns if slug(name) in ("stimulus", "stim")]
     strengths = draft.recipe.columns("stimulus") or draft.named(OTHER_NAMES["strength"])
-    if not (sides and strengths and draft.is_open("side")) or draft.given.map.get("stimulus") == []:
+    if not (sides and draft.is_open("side")) or draft.given.map.get("stimulus") == []:
         return
-    side, strength = draft.raw[sides[0]], draft.raw[strengths[0]]
+    side = draft.raw[sides[0]]
     two = len(side.counts(draft.rows & side.filled)) == 2 and is_number(sides[0])
+    if not strengths:
+        # A study of confidence often has a single strength.
+        if two and draft.recipe.columns("confidence") and draft.given.version > 1:
+            draft.adopt(Recipe(map={"side": sides[:1]}))
+        return
+    strength = draft.raw[strengths[0]]
     unsigned = is_number(strengths[0]) and not draft.among(strength.numbers < 0)
     if two and unsigned and side is not strength:
         draft.adopt(Recipe(map={"stimulus": strengths[:1], "side": sides[:1]}))

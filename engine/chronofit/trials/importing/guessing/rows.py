@@ -19,7 +19,7 @@ from chronofit.trials.importing.layouts import (
     slug,
     suggests,
 )
-from chronofit.trials.importing.raw import FILE
+from chronofit.trials.importing.raw import FILE, kind_of
 from chronofit.trials.importing.recipe import Recipe
 from chronofit.words import count, listed
 
@@ -126,39 +126,40 @@ def drop_files_without_rt(draft: Draft) -> None:
     raw, chosen = draft.raw, draft.recipe.columns("rt_ms")
     if len(raw.sheets) == 1 or not chosen:
         return
-    folded = {name.casefold() for name in chosen} | {
-        name.casefold() for name in draft.recipe.columns("response")
-    }
-    active = set(np.unique(raw.sheet_of[draft.rows]).tolist())
+    folded = {name.casefold() for name in chosen}
     lacking = [
         index
-        for index, sheet in enumerate(raw.sheets)
-        if index in active and sheet.header and not folded & set(map(str.casefold, sheet.columns))
+        for index, (sheet, span) in enumerate(zip(raw.sheets, raw.spans, strict=True))
+        if sheet.header and folded.isdisjoint(map(str.casefold, sheet.columns))
+        if draft.rows[span].any()
     ]
     origin = raw.sheet_or_file(range(len(raw.sheets)))
-    if not lacking or any(draft.is_filtered(raw.name_of(own)) for own in (FILE, origin)):
+    column, given = raw.name_of(origin), draft.given
+    stated = (raw.name_of(FILE), column)
+    if not lacking or any(name in given.keep or given.drop.get(name) == [] for name in stated):
         return
-    aside = Recipe(drop={raw.name_of(origin): [raw.origins[origin][index] for index in lacking]})
+    names = [raw.origins[origin][index] for index in lacking]
     theirs = np.isin(raw.sheet_of, lacking)
-    others = [
-        name
-        for name in draft.unused()
-        if suggests(name, "rt_ms") and draft.among((raw[name].numbers > 0) & theirs) >= 10
+    filled = [
+        name for name in draft.unused() if draft.among((raw[name].numbers > 0) & theirs) >= 10
     ]
-    if not others:
-        draft.adopt(aside)
-        return
-    titles = listed([raw.sheets[index].title for index in lacking], 4)
-    answers = {"Leave them out": aside} | {
+    others = [name for name in filled if suggests(name, "rt_ms")] or [
+        name
+        for name in filled
+        if not draft.among(raw[name].filled & ~theirs) and kind_of(raw[name]) in "ms"
+    ]
+    answers = {
         f"Their RTs are in {name}": Recipe(map={"rt_ms": [*chosen, name]}) for name in others[:4]
     }
+    answers["Leave them out"] = Recipe(drop={column: [*draft.recipe.drop.get(column, []), *names]})
+    titles = listed([raw.sheets[index].title for index in lacking], 4)
     draft.ask(f"There is no column {listed(chosen)} in {titles}.", answers)
 
 
 def keep_trial_screens(draft: Draft) -> None:
     """In a log of every screen, trials are the rows that were scored or could be answered."""
     layout, recipe = draft.layout, draft.recipe
-    times = recipe.columns("rt_ms")
+    times = recipe.columns("rt_ms") + recipe.columns("rt_from_signal")
     if not times or layout.once or not draft.is_open("marker"):
         return
     scored = recipe.columns("correct") + recipe.columns("expected")
@@ -170,7 +171,11 @@ def keep_trial_screens(draft: Draft) -> None:
         markers = scored + [name for name in draft.unused() if _is_about_stopping(name)]
         if markers and (marked := _any_filled(draft, markers)).any():
             _keep_labels_of(draft, marked)
-            _mark(draft, markers, sure=False)
+            if layout.no_response:
+                # A screen of the trials' kind that timed out is a trial, though it has no score.
+                draft.adopt(Recipe(map={"marker": []}))
+            else:
+                _mark(draft, markers, sure=False)
 
 
 def _is_about_stopping(name: str) -> bool:
@@ -233,6 +238,8 @@ def ask_about_labels(draft: Draft) -> None:
     if not labels or not recipe.columns("rt_ms") or settled or chosen:
         return
     timed = draft.meaning.logged("rt_ms") > 0
+    for name, values in matching(draft, layout.no_response).items():
+        timed &= ~draft.raw[name].holds(values)
     for name in labels:
         answered = {value: draft.among(rows & timed) for value, rows in draft.levels(name)}
         if layout.unmarked_screens and len(answered) > 1:

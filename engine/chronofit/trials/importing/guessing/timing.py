@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from chronofit.arrays import Mask
 from chronofit.trials.importing.guessing.draft import ENOUGH, Draft, sampled, typical
-from chronofit.trials.importing.layouts import OWN, unit_in
+from chronofit.trials.importing.layouts import OWN, says, unit_in
 from chronofit.trials.importing.meaning import GO, SECONDS_BELOW, STOP
 from chronofit.trials.importing.recipe import TIMES, UNITS, Recipe, answers_on
 from chronofit.trials.importing.staircase import staircase_of
@@ -84,18 +85,49 @@ def check_stop_rts(draft: Draft) -> None:
     """Responses on stop trials may be in another column, and timed from the signal."""
     meaning, names = draft.meaning, draft.recipe.columns("rt_ms")
     stop = draft.rows & (meaning.kinds == STOP)
-    if not names or "stop-rt" in draft.recipe.assume or np.count_nonzero(stop) < 10:
+    stated = "stop-rt" in draft.recipe.assume or draft.recipe.columns("rt_from_signal")
+    if not names or stated or np.count_nonzero(stop) < 10:
         return
     go_ms = typical(meaning.rt_ms, draft.rows & (meaning.kinds == GO))
     stop_ms = typical(meaning.rt_ms, stop)
-    if len(names) > 1 and stop_ms < 0.65 * go_ms:
+    delay_ms = typical(meaning.milliseconds("delay_ms"), stop)
+    too_early = (
+        stop_ms < 0.5 * go_ms and stop_ms + delay_ms > 0.7 * go_ms and draft.given.version > 1
+    )
+    rate = draft.share(meaning.answered, of=stop)
+    if too_early or (len(names) > 1 and stop_ms < 0.65 * go_ms):
         text = f"A typical RT is {go_ms:.0f} ms on go trials but {stop_ms:.0f} ms on stop trials."
         draft.ask(text, answers_on("stop-rt"))
-    elif draft.share(meaning.answered, of=stop) in (0, 1) and "rt_ms" not in names:
-        every = "Every" if meaning.answered[stop].any() else "No"
+    elif rate in (0, 1) and "rt_ms" not in names:
+        answers = _ways_to_tell_stopping(draft, stop) if rate else _other_rts(draft, stop)
         draft.ask(
-            f"{every} stop trial has a response, going by {listed(names)}. If that is wrong, name "
-            "the stop trials' own RT column (--map rt_ms.stop=COLUMN), or say what marks no "
-            "response (--no-response COLUMN=VALUE).",
-            {"That is right": Recipe(assume={"stop-rt": "from-go"})},
+            f"{'Every' if rate else 'No'} stop trial has a response, going by {listed(names)}. "
+            "If another column says otherwise, name the stop trials' own RT column (--map "
+            "rt_ms.stop=COLUMN), or what marks no response (--no-response COLUMN=VALUE).",
+            answers | {"That is right": Recipe(assume={"stop-rt": "from-go"})},
         )
+
+
+def _ways_to_tell_stopping(draft: Draft, stop: Mask) -> dict[str, Recipe]:
+    """Accuracy, or a label that only some stop trials have, may mark the successful ones."""
+    answers, scores = {}, draft.meaning.scores
+    for name in draft.recipe.columns("trial_type") + draft.unused():
+        for value in draft.raw[name].counts(stop, most=4):
+            rows = draft.raw[name].holds([value], literally=True)
+            if 0.15 < draft.share(rows, of=stop) < 0.85 and says(value, "stopped"):
+                values = [*draft.recipe.no_response.get(name, []), value]
+                answers[f"Not where {name} is {value}"] = Recipe(no_response={name: values})
+    if scores is not None and 0.15 < draft.share(scores == 1, of=stop) < 0.85:
+        answers["Not those that are scored correct"] = Recipe(assume={"stopping": "by-accuracy"})
+    return answers
+
+
+def _other_rts(draft: Draft, stop: Mask) -> dict[str, Recipe]:
+    """The columns that have a time like an RT on some of the stop trials."""
+    size = typical(draft.meaning.logged("rt_ms"), draft.rows)
+    return {
+        f"Their RTs are in {name}": Recipe(map={"rt_ms.stop": [name]})
+        for name in draft.unused()
+        if 0.1 < draft.share(draft.raw[name].numbers > 0, of=stop) < 0.9
+        and 0.15 < typical(draft.raw[name].numbers, stop) / size < 1.3
+    }

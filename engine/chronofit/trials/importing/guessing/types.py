@@ -6,11 +6,19 @@ import numpy as np
 
 from chronofit.arrays import Mask
 from chronofit.trials.importing.cells import ANY
-from chronofit.trials.importing.guessing.draft import Draft, typical
+from chronofit.trials.importing.guessing.draft import ENOUGH, Draft, typical
 from chronofit.trials.importing.guessing.roles import agree, by_type, candidates
-from chronofit.trials.importing.layouts import NAMES, is_named, says, split_type, suggests
+from chronofit.trials.importing.layouts import (
+    NAMES,
+    is_named,
+    legend_in,
+    says,
+    split_type,
+    suggests,
+)
 from chronofit.trials.importing.meaning import GO, IGNORE, STOP
 from chronofit.trials.importing.recipe import TYPES, Recipe, meaning_of
+from chronofit.trials.importing.staircase import is_tracked
 from chronofit.trials.table import BLANK, TRIAL_TYPES
 from chronofit.words import count, listed
 
@@ -39,7 +47,10 @@ def _meanings(draft: Draft, name: str, delays: list[str]) -> dict[str, str]:
     """The values of a column whose meaning is clear from words, from delays or from its name."""
     values = draft.raw[name].counts(draft.rows, MOST_TYPES)
     stop_task = bool(delays) or not draft.raw.sheets[0].header
-    found = {value: own for value in values if (own := _by_words(value, stop_task))}
+    legend = legend_in(name)
+    found = {
+        value: own for value in values if (own := _by_words(legend.get(value, value), stop_task))
+    }
     if name == "trial_type" and found and set(found) <= set(TRIAL_TYPES) and len(values) < 5:
         return found
     if "go" in found.values() and (len(set(found.values())) > 1 or delays):
@@ -161,12 +172,24 @@ def _types_from_delay(draft: Draft, delays: list[str]) -> None:
         words = [BLANK, *column.counts(draft.rows & blank & column.filled)]
         draft.adopt(Recipe(map=derived.map, types=dict.fromkeys(words, "go") | {ANY: "stop"}))
         return
-    few = [other for other in draft.unused() if 2 <= len(draft.counts(other)) <= 4][:8]
+    signs = {
+        other: (_goes_with(draft, other, numbers > 0), _withheld(draft, other))
+        for other in draft.unused()
+        if 2 <= len(draft.counts(other)) <= 8
+    }
+    few = [other for other in signs if any(signs[other]) or len(draft.counts(other)) <= 4]
+    few = sorted(few, key=signs.__getitem__, reverse=True)[:8]
     answers = {other: Recipe(map={"trial_type": [other]}) for other in few if other != name}
     if draft.share(coded) > 0.3:
         answers = {f"Those where {name} is above 0": derived} | answers
     answers["There are no stop trials"] = Recipe(map={"trial_type": []})
     draft.ask(f"{name} looks like a stop-signal delay. What marks the stop trials?", answers)
+
+
+def _goes_with(draft: Draft, name: str, delayed: Mask) -> bool:
+    """Whether a column's value tells if a trial has a delay."""
+    shares = [draft.share(delayed, of=rows) for _, rows in draft.levels(name)]
+    return min(shares) < 0.02 < max(shares) and not any(0.02 < one < 0.8 for one in shares)
 
 
 def find_meanings(draft: Draft) -> None:
@@ -244,4 +267,7 @@ def _could_be_delay(draft: Draft, name: str, signal: Mask) -> bool:
     size = typical(numbers, signal)
     plausible = (0.03 < size < 1 or 30 < size < 1000) and draft.share(numbers > 0, signal) > 0.6
     only_there = draft.share(numbers > 0, of=draft.meaning.kinds == GO) < 0.1
-    return plausible and (only_there or not draft.raw.sheets[0].header)
+    if not plausible or only_there or not draft.raw.sheets[0].header:
+        return plausible
+    rows = np.flatnonzero(signal)[:ENOUGH]
+    return is_tracked(numbers[rows], draft.meaning.answered[rows], draft.raw.sheet_of[rows])

@@ -53,7 +53,10 @@ def private(tmp_path_factory):
     trials.to_csv(folder / "study.csv", index=False)
     people = {"participant": ["sim02", "sim03", "Hopper"], "surname": "Hopper", "dsm": [1, 2, 3]}
     pd.DataFrame(people).to_csv(folder / "clinic list.csv", index=False)
-    reading = {"join": folder / "clinic list.csv", "drop": {"participant": "pilot_jane"}}
+    reading = {
+        "join": folder / "clinic list.csv",
+        "drop": {"participant": "pilot_jane", "phase": "practice"},
+    }
     cutoffs = "participant=withdrew:..700; hand=1:..650"
     more = {"by": "half", "leave_out": "withdrew", "own_cutoffs": cutoffs, "resamples": 30}
     job = chronofit.run("ssrt", folder / "study.csv", reading=reading, **more).job

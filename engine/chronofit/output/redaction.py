@@ -19,7 +19,7 @@ MOST_VALUES = 2000
 
 _PLACE = re.compile(
     rf"({'|'.join(map(re.escape, SUFFIXES))})\b|\w[@/\\]\w"
-    rf"|exported to|{TABLE}|has no row for|^Joined",
+    rf"|exported to|{TABLE}|^Joined|has no row for|cannot be read|like the rest|is a copy",
     re.IGNORECASE,
 )
 _COUNT = re.compile(r"(Set aside|Read) [\d,]+ (row|trial|table|file|participant)s?\b")

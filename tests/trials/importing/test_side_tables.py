@@ -63,6 +63,7 @@ def test_only_ids_that_name_the_same_person_match(ours, theirs, places):
         "group,age,vp|c,1,3|a,2,1|b,3,2",
         "id,group|1,a|2,b|3,c",
         ",group,age|1,a,20|2,b,30|3,c,40",
+        ",group,Comment|1,a,|2,b,glad to be a participant but my response key stuck|3,c,",
         "Subject;group|01;a|;|Subject;group|02;b|03;c|Total;3",
     ],
 )
@@ -96,6 +97,12 @@ def test_a_join_says_whom_it_could_not_match_and_which_cell_is_no_number(tmp_pat
 def test_a_table_of_words_alone_has_its_names_in_the_first_row(tmp_path):
     table = saved(tmp_path, "Kennung,group|BX,b|AY,a")
     assert groups(import_data(trials_of("AY", "BX"), join=table)) == "ab"
+
+
+def test_a_joined_table_takes_the_named_encoding_and_shows_a_guessed_one(tmp_path):
+    (path := tmp_path / "people.csv").write_text("Subject,group\n1,Лицей\n2,Школа\n", "cp1251")
+    assert groups(import_data(trials_of(1, 2), join=path, encoding="cp1251")) == "ЛицейШкола"
+    assert "is not Unicode" in import_data(trials_of(1, 2), join=path).notes[-1]
 
 
 def test_people_numbered_within_groups_are_joined_by_both_columns():

@@ -66,6 +66,7 @@ def join(
     source: Path | pd.DataFrame,
     id_columns: Sequence[str] = (),
     *,
+    encoding: str = "",
     required: bool = True,
 ) -> tuple[pd.DataFrame, list[str]]:
     """The trials with the table's columns as conditions, and notes on who was not matched.
@@ -75,7 +76,7 @@ def join(
     """
     codes, people = pd.factorize(trials["participant"])
     try:
-        table = read_table(source, TABLE)
+        table = read_table(source, TABLE, encoding)
         key = _choose_key(table, people.tolist(), id_columns)
     except Refusal as refusal:
         if required:

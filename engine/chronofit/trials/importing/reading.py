@@ -145,6 +145,7 @@ def interpret(raw: Raw, given: Recipe, people_table: PeopleTable = None) -> Read
                 frame,
                 people_table,
                 recipe.columns("participant"),
+                encoding=given.encoding,
                 required=people_table is not raw.people_table,
             )
             notes += joined

@@ -111,7 +111,8 @@ def _tops_numbers(rows: Rows, at: int) -> bool:
     """Whether a word in this row stands above a column of numbers, as only a name does."""
     below = [row for row in rows[at + 1 :] if any(row)][-10:]
     return any(
-        name and any(len(row) > place and NUMBER.fullmatch(row[place]) for row in below)
+        (name or not place)  # R and pandas leave the column of row names unnamed.
+        and any(len(row) > place and NUMBER.fullmatch(row[place]) for row in below)
         for place, name in enumerate(rows[at])
     ) and (len(rows[at]) > 1 or all(len(row) == 1 for row in below))
 

@@ -28,9 +28,11 @@ class SideTable:
         return self.raw.sheets[0].title
 
 
-def read_table(source: Path | pd.DataFrame, what: str) -> SideTable:
+def read_table(source: Path | pd.DataFrame, what: str, encoding: str = "") -> SideTable:
     """`what` is the table's name in notes, such as 'pulse table'."""
-    sheets = [from_frame(source)] if isinstance(source, pd.DataFrame) else read_file(source)
+    sheets = (
+        [from_frame(source)] if isinstance(source, pd.DataFrame) else read_file(source, encoding)
+    )
     if not len(sheets[0]):
         raise Refusal(f"The {what} has no rows.")
     sheets = list(map(_headed, sheets))
@@ -38,6 +40,9 @@ def read_table(source: Path | pd.DataFrame, what: str) -> SideTable:
     alike = [sheet for sheet in sheets if list(sheet.columns) == list(largest.columns)]
     raw = stack(alike, largest.title)
     notes = []
+    if (guess := largest.decoding) and guess.word and not encoding:
+        word = guess.word.decode(guess.encoding, errors="replace")
+        notes.append(f"The {what} is not Unicode. If '{word}' is garbled, save it as UTF-8.")
     if others := [sheet.name for sheet in sheets if sheet not in alike]:
         notes.append(f"The {what} is not read from {listed(others)}, with other columns.")
     kept = np.ones(len(raw), dtype=bool)

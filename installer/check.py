@@ -18,10 +18,11 @@ UV = (sys.executable, "-m", "uv", "--quiet")
 TRY_THE_EXAMPLE = ("mousemove", "914", "470", "click", "1")
 """Where that button is on a new user's 1366x768 screen."""
 CONVERT = """
-import sys, pandas, pyreadstat, scipy.io
+import sys, pandas, pyreadstat, rdata, scipy.io
 frame = pandas.read_csv(sys.argv[1] + ".csv")
 frame.to_excel(sys.argv[1] + ".xlsx", index=False)
 pyreadstat.write_sav(frame, sys.argv[1] + ".sav")
+rdata.write_rds(sys.argv[1] + ".rds", pandas.read_csv(sys.argv[1] + ".csv", dtype=object).fillna(""))
 scipy.io.savemat(sys.argv[1] + ".mat", {name: frame[name].to_numpy() for name in frame})
 """
 
@@ -99,7 +100,7 @@ def check_command_line(desktop: Desktop, program: Path) -> None:
     desktop.run(program, "simulate", "diffusion", *size, "--set", "a=1.2", "--out", f"{data}.csv")
     call(program.parents[1] / "environment/bin/python", "-c", CONVERT, data)
     tables = set()
-    for kind in ("csv", "xlsx", "sav", "mat"):
+    for kind in ("csv", "xlsx", "sav", "mat", "rds"):
         desktop.run(program, "import", f"{data}.{kind}", "--out", f"{data}-{kind}.csv")
         rows = _rows(Path(f"{data}-{kind}.csv"))
         tables.add(tuple((round(float(row["rt_ms"]), 6), row["condition"]) for row in rows))

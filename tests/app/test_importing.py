@@ -108,7 +108,7 @@ def test_a_doubt_has_to_be_answered(user):
 
 def test_unknown_columns_are_mapped_and_the_recipe_serves_the_command_line(user, tmp_path):
     user.open(LAB.set_axis(list("uvwxyz"), axis=1))
-    assert "No trials were recognised" in user.dialog.notes.toPlainText()
+    assert user.control(Choice, "No column is named like a response time").findText("y does") == 0
     for role, name in ("Response time", "y"), ("Signal delay", "x"), ("Accuracy", "z"):
         user.choose(role, name)
     user.choose("Participant", "u")
@@ -133,6 +133,14 @@ def test_a_row_filter_is_added_and_removed(user):
     assert user.dialog.reading.rows.sum() == 60
     user.change(user.control(QToolButton, "Remove the rule: Keep").click)
     assert user.dialog.reading.rows.all()
+
+
+def test_the_encoding_is_chosen(user, qtbot, tmp_path):
+    user.importer.open([write(tmp_path / "a.csv", LAB.assign(Block="неслово"), encoding="cp1251")])
+    qtbot.waitUntil(lambda: user.dialog is not None)
+    assert not user.dialog.import_button.isEnabled()
+    user.choose("Text encoding", "Cyrillic (cp1251)")
+    assert set(user.accept().trials.frame["Block"]) == {"неслово"}
 
 
 def test_participants_are_joined(user, tmp_path):

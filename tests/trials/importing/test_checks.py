@@ -1,10 +1,13 @@
 """A reading that no experiment could have given is put right, or asked about."""
 
+from random import Random
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from chronofit.trials.importing import Recipe, import_data, interpret, load
+from tests.benchmarks import conventions
 from tests.trials.importing.lookalikes import (
     assert_reads_as,
     assert_reads_as_stop_task,
@@ -85,6 +88,39 @@ def test_a_screen_of_fixed_length():
     assert_reads_as(asked(interleaved(trials, cross), "all last about 501 ms"), CHOICE)
 
 
+def test_a_trial_that_is_logged_in_two_rows():
+    trials = table(trial=CHOICE.trial)
+    frame = interleaved(trials.assign(accumulator="a"), trials.assign(accumulator="b"))
+    assert_reads_as(asked(frame, "the RT of the row before"), CHOICE)
+
+
+def test_rts_under_an_unfamiliar_name():
+    waits = np.random.default_rng(0).uniform(500, 1500, len(CHOICE))
+    assert_reads_as(asked(table(rt=None, wait=waits, zeit=CHOICE.rt_ms), "Does one hold"), CHOICE)
+
+
+def test_one_persons_deadline_is_found_in_a_large_table():
+    truth = pd.concat([STOP.assign(person=person) for person in range(200)], ignore_index=True)
+    truth["rt_ms"] += truth.person
+    logged = truth.rt_ms.mask(truth.rt_ms.isna() & (truth.person == 20), 1000)
+    assert_reads_as_stop_task(import_data(table(truth, subject=truth.person, rt=logged)), truth)
+
+
+def test_a_correction_can_be_taken_back():
+    trials = table(response=CHOICE.key, event="judge")
+    frame = interleaved(
+        trials, trials.assign(response="space", acc=0, event="next", rt=CHOICE.trial + 600)
+    )
+    assert len(import_data(frame, assume={"rows": "as-read"}).trials) == len(frame)
+    assert len(import_data(frame, drop={"event": []}).trials) == len(frame)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_any_conventions_are_read_rightly_at_once_or_by_the_first_answers(seed):
+    table, _, truth = conventions.logged(Random(seed))
+    assert conventions.outcome(table, truth) in ("right", "asked, first answers right")
+
+
 def test_a_summary_is_not_taken_for_trials():
     assert "one row" in refusal(table(subject=CHOICE.trial))
 
@@ -150,7 +186,7 @@ def test_a_stop_task_in_unfamiliar_words():
     bare = table(STOP, type=None, ssd=None)
     for delays in STOP.delay_ms, STOP.shown_ms / 1000:
         assert_reads_as_stop_task(unasked(bare.assign(ton=STOP.stop, wann=delays)), STOP)
-    assert_reads_as_stop_task(asked(bare.assign(wann=STOP.delay_ms), "wann is above 0"), STOP)
+    assert_reads_as_stop_task(asked(bare.assign(wann=STOP.delay_ms), "wann has a value"), STOP)
     assert_reads_as(asked(bare.assign(ton=STOP.stop), "ton is 1"), STOP, ["trial_type"])
 
 
@@ -183,7 +219,7 @@ def test_successful_stops_that_have_an_rt():
 
 
 def test_signals_that_are_always_answered_were_to_be_ignored():
-    ignored = session(5, 240).assign(rt_ms=CHOICE.rt_ms.fillna(500), correct=1, hand="b")
+    ignored = session(5, 240).assign(rt_ms=choices(7, 240).rt_ms.fillna(500), correct=1, hand="b")
     ignored["delay_ms"] = ignored.delay_ms * 0 + 250
     truth = interleaved(STOP.assign(hand="a"), ignored)
     frame = table(truth, hand=truth.hand)

@@ -84,6 +84,16 @@ def test_a_matlab_struct_for_each_person(tmp_path):
     assert list(imported.trials.people) == ["1", "2"]
 
 
+def test_a_matlab_cell_for_each_person_with_names_beside_it(tmp_path):
+    matrices = np.empty(2, dtype=object)
+    for place, own in enumerate([STOP, session(2)]):
+        matrices[place] = own[["stop", "delay_ms", "rt_ms", "correct"]].to_numpy(float)
+    names = np.array(["stop", "ssd", "rt", "acc"], dtype=object)
+    savemat(tmp_path / "a.mat", {"data": matrices, "labels": names})
+    assert "Each sheet is a participant" in refusal(tmp_path / "a.mat")
+    assert_reads_as_stop_task(import_data(tmp_path, map={"participant": "sheet_name"}), BOTH)
+
+
 def test_a_merged_cell_holds_for_all_its_rows(tmp_path):
     book = openpyxl.Workbook()
     for row in [["Study 1"], ["pace", "rt"], *(["", rt] for rt in CHOICE.rt_ms.dropna()[:40])]:

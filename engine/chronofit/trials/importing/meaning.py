@@ -18,6 +18,7 @@ from chronofit.words import listed
 GO, STOP, IGNORE, SKIP = range(4)
 UNKNOWN = -1
 SECONDS_BELOW = 20
+ALL = slice(None)
 _SCORES = {"correct": 1.0, "error": 0.0}
 _MISSING_CODES = (-999.0, -9999.0, -99999.0, -999999.0)
 
@@ -146,8 +147,8 @@ class Meaning:
         coded = np.fmin.reduce(found) <= _MISSING_CODES[0]
         return np.where(np.isin(found, _MISSING_CODES), np.nan, found) if coded else found
 
-    def milliseconds(self, role: str) -> Floats:
-        logged = self.logged(role)
+    def milliseconds(self, role: str, rows: Ints | slice = ALL) -> Floats:
+        logged = self.logged(role)[rows]
         unit = self.recipe.units.get("rt_ms" if role == "rt_from_signal" else role, "ms")
         if unit == "ms":
             return logged
@@ -172,18 +173,17 @@ class Meaning:
         columns = [self.raw[name] for name in self.recipe.columns("deadline_by")]
         return combined(columns, len(self.raw))
 
-    @cached_property
-    def pile_inputs(self) -> tuple[Floats, Mask]:
-        """The trials' logged RTs, with 0 for none, and the responses that are scored correct."""
-        rt_ms = np.fmax(self.milliseconds("rt_ms"), 0)
-        rt_ms[~self.rows] = 0
+    def pile_inputs(self, rows: Ints | slice) -> tuple[Floats, Mask]:
+        """These rows' logged RTs, with 0 for none or no trial, and their correct responses."""
+        rt_ms = np.fmax(self.milliseconds("rt_ms", rows), 0) * self.rows[rows]
         if self.scores is None:
             return rt_ms, np.zeros(len(rt_ms), dtype=bool)
-        return rt_ms, (self.scores == 1) & (self.kinds != STOP)
+        return rt_ms, (self.scores[rows] == 1) & (self.kinds[rows] != STOP)
 
     @cached_property
     def piles(self) -> Piles:
-        return find_piles(self.pile_inputs[0], self.deadline_groups, self.pile_inputs[1])
+        rt_ms, right = self.pile_inputs(ALL)
+        return find_piles(rt_ms, self.deadline_groups, right)
 
     @cached_property
     def scores(self) -> Floats | None:

@@ -36,9 +36,11 @@ SCORES = {"correct": "correct", "error": "error", "unknown": "unknown"}
 CHECKS = {
     "size": "the number of trials",
     "rows": "kinds of row that are unlike trials",
+    "repeats": "rows that repeat an RT",
     "piles": "RTs that pile up",
     "codes": "responses that look like codes",
     "units": "the size of the times",
+    "rts": "further RT columns",
     "signals": "signals that are never obeyed",
     "blocks": "blocks without stop trials",
 }

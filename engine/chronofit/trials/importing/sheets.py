@@ -104,7 +104,8 @@ def _gives_units(row: Sequence[str]) -> bool:
     timed = any(
         re.fullmatch(r"[(\[]?(ms|msec|sec|seconds)[)\]]?|[(\[]s[)\]]", cell) for cell in row
     )
-    return timed and not any(map(NUMBER.fullmatch, row))
+    unitless = set(row) <= {"", "-"} and row.count("-") > 1
+    return (timed or unitless) and not any(map(NUMBER.fullmatch, row))
 
 
 def _tops_numbers(rows: Rows, at: int) -> bool:

@@ -186,4 +186,5 @@ def _is_timed(sheet: Sheet) -> bool:
 
 def _form(sheet: Sheet) -> object:
     names = frozenset(name.casefold() for name in sheet.header if name)
-    return names or (sheet.name if sheet.path.suffix == ".mat" else "", len(sheet.columns))
+    variable = re.sub(r"\d+", "", sheet.name)
+    return names or (variable if sheet.path.suffix == ".mat" else "", len(sheet.columns))

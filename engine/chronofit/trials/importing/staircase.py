@@ -49,6 +49,12 @@ class Staircase:
         return np.concatenate([undone[:1], np.where(follows, self.delays[:-1], undone[1:])])
 
 
+def has_delay(numbers: Floats) -> Mask:
+    """Where a column of delays holds one, and not 0 or a code for none."""
+    rows: Mask = (numbers > 0) & (numbers != 999) & (numbers != 9999)
+    return rows
+
+
 def is_tracked(delays: Floats, answered: Mask, people: Ints) -> bool:
     """Whether these numbers rise after stopping and fall after responding, as a staircase does."""
     scale = 1000 if np.nanmax(delays) < 20 else 1

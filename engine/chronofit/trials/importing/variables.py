@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,14 @@ from numpy.typing import NDArray
 
 from chronofit.trials.importing.layouts import OTHER_NAMES, is_named, slug, suggests
 from chronofit.trials.importing.limits import check_table
-from chronofit.trials.importing.sheets import Sheet, from_frame, from_grid, from_records, single
+from chronofit.trials.importing.sheets import (
+    Sheet,
+    from_frame,
+    from_grid,
+    from_records,
+    known_names,
+    single,
+)
 
 Struct = Mapping[Any, Any]
 Columns = dict[str, Any]
@@ -29,7 +37,8 @@ def tables_in(name: str, value: object) -> Iterator[Sheet]:
         timed = _has_rt(arrays)
         for field, item in value.items():
             if not (timed and field in arrays):
-                yield from tables_in(str(field), item)
+                for sheet in tables_in(str(field), item):
+                    yield sheet if sheet.header else _named_by(value, sheet)
     elif _is_structs(value):
         yield _from_structs(name, list(value))  # type: ignore[call-overload]
     elif isinstance(value, np.ndarray) and value.ndim == 2 and value.size:
@@ -41,6 +50,16 @@ def tables_in(name: str, value: object) -> Iterator[Sheet]:
     elif isinstance(value, list) or (isinstance(value, np.ndarray) and value.dtype == object):
         for place, item in enumerate(value if isinstance(value, list) else value.flat, 1):
             yield from tables_in(f"{name}{place}", item)
+
+
+def _named_by(struct: Struct, matrix: Sheet) -> Sheet:
+    """The names of a matrix's columns are often in a cell array beside it."""
+    for item in struct.values():
+        if isinstance(item, np.ndarray) and item.shape == (len(matrix.cells),):
+            names = [cell.strip() for cell in item if isinstance(cell, str)]
+            if len(names) == len(item) and known_names(names) > 1:
+                return replace(matrix, header=names)
+    return matrix
 
 
 def _is_structs(value: object) -> bool:

@@ -14,7 +14,7 @@ from chronofit.trials.importing.guessing import complete
 from chronofit.trials.importing.guessing.draft import Draft
 from chronofit.trials.importing.layouts import OWN
 from chronofit.trials.importing.raw import Raw
-from chronofit.trials.importing.recipe import Question, Recipe
+from chronofit.trials.importing.recipe import OPTIONS, Question, Recipe
 
 Check = Callable[[Evidence], Doubt | None]
 
@@ -24,10 +24,12 @@ CHECKS: tuple[Check, ...] = (
     files.check_renamed,
     rows.check_set_aside,
     rows.check_size,
+    times.check_unnamed_rts,
     times.check_units,
     responses.check_negative,
     responses.check_placeholders,
     rows.check_odd_rows,
+    rows.check_repeats,
     people.check_unnamed,
     people.check_ids,
     times.check_deadlines,
@@ -67,7 +69,7 @@ def settle(raw: Raw, given: Recipe) -> Draft:
                 option = answer.as_options()
                 notes.append(f"{doubt.text} The recipe is followed; to change that, add {option}.")
                 break
-            if not doubt.sure:
+            if not doubt.sure or _overrides(answer, given):
                 questions.append(Question(doubt.text, doubt.answers))
             elif doubt.text:
                 notes.append(f"{doubt.text} {label}.")
@@ -76,3 +78,12 @@ def settle(raw: Raw, given: Recipe) -> Draft:
     draft.questions += questions
     draft.notes += notes
     return draft
+
+
+def _overrides(answer: Recipe, given: Recipe) -> bool:
+    """What the user has said is never changed unasked."""
+    return any(
+        getattr(given, option).get(key, value) != value
+        for option in OPTIONS
+        for key, value in getattr(answer, option).items()
+    )

@@ -37,6 +37,11 @@ def share(rows: Mask, of: Mask) -> float:
     return int(np.count_nonzero(rows & of)) / max(1, int(np.count_nonzero(of)))
 
 
+def run_starts(codes: Ints) -> Ints:
+    """Where each run of equal codes begins."""
+    return np.flatnonzero(np.append(True, codes[1:] != codes[:-1]))
+
+
 def is_code(number: float) -> bool:
     """Whether this is a number that programs write for 'missing', such as -1, -10 or 999."""
     nines = abs(number) >= 9 and set(f"{abs(number):g}") == {"9"}
@@ -60,6 +65,10 @@ class Evidence:
 
     def accepts(self, topic: str) -> bool:
         return self.recipe.assumes(topic) == "as-read"
+
+    def is_settled(self, name: str) -> bool:
+        """Whether the user has said which of a column's values are trials, or that all are."""
+        return name in self.draft.given.keep or self.draft.given.drop.get(name) == []
 
     @cached_property
     def rows(self) -> Ints:

@@ -3,10 +3,11 @@
 import numpy as np
 
 from chronofit.arrays import Ints, Mask
-from chronofit.trials.importing.checking.evidence import Doubt, Evidence, as_read, share
+from chronofit.trials.importing.checking.evidence import Doubt, Evidence, as_read, run_starts, share
 from chronofit.trials.importing.guessing.outcomes import is_bunched
 from chronofit.trials.importing.layouts import is_named, says
 from chronofit.trials.importing.recipe import Recipe
+from chronofit.trials.order import is_sorted
 from chronofit.words import count, listed
 
 FEWEST_ROWS = 8
@@ -44,7 +45,7 @@ def check_set_aside(evidence: Evidence) -> Doubt | None:
                 answers = kept | answers if noun == "participant" else answers | kept
             return Doubt(
                 f"Setting aside the rows where {name} is {listed(values)} leaves nothing of "
-                f"{count(len(whose), noun)}: {listed(whose, 4)}.",
+                f"{count(len(whose), noun)}: {listed(whose, 4)}. Are they trials?",
                 answers,
                 binding=True,
             )
@@ -52,7 +53,7 @@ def check_set_aside(evidence: Evidence) -> Doubt | None:
 
 
 def _without_trials(codes: Ints, trials: Mask) -> Ints:
-    starts = np.flatnonzero(np.append(True, codes[1:] != codes[:-1]))
+    starts = run_starts(codes)
     has_trials = np.logical_or.reduceat(trials, starts)
     return np.setdiff1d(codes[starts], codes[starts[has_trials]])
 
@@ -81,12 +82,32 @@ def check_size(evidence: Evidence) -> Doubt | None:
     return None
 
 
+def check_repeats(evidence: Evidence) -> Doubt | None:
+    """A trial that is logged in several rows has the same RT in each."""
+    rt_ms, answered = evidence.rt_ms, evidence.answered
+    if not evidence.draft.is_open("once") or evidence.accepts("repeats") or is_sorted(rt_ms):
+        return None
+    again = np.append(False, rt_ms[1:] == rt_ms[:-1])
+    counts = np.unique(rt_ms[rt_ms > 0], return_counts=True)[1]
+    if len(counts) < 20 or share(again, of=answered) < 0.4 or counts.max() > 0.2 * counts.sum():
+        return None
+    alike = [
+        name
+        for name in evidence.raw.columns
+        if (changes := np.diff(evidence.column(name).codes) != 0).any()
+        and share(changes, of=again[1:]) < 0.05
+    ]
+    answers = {"They are one trial": Recipe(map={"once": alike})} if alike else {}
+    answers["Each row is a trial"] = as_read("repeats")
+    return Doubt(f"{share(again, of=answered):.0%} of rows have the RT of the row before.", answers)
+
+
 def check_odd_rows(evidence: Evidence) -> Doubt | None:
     """Screens that wait for a key, or last a fixed time, are often logged like trials."""
-    if evidence.accepts("rows"):
+    if evidence.accepts("rows") or [] in evidence.draft.given.drop.values():
         return None
     for name in evidence.labels + evidence.recipe.columns("response")[:1]:
-        if name in evidence.draft.given.keep:
+        if evidence.is_settled(name):
             continue
         found = {
             value: signs

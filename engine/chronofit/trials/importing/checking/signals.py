@@ -9,7 +9,7 @@ from chronofit.trials.importing.guessing.draft import typical
 from chronofit.trials.importing.layouts import OTHER_NAMES, is_named, says, slug, suggests
 from chronofit.trials.importing.meaning import SECONDS_BELOW
 from chronofit.trials.importing.recipe import Recipe
-from chronofit.trials.importing.staircase import is_tracked
+from chronofit.trials.importing.staircase import has_delay, is_tracked
 from chronofit.trials.table import BLANK
 from chronofit.words import listed
 
@@ -61,14 +61,14 @@ def check_unmarked(evidence: Evidence) -> Doubt | None:
     if found:
         return max(found, key=lambda entry: entry[0])[1]
     for name, delays in numbers.items():
-        rows = delays > 0
+        rows = has_delay(delays)
         if _races(evidence, rows) and _could_be_delays(delays, rows):
             absent = list(evidence.column(name).counts(~rows)) or [BLANK]
             stop = Recipe(
                 map={"trial_type": [name], "delay_ms": [name]},
                 types=dict.fromkeys(absent, "go") | {ANY: "stop"},
             )
-            text = f"Where {name} is above 0, {_response_rate(evidence, rows)}."
+            text = f"Where {name} has a value, {_response_rate(evidence, rows)}."
             return Doubt(text, {"They are stop trials, and it is their delay": stop} | not_stop)
     return None
 
@@ -79,7 +79,7 @@ def _delay_of(
     """The column most like these trials' delay, and how many signs of that it shows."""
     signs = {
         name: suggests(name, "delay_ms")
-        + (share(delays > 0, of=go) < 0.02)
+        + (share(has_delay(delays), of=go) < 0.02)
         + 2 * is_tracked(delays[rows], evidence.answered[rows], evidence.people[rows])
         for name, delays in numbers.items()
         if name != flag and _could_be_delays(delays, rows) and not suggests(name, "rt_ms")
@@ -92,15 +92,17 @@ def check_split_rts(evidence: Evidence) -> Doubt | None:
     """A response after the signal is often logged by another object, on that object's clock."""
     recipe, meaning, given = evidence.recipe, evidence.meaning, evidence.draft.given
     names, stop = recipe.columns("rt_ms"), evidence.stop
-    if not names or "stop-rt" in given.assume or "rt_from_signal" in recipe.map:
+    if not names or evidence.accepts("rts") or recipe.map.get("rt_from_signal") == []:
         return None
     if not recipe.columns("delay_ms") or np.count_nonzero(stop) < FEWEST_STOPS:
         return None
-    delays = meaning.milliseconds("delay_ms")[evidence.rows]
+    delays = meaning.milliseconds("delay_ms", evidence.rows)
     go_ms = evidence.typical_ms(evidence.go)
-    unused = [name for name in evidence.draft.unused() if suggests(name, "rt_ms")]
+    unused = [name for name in evidence.draft.unused() if _names_rt(name)]
     plain = recipe.map.get("rt_ms", [])
-    for name in [*plain[len(plain) == 1 :], *unused]:
+    merged = plain if len(plain) > 1 and "stop-rt" not in given.assume else []
+    later = recipe.columns("rt_from_signal")
+    for name in merged + unused:
         times = evidence.raw[name].first_of_lists.numbers[evidence.rows]
         rows = stop & (times > 0) & (True if name in names else ~evidence.answered)
         if np.count_nonzero(rows) < 3 or share(times > 0, of=evidence.go) > 0.02:
@@ -112,18 +114,21 @@ def check_split_rts(evidence: Evidence) -> Doubt | None:
         alone, added = (typical(rt, rows) / go_ms for rt in (times, times + delays))
         rest = [other for other in plain if other != name]
         answers = {
-            "They count from the signal": Recipe(map={"rt_ms": rest, "rt_from_signal": [name]}),
+            "They count from the signal": Recipe(
+                map={"rt_ms": rest, "rt_from_signal": [*later, name]}
+            ),
             "They count from the go stimulus": Recipe(
                 map={"rt_ms": [*rest, name]}, assume={"stop-rt": "from-go"}
             ),
         }
-        from_signal = abs(added - 0.95) < abs(alone - 0.9)
+        before_signal = share(times <= delays, of=rows) > 0.95 and alone > 0.45
+        from_signal = abs(added - 0.95) < abs(alone - 0.9) and not before_signal
         if name in names and not from_signal:
             continue
         if not from_signal:
             answers = dict(reversed(answers.items()))
         if name not in names:
-            answers["They are not responses"] = Recipe(map={"rt_from_signal": []})
+            answers["They are not responses"] = as_read("rts")
         return Doubt(
             f"{name} has RTs on stop trials alone, typically {alone * go_ms:.0f} ms against "
             f"{go_ms:.0f} ms on go trials.",
@@ -133,12 +138,17 @@ def check_split_rts(evidence: Evidence) -> Doubt | None:
     return None
 
 
+def _names_rt(name: str) -> bool:
+    """E-Prime's object that lasts until the signal is often called SSD."""
+    return suggests(name, "rt_ms") or slug(name).endswith("ssd_rt")
+
+
 def check_ignored(evidence: Evidence) -> Doubt | None:
     """A signal that is always answered, where others stop the response, was to be ignored."""
     recipe, stop, answered = evidence.recipe, evidence.stop, evidence.answered
     if evidence.accepts("signals") or np.count_nonzero(stop) < 2 * FEWEST_STOPS:
         return None
-    delays = evidence.meaning.milliseconds("delay_ms")[evidence.rows]
+    delays = evidence.meaning.milliseconds("delay_ms", evidence.rows)
     for name in recipe.columns("trial_type")[:1] + evidence.labels:
         if is_named(name, OTHER_NAMES["of_response"]):
             continue
@@ -187,7 +197,7 @@ def check_go_blocks(evidence: Evidence) -> Doubt | None:
     if evidence.accepts("blocks") or not evidence.stop.any():
         return None
     for name in filter(evidence.names_kinds, evidence.labels):
-        if name in evidence.draft.given.keep:
+        if evidence.is_settled(name):
             continue
         values = []
         for value, rows in evidence.levels(name).items():

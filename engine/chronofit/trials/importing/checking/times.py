@@ -4,16 +4,51 @@ import numpy as np
 
 from chronofit.arrays import Floats, Ints, Mask
 from chronofit.trials.importing.cells import text_of
-from chronofit.trials.importing.checking.evidence import Doubt, Evidence, as_read, is_code, share
-from chronofit.trials.importing.deadlines import Piles, find_piles
+from chronofit.trials.importing.checking.evidence import (
+    Doubt,
+    Evidence,
+    as_read,
+    is_code,
+    run_starts,
+    share,
+)
+from chronofit.trials.importing.deadlines import JITTER, Piles, find_piles
 from chronofit.trials.importing.guessing.draft import typical
+from chronofit.trials.importing.layouts import OTHER_NAMES, is_named
 from chronofit.trials.importing.meaning import combined
+from chronofit.trials.importing.raw import FILE
 from chronofit.trials.importing.recipe import SOURCES, UNITS, Recipe
 from chronofit.words import listed
 
 POSSIBLE_MS = {"rt_ms": (15, 100_000), "delay_ms": (2.5, 10_000), "deadline_ms": (30, 300_000)}
 """The range of a typical value."""
 MOST_GROUPINGS = 12
+LARGE_PILE = 8
+"""So many make a doubt even if only one participant in hundreds has them."""
+
+
+def check_unnamed_rts(evidence: Evidence) -> Doubt | None:
+    """Where no name suggests an RT, a column may still be distributed as RTs are."""
+    if not evidence.draft.is_open("rt_ms"):
+        return None
+    names = [name for name in evidence.draft.unused() if not is_named(name, OTHER_NAMES["timing"])]
+    names = [name for name in names if _are_like_rts(evidence.numbers(name))]
+    if not names:
+        return None
+    answers = {f"{name} does": Recipe(map={"rt_ms": [name]}) for name in names[:6]}
+    answers["There are none"] = Recipe(map={"rt_ms": []})
+    return Doubt("No column is named like a response time. Does one hold them?", answers)
+
+
+def _are_like_rts(numbers: Floats) -> bool:
+    """RTs take about a second, rise gradually from the fastest, and have a long right tail."""
+    times = numbers[numbers > 0]
+    if len(times) < max(30, 0.7 * len(numbers)) or len(np.unique(times[:200])) < 20:
+        return False
+    first, low, lower, median, upper, high = np.percentile(times, [1, 5, 25, 50, 75, 95])
+    sized = (0.2 < median < 3 or 200 < median < 3000) and high < 10 * median
+    gradual, skewed = lower - first > 0.35 * (upper - lower), high - median > 1.2 * (median - low)
+    return bool(sized and gradual and skewed)
 
 
 def check_units(evidence: Evidence) -> Doubt | None:
@@ -58,54 +93,59 @@ def check_deadlines(evidence: Evidence) -> Doubt | None:
     meaning, recipe = evidence.meaning, evidence.recipe
     if _are_responses(evidence) or not evidence.draft.is_open("deadline_by"):
         return None
-    rt_ms, right = meaning.pile_inputs
     people = recipe.columns("participant")
     conditions = [[name] for name in recipe.columns("deadline_ms") + evidence.labels]
     groupings = [[], *conditions[:MOST_GROUPINGS]]
     if people:
         groupings += [people, *(people + names for names in conditions[:3])]
-    best: tuple[list[str], Piles, Ints] | None = None
-    sampled = rt_ms[evidence.rows], right[evidence.rows]
+    rows = _with_crowded_tops(evidence)
+    rt_ms, right = meaning.pile_inputs(rows)
+    doubt, most = None, 0
     for names in groupings:
-        if names and names == people:
-            # One participant in hundreds may have had another deadline.
-            groups, piles = meaning.people[0], find_piles(rt_ms, meaning.people[0], right)
-            rows = piles.rows
-        else:
-            groups = combined([evidence.column(name) for name in names], len(evidence))
-            piles = find_piles(sampled[0], groups, sampled[1])
-            rows = evidence.rows[piles.rows]
-        unmarked = meaning.answered[rows]
-        sizes = np.bincount(groups[piles.rows[unmarked]])
-        widespread = np.count_nonzero(sizes >= 3) >= 0.2 * len(piles.deadline_ms)
-        rows = rows[unmarked]
-        if len(rows) and (sizes.max() >= 8 or widespread):
-            more = (
-                best is None
-                or np.isin(rows, evidence.rows).sum() > 1.1 * np.isin(best[2], evidence.rows).sum()
+        groups = combined([evidence.raw[name].take(rows) for name in names], len(rows))
+        piles = find_piles(rt_ms, groups, right)
+        unmarked = piles.rows[meaning.answered[rows[piles.rows]]]
+        sizes = np.bincount(groups[unmarked])
+        widespread = np.count_nonzero(sizes >= 3) >= 0.2 * np.count_nonzero(np.bincount(groups))
+        if len(unmarked) > 1.1 * most and (sizes.max() >= LARGE_PILE or widespread):
+            wrong = meaning.scores is not None and not right[unmarked].any()
+            doubt, most = (
+                _deadline_doubt(evidence, names, piles, rows[unmarked], wrong),
+                len(unmarked),
             )
-            best = (names, piles, rows) if more else best
-    return _deadline_doubt(evidence, *best) if best else None
+    return doubt
 
 
-def _deadline_doubt(evidence: Evidence, names: list[str], piles: Piles, rows: Ints) -> Doubt:
-    meaning = evidence.meaning
-    keyed = evidence.response is not None and meaning.column("response").filled[rows].any()
-    wrong = meaning.scores is not None and not meaning.pile_inputs[1][rows].any()
-    deadlines = [f"{value:,.0f}" for value in np.unique(piles.deadline_ms) if value > 0]
-    where = f", which depends on {listed(names)}" if names else ""
-    answers = {
-        "They are timeouts": Recipe(
-            map={"deadline_by": names or [evidence.raw.name_of("file_name")]}
-        ),
-        "They are responses": as_read("piles"),
-    }
+def _with_crowded_tops(evidence: Evidence) -> Ints:
+    """The rows looked at, and those of anyone else in a large table whose longest RTs crowd."""
+    trials = evidence.draft.rows
+    if len(evidence) == np.count_nonzero(trials):
+        return evidence.rows
+    rt_ms, starts = evidence.meaning.rt_ms, run_starts(evidence.meaning.people[0])
+    lengths = np.diff(starts, append=len(rt_ms))
+    near_top = rt_ms >= np.repeat(JITTER * np.fmax.reduceat(rt_ms, starts), lengths)
+    crowded = np.bincount(np.searchsorted(starts, np.flatnonzero(near_top), "right") - 1)
+    spans = [
+        starts[run] + np.arange(lengths[run]) for run in np.flatnonzero(crowded >= LARGE_PILE)[:20]
+    ]
+    rows = np.unique(np.concatenate([evidence.rows, *spans])) if spans else evidence.rows
+    return rows.compress(trials[rows])
+
+
+def _deadline_doubt(
+    evidence: Evidence, names: list[str], piles: Piles, rows: Ints, wrong: bool
+) -> Doubt:
+    """It is certain if none of those trials has a response or is correct."""
+    keyed = evidence.response is not None and evidence.meaning.column("response").filled[rows].any()
+    timeouts = Recipe(map={"deadline_by": names or [evidence.raw.name_of(FILE)]})
     if not names and len(columns := evidence.recipe.columns("rt_ms")) == 1:
         first = text_of(float(evidence.raw[columns[0]].first_of_lists.numbers[rows].min()))
-        answers["They are timeouts"] = evidence.silencing(columns[0], [f">={first}"])
+        timeouts = evidence.silencing(columns[0], [f">={first}"])
+    deadlines = [f"{value:,.0f}" for value in np.unique(piles.deadline_ms) if value > 0]
+    where = f", which depends on {listed(names)}" if names else ""
     return Doubt(
         f"RTs pile up at the longest value{where}: {listed(deadlines, 4)} ms.",
-        answers,
+        {"They are timeouts": timeouts, "They are responses": as_read("piles")},
         sure=wrong and not keyed and (piles.exact or len(rows) >= 5),
     )
 

@@ -90,18 +90,21 @@ def check_stop_rts(draft: Draft) -> None:
         return
     go_ms = typical(meaning.rt_ms, draft.rows & (meaning.kinds == GO))
     stop_ms = typical(meaning.rt_ms, stop)
-    delay_ms = typical(meaning.milliseconds("delay_ms"), stop)
+    first = np.flatnonzero(stop[: 10 * ENOUGH])
+    delay_ms = typical(meaning.milliseconds("delay_ms", first), stop[first])
     too_early = (
         stop_ms < 0.5 * go_ms and stop_ms + delay_ms > 0.7 * go_ms and draft.given.version > 1
     )
     rate = draft.share(meaning.answered, of=stop)
+    nearly = not 0.04 < rate < 0.96 and delay_ms > 0 and draft.given.version > 1
     if too_early or (len(names) > 1 and stop_ms < 0.65 * go_ms):
         text = f"A typical RT is {go_ms:.0f} ms on go trials but {stop_ms:.0f} ms on stop trials."
         draft.ask(text, answers_on("stop-rt"))
-    elif rate in (0, 1) and "rt_ms" not in names:
-        answers = _ways_to_tell_stopping(draft, stop) if rate else _other_rts(draft, stop)
+    elif (rate in (0, 1) or nearly) and "rt_ms" not in names:
+        answers = _ways_to_tell_stopping(draft, stop) if rate > 0.5 else _other_rts(draft, stop)
+        amount = {0.0: "No", 1.0: "Every"}.get(rate, "Nearly every" if rate > 0.5 else "Hardly any")
         draft.ask(
-            f"{'Every' if rate else 'No'} stop trial has a response, going by {listed(names)}. "
+            f"{amount} stop trial has a response, going by {listed(names)}. "
             "If another column says otherwise, name the stop trials' own RT column (--map "
             "rt_ms.stop=COLUMN), or what marks no response (--no-response COLUMN=VALUE).",
             answers | {"That is right": Recipe(assume={"stop-rt": "from-go"})},

@@ -18,7 +18,7 @@ from chronofit.trials.importing.layouts import (
 )
 from chronofit.trials.importing.meaning import GO, IGNORE, STOP
 from chronofit.trials.importing.recipe import TYPES, Recipe, meaning_of
-from chronofit.trials.importing.staircase import is_tracked
+from chronofit.trials.importing.staircase import has_delay, is_tracked
 from chronofit.trials.table import BLANK, TRIAL_TYPES
 from chronofit.words import count, listed
 
@@ -74,7 +74,7 @@ def _by_delays(draft: Draft, name: str) -> dict[str, str]:
     """Go trials are the commonest, and never have a delay."""
     delayed = np.zeros(len(draft.raw), dtype=bool)
     for other in _delays(draft, 2):
-        delayed |= draft.raw[other].numbers > 0
+        delayed |= has_delay(draft.raw[other].numbers)
     shares = {value: draft.share(delayed, of=rows) for value, rows in draft.levels(name)}
     shares.pop(BLANK, None)
     go = [value for value, share in shares.items() if share == 0]
@@ -84,8 +84,16 @@ def _by_delays(draft: Draft, name: str) -> dict[str, str]:
     return {go[0]: "go"} | ({signal[0]: "stop"} if len(signal) == 1 else {})
 
 
+def _likely_answered(draft: Draft) -> Mask:
+    """Timeouts are settled later. Until then, RTs that pile up at the longest do not count."""
+    answered, logged = draft.meaning.answered, draft.meaning.logged("rt_ms")
+    longest = logged >= 0.98 * np.max(logged, where=answered & draft.rows, initial=0)
+    return answered & ~longest if 0.04 < draft.share(longest) < 0.5 else answered
+
+
 def _response_rates(draft: Draft, name: str) -> dict[str, float]:
-    return {v: draft.share(draft.meaning.answered, of=rows) for v, rows in draft.levels(name)}
+    answered = _likely_answered(draft)
+    return {value: draft.share(answered, of=rows) for value, rows in draft.levels(name)}
 
 
 def _withheld(draft: Draft, name: str) -> bool:
@@ -162,7 +170,8 @@ def _types_from_delay(draft: Draft, delays: list[str]) -> None:
         return
     name, column = delays[0], draft.raw[delays[0]]
     numbers = column.numbers
-    blank, coded = np.isnan(numbers), numbers <= 0
+    blank = np.isnan(numbers)
+    coded = ~blank & ~has_delay(numbers)
     absent = [BLANK, *column.counts(draft.rows & (blank | coded) & column.filled)]
     derived = Recipe(
         map={"trial_type": [name], "delay_ms": [name]},
@@ -173,15 +182,15 @@ def _types_from_delay(draft: Draft, delays: list[str]) -> None:
         draft.adopt(Recipe(map=derived.map, types=dict.fromkeys(words, "go") | {ANY: "stop"}))
         return
     signs = {
-        other: (_goes_with(draft, other, numbers > 0), _withheld(draft, other))
+        other: (_goes_with(draft, other, has_delay(numbers)), _withheld(draft, other))
         for other in draft.unused()
-        if 2 <= len(draft.counts(other)) <= 8
+        if 2 <= len(draft.counts(other)) <= 8 and not suggests(other, "participant")
     }
     few = [other for other in signs if any(signs[other]) or len(draft.counts(other)) <= 4]
     few = sorted(few, key=signs.__getitem__, reverse=True)[:8]
     answers = {other: Recipe(map={"trial_type": [other]}) for other in few if other != name}
     if draft.share(coded) > 0.3:
-        answers = {f"Those where {name} is above 0": derived} | answers
+        answers = {f"Those that have a delay in {name}": derived} | answers
     answers["There are no stop trials"] = Recipe(map={"trial_type": []})
     draft.ask(f"{name} looks like a stop-signal delay. What marks the stop trials?", answers)
 
@@ -208,7 +217,7 @@ def find_meanings(draft: Draft) -> None:
     draft.adopt(Recipe(types={value: known[value] for value in values if value in known}))
     for value in [value for value in values if value not in known]:
         rows = column.holds([value], literally=True) & draft.rows
-        rate = draft.share(draft.meaning.answered, of=rows)
+        rate = draft.share(_likely_answered(draft), of=rows)
         if rate == 0 and value == BLANK and "stop" in draft.recipe.types.values():
             draft.adopt(Recipe(types={value: "skip"}))
             continue
@@ -266,8 +275,8 @@ def _could_be_delay(draft: Draft, name: str, signal: Mask) -> bool:
     numbers = draft.raw[name].numbers
     size = typical(numbers, signal)
     plausible = (0.03 < size < 1 or 30 < size < 1000) and draft.share(numbers > 0, signal) > 0.6
-    only_there = draft.share(numbers > 0, of=draft.meaning.kinds == GO) < 0.1
+    only_there = draft.share(has_delay(numbers), of=draft.meaning.kinds == GO) < 0.1
     if not plausible or only_there or not draft.raw.sheets[0].header:
         return plausible
     rows = np.flatnonzero(signal)[:ENOUGH]
-    return is_tracked(numbers[rows], draft.meaning.answered[rows], draft.raw.sheet_of[rows])
+    return is_tracked(numbers[rows], _likely_answered(draft)[rows], draft.raw.sheet_of[rows])

@@ -33,7 +33,9 @@ _ID = re.compile(
     r"(?<![a-z\d])(sub-[a-z\d]+|(participant|subject|subj|sub|pp|vp|p|s)[-_ ]?\d+)(?![a-z\d])",
     re.IGNORECASE,
 )
-_FOOTER = re.compile(r"(grand )?(totals?|sum|mean|average|summe|end of file):?|#.*|`{3}", re.IGNORECASE)
+_FOOTER = re.compile(
+    r"(grand )?(totals?|sum|mean|average|summe|end of file):?|#.*|`{3}", re.IGNORECASE
+)
 
 
 @dataclass(frozen=True, eq=False)

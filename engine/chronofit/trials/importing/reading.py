@@ -89,7 +89,9 @@ class Reading:
     def accepted(self) -> Imported:
         if self.questions:
             doubts = "\n".join(question.for_command_line() for question in self.questions)
-            raise Refusal(f"How to read {self.raw.name} is in doubt. {self.problem}".strip() + f"\n{doubts}")
+            raise Refusal(
+                f"How to read {self.raw.name} is in doubt. {self.problem}".strip() + f"\n{doubts}"
+            )
         if self.trials is None:
             raise Refusal(self.problem)
         roles = {role: self._source(role) for role in ROLES if self.trials.has(role)}

@@ -22,7 +22,8 @@ import sys, pandas, pyreadstat, rdata, scipy.io
 frame = pandas.read_csv(sys.argv[1] + ".csv")
 frame.to_excel(sys.argv[1] + ".xlsx", index=False)
 pyreadstat.write_sav(frame, sys.argv[1] + ".sav")
-rdata.write_rds(sys.argv[1] + ".rds", pandas.read_csv(sys.argv[1] + ".csv", dtype=object).fillna(""))
+texts = pandas.read_csv(sys.argv[1] + ".csv", dtype=object).fillna("")
+rdata.write_rds(sys.argv[1] + ".rds", texts)
 scipy.io.savemat(sys.argv[1] + ".mat", {name: frame[name].to_numpy() for name in frame})
 """
 

@@ -13,12 +13,9 @@ sys.path.insert(0, str(HERE))
 from contents import ICON, KEPT_SYSTEM_LIBRARIES, UNUSED, draw_icon, kernel_modules
 from notices import notices
 
-# rdata imports xarray, which reads its own version and that of NumPy.
-R_READER = copy_metadata("xarray") + copy_metadata("numpy")
-
 found = Analysis(
     [str(HERE / "frozen.py")],
-    datas=collect_data_files("chronofit_resources") + copy_metadata("chronofit") + R_READER,
+    datas=collect_data_files("chronofit_resources") + copy_metadata("chronofit"),
     hiddenimports=["chronofit.api", *collect_submodules("pyreadstat")],
     hooksconfig={"matplotlib": {"backends": ["Agg", "PDF", "SVG"]}},
     excludes=UNUSED,

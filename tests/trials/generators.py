@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pyreadstat
+import rdata
 import xlsxwriter
 from scipy.io import savemat
 
@@ -132,6 +133,14 @@ def as_matlab(table, random):
     return stream.getvalue()
 
 
+def as_r(table, random):
+    texts = {name: object for name, column in table.items() if column.dtype.kind not in "fi"}
+    with tempfile.TemporaryDirectory() as folder:
+        packing = random.choice([None, None, "bzip2", "xz"])
+        rdata.write_rds(path := Path(folder, "a.rds"), table.astype(texts), compression=packing)
+        return path.read_bytes()
+
+
 def as_eprime(table, random):
     names, *rows = _rows(table)
     lines = ["*** Header Start ***", "Experiment: a", "*** Header End ***"]
@@ -152,6 +161,8 @@ SAVERS = {
     "ods": lambda table, random: ods_of(ods_rows(table)),
     "sav": as_spss,
     "mat": as_matlab,
+    "rds": as_r,
+    "jsonl": lambda table, random: table.to_json(orient="records", lines=True).encode(),
 }
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from chronofit.output.csv import write_table
-from chronofit.trials.importing import import_data
+from chronofit.trials.importing import Recipe, import_data, interpret, load
 from tests.trials.importing.lookalikes import refusal
 
 ZANDBELT = {
@@ -94,3 +94,24 @@ def test_published_tables(shared, name, people, roles):
 def test_published_tables_in_doubt(shared):
     assert "--map participant=id,group" in refusal(shared / "data/choice/med_dec.csv")
     assert "--units rt_ms=mixed" in refusal(shared / "data/evidence/stine.csv", map={"rt": "time"})
+
+
+def test_look_alikes_of_files_that_were_misread(shared):
+    folder = shared / "cases" / "lab_files"
+    for name, answer in json.loads((folder / "answers.json").read_text()).items():
+        raw = load(folder / name)
+        reading = interpret(raw, Recipe(), raw.people_table)
+        assert not reading.questions or not raw.sheets[0].header, name
+        trials = reading.trials
+        assert len(trials.people) == answer["participants"], name
+        for kind, wanted in answer["types"].items():
+            own = trials.frame[trials.of_type(kind.replace("all", "go"))]
+            own = own.reindex(columns=["rt_ms", "delay_ms", "correct"])
+            found = {
+                "trials": len(own),
+                "responses": own.rt_ms.count(),
+                "correct": own.correct.sum(),
+            }
+            found |= {"mean_rt_ms": own.rt_ms.mean(), "mean_delay_ms": own.delay_ms.mean()}
+            wanted = {key: value for key, value in wanted.items() if value is not None}
+            assert {key: found[key] for key in wanted} == pytest.approx(wanted, abs=0.0051), name

@@ -3,25 +3,22 @@
 import bz2
 import gzip
 import io
-import json
 import lzma
 import re
-import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from chronofit.errors import Refusal
 from chronofit.trials.importing import limits
 from chronofit.trials.importing.delimited import read_delimited
 from chronofit.trials.importing.encodings import as_utf8
+from chronofit.trials.importing.json_files import read_json
 from chronofit.trials.importing.layouts import suggests
 from chronofit.trials.importing.matlab import read_matlab
+from chronofit.trials.importing.r_files import read_r
 from chronofit.trials.importing.sheets import Sheet, from_frame, from_records
-from chronofit.trials.importing.variables import tables_in
 from chronofit.trials.importing.workbooks import read_workbook
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
@@ -35,7 +32,6 @@ _PACKINGS: dict[bytes, Callable[[io.BytesIO], Any]] = {
     b"\xfd7zXZ\0": lzma.open,
 }
 _EPRIME_LEVELS = ("Session", "Block", "Trial", "SubTrial")
-_BETWEEN_VALUES = re.compile(r"[\s,]*")
 
 
 def read_file(path: Path, encoding: str = "") -> list[Sheet]:
@@ -74,7 +70,7 @@ def _sheets(path: Path, encoding: str) -> Sequence[Sheet]:
     if data.startswith(b"MATLAB ") or path.suffix.lower() == ".mat":
         return read_matlab(data)
     if re.match(rb"RD[XAB][23]\n|X\n\0\0\0", data) or path.suffix.lower() in R_FILES:
-        return _r_data(data)
+        return read_r(data)
     text, decoding = as_utf8(data, encoding)
     sheets = _text_sheets(text)
     return [replace(sheet, decoding=decoding) for sheet in sheets] if decoding else sheets
@@ -84,22 +80,8 @@ def _text_sheets(text: bytes) -> list[Sheet]:
     if b"*** Header Start ***" in text[:100]:
         return [_eprime_log(text.decode())]
     if text[:100].lstrip().startswith(b"{") or b"".join(text[:100].split()).startswith(b"[{"):
-        return _json(text.decode())
+        return read_json(text.decode())
     return [read_delimited(text)]
-
-
-def _r_data(data: bytes) -> list[Sheet]:
-    """The library parses R's serialisation in Python, and evaluates nothing."""
-    from rdata import conversion, parser
-
-    if not re.match(rb"RD[XAB][23]\r?\n(?=[XAB]\r?\n)|[XAB]\r?\n", data):
-        raise Refusal("it is not a file that R's save or saveRDS wrote")
-    # It warns of each class that it does not know, such as a tibble, and reads the data frame.
-    with warnings.catch_warnings(action="ignore"):
-        content = conversion.convert(parser.parse_data(data), default_encoding="utf-8")
-    if not (sheets := list(tables_in("", content))):
-        raise Refusal("it holds no data frame")
-    return sheets
 
 
 def _spss(data: bytes) -> Sheet:
@@ -118,48 +100,6 @@ def _spss(data: bytes) -> Sheet:
 def _is_scale(name: str) -> bool:
     """Whether the order of the codes matters, so that labels must not replace them."""
     return suggests(name, "confidence", "response", "stimulus")
-
-
-def _json(text: str) -> list[Sheet]:
-    """One value, or a series of them: a trial on each line, or a list for each participant."""
-    values = list(_json_values(text))
-    if len(values) == 1 and isinstance(values[0], list) and all(map(_json_trials, values[0])):
-        values = values[0]
-    tables = [_json_trials(value) for value in values]
-    if not any(tables) and len(values) > 1 and all(isinstance(one, dict) for one in values):
-        return [from_records(values)]
-    if len(values) == 1 and tables[0]:
-        return [from_records(tables[0])]
-    if len(values) == 1 and isinstance(values[0], dict):
-        vectors = {
-            name: np.array(item, dtype=object) if isinstance(item, list) else item
-            for name, item in values[0].items()
-        }
-        sheets = [sheet for sheet in tables_in("", vectors) if sheet.header]
-        sheets = [one for one in sheets if any(suggests(name, "rt_ms") for name in one.header)]
-    else:
-        sheets = [from_records(one, f"part {at}") for at, one in enumerate(tables, 1) if one]
-    if not sheets:
-        raise Refusal("it is not a list of trials")
-    return sheets
-
-
-def _json_values(text: str) -> Iterator[Any]:
-    decoder, end = json.JSONDecoder(), 0
-    while (gap := _BETWEEN_VALUES.match(text, end)) and gap.end() < len(text):
-        value, end = decoder.raw_decode(text, gap.end())
-        yield value
-
-
-def _json_trials(value: Any) -> list[dict[str, Any]]:
-    """A list of trials, which take on the participant that is named beside them."""
-    beside: dict[str, Any] = {}
-    if isinstance(value, dict):
-        beside = {name: item for name, item in value.items() if suggests(name, "participant")}
-        value = value.get("trials", value.get("data"))
-    if not isinstance(value, list) or not all(isinstance(item, dict) for item in value):
-        return []
-    return [beside | item for item in value] if beside else value
 
 
 def _eprime_log(text: str) -> Sheet:

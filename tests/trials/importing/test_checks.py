@@ -216,6 +216,14 @@ def test_a_response_before_the_signal_and_one_after_it():
 def test_successful_stops_that_have_an_rt():
     stale = STOP.rt_ms.mask((STOP.stop == 1) & STOP.rt_ms.isna(), STOP.rt_ms.ffill().bfill())
     assert_reads_as_stop_task(asked(table(STOP, rt=stale), "Every stop trial"), STOP)
+    delays = table(STOP, rt=STOP.rt_ms.fillna(STOP.delay_ms), response=STOP.key, acc=None)
+    assert_reads_as(asked(delays, "Every stop trial"), STOP, ["rt_ms"])
+    assert_reads_as(unasked(table(rt=CHOICE.rt_ms.ffill(), response=CHOICE.key)), CHOICE)
+
+
+def test_timeouts_that_jitter_widely():
+    late = pd.Series(1500 + 50 * np.random.default_rng(0).random(len(STOP)))
+    assert_reads_as_stop_task(asked(table(STOP, rt=STOP.rt_ms.fillna(late)), "piles up"), STOP)
 
 
 def test_signals_that_are_always_answered_were_to_be_ignored():

@@ -75,7 +75,7 @@ def check_placeholders(evidence: Evidence) -> Doubt | None:
             continue
         for value, rows in evidence.levels(name).items():
             marked = value in evidence.recipe.no_response.get(name, [])
-            if marked or value == BLANK or (evidence.scores[rows & ~evidence.stop] == 1).any():
+            if marked or (evidence.scores[rows & ~evidence.stop] == 1).any():
                 continue
             if sign := _sign_of_placeholder(evidence, value, rows, logged):
                 answers = {
@@ -91,6 +91,12 @@ def _sign_of_placeholder(evidence: Evidence, value: str, rows: Mask, logged: Flo
     theirs = evidence.rt_ms[rows & evidence.answered]
     others = evidence.rt_ms[~rows & evidence.answered]
     if len(others) < 10 or is_bunched(others):
+        return ""
+    stale = np.append(False, logged[1:] == logged[:-1])
+    carried = share(stale, of=rows & evidence.answered) > 0.8 and share(stale, of=~rows) < 0.2
+    if len(theirs) >= 3 and carried:
+        return "the RT is that of the row before"
+    if value == BLANK:
         return ""
     if is_code(number) and (logged[rows] == number).all():
         return "so is the RT"

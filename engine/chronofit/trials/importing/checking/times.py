@@ -14,14 +14,13 @@ from chronofit.trials.importing.checking.evidence import (
 )
 from chronofit.trials.importing.deadlines import JITTER, Piles, find_piles
 from chronofit.trials.importing.guessing.draft import typical
+from chronofit.trials.importing.guessing.timing import POSSIBLE_MS
 from chronofit.trials.importing.layouts import OTHER_NAMES, is_named
 from chronofit.trials.importing.meaning import combined
 from chronofit.trials.importing.raw import FILE
 from chronofit.trials.importing.recipe import SOURCES, UNITS, Recipe
 from chronofit.words import listed
 
-POSSIBLE_MS = {"rt_ms": (15, 100_000), "delay_ms": (2.5, 10_000), "deadline_ms": (30, 300_000)}
-"""The range of a typical value."""
 MOST_GROUPINGS = 12
 LARGE_PILE = 8
 """So many make a doubt even if only one participant in hundreds has them."""

@@ -101,7 +101,16 @@ def find_timeouts(draft: Draft) -> None:
         stands_out = len(piled) >= 3 and len(piled) > max(len(before) / 2, 3 * usual)
         exact = len(piled) >= 3 and np.ptp(piled) == 0 and len(piled) > 4 * usual
         if (coded or stands_out or exact) and len(np.unique(sampled(column.numbers, rows))) >= 10:
+            piled = piled if np.ptp(piled) == 0 else _whole_pile(tail, piled)
             _judge_pile(draft, name, piled, rows & (column.numbers >= piled.min()), coded)
+
+
+def _whole_pile(tail: Floats, piled: Floats) -> Floats:
+    """Timeouts that jitter widely reach down to a gap, below which real RTs are sparse."""
+    floor = 0.9 * piled.max()
+    edges = np.sort(np.append(tail[(tail > floor) & (tail <= piled.min())], floor))
+    gaps = np.flatnonzero(np.diff(edges) > 0.015 * piled.max())
+    return tail[tail > edges[gaps[-1]]] if len(gaps) else piled
 
 
 def _judge_pile(draft: Draft, name: str, piled: Floats, rows: Mask, coded: bool) -> None:

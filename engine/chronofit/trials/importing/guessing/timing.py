@@ -4,7 +4,7 @@ import numpy as np
 
 from chronofit.arrays import Mask
 from chronofit.trials.importing.guessing.draft import ENOUGH, Draft, sampled, typical
-from chronofit.trials.importing.layouts import OWN, says, unit_in
+from chronofit.trials.importing.layouts import OTHER_NAMES, OWN, is_named, says, unit_in
 from chronofit.trials.importing.meaning import GO, SECONDS_BELOW, STOP
 from chronofit.trials.importing.recipe import TIMES, UNITS, Recipe, answers_on
 from chronofit.trials.importing.staircase import staircase_of
@@ -17,6 +17,8 @@ SIZES = {
     "duration_ms": (5, 15, np.inf),
 }
 """A typical time below the first number is in seconds, and between the other two in ms."""
+POSSIBLE_MS = {"rt_ms": (15, 100_000), "delay_ms": (2.5, 10_000), "deadline_ms": (30, 300_000)}
+"""The range of a typical time."""
 
 
 def find_units(draft: Draft) -> None:
@@ -41,9 +43,26 @@ def find_units(draft: Draft) -> None:
             text = f"{listed(names)} seems to be in seconds in some rows and in ms in others."
             draft.ask(f"{text} What is its unit?", mixed | answers)
         elif not unit or unit != (stated or unit):
-            draft.ask(f"A typical value of {listed(names)} is {size:g}. In what unit?", answers)
+            _ask_for_unit(draft, role, size, answers)
         else:
             draft.adopt(Recipe(units={role: unit}))
+
+
+def _ask_for_unit(draft: Draft, role: str, size: float, answers: dict[str, Recipe]) -> None:
+    """Only a unit in which the times are possible is offered."""
+    least, most = POSSIBLE_MS.get(role, (0, np.inf))
+    possible = {
+        label: answer
+        for label, answer in answers.items()
+        if least <= size * (1000 if answer.units[role] == "s" else 1) <= most
+    }
+    names = listed(draft.recipe.columns(role))
+    possible["It holds something else"] = Recipe(map={role: []})
+    draft.ask(
+        f"A typical value of {names} is {size:g}. In what unit? Times in frames, or on the "
+        "session's clock, have to be converted first.",
+        possible,
+    )
 
 
 def _is_mixed(draft: Draft, role: str) -> bool:
@@ -112,12 +131,15 @@ def check_stop_rts(draft: Draft) -> None:
 
 
 def _ways_to_tell_stopping(draft: Draft, stop: Mask) -> dict[str, Recipe]:
-    """Accuracy, or a label that only some stop trials have, may mark the successful ones."""
+    """The response, a label, a flag or accuracy may mark the successful ones."""
     answers, scores = {}, draft.meaning.scores
-    for name in draft.recipe.columns("trial_type") + draft.unused():
-        for value in draft.raw[name].counts(stop, most=4):
+    responses = draft.recipe.columns("response")
+    for name in responses + draft.recipe.columns("trial_type") + draft.unused():
+        flag = is_named(name, OTHER_NAMES["inhibited"])
+        word = "nothing" if name in responses else "yes" if flag else "stopped"
+        for value in draft.raw[name].counts(stop, most=8):
             rows = draft.raw[name].holds([value], literally=True)
-            if 0.15 < draft.share(rows, of=stop) < 0.85 and says(value, "stopped"):
+            if 0.15 < draft.share(rows, of=stop) < 0.85 and says(value, word):
                 values = [*draft.recipe.no_response.get(name, []), value]
                 answers[f"Not where {name} is {value}"] = Recipe(no_response={name: values})
     if scores is not None and 0.15 < draft.share(scores == 1, of=stop) < 0.85:

@@ -153,11 +153,13 @@ def _signs_of_screen(evidence: Evidence, name: str, rows: Mask) -> list[str]:
         key, times = next(iter(keys.items()), ("", 0))
         one_key = bool(keys) and times >= 0.98 * sum(keys.values())
         own_key = one_key and other_keys.get(key, 0) < 0.02 * sum(other_keys.values())
-        others_choose = len(other_keys) > 1
+        # Responses that are coded as accuracy have one value that is right and one that is not.
+        due = evidence.response.counts(others & right if right.any() else others)
+        others_choose = sum(times > 0.05 * sum(due.values()) for times in due.values()) > 1
     if name in evidence.recipe.columns("response"):
         common = share(these, of=answered) > 0.15
         return ["are never correct"] if never_right and others_choose and common else []
-    if own_key and never_right and (labelled or others_choose):
+    if own_key and never_right and (others_choose or (labelled and not right[others].all())):
         return ["are never correct", "have one key, which no other row has"]
     if not labelled:
         return []

@@ -253,6 +253,17 @@ def test_ids_whose_trials_start_again_under_another_label():
     )
 
 
+def test_one_id_in_many_that_is_two_people():
+    truth = people(12)
+    frame = table(truth, subject=truth.person % 11, trial=truth.trial, arm=truth.person > 6)
+    assert len(asked(frame, "more than one arm").trials.people) == 12
+
+
+def test_interleaved_runs_keep_their_order():
+    frame = table(run=CHOICE.index % 2, trial=CHOICE.index // 2)
+    assert_reads_as(import_data(frame), CHOICE)
+
+
 def test_a_participant_column_with_an_unfamiliar_name():
     truth = people()
     frame = table(truth, subject=None, kennung=truth.person + 100)

@@ -1,11 +1,12 @@
 """An id is one person, and that person's trials can be put in order."""
 
-from itertools import combinations
+from itertools import chain, combinations
 
 import numpy as np
 import pandas as pd
 
 from chronofit.arrays import Ints
+from chronofit.trials.importing.cells import Column
 from chronofit.trials.importing.checking.evidence import Doubt, Evidence
 from chronofit.trials.importing.layouts import (
     HEADERLESS,
@@ -76,9 +77,8 @@ def check_ids(evidence: Evidence) -> Doubt | None:
     answered_before = {"rt_ms", "excluded"} <= set(raw.columns)
     if len(names) != 1 or "participant" in evidence.draft.given.map or answered_before:
         return None
-    if len(raw.sheets) > 1 or any(
-        "participant" in way.map for one in evidence.draft.questions for way in one.answers.values()
-    ):
+    offered = (way for one in evidence.draft.questions for way in one.answers.values())
+    if any("participant" in way.map for way in offered):
         return None
     rows = _rows_of_a_few(evidence)
     people = evidence.meaning.people[0][rows]
@@ -87,7 +87,7 @@ def check_ids(evidence: Evidence) -> Doubt | None:
     if numbered := bool(evidence.recipe.columns("trial")):
         keys.append(np.unique(evidence.meaning.logged("trial")[rows], return_inverse=True)[1])
         keys += [raw[name].take(rows).codes for name in _sessions(evidence)]
-        if _distinct(*keys) > 0.8 * len(rows):
+        if _distinct(*keys) > len(rows) - FEWEST_TRIALS:
             return None
     before = _distinct(*keys)
     for name in sorted(
@@ -101,7 +101,7 @@ def check_ids(evidence: Evidence) -> Doubt | None:
         if pairs == _distinct(people) or pairs > len(rows) / 10:
             continue
         blocked = _runs(people * len(column.texts) + column.codes) < 3 * pairs
-        restarts = numbered and _distinct(*keys, column.codes) > 1.2 * before
+        restarts = numbered and _distinct(*keys, column.codes) >= before + FEWEST_TRIALS
         grouping = is_named(name, f"{OTHER_NAMES['cohort']}|{OTHER_NAMES['trait']}")
         worded = sum(says(value, "group") for value in values) > 1
         if (restarts and grouping) or (blocked and (grouping or worded or (restarts and apart))):
@@ -144,31 +144,29 @@ def check_order(evidence: Evidence) -> Doubt | None:
     if _distinct(people, numbers) == len(rows):
         return None
     columns = {name: evidence.raw[name].take(rows) for name in names}
-    for size in 1, 2, 3:
-        for chosen in combinations(names, size):
-            sessions = combined([columns[name] for name in chosen], len(rows))
-            if _distinct(people, sessions, numbers) < len(rows):
-                continue
-            order = np.lexsort([sessions, people])
-            mixed = _runs(sessions[np.argsort(people, kind="stable")]) > 2 * _distinct(
-                people, sessions
-            )
-            same = (np.diff(people[order]) == 0) & (np.diff(sessions[order]) == 0)
-            backwards = (np.diff(trials[order])[same] < 0).any()
-            # A block's number may name it, and not count it. A visit's number counts.
-            visits = columns[chosen[0]].numbers[by_person := np.argsort(people, kind="stable")]
-            swapped = (
-                is_named(chosen[0], OTHER_NAMES["visit"])
-                and ((np.diff(visits) < 0) & (np.diff(people[by_person]) == 0)).any()
-            )
-            sorted_since = evidence.raw.layout.tidy or is_shuffled(trials[order])
-            if not (sorted_since and (mixed or backwards or swapped)):
-                return None
-            answers = {
-                f"Put them in order of {listed([*chosen, 'trial number'])}": Recipe(
-                    map={"session": list(chosen)}
-                ),
-                "They are in order": Recipe(map={"session": []}),
-            }
-            return Doubt("The trials were not in the order run.", answers, sure=True)
+    for chosen in chain.from_iterable(combinations(names, size) for size in (1, 2, 3)):
+        sessions = combined([columns[name] for name in chosen], len(rows))
+        if _distinct(people, sessions, numbers) < len(rows):
+            continue
+        order = np.lexsort([sessions, people])
+        same = (np.diff(people[order]) == 0) & (np.diff(sessions[order]) == 0)
+        disordered = (np.diff(trials[order])[same] < 0).any()
+        # A block's number may name it, and not count it. A visit's number counts.
+        if is_named(chosen[0], OTHER_NAMES["visit"]):
+            disordered |= _out_of_turn(columns[chosen[0]], people)
+        if not disordered or not (evidence.raw.layout.tidy or is_shuffled(trials[order])):
+            return None
+        restored = f"Put them in order of {listed([*chosen, 'trial number'])}"
+        answers = {
+            restored: Recipe(map={"session": list(chosen)}),
+            "They are in order": Recipe(map={"session": []}),
+        }
+        return Doubt("The trials were not in the order run.", answers, sure=True)
     return None
+
+
+def _out_of_turn(visits: Column, people: Ints) -> bool:
+    """Whether anyone's visits are mixed together, or a later one comes first."""
+    order = np.argsort(people, kind="stable")
+    earlier = (np.diff(visits.numbers[order]) < 0) & (np.diff(people[order]) == 0)
+    return bool(earlier.any()) or _runs(visits.codes[order]) > _distinct(people, visits.codes)

@@ -104,7 +104,7 @@ def _gives_units(row: Sequence[str]) -> bool:
     timed = any(
         re.fullmatch(r"[(\[]?(ms|msec|sec|seconds)[)\]]?|[(\[]s[)\]]", cell) for cell in row
     )
-    unitless = set(row) <= {"", "-"} and row.count("-") > 1
+    unitless = set(row) <= {"", "-", "s"} and "-" in row and len(row) > 1
     return (timed or unitless) and not any(map(NUMBER.fullmatch, row))
 
 

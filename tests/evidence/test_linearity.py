@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -185,3 +187,30 @@ def test_levels_without_errors_are_flagged():
     assert [flag[:9] for flag in flags] == ["fixed", "", "", "no errors"]
     with pytest.raises(Refusal, match="no errors"):
         run("linearity", chronofit.simulate("psychometric", noise=0.001))
+
+
+def test_the_curve_within_participants_is_judged_and_drawn_in_its_own_model():
+    data = chronofit.simulate(
+        "psychometric", participants=20, trials=1500, variation=0.7, exponent=1.5, noise=0.3
+    )
+    result = chronofit.run("linearity", data, resamples=0)
+    remedy = result.sections[0].findings[1]
+    before, after, _, pooled = (
+        float(text.replace(",", "")) for text in re.findall(r"[\d,]+\.\d", remedy.detail)
+    )
+    assert "within participants" in remedy.headline and after < pooled < before
+    assert result.fits["aic"].tolist() == pytest.approx([before, after], abs=0.06)
+    assert result.fits["k"].tolist() == [40, 44]
+    line, dots = result.sections[0].figures[0].layers[:2]
+    assert dots.y == pytest.approx(line.y, abs=0.005) and (dots.upper > dots.y).all()
+
+
+def test_a_few_lapses_at_easy_levels_do_not_hide_a_bend():
+    magnitudes = (0.016, 0.032, 0.064, 0.128, 0.256, 0.512)
+    data = chronofit.simulate(
+        "psychometric", magnitudes=magnitudes, noise=0.06, lapse=0.004, variation=0.4,
+        participants=6, trials=5000,
+    )  # fmt: skip
+    result = chronofit.run("linearity", data, method="within", resamples=0)
+    ratio = 2 * np.ptp(result.fits["loglik"])
+    assert result.tests["statistic"].item() == pytest.approx(ratio, rel=0.2) and ratio > 50

@@ -19,7 +19,7 @@ from chronofit.evidence.plots import Sample, choice_figures
 from chronofit.evidence.threshold import search
 from chronofit.evidence.within import Cells, fit_given
 from chronofit.figures import Figure
-from chronofit.fitting.checks import Checks, binned, towards
+from chronofit.fitting.checks import MISSES_CURVE, Checks, binned, towards
 from chronofit.fitting.design import cross
 from chronofit.fitting.ignored import chosen
 from chronofit.fitting.layout import Layout, Parameter
@@ -164,7 +164,7 @@ class ChoiceModel(Model):
         positive, point = observed.choice > 0, observed.point
         counts = binned("positive", 2 * point + (observed.place > 0), positive, chance)
         counts |= towards("correct", point, observed.place, positive, chance)
-        return {"the model misses the psychometric curve": counts}
+        return {MISSES_CURVE: counts}
 
     def doubts(self, values: Floats) -> Sequence[str]:
         own, chance = self.observed, self.sample(values).predicted

@@ -13,6 +13,7 @@ from chronofit.evidence.settings import LinearitySettings
 from chronofit.evidence.study import COLUMN, Study
 from chronofit.evidence.within import Cells, fit_given
 from chronofit.figures import Axis, Colour, Figure, layer
+from chronofit.fitting.checks import MISSES_CURVE, binned, misfits
 from chronofit.fitting.inference import LEVEL, Z95
 from chronofit.fitting.resampling import FEWEST_RESAMPLES, percentile_interval
 from chronofit.monitor import Monitor
@@ -68,27 +69,38 @@ class Check:
         if self.saved:
             given = self.saved.at(self.tally.levels, study.names)[0]
             self.tests.append(self.tally.test("saved curve", fit_given(self.tally.cells, given)))
+        self.within = self.found.method == "within" and not self.saved
+        """Every number and dot then gives each participant their own noise and bias."""
         self.fits: list[Fit] = []
         self.curves: list[Figure] = []
         if study.proportional:
-            self._fit("as given", study.side * study.magnitude, 2, study.label, BEFORE)
-        # The curve's height is the noise's, so one of its values is not free.
-        free = 2 if self.saved else 1 + max(ceil(self.found.free - 1e-6), 1)
+            self._fit("as given", study.side * study.magnitude, 1, study.label, BEFORE)
+        free = 1 if self.saved else self.found.free
         self._fit("linearized", self.after, free, "Linearized evidence", AFTER)
+        self.rival = nan
+        """The AIC, in the same model, of the pooled curve that was passed over."""
+        if self.within and self.found.passed_over:
+            fit, free = self.found.by_person(self.found.passed_over)
+            self.rival = 2 * _parameters(len(fit.own), free) - 2 * fit.loglik
 
     def column(self) -> Floats:
         crossed = self.settings.cross_fit and not self.saved
         return self.found.cross_fitted() if crossed else self.after
 
-    def _fit(self, name: str, evidence: Floats, free: int, axis: str, colour: Colour) -> None:
-        """One psychometric curve for all trials."""
+    def _fit(self, name: str, evidence: Floats, free: float, axis: str, colour: Colour) -> None:
+        """One psychometric curve for all trials or, `within`, one for each participant."""
         study = self.study
         x, choice = evidence[study.used], study.choice[study.used]
         sizes, level = np.unique(np.abs(x), return_inverse=True)
-        fit = fit_given(Cells.of(0 * level, level, np.sign(x), choice, study.link), sizes)
-        trials, at, shares = means(bins_of(x, bins=20), x, (choice + 1) / 2)
-        line = np.linspace(x.min(), x.max(), 121)
-        fitted = study.link.cdf(fit.own[0, 0] * line + fit.own[0, 1])
+        person = np.unique(study.person[study.used], return_inverse=True)[1] * self.within
+        fit = fit_given(Cells.of(person, level, np.sign(x), choice, study.link), sizes)
+        chance = study.link.cdf(fit.own[person, 0] * x + fit.own[person, 1])
+        bins = bins_of(x, bins=20)
+        trials, at, shares, fitted = means(bins, x, (choice + 1) / 2, chance)
+        line = at
+        if not self.within:
+            line = np.linspace(x.min(), x.max(), 121)
+            fitted = study.link.cdf(fit.own[0, 0] * line + fit.own[0, 1])
         layers = (
             layer("dashes", "Choices, fitted", line, fitted, colour),
             share_points("Choices", at, shares, trials, colour),
@@ -96,9 +108,10 @@ class Check:
         file = f"psychometric_{name.replace(' ', '_')}"
         figure = Figure(file, f"Psychometric curve, {name}", Axis(axis), CHOICE_AXIS, layers)
         self.curves.append(figure)
-        digest = fingerprint([choice])
+        digest, k = fingerprint([choice]), _parameters(len(fit.own), free)
+        flags = misfits({MISSES_CURVE: binned("positive", bins, choice > 0, chance)})
         self.fits.append(
-            Fit(name, len(x), free, fit.loglik, (), "choices", digest, curves=(figure,))
+            Fit(name, len(x), k, fit.loglik, tuple(flags), "choices", digest, curves=(figure,))
         )
 
     def section(self, draws: Floats | None = None) -> Section:
@@ -153,7 +166,11 @@ class Check:
                 np.linspace(0, 1, 11) * tally.sizes.sum(), tally.sizes.cumsum(), tally.levels
             )
         total = bin_sums(counts, edges)[1]
-        values, errors = counts.evidence(total)
+        if self.within:
+            fit = self.found.by_person("within")[0]
+            values, errors = tally.within_bins(fit, total(np.eye(len(tally.levels))))
+        else:
+            values, errors = counts.evidence(total)
         sizes = total(tally.sizes)
         # On the curve's scale, whatever the method's own unit.
         scale = self.found.evidence @ tally.sizes / (values @ sizes)
@@ -214,16 +231,21 @@ class Check:
 
     def _remedy(self) -> Finding:
         found, after = self.found, self.fits[-1]
-        aic = f"AIC {self.fits[0].aic:,.1f} before, " * (len(self.fits) > 1)
-        aic += f"{'AIC ' * (not aic)}{after.aic:,.1f} after"
+        model = "each participant's own" if self.within else "one"
+        before = f"{self.fits[0].aic:,.1f} before and " if len(self.fits) > 1 else ""
+        aic = f"With {model} noise and bias, AIC is {before}{after.aic:,.1f} after"
         if self.saved:
             test = self.tests[-1]
             fits = "It does not fit these choices fully" if test.p < LEVEL else "No misfit shows"
             detail = f"{aic}. {fits} ({_in_words(test)}). {self.outside}"
             return Finding("Linearized by the saved curve.", detail.strip())
-        detail = f"{aic}, counting the curve ({4 - 2 * after.loglik:,.1f} if not). "
+        uncounted = after.aic - 2 * (_parameters(0, found.free))
+        detail = f"{aic}, counting the curve ({uncounted:,.1f} if not). "
         if found.passed_over:
-            detail += f"This fits clearly better than pooling {_METHODS[found.passed_over]}. "
+            detail += (
+                f"Pooling {_METHODS[found.passed_over]} gives {self.rival:,.1f} in the same model, "
+                "and is clearly worse by BIC. "
+            )
         if self.settings.curve:
             detail += "The saved curve saw some of these same trials, so it was estimated anew. "
         if self.settings.cross_fit:
@@ -247,6 +269,11 @@ class Check:
             detail = "Their evidence may be higher than shown. The other levels keep their ratios."
             found.append(Finding("The strongest stimuli drew no errors.", detail, "doubt"))
         return found
+
+
+def _parameters(people: int, free: float) -> int:
+    """A noise and a bias each. The curve's height is the noise's, so one value is not free."""
+    return 2 * people + max(ceil(free - 1e-6), 1) - 1
 
 
 def _in_words(test: Test) -> str:

@@ -105,13 +105,28 @@ class Tally:
     def test(self, condition: str, given: Shared | None = None) -> Test:
         """The likelihood ratio of a freely bending curve to the straight, or the given, one."""
         given = given or self.straight
-        excess, freedom = inflation(self.cells, self._basis(self.richest), given)
+        ratio = 2 * (self.free(self.richest).loglik - given.loglik)
+        excess, freedom = inflation(self.cells, self._basis(self.richest), given, ratio)
         if not freedom:
             return Test("linearity", "no test: each participant has one magnitude", condition)
-        statistic = max(2 * (self.free(self.richest).loglik - given.loglik) - excess, 0.0)
+        statistic = max(ratio - excess, 0.0)
         p = float(special.chdtrc(freedom, statistic))
         verdict = "not linear" if p < LEVEL else "no departure from linearity detected"
         return Test("linearity", verdict, condition, statistic, freedom, p=p)
+
+    def within_bins(self, fit: Shared, bins: Floats) -> tuple[Floats, Floats]:
+        """Mean evidence and its standard error in each bin of levels, [bin, level].
+
+        The fit's curve is given a free height in each bin, so that these do not rest on its shape.
+        """
+        shape = np.maximum(fit.curve, pooled.FAINTEST * fit.curve.max())
+        free = fit_free(self.cells, (bins * shape).T, replace(fit, curve=shape))
+        weights = bins * self.sizes / (bins @ self.sizes)[:, None]
+        values, changes = weights @ free.curve, weights @ free.wobble
+        # Only ratios are measured, so the errors are those with the mean evidence held.
+        shares = bins @ self.sizes
+        changes -= np.outer(values, shares @ changes) / (shares @ values)
+        return values, np.linalg.norm(changes, axis=1)
 
     def shaped(self, fit: Shared, change: Floats | float = 0.0) -> Floats:
         sign = 1 if fit.curve @ self.sizes >= 0 else -1
@@ -154,14 +169,19 @@ class Linearization:
         usual = "levels" if full or self.study.names else "rolling"
 
         def score(method: str) -> float:
-            curve, free = self._estimate(tally, method)
-            return free * log(tally.sizes.sum()) - 2 * fit_given(tally.cells, curve).loglik
+            fit, free = self.by_person(method)
+            return free * log(tally.sizes.sum()) - 2 * fit.loglik
 
         known = not tally.tailored and tally.free(self._size).free
         if known and score("within") < score(usual) - CLEARLY_BETTER:
             self.passed_over = usual
             return "within"
         return usual
+
+    def by_person(self, method: str) -> tuple[Shared, float]:
+        """Everyone's own noise and bias on this method's curve, and the curve's free values."""
+        curve, free = self._estimate(self.tally, method)
+        return fit_given(self.tally.cells, curve), free
 
     @cached_property
     def _size(self) -> int:

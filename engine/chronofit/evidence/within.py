@@ -76,8 +76,8 @@ def _bends(basis: Floats, curve: Floats) -> Floats:
     return np.asarray(basis @ np.linalg.svd(np.linalg.lstsq(basis, curve)[0][None])[2][1:].T)
 
 
-def inflation(cells: Cells, basis: Floats, given: Shared) -> tuple[float, int]:
-    """How much fitting everyone's a and b adds to the likelihood ratio against a given curve.
+def inflation(cells: Cells, basis: Floats, given: Shared, ratio: float) -> tuple[float, int]:
+    """How much fitting everyone's a and b adds to this likelihood ratio against a given curve.
 
     Also its degrees of freedom. Each participant biases the score a little, which with hundreds
     of short sessions would reject one true line in four. Firth's adjusted score has no such bias.
@@ -105,7 +105,9 @@ def inflation(cells: Cells, basis: Floats, given: Shared) -> tuple[float, int]:
         if np.quantile(longest, 0.99) < 1e-3:
             break
     fair = scores(own, bends, True)[1]
-    return float(plain @ plain - fair @ fair), len(fair)
+    # A few lapses at easy levels can make the score statistic thousands of times the ratio.
+    scale = min(1.0, max(ratio, 0.0) / (plain @ plain or 1.0))
+    return float(scale * (plain @ plain - fair @ fair)), len(fair)
 
 
 def splines(levels: Floats, trials: Floats, size: int, from_zero: bool) -> Floats:

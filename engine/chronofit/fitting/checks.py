@@ -17,6 +17,7 @@ from chronofit.arrays import Floats, Ints, Mask
 CHANCE = 0.001
 LARGE = 0.2
 """As h: 60% against 50%, or 17% against 10%."""
+MISSES_CURVE = "the model misses the psychometric curve"
 GROUP_MISSED = "the model misses the group's data"
 
 

@@ -13,7 +13,7 @@ from scipy import special
 from chronofit.arrays import Floats, Ints
 from chronofit.errors import Refusal
 from chronofit.figures import Axis, Figure, layer
-from chronofit.fitting.checks import Checks, binned
+from chronofit.fitting.checks import MISSES_CURVE, Checks, binned
 from chronofit.fitting.design import Design
 from chronofit.fitting.fitted import NOT_DETERMINED, Fitted, fit_model, withheld
 from chronofit.fitting.inference import LEVEL, Z95, mean_of
@@ -167,7 +167,7 @@ class Pulsed(Choices):
     def checks(self, values: Floats) -> Checks:
         sums = self.study.sums.of_trial[self.rows]
         counts = binned("evidence", sums, self.upper, self.chance(values))
-        return {"the model misses the psychometric curve": counts}
+        return {MISSES_CURVE: counts}
 
     def doubts(self, values: Floats) -> Sequence[str]:
         _, model, data = self.curves(values)[0].layers

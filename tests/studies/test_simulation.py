@@ -130,3 +130,26 @@ def test_trials_simulated_from_a_fit_resemble_those_fitted(model, values, column
     by = "trial_type" if stopping else "stimulus"
     before, after = (it.groupby(by)[column].mean().to_numpy() for it in (data, again))
     assert after == pytest.approx(before, rel=0.03 if stopping else 0.1)
+
+
+@pytest.mark.parametrize("method", ["ml", "ez"])
+@pytest.mark.parametrize("names", [("low", "high"), (1, 2)])
+def test_two_factors_whose_levels_share_names_stay_crossed(names, method):
+    data = chronofit.simulate("diffusion", a=(1, 1, 2, 2), v=(1, 2.5, 1, 2.5), trials=4000)
+    data["coherence"], data["caution"] = (
+        np.resize(names, 4000),
+        np.resize(np.repeat(names, 2), 4000),
+    )
+    designs = {"v": "~ 0 + C(coherence)", "a": "~ 0 + C(caution)", "method": method}
+    pilot = pilot_of(chronofit.run("diffusion", data.drop(columns="stimulus"), designs))
+    a, v = (np.array(pilot.values[name].split(","), dtype=float) for name in "av")
+    assert len(a) == len(set(zip(a > 1.5, v > 1.75, strict=True))) == 4
+    assert "coherence" in pilot.notes[0] and "caution" in pilot.notes[0]
+
+
+def test_factors_that_go_together_in_the_data_are_not_crossed():
+    data = chronofit.simulate("diffusion", a=(1, 2), v=(1, 2.5), trials=2000)
+    data["block"] = data["condition"].map({"c1": "speed", "c2": "accuracy"})
+    pilot = pilot_of(chronofit.run("diffusion", data, a="~ 0 + block"))
+    a, v = (np.array(pilot.values[name].split(","), dtype=float) for name in "av")
+    assert len(a) == 2 and a.argmax() == v.argmax()

@@ -1,8 +1,7 @@
 """A finished fit as the settings of a simulator: its estimates, its design and its spread."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import product
 from typing import Any
 
 import numpy as np
@@ -12,9 +11,11 @@ from chronofit.errors import Refusal
 from chronofit.jobs import Result
 from chronofit.results import GROUP, Estimate
 from chronofit.settings import Setting, as_text, describe
-from chronofit.simulation import MOST_CONDITIONS, Adopter, Bridge
+from chronofit.simulation import Adopter, Bridge
 from chronofit.studies.choices import Choice
+from chronofit.studies.conditions import combinations
 from chronofit.studies.twins import Key
+from chronofit.trials.table import Trials
 from chronofit.words import listed
 
 UNKNOWN = "unknown"
@@ -66,7 +67,7 @@ def pilot_of(result: Result, model: str = "", split: str = "") -> Pilot:
     kind: type = SIMULATORS[model].settings
     declared = {item.name: item for item in describe(kind)}
     keys, table = _estimates(result, bridge, split)
-    cells = _cells(keys, bridge, result.job.settings)
+    cells = _cells(keys, bridge, result.job.settings, trials)
     adopt, unused = bridge.adopt(trials, result.job.settings), set[str]()
     adopted = [
         [
@@ -114,7 +115,9 @@ def _estimates(result: Result, bridge: Bridge, split: str) -> tuple[list[Key], F
     return keys, table
 
 
-def _cells(keys: Sequence[Key], bridge: Bridge, settings: Any) -> dict[str, dict[str, int]]:
+def _cells(
+    keys: Sequence[Key], bridge: Bridge, settings: Any, trials: Trials
+) -> dict[str, dict[str, int]]:
     """Each combination of the fit's conditions, with the place of each parameter's estimate."""
     places: dict[str, dict[str, int]] = {}
     for at, (name, condition) in enumerate(keys):
@@ -131,32 +134,11 @@ def _cells(keys: Sequence[Key], bridge: Bridge, settings: Any) -> dict[str, dict
             "settings cannot say. Simulate the fit at its own trials."
         )
     places = {name: {"": own[""]} if "" in own else own for name, own in places.items()}
-    factors = list(dict.fromkeys(tuple(own) for own in places.values()))
-    cells = {}
-    for levels in _combinations(factors):
-        chosen = dict(zip(factors, levels, strict=True))
-        title = ", ".join(dict.fromkeys(part for it in levels for part in it.split(", ") if part))
-        cells[title] = {name: own[chosen[tuple(own)]] for name, own in places.items()}
-        if len(cells) > MOST_CONDITIONS:
-            raise Refusal(f"This fit has more than {MOST_CONDITIONS} conditions.")
-    return cells
-
-
-def _combinations(factors: Sequence[tuple[str, ...]]) -> Iterator[tuple[str, ...]]:
-    """Two parameters that follow the same column stay at the same level of it."""
-
-    def parts(name: str) -> set[str]:
-        return {part.rpartition("=")[2] for part in name.split(", ")}
-
-    words = [set().union(*map(parts, factor)) for factor in factors]
-    for levels in product(*factors):
-        pairs = product(zip(map(parts, levels), words, strict=True), repeat=2)
-        if all(
-            one & shared == other & shared
-            for (one, own), (other, theirs) in pairs
-            for shared in [own & theirs if own <= theirs else set()]
-        ):
-            yield levels
+    cells = combinations({name: tuple(own) for name, own in places.items()}, settings, trials)
+    return {
+        title: {name: places[name][condition] for name, condition in cell.items()}
+        for title, cell in cells.items()
+    }
 
 
 def _adopted(

@@ -59,6 +59,8 @@ class Analysis(Generic[Input, Options]):
     """`run` is given `Trials`, a tuple of `Result`, or None. Tools lists the last two kinds."""
     unmet: Callable[[Input], str] = lambda _: ""
     """What the input lacks for this analysis, or nothing. Quick, and calls no kernel."""
+    shared: Callable[[Mapping[str, Input], Options, Monitor], Any] | None = None
+    """Decides, from every level of a split, what must be the same for all: `monitor.shared`."""
     preview: Callable[[Input, Options, Section], Section] | None = None
     """The given section again under other settings, quickly, while a slider moves."""
     warm: Callable[[], object] | None = None

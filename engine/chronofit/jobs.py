@@ -180,9 +180,20 @@ def collect(job: Job) -> Result:
     return Result(job).updated(sections)
 
 
+def with_shared(job: Job, monitor: Monitor) -> Monitor:
+    """A monitor for the rest of the job, which knows what every level of its split shares."""
+    if not job.analysis.shared:
+        return monitor
+    inputs = {
+        split: given for split, given in job.inputs().items() if not job.analysis.unmet(given)
+    }
+    shared = job.analysis.shared(inputs, job.settings, monitor.part(0.3)) if inputs else None
+    return monitor if shared is None else replace(monitor.part(0.7), shared=shared)
+
+
 def _run_parts(job: Job, monitor: Monitor) -> None:
     """One level of a split that is refused does not stop the others."""
-    inputs = job.inputs()
+    inputs, monitor = job.inputs(), with_shared(job, monitor)
     refusals = []
     for split, given in inputs.items():
         part = replace(monitor.part(1 / len(inputs)), split=split)

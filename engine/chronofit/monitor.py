@@ -105,6 +105,8 @@ class Monitor:
     split: str = ""
     earlier: Sequence[Section] = ()
     """What an interrupted run of the same job had published."""
+    shared: Any = None
+    """What `Analysis.shared` gave."""
     on_twins: Callable[[str, Mapping[str, Twin]], None] = _ignore
     """Is given a model's name and its participants, once all are fitted."""
 

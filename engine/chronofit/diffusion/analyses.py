@@ -8,6 +8,7 @@ from chronofit.diffusion.density import predict
 from chronofit.diffusion.explorer import Exploration, Simulation, explore, preview, simulate
 from chronofit.diffusion.fit import fit_diffusion, unmet
 from chronofit.diffusion.settings import DiffusionSettings
+from chronofit.diffusion.shrinkage import study_rule
 from chronofit.fitting.contrasts import WALD
 from chronofit.fitting.nesting import LIKELIHOOD_RATIO
 
@@ -24,6 +25,7 @@ ANALYSES: list[Analysis[Any, Any]] = [
         DiffusionSettings,
         fit_diffusion,
         unmet=unmet,
+        shared=study_rule,
         warm=_warm,
         about=methods.DIFFUSION,
     ),

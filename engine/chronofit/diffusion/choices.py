@@ -78,6 +78,7 @@ class Study:
     def _designs(self, go: Mask) -> dict[str, Design]:
         designs = {name: getattr(self.settings, name) for name in NAMES}
         designs["w"] = designs["w"] or (Design.parse("0.5") if self.accuracy else Design())
+        designs |= {name: designs[name] or Design() for name in ("sv", "sw", "st")}
         if designs["v"] is None:
             stimulus = self.trials.numbers("stimulus")[go]
             stimulus = np.abs(stimulus) if self.accuracy else stimulus

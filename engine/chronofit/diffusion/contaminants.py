@@ -28,6 +28,8 @@ LAPSES_START, START_IN_MEDIANS = 0.9, 3.0
 """Lapses start at this quantile, or at this many medians if that is sooner."""
 LAPSES_END = 1.15
 """Times the slowest response, which counts as at most this many times the last few."""
+FAR_LAPSES = 8.0
+"""In medians. A short session may hold one lapse or none, so its slowest times show no range."""
 TAIL = 0.03
 """The share of lapses beyond the end, with a density that falls as 1 / t^2."""
 
@@ -57,7 +59,7 @@ class Mixture:
     """[guesses or lapses, start or end, cell]"""
 
     @classmethod
-    def of(cls, choices: Choices, layout: Layout) -> "Mixture":
+    def of(cls, choices: Choices, layout: Layout, far_lapses: bool) -> "Mixture":
         kind, times = choices.study.settings.contaminants, choices.answered
         ranges = np.zeros((2, 2, len(layout.first)))
         early, quartile, median, late = times[
@@ -65,7 +67,8 @@ class Mixture:
         ]
         slowest = min(times[-1], LAPSES_END * times[-2 - len(times) // 250])
         ranges[0, 1] = min(max(median / 2, early), quartile)
-        ranges[1] = [[min(late, START_IN_MEDIANS * median)], [LAPSES_END * slowest]]
+        end = max(LAPSES_END * slowest, FAR_LAPSES * median if far_lapses else 0)
+        ranges[1] = [[min(late, START_IN_MEDIANS * median)], [end]]
         if kind == "dmat":
             condition = choices.conditions.of_trial
             for index in range(len(choices.conditions)):

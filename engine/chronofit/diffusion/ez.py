@@ -13,7 +13,7 @@ from scipy import special
 
 from chronofit.arrays import Floats, Mask
 from chronofit.diffusion.choices import Choices
-from chronofit.diffusion.density import FOREVER, predict
+from chronofit.diffusion.density import predict
 from chronofit.fitting.checks import Count
 from chronofit.fitting.fitted import NOT_DETERMINED
 from chronofit.fitting.inference import Z95
@@ -24,8 +24,10 @@ from chronofit.tasks.cutoffs import Windows
 
 NAMES = ("a", "v", "ter")
 FEWEST = 10
-_GRID = np.geomspace(0.05, 6, 60)
+_GRID = np.geomspace(0.05, 12, 60)
 """In mean decision times."""
+_ODD = np.arange(1, 60, 2)
+_SIGNS = np.resize([1, -1], len(_ODD))
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(64)
 
 
@@ -57,8 +59,12 @@ def _moments_within(estimate: Floats, low: float, end: float) -> Floats:
     return np.asarray(np.array([times, times**2]) @ mass / (mass.sum() or nan))
 
 
-def invert_within(windows: Windows, chance: Floats, mean: Floats, variance: Floats) -> Floats:
-    """As `invert`, for one set of statistics of trials with these limits. NaN if none fits."""
+def invert_within(windows: Windows, *statistics: Floats) -> Floats:
+    """As `invert`, for trials with these limits. NaN where no values give the statistics."""
+    return np.array([_solve_within(windows, *row) for row in np.transpose(statistics)]).T
+
+
+def _solve_within(windows: Windows, chance: Floats, mean: Floats, variance: Floats) -> Floats:
     from scipy.optimize import root
 
     kind, first = windows.refine(np.zeros(len(windows.low), dtype=np.int64))
@@ -106,10 +112,12 @@ def estimates(
         answered = members[~choices.censored[members]]
         upper = choices.upper[answered]
         timed = answered[upper] if choices.study.accuracy else answered
-        times, windows = choices.seconds[timed], observed.windows.take(timed)
+        times, windows = choices.seconds[timed], observed.windows
         values, errors, flags = np.full(3, nan), np.full(3, nan), [NOT_DETERMINED]
         if len(times) >= FEWEST and np.ptp(times) > 0:
-            solve = partial(invert_within, windows) if choices.study.shortened else invert
+            solve = (
+                partial(invert_within, windows.take(timed)) if choices.study.shortened else invert
+            )
             values, errors = _with_errors(solve, upper, times)
         if np.isfinite(values).all():
             counts |= _counts(condition, observed.take(members), values)
@@ -129,16 +137,24 @@ def estimates(
 
 
 def _counts(condition: str, observed: Observations, estimate: Floats) -> dict[Hashable, Count]:
-    """Both responses have the same distribution of times. The commonest limits stand for all."""
-    kind, first = observed.windows.refine(np.zeros(len(observed.rows), dtype=np.int64))
-    windows = observed.windows.take(first[[np.bincount(kind).argmax()]])
+    """Both responses have the same distribution of times. The commonest limits stand for all.
+
+    With the rates r_k = v^2 / 2 + (k pi / a)^2 / 2, the chance of no decision by t is
+    2 pi / a^2 cosh(a v / 2) times the sum over odd k of (-1)^((k - 1) / 2) k exp(-r_k t) / r_k.
+    """
     a, v, ter = estimate
-    decisions = a / (2 * v) * np.tanh(a * v / 2) * _GRID
-    times = np.union1d(ter + decisions, [*windows.times, FOREVER])
-    either = predict(_process(estimate), times, 0, v > 0)
-    cdf = np.outer(special.expit([-a * v, a * v]), either / (either[-1] or 1))
-    kept = windows.as_kept(times, cdf[None])[0]
-    return summarise(condition, observed.seconds, observed.choice, times, kept)
+    windows, decisions = observed.windows, a / (2 * v) * np.tanh(a * v / 2) * _GRID
+    rates = (v * v + (_ODD * np.pi / a) ** 2) / 2
+    terms = np.exp(-np.outer(decisions, rates)) @ (_SIGNS * _ODD / rates)
+    ended = np.clip(1 - 2 * np.pi / a**2 * np.cosh(a * v / 2) * terms, 0, 1)
+    times, chances = ter + decisions, special.expit([[-a * v], [a * v]])
+    if len(windows.times):
+        kind, first = windows.refine(np.zeros(len(observed.rows), dtype=np.int64))
+        windows = windows.take(first[[np.bincount(kind).argmax()]])
+        times = np.union1d(times, windows.times)
+        ended = np.interp(times, ter + decisions, ended)
+    cdf = windows.as_kept(times, (chances * ended)[None])[0]
+    return summarise(condition, observed.seconds, observed.choice, times, cdf)
 
 
 def _with_errors(solve: Callable[..., Floats], upper: Mask, times: Floats) -> Floats:
@@ -148,8 +164,7 @@ def _with_errors(solve: Callable[..., Floats], upper: Mask, times: Floats) -> Fl
     covariance[0, 0] = chance * (1 - chance) / len(upper)
     covariance[1:, 1:] = np.cov(times, (times - times.mean()) ** 2) / len(times)
     steps = np.diag([min(1e-3, chance / 9, (1 - chance) / 9), 1e-4, 1e-4 * statistics[2]])
-    above, below = (
-        np.array([solve(*row) for row in statistics + way]).T for way in (steps, -steps)
-    )
+    tried = solve(*(statistics + np.vstack([steps, -steps, np.zeros(3)])).T)
+    above, below, values = tried[:, :3], tried[:, 3:6], tried[:, 6]
     jacobian = (above - below) / (2 * np.diag(steps))
-    return np.array([solve(*statistics), np.sqrt(np.diag(jacobian @ covariance @ jacobian.T))])
+    return np.array([values, np.sqrt(np.diag(jacobian @ covariance @ jacobian.T))])

@@ -10,10 +10,11 @@ from chronofit.diffusion import ez
 from chronofit.diffusion.choices import Choices, Study
 from chronofit.diffusion.doubts import about_trials
 from chronofit.diffusion.grouped import ChiSquare, Multinomial
-from chronofit.diffusion.model import Diffusion, TrialLikelihood, lay_out
+from chronofit.diffusion.model import Diffusion, TrialLikelihood, lay_out, require_fittable
 from chronofit.diffusion.plots import figures
 from chronofit.diffusion.predictions import averaged
 from chronofit.diffusion.settings import DiffusionSettings, parameters
+from chronofit.diffusion.shrinkage import fit_with_rule
 from chronofit.errors import Refusal
 from chronofit.figures import Figure
 from chronofit.fitting.checks import misfits
@@ -23,15 +24,18 @@ from chronofit.fitting.ignored import factors
 from chronofit.fitting.inference import LEVEL
 from chronofit.fitting.people import Person, Report, fit_people
 from chronofit.fitting.responses import OTHER_KEYS, Responses, lacks_choices
-from chronofit.fitting.times import EXTREME, extreme, require_variation
-from chronofit.fitting.usage import require_enough, trials_used, unused_in_words
+from chronofit.fitting.shrinkage import Shrinkage
+from chronofit.fitting.times import EXTREME, extreme
+from chronofit.fitting.usage import trials_used, unused_in_words
 from chronofit.monitor import Monitor
 from chronofit.results import Finding, Fit, Section, Test
-from chronofit.tasks.choice_rt import MISSES
+from chronofit.tasks.choice_rt import ALLOWED, MISSES
 from chronofit.trials.table import Trials
 from chronofit.words import listed
 
 TOPIC = "Diffusion fit"
+DRAWN = "are drawn towards the whole study's values."
+SPARING = "Shares of contaminants are drawn towards zero."
 MODELS = {"ml": TrialLikelihood, "multinomial": Multinomial, "chi-square": ChiSquare}
 
 
@@ -48,7 +52,7 @@ def unmet(trials: Trials) -> str:
 
 
 def fit_diffusion(trials: Trials, settings: DiffusionSettings, monitor: Monitor) -> None:
-    study = Study(trials, settings)
+    study, rule = Study(trials, settings), monitor.shared
 
     def group_figures(people: Sequence[Person]) -> Sequence[Figure]:
         found = [
@@ -59,11 +63,11 @@ def fit_diffusion(trials: Trials, settings: DiffusionSettings, monitor: Monitor)
         return figures(averaged(found, list(study.colours)), study) if found else ()
 
     report = Report(
-        TOPIC, group_figures, [_conventions(study, study.usage.unused())], study.colours
+        TOPIC, group_figures, [_conventions(study, study.usage.unused(), rule)], study.colours
     )
     fit_people(
         report,
-        lambda rows: fit_person(study.choices(rows)),
+        lambda rows: fit_person(study.choices(rows), rule),
         trials.people,
         monitor,
         settings.intervals,
@@ -71,35 +75,32 @@ def fit_diffusion(trials: Trials, settings: DiffusionSettings, monitor: Monitor)
     )
 
 
-def fit_person(choices: Choices) -> Person:
+def fit_person(choices: Choices, rule: Shrinkage | None) -> Person:
     study, answered = choices.study, choices.answered
-    require_enough(len(answered), "usable response", choices.unused)
-    require_variation(answered)
+    require_fittable(choices)
     counts = {"fitted: a response": len(answered)}
     counts["fitted: later than the deadline"] = late = int(choices.censored.sum())
     unused = dict(choices.unused)
     if study.settings.method == "ez" and late:
         unused["later than the deadline"] = counts.pop("fitted: later than the deadline")
     section = Section(
-        TOPIC, findings=[_conventions(study, unused)], tables=trials_used(counts, unused)
+        TOPIC, findings=[_conventions(study, unused, rule)], tables=trials_used(counts, unused)
     )
     if study.settings.method == "ez":
         return _by_ez(choices, section)
-    fitted = fit_choices(choices)
-    if isinstance(fitted.model, Multinomial):
-        section = replace(section, tests=[_goodness(fitted.model, fitted)])
+    layout = lay_out(choices)
+    if len(choices.seconds) <= layout.k:
+        raise Refusal(f"{len(choices.seconds)} trials are too few for {layout.k} free parameters.")
+    model = MODELS[study.settings.method](choices, layout)
+    fitted = fit_with_rule(rule, model) if rule else fit_model(model)
+    if isinstance(model, Multinomial):
+        section = replace(section, tests=[_goodness(model, fitted)])
     return Person.of(fitted, section)
 
 
-def fit_choices(choices: Choices) -> Fitted:
-    layout, method = lay_out(choices), choices.study.settings.method
-    if len(choices.seconds) <= layout.k:
-        raise Refusal(f"{len(choices.seconds)} trials are too few for {layout.k} free parameters.")
-    return fit_model(MODELS[method](choices, layout))
-
-
 def _goodness(model: Multinomial, fitted: Fitted) -> Test:
-    statistic, freedom = model.misfit(fitted.values), model.freedom
+    best = model.layout.bounded((fitted.maximum or fitted.optimum).coefficients)
+    statistic, freedom = model.misfit(best), model.freedom
     p = float(special.chdtrc(freedom, statistic)) if freedom else np.nan
     verdict = "the bins depart from the model" if p < LEVEL else "no misfit detected"
     return Test("goodness-of-fit", verdict if freedom else "no test", "", statistic, freedom, p=p)
@@ -117,12 +118,16 @@ def _by_ez(choices: Choices, section: Section) -> Person:
     return Person(estimates, flags, [own[name] for name in ez.NAMES], section)
 
 
-def _conventions(study: Study, unused: Mapping[str, int]) -> Finding:
+def _conventions(study: Study, unused: Mapping[str, int], rule: Shrinkage | None) -> Finding:
     detail = f"Noise s = {study.noise:g}; times in seconds. {unused_in_words(unused)}"
     if study.settings.method == "ez":
         detail += " EZ assumes no bias, no variability between trials and no contaminants."
-    if study.observed.windows.cut:
-        detail += " The fit allows for screening's cut-offs."
+    if rule and rule.spreads:
+        detail += f" Estimates of {listed(rule.spreads)} {DRAWN}"
+    elif rule:
+        detail += f" {SPARING}"
+    if study.shortened if study.settings.method == "ez" else study.observed.windows.cut:
+        detail += f" {ALLOWED}"
     return Finding(
         f"Upper boundary: {study.sides[1][0].lower()}{study.sides[1][1:]}.",
         " ".join(detail.split()),

@@ -37,8 +37,8 @@ class Multinomial(Diffusion):
 
     likelihood = "counts in bins of response time"
 
-    def __init__(self, choices: Choices, layout: Layout) -> None:
-        super().__init__(choices, layout)
+    def __init__(self, choices: Choices, layout: Layout, *, far_lapses: bool = False) -> None:
+        super().__init__(choices, layout, far_lapses=far_lapses)
         if any(matrix.by_trial for matrix in layout.matrices.values()):
             raise Refusal("A covariate that varies by trial needs maximum likelihood, not bins.")
         points: list[tuple[float, int, int]] = []

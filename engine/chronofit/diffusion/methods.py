@@ -2,10 +2,11 @@
 
 from chronofit.analysis import About, Done, Reference
 from chronofit.diffusion.choices import Study
-from chronofit.diffusion.fit import TOPIC
+from chronofit.diffusion.fit import DRAWN, SPARING, TOPIC
 from chronofit.diffusion.settings import DiffusionSettings
+from chronofit.diffusion.shrinkage import SPREADS
 from chronofit.fitting.methods import intervals, means, paragraph, parameters
-from chronofit.tasks.choice_rt import CUT_OFFS
+from chronofit.tasks.choice_rt import ALLOWED, CUT_OFFS, said
 from chronofit.words import listed
 
 RATCLIFF = Reference(
@@ -53,6 +54,20 @@ def _objective(settings: DiffusionSettings) -> str:
     return f"by {aim} of the counts in RT bins with edges at {edges} ({DMAT})"
 
 
+def _shrinkage(done: Done) -> str:
+    if said(done, SPARING):
+        return "Both shares had exponential priors, which model comparisons did not use."
+    if not said(done, DRAWN):
+        return ""
+    names = listed(name for name in SPREADS if getattr(done.settings, name) is None)
+    return (
+        f"The estimates maximised a penalised likelihood: {names} had t priors centred on values "
+        "that we estimated from all participants together, and drift and the contaminants' shares "
+        "had weak priors that offset their bias in small samples. Intervals include the "
+        "uncertainty of those centres. Model comparisons used the unpenalised maximum."
+    )
+
+
 def _diffusion(done: Done) -> str:
     settings: DiffusionSettings = done.settings
     study = Study(done.given, settings)
@@ -68,7 +83,7 @@ def _diffusion(done: Done) -> str:
             f"participant and condition with the EZ equations ({EZ}), with standard errors by "
             "the delta method.",
             coding,
-            _EZ_WITHIN if study.shortened else "",
+            _EZ_WITHIN if said(done, ALLOWED) else "",
             unused,
             means(done),
         )
@@ -82,8 +97,9 @@ def _diffusion(done: Done) -> str:
         coding,
         parameters(done, TOPIC),
         _CONTAMINANTS[settings.contaminants],
+        _shrinkage(done),
         "Trials that missed the deadline were fitted as censored at it." * late,
-        CUT_OFFS if study.observed.windows.cut else "",
+        CUT_OFFS if said(done, ALLOWED) else "",
         unused,
         intervals(done),
     )

@@ -22,6 +22,8 @@ from chronofit.figures import Figure
 from chronofit.fitting.checks import Checks
 from chronofit.fitting.layout import Derived, Layout
 from chronofit.fitting.model import Limit, Model
+from chronofit.fitting.times import require_variation
+from chronofit.fitting.usage import require_enough
 from chronofit.tasks.choice_rt import LIKELIHOOD, MISSES, Observations
 from chronofit.trials.table import Trials
 
@@ -29,10 +31,23 @@ IMPOSSIBLE = 1e-200
 """Added to every density, so that its logarithm exists."""
 LEAST_CHANCE = 1e-9
 """Probabilities are differences of CDFs, which are not known better than this."""
-_TER, _ST = NAMES.index("ter"), NAMES.index("st")
+_W, _TER, _SV, _SW, _ST = map(NAMES.index, ("w", "ter", "sv", "sw", "st"))
+SHARP = 0.7
+"""From this share of its widest possible value on, sw leaves the likelihood with several peaks."""
+OTHER_EDGES = (0.97, 1.5, 0.88), (0.75, 1.5, 1.0), (0.97, 0.5, 1.12)
+"""Further starts there: that share, and factors for st and the earliest non-decision time."""
 STEEPEST = 1e5
 CLEARANCE = 0.002
 """Between the range of starting points and a boundary, as a share of a."""
+
+
+def _widest_sw(values: Floats) -> Floats:
+    return np.asarray(2 * np.minimum(values[_W], 1 - values[_W]))
+
+
+def require_fittable(choices: Choices) -> None:
+    require_enough(len(choices.answered), "usable response", choices.unused)
+    require_variation(choices.answered)
 
 
 def lay_out(choices: Choices) -> Layout:
@@ -67,9 +82,9 @@ class Diffusion(Model):
     name = "diffusion"
     ridge = "sw"
 
-    def __init__(self, choices: Choices, layout: Layout) -> None:
-        self.choices, self.layout = choices, layout
-        self.mixture = Mixture.of(choices, layout)
+    def __init__(self, choices: Choices, layout: Layout, *, far_lapses: bool = False) -> None:
+        self.choices, self.layout, self.far_lapses = choices, layout, far_lapses
+        self.mixture = Mixture.of(choices, layout, far_lapses)
         self.absent = choices.observed.marks
         if self.mixture.kind == "none":
             self.absent |= {item.name: 0.0 for item in SHARES["default"]}
@@ -115,16 +130,54 @@ class Diffusion(Model):
         return found
 
     def jumps(self, values: Floats) -> Sequence[Floats]:
+        return [*self._other_guesses(values), *self._other_edges(values)]
+
+    def _other_guesses(self, values: Floats) -> list[Floats]:
         """The fastest trials may be the process's or guesses, and each reading has a maximum."""
         if self.mixture.kind == "none":
-            return ()
-        wide, narrow = values.copy(), values.copy()
+            return []
+        wide = values.copy()
         wide[_ST] *= 1.25
         wide[_TER] -= 0.125 * values[_ST]
-        narrow[_ST] *= 0.5
-        narrow[_TER] += 0.1 * values[_ST]
-        wide[len(NAMES) :] = narrow[len(NAMES) :] = np.array(STARTS[self.mixture.kind])[:, None]
-        return [wide, narrow] if self.mixture.shares(values)[0] > 1e-6 else [narrow]
+        wide[len(NAMES) :] = np.array(STARTS[self.mixture.kind])[:, None]
+        starts = [self._giving_up(values, 2, 0.3)]
+        if self._sharp(values):
+            narrow = wide.copy()
+            narrow[_ST], narrow[_TER] = 0.5 * values[_ST], values[_TER] + 0.1 * values[_ST]
+            starts += [narrow, self._giving_up(values, 4, 0.95)]
+        return [wide, *starts] if self.mixture.shares(values)[0] > 1e-6 else starts
+
+    def _giving_up(self, values: Floats, fastest: int, widening: float) -> Floats:
+        """With so many more fast times left to the guesses, and sw this share nearer its limit."""
+        start, earliest = values.copy(), (values[_TER] - values[_ST] / 2).min()
+        times = np.unique(self.choices.answered.round(3))
+        place = min(np.searchsorted(times, earliest, "right") + fastest - 1, len(times) - 1)
+        start[_TER] += times[place] + 0.002 - earliest
+        start[_SW] += widening * (_widest_sw(values) - values[_SW])
+        start[_SV] = 1.3 * values[_SV] + 0.2 * self.layout.parameters[_SV].scale
+        start[:_W] *= 1.05
+        if self.mixture.kind == "default":
+            start[len(NAMES) :] += [[fastest / len(self.choices.seconds)], [0.002]]
+        else:
+            start[len(NAMES) :] = np.array(STARTS[self.mixture.kind])[:, None]
+        return start
+
+    def _sharp(self, values: Floats) -> bool:
+        """Starts near a boundary sharpen the density's edges, and single trials then make peaks."""
+        wide = values[_SW] > SHARP * _widest_sw(values)
+        return bool(self.layout.matrices["sw"].k and wide.any())
+
+    def _other_edges(self, values: Floats) -> list[Floats]:
+        if not self._sharp(values):
+            return []
+        starts, earliest = [], values[_TER] - values[_ST] / 2
+        for sw, st, shift in OTHER_EDGES:
+            start = values.copy()
+            start[_SW], start[_ST] = sw * _widest_sw(values), st * values[_ST]
+            start[_TER] = shift * earliest + start[_ST] / 2
+            start[len(NAMES) :] = np.array(STARTS[self.mixture.kind])[:, None]
+            starts.append(start)
+        return starts
 
     def _drawn(self, values: Floats, random: np.random.Generator, screened: bool) -> Observations:
         def draw(trials: Ints) -> tuple[Floats, Ints]:
@@ -134,8 +187,10 @@ class Diffusion(Model):
         return self.choices.observed.simulated(draw, screened=screened)
 
     def simulated(self, values: Floats, random: np.random.Generator) -> Self:
-        observed = self._drawn(values, random, screened=True)
-        return type(self)(replace(self.choices, observed=observed), self.layout)
+        choices = replace(self.choices, observed=self._drawn(values, random, screened=True))
+        other = type(self)(choices, self.layout, far_lapses=self.far_lapses)
+        other.penalty = self.penalty
+        return other
 
     def replayed(self, values: Floats, random: np.random.Generator) -> pd.DataFrame:
         return self._drawn(values, random, screened=False).table(self.choices.trials)
@@ -166,8 +221,8 @@ class TrialLikelihood(Diffusion):
 
     likelihood = LIKELIHOOD
 
-    def __init__(self, choices: Choices, layout: Layout) -> None:
-        super().__init__(choices, layout)
+    def __init__(self, choices: Choices, layout: Layout, *, far_lapses: bool = False) -> None:
+        super().__init__(choices, layout, far_lapses=far_lapses)
         late, cell, seconds = choices.censored, layout.cell, choices.seconds
         self._answers = Points(
             self.mixture, seconds[~late], cell[~late], choices.upper[~late], cumulative=False

@@ -43,6 +43,13 @@ def _design(label: str, meaning: str, *, folded: bool = False, automatic: str = 
     return setting(default, label, meaning + _FORMS, folded=folded, captions={AUTOMATIC: automatic})
 
 
+def _spread(label: str, meaning: str) -> Any:
+    usual = " By default each participant's is drawn towards the whole study's, the more so the "
+    return _design(
+        label, f"{meaning}{usual}fewer trials there are.", folded=True, automatic="automatic"
+    )
+
+
 @dataclass(frozen=True)
 class DiffusionSettings(Settings):
     upper: str | None = setting(
@@ -65,9 +72,9 @@ class DiffusionSettings(Settings):
         folded=True,
         automatic="automatic",
     )
-    sv: Design = _design("Drift SD sv", "How drift varies between trials (eta).", folded=True)
-    sw: Design = _design("Start range sw", "The full range of the start: sz / a.", folded=True)
-    st: Design = _design("Time range st", "The full range of ter, in seconds.", folded=True)
+    sv: Design | None = _spread("Drift SD sv", "How drift varies between trials (eta).")
+    sw: Design | None = _spread("Start range sw", "The full range of the start: sz / a.")
+    st: Design | None = _spread("Time range st", "The full range of ter, in seconds.")
     method: Literal["ml", "multinomial", "chi-square", "ez"] = setting(
         "ml",
         "Method",

@@ -1,10 +1,11 @@
 """A model at its maximum: covariance, intervals, flags, and the rows that report them."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property
 from itertools import compress
-from math import inf, isnan, nan, sqrt
+from math import hypot, inf, isnan, nan, sqrt
 
 import numpy as np
 import pandas as pd
@@ -12,11 +13,12 @@ import pandas as pd
 from chronofit.arrays import Floats
 from chronofit.figures import Figure
 from chronofit.fitting.checks import Checks, misfits
+from chronofit.fitting.inference import Z95
 from chronofit.fitting.layout import Quantity
 from chronofit.fitting.model import Model
 from chronofit.fitting.optimise import SETTLED, Optimum, climb, legal, maximise
 from chronofit.fitting.surface import TOUCHING, Surface
-from chronofit.fitting.uncertainty import NO_SPREAD, Uncertainty, slices, uncertainty
+from chronofit.fitting.uncertainty import NO_SPREAD, Slice, Uncertainty, slices, uncertainty
 from chronofit.results import Estimate, Fit
 
 MOST_SUMMITS = 4
@@ -27,6 +29,7 @@ FIXED = "fixed"
 AT_LIMIT = "at its limit"
 POORLY_DETERMINED = "poorly determined"
 NOT_DETERMINED = "not determined by the data"
+BORROWED = "rests mostly on the whole study"
 NOT_CONVERGED = "did not converge"
 FEW_TRIALS = "fewer than 5 trials for each free parameter"
 
@@ -40,7 +43,14 @@ class Fitted:
     """About the fit as a whole."""
     intervals: Mapping[str, tuple[float, float, float]] = field(default_factory=dict)
     """Standard error, lower and upper end by quantity's name, in place of the usual ones."""
-    checks: Checks = field(default_factory=dict, kw_only=True)
+    _: KW_ONLY
+    checks: Checks = field(default_factory=dict)
+    maximum: Optimum | None = None
+    """Of the likelihood, if `optimum` is that of a penalised one."""
+    shared: Floats | None = None
+    """[quantity, source]: the part of the standard errors that all participants share."""
+    borrowed: tuple[str, ...] = ()
+    """The parameters that owe more to the rest of the study than to this participant."""
 
     @property
     def values(self) -> Floats:
@@ -81,7 +91,7 @@ class Fitted:
             model.name,
             round(model.weights.sum()),
             layout.k,
-            self.optimum.loglik if model.likelihood else nan,
+            (self.maximum or self.optimum).loglik if model.likelihood else nan,
             self.flags,
             model.likelihood,
             model.fingerprint,
@@ -117,15 +127,57 @@ class Fitted:
                 value, se, flags = ends[0], nan, (AT_LIMIT,)
                 if not parameter.spread:
                     lower = upper = nan
-            se, lower, upper = self.intervals.get(quantity.name, (se, lower, upper))
+            if quantity.name in self.intervals:
+                se, lower, upper = self.intervals[quantity.name]
+                if self.shared is not None:
+                    more = float(np.linalg.norm(self.shared[index]))
+                    se, lower, upper = with_error(quantity, value, (se, lower, upper), more)
             lower, upper = max(lower, low), min(upper, high)
             if upper - lower < TOUCHING * scale and ends:
                 se = lower = upper = nan
             if upper - lower > VAGUE * scale:
                 flags += (POORLY_DETERMINED,)
+            if parameter.name in self.borrowed:
+                flags += (BORROWED,)
         return Estimate(
             *names, value, quantity.condition, se, lower, upper, parameter.unit, flags + self.flags
         )
+
+
+def with_error(
+    quantity: Quantity, value: float, known: tuple[float, float, float], error: float
+) -> tuple[float, float, float]:
+    """A standard error and an interval's ends, with a further and independent error."""
+    se, lower, upper = known
+    if quantity.parameter.spread and not quantity.coefficient:
+        reach = np.hypot(np.square([max(lower, 0), upper]) - value**2, Z95 * 2 * value * error)
+        return hypot(se, error), sqrt(max(value**2 - reach[0], 0)), sqrt(value**2 + reach[1])
+    below, above = hypot(value - lower, Z95 * error), hypot(upper - value, Z95 * error)
+    return hypot(se, error), value - below, value + above
+
+
+def with_shared_error(means: Sequence[Estimate], fits: Sequence[Fitted]) -> list[Estimate]:
+    """The group's means, with the error that averaging over participants does not reduce."""
+    errors: dict[tuple[str, str], list[Floats]] = defaultdict(list)
+    quantities = {}
+    for fitted in fits:
+        if fitted.shared is not None:
+            for quantity, error in zip(fitted.model.layout.quantities, fitted.shared, strict=True):
+                key = quantity.parameter.name, quantity.condition
+                quantities[key] = quantity
+                errors[key].append(error)
+
+    def widened(mean: Estimate) -> Estimate:
+        if (key := (mean.parameter, mean.condition)) not in errors or isnan(mean.se):
+            return mean
+        error, known = (
+            np.linalg.norm(np.mean(errors[key], axis=0)),
+            (mean.se, mean.lower, mean.upper),
+        )
+        se, lower, upper = with_error(quantities[key], mean.estimate, known, float(error))
+        return replace(mean, se=se, lower=lower, upper=upper)
+
+    return [widened(mean) for mean in means]
 
 
 def withheld(item: Estimate, *flags: str) -> Estimate:
@@ -146,17 +198,23 @@ def fit_model(model: Model) -> Fitted:
             break
         best = climb(surface, legal(surface, model.layout.widened(highest.coefficients, NO_SPREAD)))
     best = parts[0].top
+    converged = best.converged and highest.loglik <= best.loglik + 10 * SETTLED
+    return at_optimum(surface, replace(best, converged=converged), parts)
+
+
+def at_optimum(surface: Surface, best: Optimum, parts: Sequence[Slice]) -> Fitted:
+    """With the checks and flags that hold there."""
+    model = surface.model
     values = model.layout.bounded(best.coefficients)
     checks = model.checks(values)
-    flags = [*model.doubts(values), *misfits(checks)]
-    converged = best.converged and highest.loglik <= best.loglik + 10 * SETTLED
-    flags += search_flags(surface, replace(best, converged=converged))
-    return Fitted(model, best, uncertainty(model.layout, parts), tuple(flags), checks=checks)
+    flags = (*model.doubts(values), *misfits(checks), *search_flags(surface, best))
+    return Fitted(model, best, uncertainty(model.layout, parts), flags, checks=checks)
 
 
 def search_flags(surface: Surface, best: Optimum) -> list[str]:
     flags = [NOT_CONVERGED] * (not best.converged)
-    flags += [FEW_TRIALS] * bool(surface.model.weights.sum() < 5 * surface.layout.k)
+    if surface.model.weights.sum() < 5 * surface.layout.k:
+        flags.append(FEW_TRIALS)
     touched = (surface.room(best.coefficients) < TOUCHING) & ~surface.attainable
     limits = (
         f"at the limit that {limit.rule}"

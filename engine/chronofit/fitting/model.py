@@ -14,6 +14,7 @@ from chronofit.errors import Refusal
 from chronofit.figures import Figure
 from chronofit.fitting.checks import Checks
 from chronofit.fitting.layout import Layout
+from chronofit.fitting.penalty import Penalty
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +50,8 @@ class Model(ABC):
     """Parameters of a larger model that this one lacks, and the values that switch them off."""
     ridge: str = ""
     """A bounded parameter that runs along the likelihood's ridge, if it has a long one."""
+    penalty: Penalty | None = None
+    """Added to the log-likelihood in every search and interval."""
     outdated: tuple[str, ...] = ()
     """The analysis's settings that do not apply to `table`."""
 

@@ -15,6 +15,8 @@ SETTLED = 1e-4
 ROUGH = 1e-3
 """Enough for telling which start leads highest."""
 MOST_CLIMBS = 8
+MOST_JUMPS, ELSEWHERE = 3, 0.1
+"""The search jumps again from a maximum that a jump found to be this much higher."""
 MOST_STEPS = 150
 MARGIN = 0.02
 """How far inside the limits a start is put, in scales."""
@@ -34,23 +36,29 @@ class Optimum:
     converged: bool = True
 
 
-def maximise(surface: Surface) -> Optimum:
-    """The best of the model's starts, restarted from any spread that ends suspiciously small."""
+def maximise(surface: Surface, near: Floats | None = None) -> Optimum:
+    """The best of the model's starts, restarted from any spread that ends suspiciously small.
+
+    Coefficients that are known to be `near` a maximum replace the first start.
+    """
     layout = surface.layout
     if not layout.k:
         return Optimum(np.zeros(0), surface.height(np.zeros(0))[0])
     starts = [legal(surface, layout.nearest(start)) for start in surface.model.starts()]
+    if near is not None:
+        starts[0] = legal(surface, layout.widened(near, RESTART))
     best = max(
         (ascend(surface, start, None, ROUGH) for start in starts), key=lambda found: found.loglik
     )
-    jumped = layout.widened(best.coefficients, SUSPECT, JUMP)
-    starts = [layout.nearest(start) for start in surface.model.jumps(layout.values(jumped))]
-    for start in [jumped] * (jumped is not best.coefficients) + starts:
-        best = max(
-            best,
-            ascend(surface, legal(surface, start), None, ROUGH),
-            key=lambda found: found.loglik,
-        )
+    for _ in range(MOST_JUMPS):
+        before, widened = best, layout.widened(best.coefficients, SUSPECT, JUMP)
+        starts = [layout.nearest(start) for start in surface.model.jumps(layout.values(widened))]
+        if widened is not best.coefficients:
+            starts.insert(0, widened)
+        tops = (ascend(surface, legal(surface, start), None, ROUGH) for start in starts)
+        best = max([best, *tops], key=lambda top: top.loglik)
+        if not best.loglik > before.loglik + ELSEWHERE:
+            break
     best = climb(surface, best.coefficients)
     if not np.isfinite(best.loglik):
         raise Refusal("The model gives these trials no likelihood at any value that was tried.")

@@ -11,7 +11,7 @@ import numpy as np
 from chronofit.arrays import Floats
 from chronofit.figures import Figure
 from chronofit.fitting.checks import GROUP_MISSED, group_missed
-from chronofit.fitting.fitted import Fitted
+from chronofit.fitting.fitted import Fitted, with_shared_error
 from chronofit.fitting.intervals import (
     profile,
     profile_figures,
@@ -174,6 +174,7 @@ def _publish_group(
         return
     own = {name: person.estimates for name, person in found.items()}
     means = group_estimates(own.values(), report.most_unknown)
+    means = with_shared_error(means, [it.fitted for it in found.values() if it.fitted])
     findings = [
         Finding(f"Means of {count(len(found), 'participant')}.", in_words(means)),
         *without_means(means),

@@ -84,16 +84,30 @@ class Surface:
             self._last = {key: self.model.slopes(self.layout.bounded(coefficients))}
         return self._last[key]
 
-    def height(self, coefficients: Floats) -> tuple[float, Floats]:
+    def likelihood(self, coefficients: Floats) -> tuple[float, Floats]:
         """The log-likelihood and its gradient."""
         terms, slopes = self._slopes(coefficients)
         return float(terms @ self.model.weights), (self._weighted @ slopes.T)[self._own]
 
-    def information(self, coefficients: Floats) -> Floats:
+    def height(self, coefficients: Floats) -> tuple[float, Floats]:
+        """The same, with any penalty."""
+        loglik, gradient = self.likelihood(coefficients)
+        if self.model.penalty is None:
+            return loglik, gradient
+        prior, pull = self.model.penalty.log_density(coefficients)
+        return loglik + prior, gradient + pull
+
+    def fisher(self, coefficients: Floats) -> Floats:
         """The summed outer product of the observations' gradients, which is never indefinite."""
         scores = self.model.scores(*self._slopes(coefficients))[self.layout.owner] * self._basis
         found = (scores * self.model.weights) @ scores.T
         return np.where(np.isfinite(found), found, 0.0)
+
+    def information(self, coefficients: Floats) -> Floats:
+        """The same, with any penalty."""
+        if self.model.penalty is None:
+            return self.fisher(coefficients)
+        return self.fisher(coefficients) + self.model.penalty.precision(coefficients)
 
 
 def _outermost(points: Floats) -> Ints:

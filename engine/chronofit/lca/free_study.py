@@ -13,7 +13,7 @@ from chronofit.fitting.formula import Variable
 from chronofit.lca.report import LAMBDA
 from chronofit.lca.settings import FreeSettings, numeric_columns
 from chronofit.lca.study import Groups, Study, advantage_design
-from chronofit.tasks.choice_rt import observe
+from chronofit.tasks.choice_rt import ALLOWED, observe
 from chronofit.tasks.coding import code
 from chronofit.trials.table import Trials
 from chronofit.words import count, listed
@@ -89,7 +89,7 @@ class FreeStudy(Study):
         said += [f"Inputs follow {listed(item.column for item in self.split)}."] * bool(self.split)
         said += [f"In all, {count(late, 'trial')} fitted as past the deadline."] * bool(late)
         if self.observed.windows.cut:
-            said.append("The fit allows for screening's cut-offs.")
+            said.append(ALLOWED)
         return " ".join(said)
 
     @property

@@ -3,9 +3,8 @@
 from chronofit.analysis import About, Done, Reference
 from chronofit.fitting.methods import intervals, paragraph, parameters
 from chronofit.lca import free_fit, pulses, timed_fit
-from chronofit.lca.free_study import FreeStudy
 from chronofit.lca.timed import BIASES, TimedStudy
-from chronofit.tasks.choice_rt import CUT_OFFS
+from chronofit.tasks.choice_rt import ALLOWED, CUT_OFFS, said
 from chronofit.words import listed
 
 USHER = Reference(
@@ -31,7 +30,7 @@ def _free(done: Done) -> str:
             f"(simulation effort {done.settings.effort:g}). The search used the same noise at all "
             "parameter values, and the log-likelihood was then evaluated on fresh noise."
         )
-    cut = CUT_OFFS if FreeStudy(done.given, done.settings).observed.windows.cut else ""
+    cut = CUT_OFFS if said(done, ALLOWED) else ""
     return paragraph(fitted, parameters(done, free_fit.TOPIC), cut, intervals(done))
 
 

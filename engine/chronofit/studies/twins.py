@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from chronofit.errors import Refusal
-from chronofit.jobs import Result
+from chronofit.jobs import Result, with_shared
 from chronofit.monitor import Monitor, Twin
 from chronofit.results import GROUP
 from chronofit.settings import build
@@ -98,7 +98,9 @@ class Twins:
         quiet = replace(monitor, seed=job.seed, split=split, on_section=lambda _: None)
         try:
             settings = replace(job.settings, resamples=0)
-            job.analysis.run(job.data.parts[split], settings, replace(quiet, on_twins=look))
+            job.analysis.run(
+                job.data.parts[split], settings, with_shared(job, replace(quiet, on_twins=look))
+            )
         except _Found as found:
             usual, outdated = job.analysis.settings(), next(iter(found.people.values())).outdated
             settings = replace(job.settings, **{name: getattr(usual, name) for name in outdated})

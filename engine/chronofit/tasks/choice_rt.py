@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from chronofit.analysis import Done
 from chronofit.arrays import Floats, Ints, Mask
 from chronofit.fitting.checks import Count
 from chronofit.fitting.outcomes import with_outcomes
@@ -24,6 +25,7 @@ UNANSWERED = "no response, and no deadline known"
 MISSES = "the model misses the data in some condition"
 CHECKED = np.array([0.1, 0.3, 0.5, 0.7, 0.9])
 """The quantiles of each outcome's times at which a fit is checked."""
+ALLOWED = "The fit allows for the limits on response times."
 CUT_OFFS = (
     "Each trial's likelihood was divided by the model's probability of an outcome within the "
     "limits that screening applied to it."
@@ -31,6 +33,11 @@ CUT_OFFS = (
 
 Draw = Callable[[Ints], tuple[Floats, Ints]]
 """From places among a participant's trials, a simulated time and outcome for each."""
+
+
+def said(done: Done, sentence: str) -> bool:
+    """Whether a run said this. A saved result may come from a release that did otherwise."""
+    return any(sentence in finding.detail for part in done.sections for finding in part.findings)
 
 
 def deadline_setting() -> Any:
@@ -145,9 +152,9 @@ def summarise(
     counts: dict[Hashable, Count] = {}
     for outcome, curve in enumerate(cdf):
         observed = np.sort(seconds[choice == outcome])
-        counts[condition, outcome] = Count(len(choice), len(observed), len(choice) * curve[-1])
-        quantiles = np.interp(CHECKED * curve[-1], curve, times)
-        faster = np.searchsorted(observed, quantiles, side="right").tolist()
+        chance, size = float(curve[-1]), len(observed)
+        counts[condition, outcome] = Count(len(choice), size, len(choice) * chance)
+        faster = observed.searchsorted(np.interp(CHECKED * chance, curve, times), "right").tolist()
         for share, number in zip(CHECKED.tolist(), faster, strict=True):
-            counts[condition, outcome, share] = Count(len(observed), number, share * len(observed))
+            counts[condition, outcome, share] = Count(size, number, share * size)
     return counts

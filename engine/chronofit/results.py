@@ -36,6 +36,8 @@ class Estimate:
     upper: float = nan
     unit: str = ""
     flags: tuple[str, ...] = ()
+    descriptive: bool = False
+    """It describes a part of the data, and Compare conditions makes no test of it."""
 
 
 @dataclass(frozen=True)

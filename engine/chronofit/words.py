@@ -1,7 +1,7 @@
 """Numbers and lists as they are written in verdicts."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 
 def count(number: int, noun: str, plural: str = "") -> str:
@@ -15,6 +15,13 @@ def listed(names: Iterable[object], most: int = 8) -> str:
     if len(words) > most:
         words[most - 1 :] = [f"{len(words) - most + 1} more"]
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def sentence(clauses: Sequence[str]) -> str:
+    """'Did not converge; poorly determined.' A parameter's name keeps its case."""
+    text = "; ".join(clauses)
+    named = re.match(r"\S+ is (at the end|negative)", text)
+    return f"{text[0] if named else text[0].upper()}{text[1:]}."
 
 
 def p_value(p: float) -> str:

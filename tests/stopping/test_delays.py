@@ -10,7 +10,7 @@ from chronofit.trials.table import Trials
 
 
 def delays_of(frame):
-    return find_delays(Trials(frame), ("ignore",), 3)
+    return find_delays(Trials(frame), "ignore", 3)
 
 
 def test_fixed_delays_are_recognised_shuffled_blocked_or_jittered():

@@ -85,7 +85,8 @@ class Page(QWidget):
 
 def _links(flags: Sequence[str]) -> str:
     """One link for each section of the manual that these flags lead to."""
-    first = {flag_link(flag): flag for flag in reversed(flags)}
+    # A group's flag counts the participants for one estimate, and the link stands for them all.
+    first = {flag_link(flag): re.sub(r"^\d+ of \d+: ", "", flag) for flag in reversed(flags)}
     ink = f'style="color:{theme.colour(0).name()}"'
     links = [f'<a {ink} href="{at}">{escape(flag)}</a>' for at, flag in reversed(first.items())]
     return f'<p style="margin:0 0 5px 0">Flags: {"; ".join(links)}</p>' if links else ""

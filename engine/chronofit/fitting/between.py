@@ -15,11 +15,12 @@ from chronofit.figures import Axis, Figure, layer
 from chronofit.fitting import methods
 from chronofit.fitting.fitted import FIXED
 from chronofit.fitting.inference import LEVEL, difference, holm, mean_of, t_test_log_bf10
+from chronofit.fitting.left_out import is_left_out
 from chronofit.jobs import Result
 from chronofit.monitor import Monitor
 from chronofit.results import GROUP, Estimate, Finding, Section, Test
 from chronofit.settings import Settings, setting
-from chronofit.words import count, p_value
+from chronofit.words import count, listed, p_value
 
 MOST_LEVELS, MOST_WORDED = 12, 4
 
@@ -41,12 +42,12 @@ Values = dict[str, Estimate]
 """By participant."""
 
 
-def own_estimates(result: Result) -> dict[Key, dict[str, Values]]:
+def own_estimates(result: Result, descriptive: bool = True) -> dict[Key, dict[str, Values]]:
     """The free participant-level estimates, by what they are of and by level of the split."""
     found: dict[Key, dict[str, Values]] = defaultdict(lambda: defaultdict(dict))
     for section in result.sections:
         for item in section.estimates if section.participant != GROUP else ():
-            if FIXED not in item.flags:
+            if FIXED not in item.flags and (descriptive or not item.descriptive):
                 key = Key(item.model, item.parameter, item.condition, item.unit)
                 found[key][section.split][section.participant] = item
     return found
@@ -65,6 +66,13 @@ class BetweenSettings(Settings):
             "independent": "independent",
         },
     )
+    everyone: bool = setting(
+        False,
+        "Include those left out",
+        "Also uses the participants whom the analysis left out of its group results, such as "
+        "those whose SSRT is not valid.",
+        folded=True,
+    )
 
 
 def _unmet(results: Sequence[Result]) -> str:
@@ -76,8 +84,13 @@ def _unmet(results: Sequence[Result]) -> str:
     return ""
 
 
-def _known(values: Values) -> dict[str, float]:
-    return {name: item.estimate for name, item in values.items() if isfinite(item.estimate)}
+def usable_values(values: Values, everyone: bool = False) -> dict[str, float]:
+    """Of those who have an estimate and, unless `everyone`, are not left out of the group."""
+    return {
+        name: item.estimate
+        for name, item in values.items()
+        if isfinite(item.estimate) and (everyone or not is_left_out(item))
+    }
 
 
 def _paired(first: Values, second: Values, pairing: str) -> bool:
@@ -86,9 +99,9 @@ def _paired(first: Values, second: Values, pairing: str) -> bool:
 
 
 def _contrast(
-    key: Key, name: str, first: Values, second: Values, paired: bool
+    key: Key, name: str, first: Values, second: Values, paired: bool, with_left_out: bool
 ) -> tuple[Estimate, Test]:
-    a, b = _known(first), _known(second)
+    a, b = usable_values(first, with_left_out), usable_values(second, with_left_out)
     if paired:
         both = [person for person in a if person in b]
         gap, sizes = mean_of(np.array([b[who] - a[who] for who in both])), (len(both), 0)
@@ -100,7 +113,7 @@ def _contrast(
     flags = []
     if sum(sizes) < everyone:
         flags.append(
-            f"{everyone - sum(sizes)} of {everyone} participants left out for lack of an estimate"
+            f"{everyone - sum(sizes)} of {everyone} participants left out for lack of a valid estimate"
         )
     if flagged := sum(bool(item.flags) for item in used):
         flags.append(f"{flagged} of {len(used)} estimates are flagged")
@@ -115,10 +128,10 @@ def _contrast(
     return estimate, Test(kind, lack, what, gap.t, gap.df, nan, gap.p, bf01)
 
 
-def _figure(key: Key, levels: Mapping[str, Values], by: str, paired: bool) -> Figure:
+def _figure(key: Key, levels: Mapping[str, dict[str, float]], by: str, paired: bool) -> Figure:
     people = list(dict.fromkeys(name for values in levels.values() for name in values))
-    known = [_known(values) for values in levels.values()]
-    y = np.array([[own.get(name, nan) for own in (*known, {})] for name in people])
+    y = np.array([[own.get(name, nan) for own in (*levels.values(), {})] for name in people])
+    y = y.reshape(len(people), len(levels) + 1)
     x = np.arange(len(levels) + 1) + np.linspace(-0.15, 0.15, len(people))[:, None]
     layers = [layer("line", "Same participant", x.ravel(), y.ravel(), "faint")] * paired
     for at, level in enumerate(levels):
@@ -132,7 +145,7 @@ def _figure(key: Key, levels: Mapping[str, Values], by: str, paired: bool) -> Fi
     return Figure(f"between_{key.parameter}", key.name, *axes, tuple(layers))
 
 
-def _worded(estimate: Estimate, test: Test) -> Finding:
+def _worded(estimate: Estimate, test: Test, only_alone: bool) -> Finding:
     unit = "" if "=" in estimate.unit else estimate.unit  # 's = 1' names a scale.
     detail = (
         f"{estimate.estimate:.3g} {unit} (95% interval {estimate.lower:.3g} to "
@@ -140,41 +153,84 @@ def _worded(estimate: Estimate, test: Test) -> Finding:
         f"{test.statistic:.2f}, {p_value(test.p)}."
     )
     flags = "".join(f" {flag}." for flag in estimate.flags)
-    return Finding(f"{test.condition}: {test.verdict}.", detail.replace("  ", " ") + flags)
+    verdict = test.verdict
+    if only_alone and test.p < LEVEL:
+        verdict += ", if tested alone"
+    return Finding(f"{test.condition}: {verdict}.", detail.replace("  ", " ") + flags)
+
+
+def _summary(tests: Sequence[Test], by: str) -> Finding:
+    """One claim about all of a model's comparisons, and so corrected for them all."""
+    if not tests:
+        why = "Too few participants have estimates, or those do not vary."
+        return Finding(f"Nothing could be compared across {by}.", why, "doubt")
+    clear = int((holm(np.array([test.p for test in tests])) < LEVEL).sum())
+    alone = sum(test.p < LEVEL for test in tests)
+    comparisons = count(len(tests), "comparison")
+    detail = "Each p below is corrected for the pairs of levels (Holm), and no further."
+    if alone > clear:
+        detail = f"Tested one by one, {alone} would show a difference. {detail}"
+    if len(tests) == 1:
+        return Finding(f"{'A' if clear else 'No clear'} difference across {by}.")
+    if clear:
+        return Finding(f"A difference across {by} in {clear} of {comparisons}.", detail)
+    return Finding(f"No clear difference across {by} in {comparisons}, taken together.", detail)
+
+
+def _left_out(levels: Sequence[Mapping[str, Values]], with_left_out: bool) -> list[Finding]:
+    names = dict.fromkeys(
+        f"{name} ({level})"
+        for by_level in levels
+        for level, values in by_level.items()
+        for name, item in values.items()
+        if is_left_out(item)
+    )
+    if not names:
+        return []
+    if with_left_out:
+        headline = "Includes participants whom the analysis left out of its group results."
+        return [Finding(headline, f"{listed(names, 12)}.", "doubt")]
+    advice = "Their own pages say why, and 'Include those left out' brings them back."
+    return [Finding(f"Left out, as in the analysis: {listed(names, 12)}.", advice, "doubt")]
+
+
+def _compare(
+    key: Key, levels: Mapping[str, Values], by: str, settings: BetweenSettings
+) -> tuple[list[tuple[Estimate, Test]], Figure]:
+    """One estimate between every pair of levels, with Holm's correction for the pairs."""
+    pairs = list(combinations(levels, 2))
+    paired = [_paired(levels[a], levels[b], settings.pairing) for a, b in pairs]
+    rows = [
+        _contrast(key, f"{b} minus {a}", levels[a], levels[b], same, settings.everyone)
+        for (a, b), same in zip(pairs, paired, strict=True)
+    ]
+    for at, p in enumerate(holm(np.array([test.p for _, test in rows]))):
+        if isfinite(p):
+            verdict = "a difference" if p < LEVEL else "no clear difference"
+            rows[at] = rows[at][0], replace(rows[at][1], p=float(p), verdict=verdict)
+    shown = {level: usable_values(values, settings.everyone) for level, values in levels.items()}
+    return rows, _figure(key, shown, by, all(paired))
 
 
 def compare_levels(results: Sequence[Result], settings: BetweenSettings, monitor: Monitor) -> None:
     by = results[0].job.by
-    models: dict[str, list[tuple[list[tuple[Estimate, Test]], Figure]]] = defaultdict(list)
-    for key, levels in own_estimates(results[0]).items():
-        pairs = list(combinations(levels, 2))
-        paired = [_paired(levels[a], levels[b], settings.pairing) for a, b in pairs]
-        rows = [
-            _contrast(key, f"{b} minus {a}", levels[a], levels[b], same)
-            for (a, b), same in zip(pairs, paired, strict=True)
-        ]
-        for at, p in enumerate(holm(np.array([test.p for _, test in rows]))):
-            if isfinite(p):
-                verdict = "a difference" if p < LEVEL else "no clear difference"
-                rows[at] = rows[at][0], replace(rows[at][1], p=float(p), verdict=verdict)
-        if rows:
-            models[key.model].append((rows, _figure(key, levels, by, all(paired))))
+    models: dict[str, dict[Key, dict[str, Values]]] = defaultdict(dict)
+    for key, levels in own_estimates(results[0], descriptive=False).items():
+        if len(levels) > 1:
+            models[key.model][key] = levels
     if not models:
         raise Refusal("No parameter was estimated at two levels of the split.")
-    for model, found in models.items():
-        estimates, tests = zip(*(row for rows, _ in found for row in rows), strict=True)
+    for model, quantities in models.items():
+        compared = [_compare(key, levels, by, settings) for key, levels in quantities.items()]
+        estimates, tests = zip(*(row for rows, _ in compared for row in rows), strict=True)
         tested = [pair for pair in zip(estimates, tests, strict=True) if isfinite(pair[1].p)]
-        clear = [pair for pair in tested if pair[1].p < LEVEL]
-        shown = [*tested[:1], *(pair for pair in clear if pair[1] is not tested[0][1])]
-        summary = Finding(
-            f"A difference across {by} in {len(clear)} of {count(len(tested), 'comparison')}.",
-            "p is corrected for the pairs of levels (Holm), not for the number of parameters.",
-        )
-        if not tested:
-            why = "Too few participants have estimates, or those do not vary."
-            summary = Finding(f"Nothing could be compared across {by}.", why, "doubt")
-        findings = [summary, *(_worded(*pair) for pair in shown[:MOST_WORDED])]
-        figures = [figure for _, figure in found]
+        shown = [*tested[:1], *(pair for pair in tested[1:] if pair[1].p < LEVEL)]
+        findings = [
+            _summary([test for _, test in tested], by),
+            *(_worded(*pair, pair[1].p * len(tested) >= LEVEL) for pair in shown[:MOST_WORDED]),
+            *_left_out(list(quantities.values()), settings.everyone),
+        ]
+        figures = [figure for _, figure in compared]
         monitor.publish(Section(model, GROUP, findings, figures, estimates, (), tests))
 
 

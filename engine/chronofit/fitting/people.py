@@ -11,7 +11,7 @@ import numpy as np
 from chronofit.arrays import Floats
 from chronofit.figures import Figure
 from chronofit.fitting.checks import GROUP_MISSED, group_missed
-from chronofit.fitting.fitted import Fitted, with_shared_error
+from chronofit.fitting.fitted import POORLY_DETERMINED, Fitted, with_shared_error
 from chronofit.fitting.intervals import (
     profile,
     profile_figures,
@@ -21,6 +21,16 @@ from chronofit.fitting.intervals import (
     with_profiles,
 )
 from chronofit.fitting.layout import Parameter
+from chronofit.fitting.left_out import (
+    FAR_OUT,
+    INCOMPLETE,
+    Reasons,
+    far_out_people,
+    incomplete_people,
+    left_out_finding,
+    mark_left_out,
+    own_finding,
+)
 from chronofit.fitting.resampling import FEWEST_RESAMPLES, batches
 from chronofit.fitting.summary import (
     MOST_UNKNOWN,
@@ -82,14 +92,23 @@ class Person:
         section = replace(section, figures=fitted.curves, fits=[fitted.fit])
         return cls(fitted.estimates, fitted.flags, parameters, section, fitted)
 
-    def page(self, name: str) -> Section:
+    def page(self, name: str, left_out: Sequence[str] = ()) -> Section:
+        """`left_out` has the reasons, if any, why they are in no result of the group."""
         trials = "".join(f" to {count(fit.n, 'trial')}" for fit in self.section.fits)
         found = [
             Finding(f"Fitted{trials}.", in_words(self.estimates)),
+            *own_finding(left_out),
             *doubts(self.estimates, self.flags),
             *self.section.findings,
         ]
-        return replace(self.section, participant=name, findings=found, estimates=self.estimates)
+        estimates = mark_left_out(self.estimates, left_out)
+        return replace(self.section, participant=name, findings=found, estimates=estimates)
+
+    @property
+    def doubts(self) -> list[str]:
+        """The flags of the whole fit, and whether any one estimate is vague."""
+        vague = any(POORLY_DETERMINED in item.flags for item in self.estimates)
+        return [*self.flags, f"an estimate is {POORLY_DETERMINED}"] if vague else [*self.flags]
 
 
 @dataclass(frozen=True)
@@ -107,6 +126,10 @@ class Report:
     group_tests: Callable[[Sequence[Person]], Sequence[Test]] = lambda _: ()
     most_unknown: float = MOST_UNKNOWN
     """The share of participants who may lack a value, if there is to be a mean."""
+    invalidating: Sequence[str] = ()
+    """The flags that leave a participant out of the group's results."""
+    same_people: bool = False
+    """The parameters add up or trade off, so all means must be over the same participants."""
 
 
 def fit_people(
@@ -133,12 +156,16 @@ def fit_people(
                 monitor.publish(report.conclude(found[name].page(name)))
     if fits := {name: person.fitted for name, person in found.items() if person.fitted}:
         monitor.on_twins(next(iter(fits.values())).model.name, fits)
-    figures = report.group_figures(list(found.values())) if len(people) > 1 else ()
+    left_out = _left_out(report, found)
+    included = [person for name, person in found.items() if name not in left_out]
+    figures = report.group_figures(included) if len(people) > 1 and included else ()
 
     def publish_group() -> None:
-        _publish_group(report, found, len(people), figures, monitor)
+        _publish_group(report, found, left_out, len(people), figures, monitor)
 
     for name, person in found.items():
+        if name in left_out:
+            monitor.publish(report.conclude(person.page(name, left_out[name])))
         for section in (_parameters(report, name, person), *person.more):
             monitor.publish(replace(section, participant=name))
     publish_group()
@@ -149,10 +176,29 @@ def fit_people(
             else _bootstraps(fits, intervals == "parametric", resamples, monitor.part(0.97))
         ):
             found[name] = Person.of(fitted, found[name].section)
-            monitor.publish(report.conclude(found[name].page(name)))
+            monitor.publish(report.conclude(found[name].page(name, left_out.get(name, ()))))
             monitor.publish(_parameters(report, name, found[name]))
         publish_group()
     return found
+
+
+def _left_out(report: Report, fitted: Mapping[str, Person]) -> Reasons:
+    """Those whose fit is invalid, then those far from the rest, then those who lack a value."""
+    if len(fitted) == 1:
+        return {}
+    reasons = {
+        name: invalid
+        for name, person in fitted.items()
+        if (invalid := [flag for flag in person.flags if flag in report.invalidating])
+    }
+
+    def rest() -> dict[str, Sequence[Estimate]]:
+        return {name: person.estimates for name, person in fitted.items() if name not in reasons}
+
+    reasons |= {name: [FAR_OUT] for name in far_out_people(rest())}
+    if report.same_people:
+        reasons |= {name: [INCOMPLETE] for name in incomplete_people(rest(), report.most_unknown)}
+    return reasons
 
 
 def _parameters(report: Report, name: str, person: Person) -> Section:
@@ -163,6 +209,7 @@ def _parameters(report: Report, name: str, person: Person) -> Section:
 def _publish_group(
     report: Report,
     found: Mapping[str, Person],
+    left_out: Reasons,
     people: int,
     figures: Sequence[Figure],
     monitor: Monitor,
@@ -172,20 +219,24 @@ def _publish_group(
         page = report.conclude(first.page(GROUP))
         monitor.publish(Section(report.topic, GROUP, page.findings, page.figures))
         return
-    own = {name: person.estimates for name, person in found.items()}
-    means = group_estimates(own.values(), report.most_unknown)
-    means = with_shared_error(means, [it.fitted for it in found.values() if it.fitted])
+    included = {name: person for name, person in found.items() if name not in left_out}
+    marked = (mark_left_out(it.estimates, left_out.get(name, ())) for name, it in found.items())
+    means = group_estimates(marked, 0 if report.same_people else report.most_unknown)
+    means = with_shared_error(means, [it.fitted for it in included.values() if it.fitted])
+    everyone = group_estimates((it.estimates for it in found.values()), report.most_unknown)
     findings = [
-        Finding(f"Means of {count(len(found), 'participant')}.", in_words(means)),
+        Finding(f"Means of {count(len(included), 'participant')}.", in_words(means)),
         *without_means(means),
-        *group_doubts({name: person.flags for name, person in found.items()}, people),
+        *left_out_finding(left_out, len(found), f"With them: {in_words(everyone)}"),
+        *group_doubts({name: it.doubts for name, it in included.items()}, people - len(found)),
         *report.notes,
     ]
-    tests = report.group_tests(list(found.values()))
+    tests = report.group_tests(list(included.values()))
     monitor.publish(
         report.conclude(Section(report.topic, GROUP, findings, figures, means, (), tests))
     )
-    by_condition = parameter_figures(first.parameters, means, own, report.colours)
+    estimates = {name: person.estimates for name, person in included.items()}
+    by_condition = parameter_figures(first.parameters, means, estimates, report.colours)
     monitor.publish(Section(PARAMETERS, GROUP, figures=by_condition))
 
 

@@ -13,8 +13,9 @@ from chronofit.arrays import Floats, Mask
 from chronofit.errors import Refusal
 from chronofit.figures import Axis, Figure, layer
 from chronofit.fitting import methods
-from chronofit.fitting.between import Key, own_estimates
+from chronofit.fitting.between import Key, own_estimates, usable_values
 from chronofit.fitting.inference import Z95
+from chronofit.fitting.left_out import is_left_out
 from chronofit.jobs import Job, Result, collect
 from chronofit.monitor import Monitor
 from chronofit.results import GROUP, Estimate, Finding, Section
@@ -74,7 +75,7 @@ def _estimates(job: Job, rows: Mask) -> dict[tuple[str, Key], dict[str, float]]:
     with suppress(Refusal):
         result = collect(replace(job, data=half, settings=replace(job.settings, resamples=0)))
         return {
-            (split, key): {name: it.estimate for name, it in own.items() if isfinite(it.estimate)}
+            (split, key): usable_values(own, everyone=True)
             for key, splits in own_estimates(result).items()
             for split, own in splits.items()
         }
@@ -132,7 +133,12 @@ def split_half(results: Sequence[Result], settings: ReliabilitySettings, monitor
     pages: dict[tuple[str, str], list[tuple[Key, Estimate, list[Figure]]]] = defaultdict(list)
     for key, levels in own_estimates(results[0]).items():
         for split, people in levels.items():
-            found = [half.get((split, key), {}) for half in done]
+            # Who is left out is judged on all of their trials, not on a half.
+            valid = [name for name, item in people.items() if not is_left_out(item)]
+            found = [
+                {name: values[name] for name in valid if name in values}
+                for values in (half.get((split, key), {}) for half in done)
+            ]
             halves = list(zip(found[::2], found[1::2], strict=True))
             item = _reliability(key, halves, len(people))
             drawn = [_figure(key, halves[0], item.estimate)] if isfinite(item.estimate) else []

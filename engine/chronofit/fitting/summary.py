@@ -1,6 +1,5 @@
 """Estimates in words and figures, and their means over the group. For any family."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from math import isnan, nan
@@ -11,19 +10,20 @@ from chronofit.figures import Axis, Colour, Figure, layer
 from chronofit.fitting.fitted import FIXED, NOT_DETERMINED, POORLY_DETERMINED
 from chronofit.fitting.inference import mean_of
 from chronofit.fitting.layout import Parameter
+from chronofit.fitting.left_out import LEFT_OUT, by_flag, is_left_out
 from chronofit.results import Estimate, Finding
-from chronofit.words import count, listed
+from chronofit.words import count, listed, sentence
 
 MOST_WORDED = 6
 MOST_UNKNOWN = 0.5
 """If more of the group than this has no value, those who have one are no fair sample."""
-LEFT_OUT = ": left out as "
+UNKNOWN = ": left out as "
 
 
 def group_estimates(
     people: Iterable[Sequence[Estimate]], most_unknown: float = MOST_UNKNOWN
 ) -> list[Estimate]:
-    """The mean over participants of each estimate, with a t interval."""
+    """The mean over participants of each estimate, with a t interval. See also `left_out`."""
     found: dict[str, dict[str, list[Estimate]]] = defaultdict(lambda: defaultdict(list))
     for estimates in people:
         for item in estimates:
@@ -34,16 +34,18 @@ def group_estimates(
 
 
 def _mean(items: Sequence[Estimate], most_unknown: float) -> Estimate:
-    first, values = items[0], np.array([item.estimate for item in items])
-    names = first.model, first.parameter
-    if all(FIXED in item.flags for item in items) and np.ptp(values) == 0:
-        return first
-    mean = mean_of(values[:0] if np.isnan(values).mean() > most_unknown else values)
-    tally = Counter(flag for item in items for flag in item.flags)
+    first, used = items[0], [item for item in items if not is_left_out(item)]
+    names, values = (first.model, first.parameter), np.array([item.estimate for item in used])
+    if used and all(FIXED in item.flags for item in used) and np.ptp(values) == 0:
+        return used[0]
+    mean = mean_of(values[:0] if np.isnan(values).sum() > most_unknown * len(used) else values)
+    tally = Counter(flag for item in used for flag in item.flags)
     flags = tuple(
-        f"{number} of {len(items)}{LEFT_OUT if flag == NOT_DETERMINED else ': '}{flag}"
+        f"{number} of {len(used)}{UNKNOWN if flag == NOT_DETERMINED else ': '}{flag}"
         for flag, number in tally.items()
     )
+    if len(used) < len(items):
+        flags = (f"{len(items) - len(used)} of {len(items)}: {LEFT_OUT}", *flags)
     # People who all stopped at one bound say nothing about how far off it the mean may be.
     se, lower, upper = (mean.se, *mean.interval) if mean.se else (nan,) * 3
     return Estimate(*names, mean.estimate, first.condition, se, lower, upper, first.unit, flags)
@@ -62,7 +64,7 @@ def in_words(estimates: Sequence[Estimate]) -> str:
         values = []
         for item in own[:MOST_WORDED]:
             lost = [
-                flag.partition(LEFT_OUT)[0] + " unknown" for flag in item.flags if LEFT_OUT in flag
+                flag.partition(UNKNOWN)[0] + " unknown" for flag in item.flags if UNKNOWN in flag
             ]
             notes = ", ".join(filter(None, [item.condition, FIXED * (FIXED in item.flags), *lost]))
             number = format(item.estimate, ",.0f" if abs(item.estimate) > 999 else ".3g")
@@ -74,17 +76,11 @@ def in_words(estimates: Sequence[Estimate]) -> str:
     return "; ".join(phrases) + "."
 
 
-def _sentence(clauses: Sequence[str]) -> str:
-    text = "; ".join(clauses)
-    named = re.match(r"\S+ is (at the end|negative)", text)  # A parameter's name keeps its case.
-    return f"{text[0] if named else text[0].upper()}{text[1:]}."
-
-
 def doubts(estimates: Sequence[Estimate], flags: Sequence[str]) -> list[Finding]:
     """What a reader should know before using one participant's estimates."""
     found = []
     if whole := [flag for flag in flags if flag != NOT_DETERMINED]:
-        found.append(Finding("Treat this fit with care.", _sentence(whole), "doubt"))
+        found.append(Finding("Treat this fit with care.", sentence(whole), "doubt"))
     for flag in (NOT_DETERMINED, POORLY_DETERMINED):
         if names := dict.fromkeys(item.parameter for item in estimates if flag in item.flags):
             advice = "Hold a parameter, let fewer vary, or use more trials."
@@ -98,25 +94,16 @@ def without_means(means: Sequence[Estimate]) -> list[Finding]:
     return [Finding(f"No group mean: {listed(names)}.", advice, "doubt")] * bool(names)
 
 
-def group_doubts(flags: Mapping[str, Sequence[str]], people: int) -> list[Finding]:
-    """`flags` has an entry for each participant who was fitted."""
-    found = []
-    if missing := people - len(flags):
-        headline = f"{count(missing, 'participant')} could not be fitted."
-        found.append(Finding(headline, "Each one's page says why.", "doubt"))
-    whose: dict[str, list[str]] = defaultdict(list)
-    for name, own in flags.items():
-        for flag in own:
-            whose[flag].append(name)
-    if whose:
-        doubtful = sum(map(bool, flags.values()))
-        details = [
-            f"{flag} (participant{'s' * (len(names) > 1)} {listed(names, most=6)})"
-            for flag, names in whose.items()
-        ]
+def group_doubts(flags: Mapping[str, Sequence[str]], unfitted: int) -> list[Finding]:
+    """`flags` has an entry for each participant who is in the means."""
+    findings = []
+    if unfitted:
+        headline = f"{count(unfitted, 'participant')} could not be fitted."
+        findings.append(Finding(headline, "Each one's page says why.", "doubt"))
+    if doubtful := sum(map(bool, flags.values())):
         headline = f"The means include {count(doubtful, 'flagged participant')}."
-        found.append(Finding(headline, _sentence(details), "doubt"))
-    return found
+        findings.append(Finding(headline, by_flag(flags, most=6), "doubt"))
+    return findings
 
 
 def parameter_figures(

@@ -9,7 +9,6 @@ from chronofit.analysis import Analysis
 from chronofit.errors import Refusal
 from chronofit.monitor import Monitor
 from chronofit.results import GROUP, skipped
-from chronofit.settings import Settings
 from chronofit.simulation import simulate_study
 from chronofit.stopping import methods, race, ssrt, stop_race, strategy
 from chronofit.stopping.fixed_point import analysis as fixed_point
@@ -89,8 +88,9 @@ ANALYSES: list[Analysis[Trials, Any]] = [
         "ssrt",
         "SSRT",
         "Stop-signal reaction time by the consensus rules, with the inhibition function.",
-        Settings,
+        ssrt.SsrtSettings,
         ssrt.run_ssrt,
+        warm=lambda: ssrt.run_ssrt(_tiny(), ssrt.SsrtSettings(resamples=0), Monitor()),
         unmet=_needing("go", "stop"),
         about=methods.SSRT,
     ),

@@ -151,7 +151,7 @@ def _mixture(done: Done) -> str:
         * (group > 1),
     ]
     if "mms" in names:
-        binned = find_delays(done.given, ("ignore",), settings.bins).binned
+        binned = find_delays(done.given, "ignore", settings.bins).binned
         linear = likelihood and (settings.pi == "linear" or (settings.pi == "auto" and binned))
         pi = "linear in the delay on the logit scale" if linear else "free at each delay"
         alpha = f"free, with a lower bound of {settings.lowest_alpha:g} ms"
@@ -192,7 +192,7 @@ def _stopping(done: Done) -> str:
 
 
 def _ssrt(done: Done) -> str:
-    runs = find_delays(done.given, ("stop",), 3).binned
+    runs = find_delays(done.given, "stop", 3).binned
     return paragraph(
         f"We estimated SSRT by the integration method ({VERBRUGGEN}): the quantile of all go RTs "
         "at the probability of responding on stop trials, minus the mean delay, with go omissions "

@@ -44,7 +44,7 @@ Cells = dict[tuple[str, str], _Cell]
 
 def overview(trials: Trials, settings: DelaySettings, monitor: Monitor, *, test: bool) -> None:
     """With `test`, also whether ignore trials are slowed at all."""
-    delays = {kind: find_delays(trials, (kind,), settings.bins) for kind in _SERIES}
+    delays = {kind: find_delays(trials, kind, settings.bins) for kind in _SERIES}
     rt_ms, delay_ms = trials.numbers("rt_ms"), trials.numbers("delay_ms")
     kinds = {kind: trials.of_type(kind) for kind in TRIAL_TYPES}
     silent = np.isnan(rt_ms)

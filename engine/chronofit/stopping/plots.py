@@ -5,12 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from chronofit.arrays import Floats
-from chronofit.figures import Axis, Colour, Layer, layer
-from chronofit.fitting.inference import mean_of
+from chronofit.figures import STOP_COLOUR, Axis, Colour, Layer, layer
+from chronofit.fitting.inference import mean_of, wilson
 
 DELAY = Axis("Signal delay", "ms")
 CUMULATIVE = Axis("Share of RTs below", span=(0, 1))
+RESPOND = Axis("P(respond | stop)", span=(0, 1))
 MOST_STEPS = 200
+MOST_DELAYS_SHOWN = 25
 
 
 def rt_axis(*samples: Floats, name: str = "Response time") -> Axis:
@@ -29,6 +31,15 @@ def cdf_steps(label: str, sample: Floats, colour: Colour) -> Layer:
     x = np.unique(sample)
     x = x[np.unique(np.linspace(0, len(x) - 1, MOST_STEPS).round().astype(int))]
     return layer("steps", label, np.r_[x[0], x], np.r_[0, share_below(sample, x)], colour)
+
+
+def inhibition_points(delay_ms: Floats, rt_ms: Floats) -> Layer:
+    """P(respond) with Wilson's intervals, at each delay or, if there are many, in 50 ms bins."""
+    _, which, n = np.unique(delay_ms, return_inverse=True, return_counts=True)
+    if len(n) > MOST_DELAYS_SHOWN:
+        _, which, n = np.unique(delay_ms // 50, return_inverse=True, return_counts=True)
+    x, p = np.bincount(which, delay_ms) / n, np.bincount(which, np.isfinite(rt_ms)) / n
+    return layer("points", "Observed", x, p, STOP_COLOUR, interval=wilson(p, n.astype(float)))
 
 
 def means_with_intervals(

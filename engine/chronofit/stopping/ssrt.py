@@ -1,285 +1,322 @@
-"""Stop-signal reaction time by the consensus rules (Verbruggen et al., 2019)."""
+"""Stop-signal reaction time, with the consensus checks (Verbruggen et al., 2019)."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from math import isnan, nan
 
 import numpy as np
 
-from chronofit.arrays import Floats, Ints, Mask
+from chronofit.arrays import Floats, Ints
 from chronofit.errors import Refusal
-from chronofit.figures import GO_COLOUR, STOP_COLOUR, Axis, Figure, Layer, layer
-from chronofit.fitting.fitted import NOT_DETERMINED
-from chronofit.fitting.inference import mean_of, wilson
+from chronofit.figures import GO_COLOUR, STOP_COLOUR, Axis, Figure, layer
+from chronofit.fitting.fitted import NOT_DETERMINED, withheld
+from chronofit.fitting.inference import mean_of
+from chronofit.fitting.left_out import (
+    FAR_OUT,
+    Reasons,
+    far_out_people,
+    left_out_finding,
+    mark_left_out,
+    own_finding,
+)
 from chronofit.fitting.resampling import FEWEST_PEOPLE, bootstrap, percentile_interval
-from chronofit.fitting.summary import group_estimates
+from chronofit.fitting.summary import group_doubts, group_estimates
 from chronofit.fitting.times import EXTREME, extreme, require_variation
 from chronofit.monitor import Monitor
 from chronofit.results import Estimate, Finding, Row, Section
-from chronofit.settings import Settings
+from chronofit.settings import Settings, setting
 from chronofit.stopping.delays import Delays, find_delays
-from chronofit.stopping.plots import CUMULATIVE, DELAY, cdf_steps, means_with_intervals, rt_axis
-from chronofit.trials.screening.reasons import BY_EYE, by_rt_rule
+from chronofit.stopping.integration import integration_ssrt
+from chronofit.stopping.plots import (
+    CUMULATIVE,
+    DELAY,
+    RESPOND,
+    cdf_steps,
+    inhibition_points,
+    means_with_intervals,
+    rt_axis,
+)
+from chronofit.stopping.stop_trials import StopTrials, stop_trials_of
 from chronofit.trials.table import Trials
 from chronofit.words import count
 
 TOPIC = "SSRT"
 FEWEST_GO, FEWEST_STOP, ENOUGH_STOP, FEWEST_AT_DELAY = 10, 5, 50, 10
-MOST_DELAYS_SHOWN = 25
+MOST_GO_MISSING = 0.02
 FEW_STOPS = f"fewer than {ENOUGH_STOP} stop trials"
-LOPSIDED = "P(respond | stop) is outside .25 to .75"
-SLOW_FAILURES = "failed stops are slower than go responses"
 NEGATIVE = "the estimate is negative"
-UNTRACKED = "the mean method needs P(respond | stop) near .5"
-PASSING = "passing the checks"
-_INHIBITION = "inhibition_function", "Inhibition function, with 95% intervals", DELAY
-_RESPOND = Axis("P(respond | stop)", span=(0, 1))
+UNTRACKED = "the mean method needs one staircase with P(respond | stop) near .5"
+GO_MISSING = "the mean method needs the RTs of nearly all go trials"
+UNORDERED = "drift cannot be told from the delay, since the order of trials is unknown"
+EVERYONE = "everyone"
+_INHIBITION = "inhibition_function", "Inhibition function, with 95% intervals", DELAY, RESPOND
 
 
-@dataclass(frozen=True, eq=False)
-class Stopping:
-    """One participant's go and stop trials. NaN is no response."""
+@dataclass(frozen=True)
+class SsrtSettings(Settings):
+    pooled: bool = setting(
+        False,
+        "Always pool the delays",
+        "Subtracts the mean delay from one go quantile, as ANALYZE-IT does. That is right for "
+        "one staircase, where it is done anyway. With other delays it makes SSRT follow go speed.",
+        folded=True,
+    )
 
-    go_ms: Floats
-    """Every go trial but those that the file itself excludes."""
-    screened_go_ms: Floats
-    """The same, with NaN for those that screening excluded, since one stray would spoil a mean."""
-    stop_ms: Floats
-    failed_ms: Floats
-    """The RTs of failed stops that screening kept."""
-    delay_ms: Floats
-    lost: int
-    """Stop trials that were excluded by eye or in the file, or that have no delay."""
 
-    @property
-    def spared(self) -> int:
-        """How many responses count here although screening excluded them."""
-        used, kept = np.r_[self.go_ms, self.stop_ms], np.r_[self.screened_go_ms, self.failed_ms]
-        return int(np.isfinite(used).sum() - np.isfinite(kept).sum())
+@dataclass(frozen=True)
+class _Method:
+    delays: Delays
+    pooled: bool
+    ordered: bool
+    resamples: int
 
 
 @dataclass(frozen=True, eq=False)
 class _Outcome:
-    estimates: list[Estimate]
-    checks: tuple[str, ...]
+    section: Section
+    """Its estimates are by integration, by the mean method, and by integration at each level."""
+    invalid: Sequence[str]
+    """The checks that rule the estimate out."""
     inhibition: Floats
     """[level, mean delay and P(respond)]"""
 
+    @property
+    def ssrt(self) -> Estimate:
+        return self.section.estimates[0]
 
-def stopping_of(trials: Trials) -> dict[str, Stopping]:
-    rt_ms, delay_ms = trials.numbers("rt_ms"), trials.numbers("delay_ms")
-    go, stop = trials.of_type("go"), trials.of_type("stop")
-    screened = np.where(trials.kept, rt_ms, nan)
-    # A rule about RTs can only ever take failed stops, which would bias P(respond).
-    counted = trials.kept | by_rt_rule(trials)
-    usable = np.isfinite(delay_ms) & counted
-    go = go & (counted | (trials.frame["excluded"] == BY_EYE).to_numpy())
-    found = {}
-    for name, rows in trials.people.items():
-        gos, stops = rows[go[rows]], rows[(stop & usable)[rows]]
-        lost = int(stop[rows].sum()) - len(stops)
-        failed_ms = screened[stops][np.isfinite(screened[stops])]
-        times = rt_ms[gos], screened[gos], rt_ms[stops], failed_ms
-        found[name] = Stopping(*times, delay_ms[stops], lost)
-    return found
-
-
-def finishing_time(go_ms: Floats, p_respond: Floats) -> Floats:
-    """Row by row, the go quantile (type 6) at P(respond). Omissions take the largest go RT."""
-    ordered = np.sort(np.where(np.isnan(go_ms), np.fmax.reduce(go_ms, axis=1)[:, None], go_ms))
-    size, rows = ordered.shape[1], np.arange(len(ordered))[:, None]
-    place = np.clip(p_respond * (size + 1) - 1, 0, size - 1)
-    below = np.nan_to_num(place).astype(np.int64)
-    low, high = ordered[rows, below], ordered[rows, np.minimum(below + 1, size - 1)]
-    return np.asarray(low + (place - below) * (high - low))
-
-
-def _statistics(own: Stopping, levels: Sequence[Ints], drawn: Sequence[Ints]) -> Floats:
-    """[resample, the mean method, integration over all trials, and integration at each level]."""
-    responded, delay_ms = np.isfinite(own.stop_ms)[drawn[1]], own.delay_ms[drawn[1]]
-    counted = [np.ones_like(responded), *(np.isin(drawn[1], rows) for rows in levels)]
-    screened = own.screened_go_ms[drawn[0]]
-    with np.errstate(invalid="ignore"):
-        p_respond, delays = (
-            np.column_stack([(values * mask).sum(axis=1) / mask.sum(axis=1) for mask in counted])
-            for values in (responded, delay_ms)
+    def page(self, left_out: Sequence[str]) -> Section:
+        return replace(
+            self.section,
+            findings=[*own_finding(left_out), *self.section.findings],
+            estimates=mark_left_out(self.section.estimates, left_out),
         )
-        mean_go = np.nansum(screened, axis=1) / np.isfinite(screened).sum(axis=1)
-    by_integration = finishing_time(own.go_ms[drawn[0]], p_respond) - delays
-    return np.column_stack([mean_go - delays[:, 0], by_integration])
 
 
-def _person(
-    delays: Delays, resamples: int, own: Stopping, generator: np.random.Generator
-) -> tuple[Section, _Outcome]:
-    answered = own.screened_go_ms[np.isfinite(own.screened_go_ms)]
-    if len(answered) < FEWEST_GO or len(own.stop_ms) < FEWEST_STOP:
-        raise Refusal(
-            f"SSRT needs at least {FEWEST_GO} go responses and {FEWEST_STOP} stop trials with a "
-            f"delay. There are {len(answered)} and {len(own.stop_ms)}."
-        )
-    require_variation(answered, "go RTs")
-    responded, level = np.isfinite(own.stop_ms), delays.levels(own.delay_ms)
-    failed, p_respond = own.failed_ms, float(responded.mean())
-    levels = {at: np.flatnonzero(level == at) for at in map(int, np.unique(level))}
-    statistics = partial(_statistics, own, list(levels.values()))
+def _statistics(method: _Method, person: StopTrials, level: Ints, drawn: Sequence[Ints]) -> Floats:
+    """[resample, each of the participant's estimates]
+
+    A staircase follows the person's speed. So its bin is set against the go trials that led up to
+    its stop trials, each counted from the delay that was then in force.
+    """
+    sets = np.array([level >= 0, *(level == at for at in np.unique(level))])
+    integrate = partial(integration_ssrt, responded=person.responded, drawn=drawn)
+    staircase, every_go = method.delays.staircase, np.ones(len(person.go_ms), dtype=bool)
+    given = person.go_ms, every_go, person.delay_ms
+    parts = [integrate(*given, sets=sets[:1] if staircase else sets, pooled=method.pooled)]
+    by_mean = np.full(len(drawn[0]), nan)
+    if staircase:
+        from_signal_ms = person.go_ms - person.delay_ms[person.next_stop]
+        for members in sets[1:]:
+            given = from_signal_ms, members[person.next_stop], np.zeros(len(level))
+            parts.append(integrate(*given, sets=members[None], pooled=True))
+    if not _against_mean_method(method, person):
+        mean_go = np.nanmean(person.screened_go_ms[drawn[0]], axis=1)
+        by_mean = mean_go - person.delay_ms[drawn[1]].mean(axis=1)
+    return np.insert(np.hstack(parts), 1, by_mean, axis=1)
+
+
+def _against_mean_method(method: _Method, person: StopTrials) -> str:
+    """Why mean go RT minus the mean delay is not this participant's SSRT, or nothing."""
+    if not method.delays.one_staircase or abs(person.responded.mean() - 0.5) > 0.1:
+        return UNTRACKED
+    if np.isnan(person.screened_go_ms).mean() > MOST_GO_MISSING:
+        return GO_MISSING
+    return EXTREME if extreme(person.answered_ms) else ""
+
+
+def _estimates(
+    method: _Method, person: StopTrials, level: Ints, generator: np.random.Generator
+) -> list[Estimate]:
     # A staircase makes each stop trial depend on the last, so they are resampled in runs.
-    runs = max(FEWEST_PEOPLE, round(len(responded) ** 0.5 / 1.5)) if delays.binned else 0
-    run = len(responded) // runs if runs else 1
-    sizes = [len(own.go_ms), len(responded)]
-    values, draws = bootstrap(statistics, sizes, resamples, generator, [1, run])
-    failing = {
-        FEW_STOPS: len(responded) < ENOUGH_STOP,
-        LOPSIDED: not 0.25 <= p_respond <= 0.75,
-        SLOW_FAILURES: len(failed) > 0 and failed.mean() > answered.mean(),
-        NEGATIVE: values[1] < 0,
-    }
-    checks = tuple(flag for flag, fails in failing.items() if fails)
+    runs = max(FEWEST_PEOPLE, round(len(level) ** 0.5 / 1.5)) if method.delays.staircase else 0
+    values, draws = bootstrap(
+        partial(_statistics, method, person, level),
+        [len(person.go_ms), len(level)],
+        method.resamples,
+        generator,
+        [1, len(level) // runs if runs else 1],
+    )
 
-    def estimate(at: int, model: str, condition: str, p: float, *flags: str) -> Estimate:
+    def estimate(column: int, model: str, condition: str, p: float) -> Estimate:
+        interval = percentile_interval(draws[:, column], runs)
+        item = Estimate(model, "ssrt", values[column], condition, *interval, "ms")
+        item = replace(item, descriptive=column > 0)
         if p in (0, 1):
             # Any SSRT beyond the fastest or the slowest go RT would give the same data.
             why = "every stop failed" if p else "every stop succeeded"
-            return Estimate(model, "ssrt", nan, condition, unit="ms", flags=(NOT_DETERMINED, why))
-        interval = percentile_interval(draws[:, at], runs)
-        return Estimate(model, "ssrt", values[at], condition, *interval, "ms", flags)
+            return withheld(item, NOT_DETERMINED, why)
+        return withheld(item, NOT_DETERMINED) if isnan(item.estimate) else item
 
-    unfit = [UNTRACKED] * (abs(p_respond - 0.5) > 0.1) + [EXTREME] * extreme(answered)
-    estimates = [
-        estimate(1, "integration", "", p_respond, *checks),
-        estimate(0, "mean", "", p_respond, *checks, *unfit),
-    ]
-    inhibition = np.full((len(delays.names), 2), nan)
-    for place, (at, rows) in enumerate(levels.items(), 2):
-        p = responded[rows].mean()
-        inhibition[at] = own.delay_ms[rows].mean(), p
-        flags = [f"fewer than {FEWEST_AT_DELAY} stop trials"] * (len(rows) < FEWEST_AT_DELAY)
-        flags += ["P(respond | stop) is outside .1 to .9"] * (not 0.1 <= p <= 0.9)
-        estimates.append(estimate(place, "integration", delays.names[at], p, *flags))
+    p_respond = float(person.responded.mean())
+    estimates = [estimate(0, "integration", "", p_respond), estimate(1, "mean", "", p_respond)]
+    if reason := _against_mean_method(method, person):
+        estimates[1] = withheld(estimates[1], reason)
+    for column, at in enumerate(np.unique(level), 2):
+        responded = person.responded[level == at]
+        item = estimate(column, "integration", method.delays.names[at], float(responded.mean()))
+        if method.delays.staircase and not method.ordered:
+            item = withheld(item, UNORDERED)
+        if len(responded) < FEWEST_AT_DELAY:
+            item = _flagged(item, f"fewer than {FEWEST_AT_DELAY} stop trials")
+        if not 0.1 <= responded.mean() <= 0.9:
+            item = _flagged(item, "P(respond | stop) is outside .1 to .9")
+        estimates.append(item)
+    return estimates
+
+
+def _flagged(item: Estimate, *flags: str) -> Estimate:
+    return item if isnan(item.estimate) else replace(item, flags=(*item.flags, *flags))
+
+
+def _person(
+    method: _Method, person: StopTrials, generator: np.random.Generator
+) -> tuple[Section, _Outcome]:
+    go_ms, failed_ms, stops = person.answered_ms, person.failed_ms, len(person.stop_ms)
+    if len(go_ms) < FEWEST_GO or stops < FEWEST_STOP:
+        raise Refusal(
+            f"SSRT needs at least {FEWEST_GO} go responses and {FEWEST_STOP} stop trials with a "
+            f"delay. There are {len(go_ms)} and {stops}."
+        )
+    require_variation(go_ms, "go RTs")
+    level = method.delays.levels(person.delay_ms)
+    estimates = _estimates(method, person, level, generator)
+    invalid = person.failed_checks(method.delays.staircase)
+    if estimates[0].estimate < 0:
+        invalid.append(NEGATIVE)
+    checks = [*invalid, FEW_STOPS] if stops < ENOUGH_STOP else invalid
+    estimates[:2] = [_flagged(item, *checks) for item in estimates[:2]]
     row: Row = {
-        "go_trials": len(own.go_ms),
-        "stop_trials": len(responded),
-        "stop_trials_not_used": own.lost,
-        "p_go_omission": float(np.isnan(own.go_ms).mean()),
-        "p_respond": p_respond,
-        "mean_delay_ms": own.delay_ms.mean(),
-        "mean_go_ms": answered.mean(),
-        "mean_failed_stop_ms": failed.mean() if len(failed) else nan,
+        "go_trials": len(person.go_ms),
+        "stop_trials": stops,
+        "stop_trials_not_used": person.lost,
+        "p_go_omission": float(np.isnan(person.go_ms).mean()),
+        "p_respond": float(person.responded.mean()),
+        "mean_delay_ms": person.delay_ms.mean(),
+        "mean_go_ms": go_ms.mean(),
+        "mean_failed_stop_ms": failed_ms.mean() if len(failed_ms) else nan,
         "flags": "; ".join(checks),
     }
     detail = (
-        f"P(respond | stop) = {p_respond:.2f} over {count(len(responded), 'stop trial')}, at a "
-        f"mean delay of {own.delay_ms.mean():.0f} ms."
+        f"P(respond | stop) = {row['p_respond']:.2f} over {count(stops, 'stop trial')}, at a "
+        f"mean delay of {row['mean_delay_ms']:.0f} ms."
     )
-    findings = [_headline("SSRT", estimates, detail)]
-    if checks:
-        findings.append(Finding(f"Fails the consensus checks: {'; '.join(checks)}.", tone="doubt"))
-    figures = _person_figures(own, answered, estimates[0].estimate)
+    findings = [_headline("SSRT", *estimates[:2], detail)]
+    if invalid and not isnan(estimates[0].estimate):
+        computed = f"Integration would give {estimates[0].estimate:.0f} ms. {detail}"
+        findings = [Finding("SSRT cannot be estimated validly.", computed, "doubt")]
+    elif FEW_STOPS in checks:
+        findings.append(Finding(f"There are {FEW_STOPS}, so it is imprecise.", tone="doubt"))
+    inhibition = np.full((len(method.delays.names), 2), nan)
+    for at in np.unique(level):
+        inhibition[at] = person.delay_ms[level == at].mean(), person.responded[level == at].mean()
+    figures = _person_figures(person, estimates[0].estimate)
     section = Section(TOPIC, "", findings, figures, estimates, tables={"ssrt_checks": [row]})
-    return section, _Outcome(estimates, checks, inhibition)
+    outcome = _Outcome(section, invalid, inhibition)
+    return outcome.page(invalid), outcome
 
 
-def _headline(name: str, estimates: Sequence[Estimate], detail: str) -> Finding:
-    main, by_mean = estimates[0], next(item for item in estimates if item.model == "mean")
-    if isnan(main.estimate):
+def _headline(name: str, ssrt: Estimate, by_mean: Estimate, detail: str) -> Finding:
+    if isnan(ssrt.estimate):
         return Finding("These data do not determine SSRT.", detail, "doubt")
-    interval = "" if isnan(main.lower) else f" (95% interval {main.lower:.0f} to {main.upper:.0f})"
-    headline = f"{name} = {main.estimate:.0f} ms{interval} by integration."
-    if isnan(by_mean.estimate) or any(EXTREME in flag for flag in by_mean.flags):
-        return Finding(headline, detail)
-    return Finding(headline, f"The mean method gives {by_mean.estimate:.0f} ms. {detail}")
+    interval = "" if isnan(ssrt.lower) else f" (95% interval {ssrt.lower:.0f} to {ssrt.upper:.0f})"
+    if not isnan(by_mean.estimate):
+        detail = f"The mean method gives {by_mean.estimate:.0f} ms. {detail}"
+    return Finding(f"{name} = {ssrt.estimate:.0f} ms{interval} by integration.", detail)
 
 
-def inhibition_points(delay_ms: Floats, rt_ms: Floats) -> Layer:
-    """P(respond) with Wilson's intervals, at each delay or, if there are many, in 50 ms bins."""
-    _, which, n = np.unique(delay_ms, return_inverse=True, return_counts=True)
-    if len(n) > MOST_DELAYS_SHOWN:
-        _, which, n = np.unique(delay_ms // 50, return_inverse=True, return_counts=True)
-    x, p = np.bincount(which, delay_ms) / n, np.bincount(which, np.isfinite(rt_ms)) / n
-    return layer("points", "Observed", x, p, STOP_COLOUR, interval=wilson(p, n.astype(float)))
-
-
-def _person_figures(own: Stopping, go_ms: Floats, ssrt_ms: float) -> list[Figure]:
-    observed = inhibition_points(own.delay_ms, own.stop_ms)
-    grid = np.linspace(own.delay_ms.min(), own.delay_ms.max(), 50)
-    predicted = (own.go_ms <= grid[:, None] + ssrt_ms).mean(axis=1) + 0 * ssrt_ms
-    race = layer("dashes", "Race with this SSRT", grid, predicted)
-    cdfs = [cdf_steps("Go", go_ms, GO_COLOUR)]
-    cdfs += [cdf_steps("Failed stop", own.failed_ms, STOP_COLOUR)] if len(own.failed_ms) else []
-    cdfs.append(layer("vertical", "Mean delay plus SSRT", own.delay_ms.mean() + ssrt_ms, nan, 0))
+def _person_figures(person: StopTrials, ssrt_ms: float) -> list[Figure]:
+    go_ms, delay_ms = person.answered_ms, person.delay_ms
+    inhibition, cdfs = [inhibition_points(delay_ms, person.stop_ms)], []
+    for label, sample, colour in ("Go", go_ms, GO_COLOUR), ("Failed stop", person.failed_ms, STOP_COLOUR):
+        if len(sample):
+            cdfs.append(cdf_steps(label, sample, colour))
+    if not isnan(ssrt_ms):
+        grid = np.linspace(delay_ms.min(), delay_ms.max(), 50)
+        predicted = (person.go_ms <= grid[:, None] + ssrt_ms).mean(axis=1)
+        inhibition.append(layer("dashes", "Race with this SSRT", grid, predicted))
+        cdfs.append(layer("vertical", "Mean delay plus SSRT", delay_ms.mean() + ssrt_ms, nan, 0))
     return [
-        Figure(*_INHIBITION, _RESPOND, (observed, race)),
+        Figure(*_INHIBITION, tuple(inhibition)),
         Figure("ssrt_cdfs", "Go and failed-stop CDFs", rt_axis(go_ms), CUMULATIVE, tuple(cdfs)),
     ]
 
 
-def run_ssrt(trials: Trials, settings: Settings, monitor: Monitor) -> None:
-    delays = find_delays(trials, ("stop",), 3)
-    given = stopping_of(trials)
-    people = monitor.each(TOPIC, partial(_person, delays, settings.resamples), given)
-    estimates = [
-        item
+def run_ssrt(trials: Trials, settings: SsrtSettings, monitor: Monitor) -> None:
+    delays = find_delays(trials, "stop", 3)
+    pooled = settings.pooled or delays.one_staircase
+    method = _Method(delays, pooled, trials.ordered, settings.resamples)
+    given = stop_trials_of(trials)
+    people = monitor.each(TOPIC, partial(_person, method), given)
+    left_out = {name: one.invalid for name, one in people.items() if one.invalid}
+    valid = {name: [one.ssrt] for name, one in people.items() if name not in left_out}
+    for name in far_out_people(valid):
+        left_out[name] = [FAR_OUT]
+        monitor.publish(replace(people[name].page([FAR_OUT]), participant=name))
+    section = _group(people, left_out, len(given), delays)
+    if spared := sum(person.spared for person in given.values()):
+        why = "It needs every go trial and every failed stop, however fast or slow."
+        note = Finding(f"Integration still uses {count(spared, 'screened-out RT')}.", why)
+        section = replace(section, findings=[*section.findings, note])
+    monitor.publish(section)
+
+
+def _group(people: Mapping[str, _Outcome], left_out: Reasons, size: int, delays: Delays) -> Section:
+    """`size` counts those who could not be analysed too."""
+    marked = [one.page(left_out.get(name, ())).estimates for name, one in people.items()]
+    integration, (by_mean,) = (
+        group_estimates([item for item in rows if item.model == model] for rows in marked)
         for model in ("integration", "mean")
-        for item in group_estimates(
-            [it for it in own.estimates if it.model == model] for own in people.values()
-        )
-    ]
-    ssrt = np.array([own.estimates[0].estimate for own in people.values()])
-    passing = np.array([not own.checks for own in people.values()])
-    everyone = count(len(trials.people), "participant")
-    known = int(np.isfinite(ssrt).sum())
-    detail = f"From {f'{known:,} of ' * (known < len(trials.people))}{everyone}. {delays.rule}"
-    findings = [_headline("Mean SSRT", estimates, detail)]
-    if not passing.all():
-        tally = Counter(flag for own in people.values() for flag in own.checks)
-        detail = (
-            "; ".join(f"{number} of {len(people)}: {flag}" for flag, number in tally.items()) + "."
-        )
-        if passing.any():
-            clean = group_estimates([own.estimates[0]] for own in people.values() if not own.checks)
-            estimates.append(replace(clean[0], condition=PASSING))
-            detail += f" The other {passing.sum()} average {clean[0].estimate:.0f} ms."
-        headline = f"A consensus check fails for {(~passing).sum()} of {len(people)}."
-        findings.append(Finding(headline, detail, "doubt"))
-    if spared := sum(own.spared for own in given.values()):
-        why = "The consensus rule needs every go trial and every failed stop, however fast or slow."
-        findings.append(Finding(f"Integration still uses {count(spared, 'screened-out RT')}.", why))
-    figures = _group_figures(people, ssrt, passing)
-    monitor.publish(Section(TOPIC, findings=findings, figures=figures, estimates=estimates))
+    )
+    valid = {name: one for name, one in people.items() if name not in left_out}
+    detail = f"From {len(valid):,} of {count(size, 'participant')}. {delays.rule}"
+    findings = [_headline("Mean SSRT", integration[0], by_mean, detail)]
+    if size == 1:
+        findings = [*next(iter(people.values())).section.findings, Finding("", delays.rule)]
+    elif not valid:
+        findings = [Finding("No participant's SSRT can be estimated validly.", delays.rule, "doubt")]
+    estimates = [*integration, by_mean]
+    if left_out:
+        (everyone,) = group_estimates(([one.ssrt] for one in people.values()), most_unknown=1)
+        estimates.append(replace(everyone, condition=EVERYONE))
+        otherwise = f"With them, the mean is {everyone.estimate:.0f} ms."
+        findings += left_out_finding(left_out, size, "" if isnan(everyone.estimate) else otherwise)
+    if size > 1:
+        flags = {name: one.ssrt.flags for name, one in valid.items()}
+        findings += group_doubts(flags, size - len(people))
+    figures = [_group_inhibition(list((valid or people).values())), _ranked(people, left_out)]
+    return Section(TOPIC, findings=findings, figures=figures, estimates=estimates)
 
 
-def _group_figures(people: dict[str, _Outcome], ssrt: Floats, passing: Mask) -> list[Figure]:
-    curves = np.array([own.inhibition for own in people.values()])
+def _group_inhibition(people: Sequence[_Outcome]) -> Figure:
+    curves = np.array([one.inhibition for one in people])
     broken = np.pad(curves, ((0, 0), (0, 1), (0, 0)), constant_values=nan).reshape(-1, 2)
     x = np.array([mean_of(delays).estimate for delays in curves[..., 0].T])
-    inhibition = [
+    layers = (
         layer("line", "Each participant", broken[:, 0], broken[:, 1], "faint"),
         *means_with_intervals("Mean", x, list(curves[..., 1].T), STOP_COLOUR),
-    ]
-    ends = np.array([(own.estimates[0].lower, own.estimates[0].upper) for own in people.values()])
-    rank, names = np.argsort(np.argsort(ssrt)) + 1, np.array(list(people))
-    dots = [
+    )
+    return Figure(*_INHIBITION, layers)
+
+
+def _ranked(people: Mapping[str, _Outcome], left_out: Reasons) -> Figure:
+    names = np.array(list(people))
+    ssrt, lower, upper = np.array(
+        [(one.ssrt.estimate, one.ssrt.lower, one.ssrt.upper) for one in people.values()]
+    ).T
+    rank, out = np.argsort(np.argsort(ssrt)) + 1, np.isin(names, list(left_out))
+    dots = (
         layer(
             "points",
             label,
             rank[who],
             ssrt[who],
             colour,
-            interval=(*ends[who].T,),
+            interval=(lower[who], upper[who]),
             names=(*names[who],),
         )
-        for label, who, colour in (("Passes the checks", passing, 0), ("Flagged", ~passing, 1))
+        for label, who, colour in (("In the mean", ~out, 0), ("Left out", out, 1))
         if who.any()
-    ]
-    return [
-        Figure(*_INHIBITION, _RESPOND, tuple(inhibition)),
-        Figure(
-            "ssrt_by_participant",
-            "SSRT, with 95% intervals",
-            Axis("Participant, by rank"),
-            Axis("SSRT", "ms"),
-            tuple(dots),
-        ),
-    ]
+    )
+    axes = Axis("Participant, by rank"), Axis("SSRT", "ms")
+    return Figure("ssrt_by_participant", "SSRT, with 95% intervals", *axes, tuple(dots))

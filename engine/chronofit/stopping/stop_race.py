@@ -11,7 +11,7 @@ import pandas as pd
 
 from chronofit.arrays import Floats, Ints
 from chronofit.errors import Refusal
-from chronofit.figures import GO_COLOUR, STOP_COLOUR, Axis, Figure, layer
+from chronofit.figures import GO_COLOUR, STOP_COLOUR, Figure, layer
 from chronofit.fitting.design import Design
 from chronofit.fitting.fitted import Fitted, fit_model
 from chronofit.fitting.inference import Z95
@@ -27,8 +27,8 @@ from chronofit.monitor import Monitor
 from chronofit.results import Finding, Section
 from chronofit.settings import Settings, setting
 from chronofit.stopping.exgaussian import race_terms
-from chronofit.stopping.plots import CUMULATIVE, DELAY, cdf_steps, rt_axis
-from chronofit.stopping.ssrt import SLOW_FAILURES, inhibition_points
+from chronofit.stopping.plots import CUMULATIVE, DELAY, RESPOND, cdf_steps, inhibition_points, rt_axis
+from chronofit.stopping.stop_trials import SLOW_FAILURES
 from chronofit.trials.table import Trials, fingerprint
 from chronofit.words import count
 
@@ -173,10 +173,9 @@ class Race(Model):
             inhibition_points(delays, self.all_rt_ms[self.stop]),
             layer("dashes", "Fitted", grid, responds, STOP_COLOUR),
         )
-        respond = Axis("P(respond | stop)", span=(0, 1))
         return (
             Figure("race_model_cdfs", "Observed and fitted CDFs", axis, CUMULATIVE, cdfs),
-            Figure("race_model_inhibition", "Inhibition function", DELAY, respond, inhibition),
+            Figure("race_model_inhibition", "Inhibition function", DELAY, RESPOND, inhibition),
         )
 
 
@@ -236,7 +235,7 @@ def run_race(trials: Trials, settings: RaceSettings, monitor: Monitor) -> None:
         "that it cannot explain. SSRT is stop_mu plus stop_tau.",
     )
     fit_people(
-        Report(TOPIC, notes=[note]),
+        Report(TOPIC, notes=[note], invalidating=[SLOW_FAILURES], same_people=True),
         lambda rows: fit_race(trials.take(rows), rt_ms[rows], delay_ms[rows], settings),
         people,
         monitor,

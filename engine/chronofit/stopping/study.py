@@ -121,7 +121,7 @@ def removes_drift(delays: Delays, settings: DelaySettings) -> bool:
 
 def prepare(trials: Trials, signal: str, settings: DelaySettings) -> Study:
     """`signal` is 'stop' or 'ignore'."""
-    delays = find_delays(trials, (signal,), settings.bins)
+    delays = find_delays(trials, signal, settings.bins)
     used = usable(trials, errors=signal == "stop" or settings.uses_errors)
     go, signalled = used & trials.of_type("go"), used & trials.of_type(signal)
     rt_ms, delay_ms = trials.numbers("rt_ms"), trials.numbers("delay_ms")

@@ -17,6 +17,11 @@ def listed(names: Iterable[object], most: int = 8) -> str:
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
+def capitalised(name: str) -> str:
+    """'The pause model', to open a sentence. A label such as 'mms' keeps its case."""
+    return f"T{name[1:]}" if name.startswith("the ") else name
+
+
 def sentence(clauses: Sequence[str]) -> str:
     """'Did not converge; poorly determined.' A parameter's name keeps its case."""
     text = "; ".join(clauses)

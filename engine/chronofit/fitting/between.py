@@ -112,9 +112,8 @@ def _contrast(
         everyone = len(first) + len(second)
     flags = []
     if sum(sizes) < everyone:
-        flags.append(
-            f"{everyone - sum(sizes)} of {everyone} participants left out for lack of a valid estimate"
-        )
+        lost = everyone - sum(sizes)
+        flags.append(f"{lost} of {everyone} participants left out for lack of a valid estimate")
     if flagged := sum(bool(item.flags) for item in used):
         flags.append(f"{flagged} of {len(used)} estimates are flagged")
     condition = ": ".join(filter(None, [key.condition, name]))

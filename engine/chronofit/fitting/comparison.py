@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from math import isfinite, nan
+from math import isfinite
 from textwrap import shorten
 from typing import Literal
 
@@ -15,20 +15,16 @@ from chronofit.arrays import Floats
 from chronofit.errors import Refusal
 from chronofit.figures import Axis, Figure, Layer, layer
 from chronofit.fitting import methods
+from chronofit.fitting.left_out import is_left_out
+from chronofit.fitting.ranking import CRITERIA, OWN, SHARED, Fits, Ranking
 from chronofit.jobs import Result
 from chronofit.monitor import Monitor
-from chronofit.results import GROUP, Finding, Fit, Row, Section
+from chronofit.results import GROUP, Finding, Fit, Section
 from chronofit.settings import Settings, as_texts, setting
 from chronofit.words import count, listed
 
 TOPIC, CURVES = "Comparison", "Overlaid fits"
-CLOSE = 2.0
-"""Criteria that differ by less than this do not separate two models."""
 MOST_PANELS = 12
-OWN, SHARED = "each participant's own parameters", "parameters shared by the group"
-
-Fits = Mapping[str, Fit]
-"""By the model's label."""
 
 
 @dataclass(frozen=True)
@@ -37,7 +33,7 @@ class ComparisonSettings(Settings):
         "aic",
         "Criterion",
         "Which one the verdict and the plots go by. The table has all three.",
-        captions={"aic": "AIC", "aicc": "AICc", "bic": "BIC"},
+        captions=CRITERIA,
     )
 
 
@@ -101,63 +97,6 @@ def unmet(results: Sequence[Result]) -> str:
     return ""
 
 
-def _scores(fit: Fit) -> Floats:
-    """n, k, log-likelihood, AIC, AICc, BIC and the variance of the log-likelihood: all add up."""
-    small_sample = 2 * fit.k * (fit.k + 1) / (fit.n - fit.k - 1) if fit.n > fit.k + 1 else nan
-    return np.array(
-        [fit.n, fit.k, fit.loglik, fit.aic, fit.aic + small_sample, fit.bic, fit.noise**2]
-    )
-
-
-def _table(people: Sequence[Fits], labels: Sequence[str], basis: str) -> list[dict[str, object]]:
-    totals = np.sum([[_scores(fits[label]) for label in labels] for fits in people], axis=0)
-    n, k, loglik, *criteria, variance = totals.T
-    columns = {"n": n.astype(int), "k": k.astype(int), "loglik": loglik}
-    for name, values in zip(("aic", "aicc", "bic"), criteria, strict=True):
-        delta = values - values.min()
-        columns |= {
-            name: values,
-            f"delta_{name}": delta,
-            f"weight_{name}": special.softmax(-delta / 2),
-        }
-    if variance.any():
-        columns["loglik_simulation_sd"] = np.sqrt(variance)
-    rows = []
-    for at, label in enumerate(labels):
-        tally = Counter(flag for fits in people for flag in fits[label].flags)
-        flags = [
-            f"{times} of {len(people)}: " * (len(people) > 1) + flag
-            for flag, times in tally.items()
-        ]
-        values = {name: column[at].item() for name, column in columns.items()}
-        rows.append({"basis": basis, "model": label, **values, "flags": "; ".join(flags)})
-    return rows
-
-
-def _column(rows: Sequence[Row], name: str) -> Floats:
-    return np.array([row.get(name, 0.0) for row in rows], dtype=np.float64)
-
-
-def _spoken(label: object) -> str:
-    """'none is the best' would say the opposite of what is meant."""
-    return "the no-effect model" if label == "none" else str(label)
-
-
-def _finding(rows: Sequence[Row], criterion: str, opening: str) -> Finding:
-    deltas, title = _column(rows, f"delta_{criterion}"), criterion.upper().replace("CC", "Cc")
-    if np.isnan(deltas).any():
-        return Finding(f"{title} needs more trials than parameters.", tone="doubt")
-    best, second = np.argsort(deltas, kind="stable")[:2]
-    winner, rival = _spoken(rows[best]["model"]), _spoken(rows[second]["model"])
-    weight = _column(rows, f"weight_{criterion}")[best]
-    noise = 2 * float(np.hypot(*_column(rows, "loglik_simulation_sd")[[best, second]]))
-    detail = f"{title} is {deltas[second]:,.1f} lower than for {rival}; weight {weight:.2f}."
-    detail += f" Simulation alone moves that difference by about {noise:.1f} (SD)." * (noise > 0)
-    if deltas[second] < max(CLOSE, 2 * noise):
-        return Finding(f"{opening}{winner} and {rival} do about equally well.", detail)
-    return Finding(f"{opening}{winner} is the best of these models.", detail)
-
-
 def _overlaid(name: str, findings: Sequence[Finding], fits: Fits, labels: Sequence[str]) -> Section:
     """A panel for each predicted curve, with the data that go with it and every model's version."""
     panels: dict[tuple[int, str], tuple[Figure, list[Layer]]] = {}
@@ -185,16 +124,6 @@ def _overlaid(name: str, findings: Sequence[Finding], fits: Fits, labels: Sequen
     return Section(CURVES, name, [*findings, *[apart] * lacking], figures)
 
 
-def _delta_figure(name: str, title: str, rows: Sequence[Row], criterion: str) -> Figure:
-    labels, deltas = tuple(str(row["model"]) for row in rows), _column(rows, f"delta_{criterion}")
-    dots = (
-        layer("points", label, at, delta, at, interval=(0, delta), legend=False)
-        for at, (label, delta) in enumerate(zip(labels, deltas, strict=True))
-    )
-    above = Axis(f"{criterion.upper()} above the best")
-    return Figure(name, title, Axis("Model", ticks=labels), above, tuple(dots))
-
-
 def _weight_figure(weights: Floats, people: Sequence[str], labels: Sequence[str]) -> Figure:
     """`weights` is [participant, model]."""
     spread, names = np.linspace(-0.3, 0.3, len(people)), tuple(people)
@@ -206,56 +135,62 @@ def _weight_figure(weights: Floats, people: Sequence[str], labels: Sequence[str]
     return Figure("model_weights", "Who favours which: a dot for each participant", *axes, (*dots,))
 
 
-def _sections(people: Mapping[str, Fits], criterion: str) -> list[Section]:
+def _sections(people: Mapping[str, Fits], left_out: set[str], criterion: str) -> list[Section]:
+    """`left_out` are in no result of the group, and so in no sum."""
     labels = _labels(people)
+    # 'none is the best' would say the opposite of what is meant.
+    names = {label: "the no-effect model" if label == "none" else label for label in labels}
     whole = {name: fits for name, fits in people.items() if len(fits) == len(labels) > 1}
-    shared = whole.pop(GROUP, None)
-    if not whole and not shared:
+    group = whole.pop(GROUP, None)
+    if not whole and not group:
         raise Refusal("No participant has a fit of every one of these models.")
-    sections, weights = [], []
+    sections = []
     for name, fits in whole.items():
-        rows = _table([fits], labels, OWN)
-        weights.append(_column(rows, f"weight_{criterion}"))
-        figure = _delta_figure("model_differences", "Lower is better", rows, criterion)
-        findings = [_finding(rows, criterion, "Here ")]
-        sections.append(Section(TOPIC, name, findings, [figure], tables={"comparison": rows}))
-        sections.append(_overlaid(name, findings, fits, labels))
+        ranking = Ranking([fits], names, criterion)
+        findings = [*ranking.verdict(), *ranking.rejection()]
+        figures = [ranking.figure("model_differences", "Lower is better")]
+        sections.append(
+            Section(TOPIC, name, findings, figures, tables={"comparison": ranking.rows(OWN)})
+        )
+        sections.append(_overlaid(name, findings[:1], fits, labels))
+    members = {name: fits for name, fits in whole.items() if name not in left_out} or whole
+    shared = None
+    if group and len(members) != 1 and len({fit.fingerprint for fit in group.values()}) == 1:
+        shared = Ranking([group], names, criterion)
+        sections.append(_overlaid(GROUP, [Finding(f"With {SHARED}.")], group, labels))
+    summed = Ranking(list(members.values()), names, criterion, shared) if members else shared
     findings, figures, table = [], [], []
-    if whole:
-        table = _table(list(whole.values()), labels, OWN)
-        # A tie has no best.
-        tops = np.array(weights) > np.max(weights, axis=1, keepdims=True) - 1e-9
-        votes = tops[tops.sum(axis=1) == 1].sum(axis=0)
-        table = [row | {"favoured_by": int(n)} for row, n in zip(table, votes, strict=True)]
-        several = len(whole) > 1
-        finding = _finding(
-            table, criterion, f"Summed over {len(whole):,} participants, " if several else "Here "
-        )
-        tally = listed(
-            (f"{_spoken(labels[at])} for {votes[at]}" for at in np.argsort(-votes) if votes[at]), 20
-        )
-        votes_in_words = f" One by one, the best is {tally}." * (several and bool(tally))
-        findings.append(replace(finding, detail=finding.detail + votes_in_words))
-        figures.append(
-            _delta_figure("model_differences", "Summed over participants", table, criterion)
-        )
-        figures.append(_weight_figure(np.array(weights), list(whole), labels))
-    if shared and len(whole) != 1 and len({fit.fingerprint for fit in shared.values()}) == 1:
-        rows = _table([shared], labels, SHARED)
-        table += rows
-        findings.append(_finding(rows, criterion, "With shared parameters, "))
-        figures.append(_delta_figure("shared_differences", SHARED.capitalize(), rows, criterion))
-        sections.append(_overlaid(GROUP, findings[-1:], shared, labels))
+    if summed:
+        findings += [*summed.verdict(), *summed.rejection()]
+        table = summed.group_rows() if members else summed.rows(SHARED)
+    if summed and members:
+        weights = special.softmax(-summed.values() / 2, axis=1)
+        figures.append(summed.figure("model_differences", "Summed over participants"))
+        figures.append(_weight_figure(weights, list(members), labels))
+    if shared:
+        figures.append(shared.figure("shared_differences", SHARED.capitalize()))
     if partial := [name for name in people if name not in whole and name != GROUP]:
         headline = f"Left out: {count(len(partial), 'participant')} without a fit of every model."
         findings.append(Finding(headline, f"{listed(partial)}.", "doubt"))
+    if others := [name for name in whole if name not in members]:
+        findings.append(Finding(f"Left out, as in the analysis: {listed(others)}.", tone="doubt"))
     return [Section(TOPIC, GROUP, findings, figures, tables={"comparison": table}), *sections]
 
 
 def compare(results: Sequence[Result], settings: ComparisonSettings, monitor: Monitor) -> None:
     for split, people in _gather(results).items():
-        for section in _sections(people, settings.criterion):
+        # An estimate that is far out under one model only is no reason to spare that model.
+        left_out = set.intersection(*(_left_out(result, split) for result in results))
+        for section in _sections(people, left_out, settings.criterion):
             monitor.publish(replace(section, split=split))
+
+
+def _left_out(result: Result, split: str) -> set[str]:
+    return {
+        section.participant
+        for section in result.sections
+        if section.split == split and any(map(is_left_out, section.estimates))
+    }
 
 
 COMPARE = Analysis(

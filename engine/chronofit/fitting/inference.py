@@ -12,6 +12,7 @@ LEVEL = 0.05
 """Of every test, and one minus the coverage of every interval."""
 Z95 = float(special.ndtri(1 - LEVEL / 2))
 ROUNDING = 1e-11
+MOST_FOR_EXACT = 50
 
 
 class Mean(NamedTuple):
@@ -76,6 +77,20 @@ def holm(p: Floats) -> Floats:
     adjusted = np.full(len(p), nan)
     adjusted[order] = np.maximum.accumulate(p[order] * np.arange(len(order), 0, -1))
     return np.asarray(np.minimum(adjusted, 1))
+
+
+def signed_rank_p(differences: Floats) -> float:
+    """Wilcoxon's one-sided test: small if the differences tend to be above zero."""
+    differences = differences[np.abs(differences) > 1e-9]
+    n = len(differences)
+    statistic = int((np.argsort(np.argsort(np.abs(differences))) + 1)[differences > 0].sum())
+    if n > MOST_FOR_EXACT:
+        sd = (n * (n + 1) * (2 * n + 1) / 24) ** 0.5
+        return float(special.ndtr((n * (n + 1) / 4 - statistic + 0.5) / sd))
+    ways = np.r_[1.0, np.zeros(n * (n + 1) // 2)]
+    for rank in range(1, n + 1):
+        ways[rank:] = ways[rank:] + ways[:-rank]
+    return float(ways[statistic:].sum() / 2**n)
 
 
 class Anova(NamedTuple):

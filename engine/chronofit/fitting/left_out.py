@@ -33,9 +33,12 @@ def is_left_out(item: Estimate) -> bool:
 
 
 def mark_left_out(estimates: Iterable[Estimate], reasons: Sequence[str]) -> list[Estimate]:
-    """The estimates with these reasons among their flags. No reason leaves them as they are."""
-    flags = (*reasons, LEFT_OUT) if reasons else ()
-    return [replace(item, flags=(*dict.fromkeys((*item.flags, *flags)),)) for item in estimates]
+    """The estimates with these reasons, if there are any, as the flags before `LEFT_OUT`."""
+    marks = (*reasons, LEFT_OUT) if reasons else ()
+    return [
+        replace(item, flags=(*(flag for flag in item.flags if flag not in marks), *marks))
+        for item in estimates
+    ]
 
 
 def far_out(times_ms: Floats) -> Mask:
@@ -91,7 +94,9 @@ def left_out_finding(reasons: Reasons, people: int, otherwise: str = "") -> list
     """Names them by reason, if there are any. `otherwise` gives the result with them."""
     if not reasons:
         return []
-    headline = f"Left out of the group's results: {len(reasons):,} of {count(people, 'participant')}."
+    headline = (
+        f"Left out of the group's results: {len(reasons):,} of {count(people, 'participant')}."
+    )
     return [Finding(headline, f"{by_flag(reasons)} {otherwise}".strip(), "doubt")]
 
 

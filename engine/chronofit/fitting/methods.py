@@ -1,13 +1,15 @@
 """Methods paragraphs of the shared tools, and the sentences that every model's has in common."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 from chronofit.analysis import About, Done, Reference
 from chronofit.fitting.design import Design
 from chronofit.fitting.fitted import FIXED
+from chronofit.fitting.left_out import LEFT_OUT, is_left_out
+from chronofit.fitting.ranking import CRITERIA
 from chronofit.fitting.resampling import FEWEST_RESAMPLES
 from chronofit.results import GROUP, Estimate
-from chronofit.words import listed
+from chronofit.words import count, listed
 
 ROUDER_T = Reference(
     "Rouder et al., 2009",
@@ -73,16 +75,37 @@ def intervals(done: Done) -> str:
 
 
 def means(done: Done) -> str:
-    several = people(done) > 1
-    return "Group values are means over participants, with 95% t intervals." * several
+    if people(done) < 2:
+        return ""
+    text = "Group values are means over participants, with 95% t intervals."
+    reasons = {
+        section.participant: item.flags[item.flags.index(LEFT_OUT) - 1]
+        for section in done.sections
+        for item in section.estimates[:1]
+        if is_left_out(item)
+    }
+    if reasons:
+        tally = "; ".join(f"{number}: {why}" for why, number in Counter(reasons.values()).items())
+        text += f" They leave out {count(len(reasons), 'participant')} ({tally})."
+    return text
+
+
+def ranking(criterion: str, several_people: bool) -> str:
+    text = f"We compared the models by {criterion}"
+    if not several_people:
+        return f"{text}."
+    return (
+        f"{text}, summed over the participants who had a fit of every model. A model counted as "
+        "better than another only if its sum was lower by 2 or more, its advantage held across "
+        "participants (one-sided Wilcoxon signed-rank test), and any fits with shared parameters "
+        "agreed."
+    )
 
 
 def _compare(done: Done) -> str:
-    criterion = done.settings.criterion.upper().replace("AICC", "AICc")
-    return (
-        f"We compared the models by {criterion}, for each participant and summed over the "
-        "participants who had a fit of every model. Differences below 2, or below twice the noise "
-        "of a simulated likelihood, were taken as no difference."
+    return paragraph(
+        ranking(CRITERIA[done.settings.criterion], people(done) > 1),
+        "Differences below twice the noise of a simulated likelihood were taken as none.",
     )
 
 

@@ -3,20 +3,21 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, get_args
 
 from chronofit.analysis import Analysis
 from chronofit.errors import Refusal
 from chronofit.monitor import Monitor
 from chronofit.results import GROUP, skipped
 from chronofit.simulation import simulate_study
-from chronofit.stopping import methods, race, ssrt, stop_race, strategy
+from chronofit.stopping import methods, race, race_group, ssrt, stop_race, strategy
 from chronofit.stopping.fixed_point import analysis as fixed_point
-from chronofit.stopping.mixture.analysis import fit_mixture
-from chronofit.stopping.mixture.settings import MixtureSettings
+from chronofit.stopping.mixture.analysis import Mixtures
+from chronofit.stopping.mixture.settings import MixtureSettings, ModelName, models_setting
 from chronofit.stopping.overview import overview
 from chronofit.stopping.simulators import SIMULATORS
 from chronofit.stopping.study import DelaySettings, needs
+from chronofit.stopping.summary import MIXTURE, Summary
 from chronofit.trials.table import Trials
 
 __all__ = ["ANALYSES", "SIMULATORS"]
@@ -26,32 +27,49 @@ Part = Callable[[Trials, Any, Monitor], None]
 
 @dataclass(frozen=True)
 class StoppingSettings(MixtureSettings, fixed_point.FixedPointSettings):
-    pass
+    models: tuple[ModelName, ...] = models_setting(get_args(ModelName))
 
 
 def _after_overview(part: Part, trials: Trials, settings: DelaySettings, monitor: Monitor) -> None:
-    overview(trials, settings, monitor.part(0.02), test=isinstance(settings, MixtureSettings))
+    overview(trials, settings, monitor.part(0.02), test=False)
     part(trials, settings, monitor.part(0.98))
 
 
-def _whole_paper(trials: Trials, settings: StoppingSettings, monitor: Monitor) -> None:
-    """A part that the data cannot support says so, and the others go on."""
-    parts: list[tuple[str, Part, str, float]] = [
-        (race.TOPIC, race.check_race, needs(trials, "go", "stop"), 0.02),
-        (fixed_point.TOPIC, fixed_point.run_fixed_point, "", 0.04),
-        ("Mixture", fit_mixture, needs(trials, "go"), 0.94),
-    ]
+def _summarised(trials: Trials, settings: MixtureSettings, monitor: Monitor) -> None:
+    """The mixtures and, for `stopping`, the tests before them.
+
+    There, a part that the data cannot support says so, and the others go on.
+    """
+    summary = Summary(monitor)
+
+    def fit_mixtures(trials: Trials, settings: MixtureSettings, monitor: Monitor) -> None:
+        mixtures = Mixtures(trials, settings)
+        for _ in mixtures.stages(monitor):
+            summary.mixtures = mixtures
+            summary.publish()
+
+    parts: list[tuple[str, Part, str, float]] = [(MIXTURE, fit_mixtures, needs(trials, "go"), 0.92)]
+    if isinstance(settings, StoppingSettings):
+        parts[:0] = [
+            (race_group.TOPIC, race.check_race, needs(trials, "go", "stop"), 0.02),
+            (fixed_point.TOPIC, fixed_point.run_fixed_point, "", 0.04),
+        ]
+    overview(trials, settings, summary.monitor.part(0.02), test=True)
     refusals = []
     for topic, part, unmet, share in parts:
         try:
             if unmet:
                 raise Refusal(unmet)
-            part(trials, settings, monitor.part(share))
+            part(trials, settings, summary.monitor.part(share))
         except Refusal as refusal:
+            if len(parts) == 1:
+                raise
             refusals.append(f"{topic}: {refusal}")
-            monitor.publish(skipped(topic, GROUP, str(refusal)))
+            summary.monitor.publish(skipped(topic, GROUP, str(refusal)))
+        summary.publish()
     if len(refusals) == len(parts):
         raise Refusal(" ".join(refusals))
+    summary.publish_participants()
 
 
 def _tiny() -> Trials:
@@ -60,7 +78,7 @@ def _tiny() -> Trials:
 
 
 def _warm() -> None:
-    _whole_paper(_tiny(), StoppingSettings(resamples=20, models=("mms",)), Monitor())
+    _summarised(_tiny(), StoppingSettings(resamples=20, models=("mms",)), Monitor())
 
 
 def _warm_race() -> None:
@@ -76,9 +94,9 @@ ANALYSES: list[Analysis[Trials, Any]] = [
     Analysis(
         "stopping",
         "Selective stopping",
-        "The race inequality, the fixed-point test and the mixture models, in one job.",
+        "The race inequality, the fixed-point test, and the mixture models against their rivals.",
         StoppingSettings,
-        partial(_after_overview, _whole_paper),
+        _summarised,
         unmet=_needing("ignore"),
         preview=fixed_point.preview,
         warm=_warm,
@@ -118,7 +136,7 @@ ANALYSES: list[Analysis[Trials, Any]] = [
         "Mixture models",
         "MMS, QMS and their rivals, fitted to go and ignore RTs.",
         MixtureSettings,
-        partial(_after_overview, fit_mixture),
+        _summarised,
         unmet=_needing("go", "ignore"),
         about=methods.MIXTURE,
     ),

@@ -8,7 +8,7 @@ probabilities that the stop or the go process never starts:
     successful stop  gf + (1 - gf) (1 - tf) P(stop + t < go)
 """
 
-from math import erfc, exp, isnan, log, pi, sqrt
+from math import erfc, exp, hypot, isnan, log, pi, sqrt
 
 import numpy as np
 
@@ -19,6 +19,7 @@ STRAYS = 0.002
 """This share of trials has a response at a random time, so that one stray cannot rule the fit."""
 PANELS = 6
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(8)
+_TAIL_NODES, _TAIL_WEIGHTS = np.polynomial.legendre.leggauss(16)
 
 
 @kernel
@@ -110,3 +111,23 @@ def race_terms(
         for i in range(8):
             own[i] *= (1 - STRAYS) / total
     return terms, slopes
+
+
+def response_chances(values: Floats, kinds: Floats) -> Floats:
+    """The chance of a response before the fast cut-off, after the slow one, and after the deadline.
+
+    `kinds` is [kind of trial, delay and those three times], and the result is [those three, kind,
+    the chance and then its slopes]. A slow cut-off past the deadline is at the deadline. Each is
+    a Gauss-Legendre sum over the limit's far side, which is mapped onto (0, 1) by an exponential.
+    """
+    delay_ms, low_ms, high_ms, deadline_ms = kinds.T
+    limits_ms = np.array([low_ms, np.minimum(high_ms, deadline_ms), deadline_ms])
+    side, kind = np.nonzero(np.isfinite(limits_ms))
+    scale_ms = np.array([-1.5, 2, 2])[side, None] * hypot(values[1], values[2])
+    rt_ms = limits_ms[side, kind, None] - scale_ms * np.log((1 - _TAIL_NODES) / 2)
+    terms, slopes = race_terms(values, rt_ms.ravel(), delay_ms[kind].repeat(rt_ms.shape[1]), 1e-300)
+    masses = np.exp(terms).reshape(rt_ms.shape) * abs(scale_ms) * _TAIL_WEIGHTS / (1 - _TAIL_NODES)
+    factors = np.column_stack([np.ones(len(terms)), slopes]).reshape(*rt_ms.shape, 9)
+    chances = np.zeros((3, len(kinds), 9))
+    chances[side, kind] = np.einsum("ln,lnp->lp", masses, factors)
+    return chances

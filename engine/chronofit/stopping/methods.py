@@ -2,12 +2,14 @@
 
 from chronofit.analysis import About, Done, Reference
 from chronofit.fitting import methods as shared
+from chronofit.fitting.left_out import FAR_IN_SDS
 from chronofit.fitting.methods import ROUDER_T, paragraph, people, resampled
 from chronofit.fitting.resampling import FEWEST_PEOPLE
-from chronofit.stopping import race, stop_race
+from chronofit.stopping import race_group, stop_race
 from chronofit.stopping.delays import find_delays
 from chronofit.stopping.fixed_point import analysis as fixed_point
-from chronofit.stopping.mixture.settings import TITLES
+from chronofit.stopping.mixture import late_signal
+from chronofit.stopping.mixture.settings import NAMES, PUBLISHED, TITLES
 from chronofit.stopping.study import DRIFT_SD_TRIALS, prepare
 from chronofit.words import listed
 
@@ -44,6 +46,12 @@ BISSETT = Reference(
     "Bissett, P. G., & Logan, G. D. (2014). Selective stopping? Maybe not. *Journal of "
     "Experimental Psychology: General, 143*, 455-472. https://doi.org/10.1037/a0032122",
 )
+SHORT_DELAYS = Reference(
+    "Bissett et al., 2021",
+    "Bissett, P. G., Jones, H. M., Poldrack, R. A., & Logan, G. D. (2021). Severe violations of "
+    "independence in response inhibition tasks. *Science Advances, 7*, eabf4355. "
+    "https://doi.org/10.1126/sciadv.abf4355",
+)
 MATZKE = Reference(
     "Matzke et al., 2013",
     "Matzke, D., Dolan, C. V., Logan, G. D., Brown, S. D., & Wagenmakers, E.-J. (2013). Bayesian "
@@ -64,9 +72,9 @@ HESTERBERG = Reference(
 _MODELS = {
     "mms": "the mixture model with shift (MMS)",
     "qms": "the quantile mixture with shift (QMS)",
-    "constant": "a constant shift",
-    "pause": "a pause model",
-    "minimum": "a minimum model",
+    "constant": "a mixture whose shift is the same at every delay (the constant shift)",
+    "pause": "a model in which the signal holds up an unfinished response (the pause model)",
+    "minimum": "a race between the two signals (the minimum model)",
     "none": "a model with no effect",
 }
 
@@ -91,6 +99,11 @@ def _preparation(done: Done, *signals: str) -> str:
                 "Slow drift in speed was removed by subtracting a running mean of go RTs "
                 f"(Gaussian window, SD {DRIFT_SD_TRIALS} trials)."
             )
+        if study.far_out:
+            sentences.append(
+                f"Participants whose median RT lay over {FAR_IN_SDS:g} robust SDs from the group's "
+                f"({len(study.far_out)}) were left out of the group's results."
+            )
         if signal == "ignore" and done.given.has("correct"):
             use = "used" if done.settings.uses_errors else "left out"
             sentences.append(f"In analyses of ignore trials, wrong-key responses were {use}.")
@@ -98,13 +111,19 @@ def _preparation(done: Done, *signals: str) -> str:
 
 
 def _race(done: Done) -> str:
+    baseline = "the preceding go response" if done.given.ordered else "the median go response"
+    group = (
+        "For the group we made three one-sided tests, each at a third of the 5% level. Two pooled "
+        f"the short delays, where violations are expected ({SHORT_DELAYS}): of failed stops "
+        f"against {baseline}, in percentiles of go RT, and of the distribution functions at the "
+        "50th, 75th and 90th go percentiles. The third compared those functions at each delay "
+        "and go decile (Bonferroni-corrected over deciles and Holm-corrected over delays)."
+    )
     return paragraph(
         f"We checked the race model's prediction ({LOGAN}) that failed stops are no slower than "
         "go responses with a one-sided Smirnov test for each participant and delay, "
         "Holm-corrected over all of these tests.",
-        "For the group, we tested the difference between the distribution functions at each "
-        "participant's go deciles (one-sided t tests, Bonferroni-corrected over deciles and "
-        "Holm-corrected over delays)." * (people(done) > 1),
+        group if people(done) > 1 else "",
     )
 
 
@@ -121,19 +140,19 @@ def _fixed_point(done: Done) -> str:
         if test.test == fixed_point.TEST
     )
     test = (
-        f"We compared the pairs' crossings by a repeated-measures ANOVA"
-        f"{'' if classic else ', corrected for sphericity,'} and a JZS Bayes factor "
-        f"({ROUDER_ANOVA})."
+        "We compared the pairs' crossings by a repeated-measures ANOVA, corrected for sphericity. "
+        f"Its p value was calibrated on {settings.resamples:,} simulated mixtures."
     )
-    if not classic and resampled(done):
-        test += f" The p value was calibrated on {settings.resamples:,} simulated mixtures."
-    elif not classic:
-        test += " The p value was not calibrated by simulation."
+    if classic:
+        test = (
+            "We compared the pairs' crossings by a repeated-measures ANOVA and a JZS Bayes factor "
+            f"({ROUDER_ANOVA})."
+        )
     return paragraph(
         f"To test the fixed-point property of mixtures ({VAN_MAANEN}), we estimated the density "
         f"of ignore RTs at each delay (Gaussian kernel; bandwidth: {bandwidth}), and took for "
         f"each pair of delays the crossing {crossing}.",
-        test * tested,
+        test if tested else "",
     )
 
 
@@ -144,12 +163,29 @@ def _mixture(done: Done) -> str:
     how = "by the published estimators, from moments (MMS) or quantiles (QMS)"
     if likelihood:
         how = "by maximum likelihood, with a log-spline density of go RTs for each participant"
-    source = f" ({JAHANSA})" if {"mms", "qms"} & set(names) else ""
-    sentences = [
-        f"We fitted {listed(_MODELS[name] for name in names)} to go and ignore RTs{source}, {how}.",
-        "Fits were made for each participant, and for the group with shared parameters."
-        * (group > 1),
-    ]
+    published = listed(_MODELS[name] for name in names if name in PUBLISHED)
+    rivals = listed(_MODELS[name] for name in names if name not in PUBLISHED)
+    sentences = [f"We fitted {published} ({JAHANSA}) to go and ignore RTs, {how}."]
+    if not published:
+        sentences = [f"We fitted {rivals} to go and ignore RTs, {how}."]
+    elif rivals:
+        sentences.append(f"As rivals, we fitted {rivals}.")
+    if ours := [NAMES[name] for name in names if name in ("constant", "pause")]:
+        sentences.append(
+            f"Chronofit, not that paper, defines {listed(ours)}."
+            if published
+            else f"Chronofit defines {listed(ours)}."
+        )
+    if likelihood:
+        sentences.append(
+            "Where a cut-off or deadline limited the RTs, the densities were truncated."
+        )
+    if group > 1:
+        sentences.append(
+            "Fits were made for each participant, and for the group with shared parameters."
+        )
+    if likelihood and len(names) > 1:
+        sentences.append(shared.ranking("AIC", group > 1))
     if "mms" in names:
         binned = find_delays(done.given, "ignore", settings.bins).binned
         linear = likelihood and (settings.pi == "linear" or (settings.pi == "auto" and binned))
@@ -164,8 +200,15 @@ def _mixture(done: Done) -> str:
                 else f" and the design {settings.alpha}"
             )
         sentences.append(f"In MMS, pi was {pi}, and alpha was {alpha}.")
+    if set(names) & set(late_signal.MODELS):
+        sentences.append(
+            "The late-ignore-signal hypothesis counted as supported only if pi fell with the delay "
+            "under both MMS and a constant shift (the larger of two one-sided p values)."
+        )
     if resampled(done):
         times = f"{settings.resamples:,} resamples"
+        if len(names) > 2 and settings.fewer_resamples < settings.resamples:
+            times += f" for the two leading models, and {settings.fewer_resamples:,} for the rest"
         own = f"Participants' 95% intervals come from a bootstrap of the trials ({times})."
         if likelihood:
             own = (
@@ -176,12 +219,18 @@ def _mixture(done: Done) -> str:
             f"The group's intervals come from resampling participants (expanded percentile "
             f"intervals; {HESTERBERG})."
         )
-        sentences += [own, shared_intervals * (group >= FEWEST_PEOPLE)]
+        sentences.append(own)
+        if group >= FEWEST_PEOPLE:
+            sentences.append(shared_intervals)
+            if likelihood:
+                sentences.append(
+                    "The group's test of fit summed all participants' misfits but the worst."
+                )
     return paragraph(*sentences)
 
 
 def _stopping(done: Done) -> str:
-    raced, crossed = _ran(done, race.TOPIC), _ran(done, fixed_point.TOPIC)
+    raced, crossed = _ran(done, race_group.TOPIC), _ran(done, fixed_point.TOPIC)
     fitted = any(_ran(done, title) for title in TITLES.values())
     return paragraph(
         _preparation(done, *["stop"] * raced, *["ignore"] * (crossed or fitted)),
@@ -192,16 +241,27 @@ def _stopping(done: Done) -> str:
 
 
 def _ssrt(done: Done) -> str:
-    runs = find_delays(done.given, "stop", 3).binned
-    return paragraph(
-        f"We estimated SSRT by the integration method ({VERBRUGGEN}): the quantile of all go RTs "
-        "at the probability of responding on stop trials, minus the mean delay, with go omissions "
-        "given the participant's longest go RT. For this, no trial was dropped for its RT. The "
-        "mean method is reported for comparison.",
-        f"Participants' 95% intervals are bootstrap percentiles ({done.settings.resamples:,} "
-        f"resamples{', with stop trials drawn in runs' * runs})." * resampled(done),
-        shared.means(done),
+    delays = find_delays(done.given, "stop", 3)
+    rule = (
+        "the value at which the go RT distribution, evaluated at each stop trial's delay plus "
+        "SSRT and averaged, equals the probability of responding on stop trials"
     )
+    if delays.one_staircase or done.settings.pooled:
+        rule = (
+            "the quantile of all go RTs at the probability of responding on stop trials, minus "
+            "the mean delay"
+        )
+    sentences = [
+        f"We estimated SSRT by the integration method ({VERBRUGGEN}), as {rule}. Go omissions "
+        "counted as the participant's slowest trials, and no trial was dropped for its RT."
+    ]
+    if resampled(done):
+        runs = ", with stop trials drawn in runs" if delays.staircase else ""
+        sentences.append(
+            f"Participants' 95% intervals are bootstrap percentiles ({done.settings.resamples:,} "
+            f"resamples{runs})."
+        )
+    return paragraph(*sentences, shared.means(done))
 
 
 def _strategy(done: Done) -> str:
@@ -225,7 +285,7 @@ def _stop_race(done: Done) -> str:
     )
 
 
-_CITED = JAHANSA, LOGAN, VAN_MAANEN, ROUDER_ANOVA, HESTERBERG
+_CITED = JAHANSA, LOGAN, SHORT_DELAYS, VAN_MAANEN, ROUDER_ANOVA, HESTERBERG
 
 STOPPING = About("stopping.md", _stopping, _CITED)
 RACE_CHECK = About("stopping.md#race-inequality", _stopping, _CITED)

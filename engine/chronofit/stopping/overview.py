@@ -10,12 +10,19 @@ import numpy as np
 from chronofit.arrays import Floats, Ints, Mask
 from chronofit.figures import IGNORE_COLOUR, STOP_COLOUR, Axis, Figure, Layer, layer
 from chronofit.fitting.inference import LEVEL, Mean, difference, mean_of, t_test_log_bf10
+from chronofit.fitting.left_out import FAR_OUT, left_out_finding
 from chronofit.fitting.times import EXTREME, extreme, extreme_finding
-from chronofit.monitor import Monitor
+from chronofit.monitor import Monitor, checkpoint
 from chronofit.results import Finding, Row, Section, Test
 from chronofit.stopping.delays import Delays, find_delays
 from chronofit.stopping.plots import DELAY, means_with_intervals
-from chronofit.stopping.study import DelaySettings, removes_drift, usable
+from chronofit.stopping.study import (
+    DelaySettings,
+    drift_of,
+    far_out_by_speed,
+    usable,
+    wants_drift_removed,
+)
 from chronofit.trials.table import TRIAL_TYPES, Trials
 from chronofit.words import count, p_value
 
@@ -23,6 +30,11 @@ TOPIC = "Overview"
 _SERIES = {"stop": ("Stop", STOP_COLOUR), "ignore": ("Ignore", IGNORE_COLOUR)}
 _FATES = ("trials", "excluded", "no_delay", "no_response", "wrong_key")
 MANY_OMISSIONS = 0.05
+_UNORDERED = Finding(
+    "Slow drift in speed could not be removed, and may pass for an effect of delay.",
+    "The order of the trials is unknown. Open the data with their trial numbers.",
+    "doubt",
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,21 +68,24 @@ def overview(trials: Trials, settings: DelaySettings, monitor: Monitor, *, test:
         "wrong_key": trials.kept & ~silent & ~kinds["stop"] & (trials.numbers("correct") == 0),
     }
     used = usable(trials, errors=settings.uses_errors)
-    cells = partial(_cells, kinds, fates, delays, delay_ms, np.where(used, rt_ms, nan))
     rules = {kind: own.rule for kind, own in delays.items() if kinds[kind].any()}
-    for kind in rules:
-        if removes_drift(delays[kind], settings) and kinds["go"].any():
-            rules[kind] += " Slow drift in speed was removed."
+    drifting = [kind for kind in rules if wants_drift_removed(delays[kind], settings)]
+    drift_ms = drift_of(trials) if drifting else np.zeros(len(trials))
+    detrended = bool(drift_ms.any())
+    for kind in drifting if detrended else ():
+        rules[kind] += " Slow drift in speed was removed, here and in the other tabs."
+    rt_ms -= drift_ms * np.any([kinds[kind] for kind in ("go", *drifting)], axis=0)
     rule = " ".join(set(rules.values()))
     if len(set(rules.values())) > 1:
         rule = " ".join(f"On {kind} trials: {text}" for kind, text in rules.items())
-
-    def describe(rows: Ints, _: np.random.Generator) -> tuple[Section, Cells]:
-        own = cells(rows)
-        return _section({"this participant": own}, rule, test), own
-
-    people = monitor.each(TOPIC, describe, trials.people)
-    monitor.publish(_section(people, rule, test, group=True))
+    cells = partial(_cells, kinds, fates, delays, delay_ms, np.where(used, rt_ms, nan))
+    people = {name: cells(rows) for name, rows in trials.people.items()}
+    page = partial(_section, rule=rule, test=test, detrended=detrended)
+    group = page(people, far_out_by_speed(trials), group=True)
+    if drifting and not trials.ordered:
+        group = replace(group, findings=[*group.findings, _UNORDERED])
+    monitor.publish(group)
+    monitor.each(TOPIC, lambda own, _: (page({"this participant": own}, ()), None), people)
 
 
 def _cells(
@@ -81,6 +96,7 @@ def _cells(
     rt_ms: Floats,
     rows: Ints,
 ) -> Cells:
+    checkpoint()
     found = {}
     for kind, of_kind in kinds.items():
         own = rows[of_kind[rows]]
@@ -101,16 +117,27 @@ def _mean(values: Floats) -> float:
     return float(values.mean()) if len(values) else nan
 
 
-def _section(named: Mapping[str, Cells], rule: str, test: bool, group: bool = False) -> Section:
-    """A group's means are means of its participants' means."""
+def _section(
+    named: Mapping[str, Cells],
+    far_out: Sequence[str],
+    *,
+    rule: str,
+    test: bool,
+    detrended: bool,
+    group: bool = False,
+) -> Section:
+    """A group's means are means of its participants' means. Its counts are of everyone."""
+    everyone = list(named.values())
+    named = {name: own for name, own in named.items() if name not in far_out}
     people = list(named.values())
     strays = [name for name, own in named.items() if extreme(*(it.rt_ms for it in own.values()))]
     rows: list[Row] = []
     times: dict[tuple[str, str], Floats] = {}
     silences: dict[tuple[str, str], Floats] = {}
     delay_of: dict[tuple[str, str], float] = {}
-    for key in dict.fromkeys(key for own in people for key in own):
-        cells = [own[key] for own in people if key in own]
+    for key in dict.fromkeys(key for own in everyone for key in own):
+        counted = [own[key] for own in everyone if key in own]
+        cells = [own[key] for own in people if key in own] or counted
         times[key], silences[key] = cells[0].rt_ms, cells[0].unanswered
         if len(people) > 1:
             times[key] = np.array([_mean(cell.rt_ms) for cell in cells])
@@ -118,24 +145,24 @@ def _section(named: Mapping[str, Cells], rule: str, test: bool, group: bool = Fa
         delay_of[key] = float(np.mean([cell.delay_ms.mean() for cell in cells]))
         rows.append(
             {"trial_type": key[0], "condition": key[1]}
-            | {fate: sum(cell.counts[fate] for cell in cells) for fate in _FATES}
+            | {fate: sum(cell.counts[fate] for cell in counted) for fate in _FATES}
             | {
-                "rts_used": sum(len(cell.rt_ms) for cell in cells),
+                "rts_used": sum(len(cell.rt_ms) for cell in counted),
                 "mean_rt_ms": mean_of(times[key]).estimate,
                 "mean_delay_ms": delay_of[key],
                 "shortest_delay_ms": min(cell.delay_ms.min() for cell in cells),
                 "longest_delay_ms": max(cell.delay_ms.max() for cell in cells),
             }
         )
-    findings, tests = _slowing(people) if test else ([], [])
-    tests = [
-        replace(row, verdict=f"{row.verdict} But {EXTREME}.") if strays else row for row in tests
-    ]
-    findings = [*extreme_finding(strays), *findings, *_losses(people, rule, group)]
+    findings, tests = _slowing(people, bool(strays)) if test else ([], [])
+    findings += extreme_finding(strays)
+    findings += left_out_finding({name: [FAR_OUT] for name in far_out}, len(everyone))
+    findings += _losses(everyone, rule, group)
+    rt_axis = Axis("RT without drift" if detrended else "Response time", "ms")
     figures = [
         Figure(name, title, DELAY, axis, _against_delay(samples, delay_of))
         for name, title, axis, samples in (
-            ("mean_rt", "Mean RT, with 95% intervals", Axis("Response time", "ms"), times),
+            ("mean_rt", "Mean RT, with 95% intervals", rt_axis, times),
             ("no_response", "No response", Axis("Share of trials", span=(0, 1)), silences),
         )
     ]
@@ -163,7 +190,7 @@ def _times(own: Cells, kind: str) -> Floats:
     return np.concatenate([[], *(cell.rt_ms for key, cell in own.items() if key[0] == kind)])
 
 
-def _slowing(people: Sequence[Cells]) -> tuple[list[Finding], list[Test]]:
+def _slowing(people: Sequence[Cells], strays: bool) -> tuple[list[Finding], list[Test]]:
     pairs = [(_times(own, "ignore"), _times(own, "go")) for own in people]
     if len(pairs) == 1:
         slowing, sizes = difference(*pairs[0]), (len(pairs[0][0]), len(pairs[0][1]))
@@ -173,6 +200,8 @@ def _slowing(people: Sequence[Cells]) -> tuple[list[Finding], list[Test]]:
     if np.isnan(slowing.t):
         return [], []
     verdict = _slowing_verdict(slowing)
+    if strays:
+        verdict += f" But {EXTREME}."
     low, high = slowing.interval
     detail = (
         f"Ignore minus go: {slowing.estimate:.0f} ms (95% interval {low:.0f} to {high:.0f}), "
@@ -185,7 +214,7 @@ def _slowing(people: Sequence[Cells]) -> tuple[list[Finding], list[Test]]:
 
 def _slowing_verdict(slowing: Mean) -> str:
     if slowing.p >= LEVEL:
-        return "Ignore responses are not detectably slowed."
+        return "No slowing of ignore responses was detected."
     return f"Ignore responses are {'slower' if slowing.t > 0 else 'faster'} than go responses."
 
 

@@ -33,6 +33,15 @@ def cdf_steps(label: str, sample: Floats, colour: Colour) -> Layer:
     return layer("steps", label, np.r_[x[0], x], np.r_[0, share_below(sample, x)], colour)
 
 
+def violation_band(x: Floats, lowest: Floats, go: Floats) -> Layer:
+    """Shades where the lowest failed-stop CDF lies under the go CDF."""
+    near = np.convolve(lowest < go, [1, 1, 1])[1:-1] > 0
+    lower = np.where(near, np.minimum(lowest, go), np.nan)
+    needed = near | np.r_[False, near[:-1]]
+    interval = lower[needed], go[needed]
+    return layer("band", "Below the go CDF", x[needed], go[needed], "alert", interval=interval)
+
+
 def inhibition_points(delay_ms: Floats, rt_ms: Floats) -> Layer:
     """P(respond) with Wilson's intervals, at each delay or, if there are many, in 50 ms bins."""
     _, which, n = np.unique(delay_ms, return_inverse=True, return_counts=True)

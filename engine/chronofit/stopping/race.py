@@ -1,31 +1,28 @@
-"""The race inequality: at every delay, the CDF of failed stops lies on or above the go CDF."""
+"""The race inequality: at every delay, the CDF of failed stops lies on or above the go CDF.
 
-from dataclasses import replace
+These are each participant's tests. `race_group` has the group's.
+"""
+
 from math import exp, nan, sqrt
-from typing import Literal
 
 import numpy as np
 
 from chronofit.arrays import Floats
 from chronofit.errors import Refusal
-from chronofit.figures import GO_COLOUR, Axis, Figure, Layer, layer
-from chronofit.fitting.inference import LEVEL, Mean, holm
+from chronofit.figures import GO_COLOUR, Figure
+from chronofit.fitting.inference import LEVEL, holm
 from chronofit.fitting.times import require_variation, vary
 from chronofit.jit import kernel
 from chronofit.monitor import Monitor
 from chronofit.results import Finding, Section, Test
-from chronofit.stopping.plots import CUMULATIVE, cdf_steps, rt_axis, share_below
-from chronofit.stopping.study import DelaySettings, Person, Study, levels_of, prepare
+from chronofit.stopping.plots import CUMULATIVE, cdf_steps, rt_axis, share_below, violation_band
+from chronofit.stopping.race_group import CDFS, TEST, TOPIC, UNDETECTED, group_section
+from chronofit.stopping.study import DelaySettings, Person, Study, prepare
 from chronofit.trials.table import Trials
-from chronofit.words import count, listed, p_value
+from chronofit.words import count, listed
 
-TOPIC, TEST = "Race check", "race-inequality"
 FEWEST_GO, FEWEST_FAILED = 20, 3
 LARGEST_EXACT = 5_000_000
-QUANTILES = np.arange(1, 100) / 100
-DECILES = slice(9, None, 10)
-_TITLE = "Go and failed-stop CDFs"
-_SHADE = "Violation"
 
 
 @kernel
@@ -74,7 +71,8 @@ def check_race(trials: Trials, settings: DelaySettings, monitor: Monitor) -> Non
         return _person_section(study, person, own, len(cells)), (person, violated)
 
     checked = monitor.part(0.7).each(TOPIC, check, study.people)
-    monitor.publish(_group_section(study, checked))
+    violators = [name for name, (_, violated) in checked.items() if violated]
+    monitor.publish(group_section(study, {name: study.people[name] for name in checked}, violators))
 
 
 def _testable(person: Person) -> list[int]:
@@ -90,7 +88,7 @@ def _person_section(
     rows, details = [], []
     for level in person.levels:
         excess, raw, p = own.get(level, (nan, nan, nan))
-        verdict = "not violated" if level in own else f"fewer than {FEWEST_FAILED} failed stops"
+        verdict = UNDETECTED if level in own else f"fewer than {FEWEST_FAILED} failed stops"
         if alone.get(level, 1) < LEVEL:
             verdict = "violated" if p < LEVEL else "suspect"
         rows.append(Test(TEST, verdict, names[level], excess, p=p))
@@ -106,16 +104,20 @@ def _person_section(
 
     means = (
         f"Failed stops average {person.rt_ms.mean():.0f} ms and go responses "
-        f"{person.go_ms.mean():.0f} ms. One-sided Smirnov tests, corrected for the "
-        f"study's {count(tests, 'test')}."
+        f"{person.go_ms.mean():.0f} ms."
     )
+    corrected = f"correcting for the study's {count(tests, 'one-sided Smirnov test')}"
     if where("violated"):
-        finding = Finding(f"The race inequality is violated ({where('violated')}).", means, "doubt")
+        headline = f"The race inequality is violated ({where('violated')})."
+        finding = Finding(headline, f"{means} That holds after {corrected}.", "doubt")
     elif where("suspect"):
-        why = " It is significant within this participant, but not after that correction."
-        finding = Finding(f"The race inequality is in doubt ({where('suspect')}).", means + why)
+        why = f"It is significant within this participant, but not after {corrected}."
+        finding = Finding(
+            f"The race inequality is in doubt ({where('suspect')}).", f"{means} {why}"
+        )
     elif own:
-        finding = Finding("No significant violation of the race inequality.", means)
+        why = "One participant's failed stops are too few to rule one out: see the group's test."
+        finding = Finding("No violation of the race inequality was detected.", f"{means} {why}")
     else:
         why = f"A test needs {FEWEST_FAILED} failed stops at one delay."
         finding = Finding("Too few failed stops to test the race inequality.", why, "doubt")
@@ -137,102 +139,5 @@ def _person_figure(person: Person, labels: list[str]) -> Figure:
         lowest = np.min([share_below(person.at(level), x) for level in tested], axis=0)
         upper = share_below(person.go_ms, x)
         lower, upper = (np.repeat(y, 2)[:-1] for y in (lowest, upper))
-        layers.append(_shade(np.repeat(x, 2)[1:], lower, upper))
-    return Figure("race_cdfs", _TITLE, rt_axis(person.go_ms, person.rt_ms), CUMULATIVE, (*layers,))
-
-
-def _shade(x: Floats, lowest: Floats, go: Floats) -> Layer:
-    near = np.convolve(lowest < go, [1, 1, 1])[1:-1] > 0
-    lower = np.where(near, np.minimum(lowest, go), nan)
-    needed = near | np.r_[False, near[:-1]]
-    interval = lower[needed], go[needed]
-    return layer("band", _SHADE, x[needed], go[needed], "alert", interval=interval)
-
-
-def _group_excess(people: list[Person], level: int) -> tuple[Floats, Floats, int]:
-    """The mean of go CDF minus failed-stop CDF at each person's own go quantiles, and its SE.
-
-    People count by their failed stops. The SE is that between people, and never less than
-    chance alone would give, since a few failed stops can agree by luck.
-    """
-    own = [(one.go_ms, one.at(level)) for one in people if level in one.levels]
-    points = [np.quantile(go, QUANTILES) for go, _ in own]
-    excess = np.array(
-        [share_below(go, x) - share_below(bad, x) for (go, bad), x in zip(own, points, strict=True)]
-    )
-    sizes = np.array([(len(go), len(bad)) for go, bad in own])
-    weights = sizes[:, 1] / sizes[:, 1].sum()
-    mean = weights @ excess
-    between = weights**2 @ (excess - mean) ** 2 * len(own) / max(1, len(own) - 1)
-    chance = QUANTILES * (1 - QUANTILES) * (weights**2 @ (1 / sizes).sum(axis=1))
-    return mean, np.sqrt(np.maximum(between, chance)), len(own)
-
-
-def _group_section(study: Study, checked: dict[str, tuple[Person, bool]]) -> Section:
-    people = [person for person, _ in checked.values()]
-    labels = study.delays.labels
-    x = np.mean([np.quantile(one.go_ms, QUANTILES) for one in people], axis=0)
-    curves, gaps, rows, lowest = [layer("line", "Go", x, QUANTILES)], [], {}, QUANTILES
-    for level in levels_of(people):
-        excess, se, number = _group_excess(people, level)
-        curves.append(layer("line", labels[level], x, QUANTILES - excess, level))
-        lowest = np.minimum(lowest, QUANTILES - excess)
-        each = [Mean(*pair, number - 1) for pair in zip(excess[DECILES], se[DECILES], strict=True)]
-        worst = max(each, key=lambda mean: mean.t)
-        p = np.minimum(1, len(each) * worst.p_above)
-        rows[level] = Test(TEST, "", study.delays.names[level], worst.t, worst.df, p=p)
-        interval = np.array([mean.interval for mean in each]).T
-        places = QUANTILES[DECILES] + 0.008 * (level - len(labels) / 2)
-        gaps.append(
-            layer("points", labels[level], places, excess[DECILES], level, interval=(*interval,))
-        )
-    for level, p in zip(rows, holm(np.array([row.p for row in rows.values()])), strict=True):
-        verdict = "violated" if p < LEVEL else "not violated" if p >= LEVEL else "too few people"
-        rows[level] = replace(rows[level], verdict=verdict, p=float(p))
-    finding = _group_finding(study, rows, checked)
-    least = min((row.p for row in rows.values() if row.p == row.p), default=nan)
-    figures = [
-        Figure(
-            "race_cdfs",
-            _TITLE,
-            Axis("Response time, by mean go quantile", "ms"),
-            CUMULATIVE,
-            (*curves, _shade(x, lowest, QUANTILES)),
-        ),
-        Figure(
-            "race_excess",
-            "Above zero is a violation (95% intervals)",
-            Axis("Each participant's go quantile"),
-            Axis("Go CDF minus failed-stop CDF"),
-            (layer("horizontal", "", nan, 0, "faint"), *gaps),
-        ),
-    ]
-    tests = [Test(TEST, finding.headline, p=least), *rows.values()]
-    return Section(TOPIC, findings=[finding], figures=figures, tests=tests)
-
-
-def _group_finding(
-    study: Study, rows: dict[int, Test], checked: dict[str, tuple[Person, bool]]
-) -> Finding:
-    violators = [name for name, (_, violated) in checked.items() if violated]
-    slow = sum(one.rt_ms.mean() >= one.go_ms.mean() for one, _ in checked.values())
-    detail = (
-        f"{len(violators)} of {count(len(checked), 'participant')} violate it on their own"
-        f"{f' ({listed(violators)})' if violators else ''}; for {slow}, failed stops are on "
-        f"average no faster than go responses."
-    )
-    labels = study.delays.labels
-    if bad := [f"{labels[at]} ({p_value(row.p)})" for at, row in rows.items() if row.p < LEVEL]:
-        where = (
-            f"Failed stops are slower than an independent race allows at these delays: "
-            f"{listed(bad)}. SSRT estimates that assume such a race are in doubt. "
-        )
-        return Finding("The race inequality is violated in the group.", where + detail, "doubt")
-    if all(np.isnan(row.p) for row in rows.values()):
-        tone: Literal["plain", "doubt"] = "doubt" if violators else "plain"
-        return Finding("A group test needs two participants or more.", detail, tone)
-    if violators:
-        who = count(len(violators), "participant")
-        headline = f"The race inequality is violated in {who}, but not significantly in the group."
-        return Finding(headline, detail, "doubt")
-    return Finding("The group shows no significant violation of the race inequality.", detail)
+        layers.append(violation_band(np.repeat(x, 2)[1:], lower, upper))
+    return Figure(*CDFS, rt_axis(person.go_ms, person.rt_ms), CUMULATIVE, (*layers,))

@@ -228,7 +228,10 @@ def _headline(name: str, ssrt: Estimate, by_mean: Estimate, detail: str) -> Find
 def _person_figures(person: StopTrials, ssrt_ms: float) -> list[Figure]:
     go_ms, delay_ms = person.answered_ms, person.delay_ms
     inhibition, cdfs = [inhibition_points(delay_ms, person.stop_ms)], []
-    for label, sample, colour in ("Go", go_ms, GO_COLOUR), ("Failed stop", person.failed_ms, STOP_COLOUR):
+    for label, sample, colour in (
+        ("Go", go_ms, GO_COLOUR),
+        ("Failed stop", person.failed_ms, STOP_COLOUR),
+    ):
         if len(sample):
             cdfs.append(cdf_steps(label, sample, colour))
     if not isnan(ssrt_ms):
@@ -274,7 +277,9 @@ def _group(people: Mapping[str, _Outcome], left_out: Reasons, size: int, delays:
     if size == 1:
         findings = [*next(iter(people.values())).section.findings, Finding("", delays.rule)]
     elif not valid:
-        findings = [Finding("No participant's SSRT can be estimated validly.", delays.rule, "doubt")]
+        findings = [
+            Finding("No participant's SSRT can be estimated validly.", delays.rule, "doubt")
+        ]
     estimates = [*integration, by_mean]
     if left_out:
         (everyone,) = group_estimates(([one.ssrt] for one in people.values()), most_unknown=1)

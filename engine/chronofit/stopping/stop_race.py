@@ -26,9 +26,18 @@ from chronofit.fitting.uncertainty import Uncertainty
 from chronofit.monitor import Monitor
 from chronofit.results import Finding, Section
 from chronofit.settings import Settings, setting
-from chronofit.stopping.exgaussian import race_terms
-from chronofit.stopping.plots import CUMULATIVE, DELAY, RESPOND, cdf_steps, inhibition_points, rt_axis
+from chronofit.stopping.exgaussian import STRAYS, race_terms, response_chances
+from chronofit.stopping.plots import (
+    CUMULATIVE,
+    DELAY,
+    RESPOND,
+    cdf_steps,
+    inhibition_points,
+    rt_axis,
+)
+from chronofit.stopping.response_range import deadlines, redrawn
 from chronofit.stopping.stop_trials import SLOW_FAILURES
+from chronofit.trials.screening import kept_range
 from chronofit.trials.table import Trials, fingerprint
 from chronofit.words import count
 
@@ -86,20 +95,34 @@ def _point(values: Floats) -> Floats:
 
 
 class Race(Model):
-    """Trials without a response are grouped by delay, since each needs an integral."""
+    """Trials without a response are grouped by delay, since each needs an integral.
+
+    A response past its deadline counts as none. One that a cut-off removed is missing from the
+    data, so each trial's likelihood is divided by its chance of being kept.
+    """
 
     name = "exgaussian"
     likelihood = "go and stop trials, RTs in ms"
     ridge = "stop_tau"
 
-    def __init__(self, trials: Trials, rt_ms: Floats, delay_ms: Floats, layout: Layout) -> None:
+    def __init__(
+        self, trials: Trials, rt_ms: Floats, delay_ms: Floats, limits_ms: Floats, layout: Layout
+    ) -> None:
+        """`limits_ms` is [trial, fast cut-off and slow cut-off and deadline]."""
         self.trials = trials
         self.layout, self.fingerprint = layout, fingerprint([rt_ms, delay_ms])
-        self.all_rt_ms, self.all_delay_ms = rt_ms, delay_ms
+        self.all_rt_ms, self.all_delay_ms, self.limits_ms = rt_ms, delay_ms, limits_ms
         silent = np.isnan(rt_ms)
-        delays, counts = np.unique(delay_ms[silent], return_counts=True)
-        self.rt_ms = np.r_[rt_ms[~silent], np.full(len(delays), nan)]
-        self.delay_ms = np.r_[delay_ms[~silent], delays]
+        # NaN would make each go trial a kind of its own.
+        kinds = np.column_stack([np.nan_to_num(delay_ms, nan=np.inf), limits_ms])
+        kinds, kind = np.unique(kinds, axis=0, return_inverse=True)
+        self.kinds = np.column_stack(
+            [np.where(np.isinf(kinds[:, 0]), nan, kinds[:, 0]), kinds[:, 1:]]
+        )
+        silent_kinds, counts = np.unique(kind[silent], return_counts=True)
+        self.kind = np.r_[kind[~silent], silent_kinds]
+        self.rt_ms = np.r_[rt_ms[~silent], np.full(len(counts), nan)]
+        self.delay_ms = self.kinds[self.kind, 0]
         self.weights = np.r_[np.ones((~silent).sum()), counts]
         self.cell = np.zeros(len(self.weights), dtype=np.int64)
         self.go_ms = rt_ms[~silent & np.isnan(delay_ms)]
@@ -114,9 +137,24 @@ class Race(Model):
     def slopes(self, values: Floats) -> tuple[Floats, Floats]:
         point = _point(values)
         terms, slopes = race_terms(point, self.rt_ms, self.delay_ms, 1 / self.slowest_ms)
+        if np.isfinite(self.kinds[:, 1:]).any():
+            self._allow_for_limits(point, terms, slopes)
         slopes[:, 5] -= slopes[:, 3]
         slopes[:, 4:6] *= values[4:6, 0] / point[4:6]
         return terms, slopes.T
+
+    def _allow_for_limits(self, point: Floats, terms: Floats, slopes: Floats) -> None:
+        """Changes the log-likelihoods and their slopes in place."""
+        early, slow, late = response_chances(point, self.kinds)[:, self.kind]
+        silent = np.isnan(self.rt_ms)
+        unanswered = np.exp(terms[silent])[:, None]
+        total = unanswered + late[silent, :1]
+        terms[silent] = np.log(total[:, 0])
+        slopes[silent] = (unanswered * slopes[silent] + late[silent, 1:]) / total
+        removed = early + slow - late
+        kept = np.maximum(1 - removed[:, :1], STRAYS)
+        terms -= np.log(kept[:, 0])
+        slopes += removed[:, 1:] / kept
 
     def loglik(self, values: Floats) -> Floats:
         return self.slopes(values)[0]
@@ -134,8 +172,14 @@ class Race(Model):
         ]
 
     def simulated(self, values: Floats, random: np.random.Generator) -> "Race":
-        rt_ms = draw_race(_point(values), self.all_delay_ms, random)
-        return Race(self.trials, rt_ms, self.all_delay_ms, self.layout)
+        low_ms, high_ms, deadline_ms = self.limits_ms.T
+
+        def draw(trials: Ints) -> Floats:
+            rt_ms = draw_race(_point(values), self.all_delay_ms[trials], random)
+            return np.where(rt_ms > deadline_ms[trials], nan, rt_ms)
+
+        rt_ms = redrawn(draw(np.arange(len(low_ms))), low_ms, high_ms, draw)
+        return Race(self.trials, rt_ms, self.all_delay_ms, self.limits_ms, self.layout)
 
     def table(self) -> pd.DataFrame:
         return without_outcomes(self.trials).assign(rt_ms=self.all_rt_ms)
@@ -150,7 +194,9 @@ class Race(Model):
     def curves(self, values: Floats) -> tuple[Figure, ...]:
         point, axis = _point(values), rt_axis(self.go_ms)
         delays = self.all_delay_ms[self.stop]
-        x = np.linspace(0, 2 * min(np.quantile(self.go_ms, 0.999), self.slowest_ms), 241)
+        limits_ms = np.quantile(self.limits_ms, 0.5, axis=0, method="nearest")
+        last_ms = min(2 * np.quantile(self.go_ms, 0.999), 2 * self.slowest_ms, *limits_ms[1:])
+        x = np.linspace(max(limits_ms[0], 0), last_ms, 241)
         middles = (x[1:] + x[:-1]) / 2
 
         def cdf(at: Floats) -> Floats:
@@ -168,7 +214,10 @@ class Race(Model):
             layer("dashes", "Failed stop, fitted", x[1:], cdf(typical), STOP_COLOUR),
         )
         grid = np.linspace(delays.min(), delays.max(), 40)
-        responds = 1 - np.exp(race_terms(point, np.full(len(grid), nan), grid, 0.0)[0])
+        kinds = np.column_stack([grid, np.tile(limits_ms, (len(grid), 1))])
+        early, slow, late = response_chances(point, kinds)[..., 0]
+        silent = np.exp(race_terms(point, np.full(len(grid), nan), grid, 0.0)[0]) + late
+        responds = 1 - silent / (1 - early - slow + late)
         inhibition = (
             inhibition_points(delays, self.all_rt_ms[self.stop]),
             layer("dashes", "Fitted", grid, responds, STOP_COLOUR),
@@ -200,7 +249,14 @@ def fit_race(trials: Trials, rt_ms: Floats, delay_ms: Floats, settings: RaceSett
         )
     require_variation(rt_ms[go & ~silent], "go RTs")
     layout = _layout(float(np.median(rt_ms[go & ~silent])), settings)
-    return Person.of(_blunted(fit_model(Race(trials, rt_ms, delay_ms, layout))), Section(TOPIC))
+    (low_ms, high_ms), deadline_ms = kept_range(trials), deadlines(trials)
+    if not settings.go_failures:
+        # Go omissions are then left out, so for go trials the deadline is one more cut-off.
+        high_ms, deadline_ms = np.where(
+            go, [np.minimum(high_ms, deadline_ms), np.full(len(go), np.inf)], [high_ms, deadline_ms]
+        )
+    race = Race(trials, rt_ms, delay_ms, np.column_stack([low_ms, high_ms, deadline_ms]), layout)
+    return Person.of(_blunted(fit_model(race)), Section(TOPIC))
 
 
 def _blunted(fitted: Fitted) -> Fitted:

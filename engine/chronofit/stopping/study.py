@@ -1,17 +1,22 @@
 """The responses that the selective-stopping analyses use, participant by participant."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
 import numpy as np
+import pandas as pd
 
 from chronofit.arrays import Floats, Ints, Mask
 from chronofit.fitting.ignored import Spare
+from chronofit.fitting.left_out import FAR_OUT, far_out, mark_left_out, own_finding
 from chronofit.monitor import checkpoint
+from chronofit.results import Section
 from chronofit.settings import Settings, setting
 from chronofit.stopping.delays import MOST_FIXED, Delays, find_delays
+from chronofit.stopping.response_range import deadlines
+from chronofit.trials.screening import kept_range
 from chronofit.trials.table import Trials
 
 DRIFT_SD_TRIALS = 30
@@ -86,7 +91,47 @@ class Study:
     trials: Trials
     delays: Delays
     people: dict[str, Person]
-    detrended: bool
+    drift_ms: Floats
+    """What was subtracted from each row's RT."""
+    far_out: Sequence[str]
+    """The participants who are in no result of the group."""
+
+    @property
+    def detrended(self) -> bool:
+        return bool(self.drift_ms.any())
+
+    @cached_property
+    def limits_ms(self) -> Floats:
+        """[row, low and high]: the RTs that cut-offs and deadlines let through, less the drift."""
+        low_ms, high_ms = kept_range(self.trials)
+        high_ms = np.minimum(high_ms, deadlines(self.trials))
+        return np.column_stack([low_ms - self.drift_ms, high_ms - self.drift_ms])
+
+    @cached_property
+    def _cut(self) -> Mask:
+        """The trials, other than stop trials, whose response such a limit took."""
+        rt_ms, (low_ms, high_ms) = self.trials.numbers("rt_ms"), kept_range(self.trials)
+        late = np.isnan(rt_ms) & self.trials.kept & np.isfinite(deadlines(self.trials))
+        return np.asarray(
+            (late | (rt_ms < low_ms) | (rt_ms > high_ms)) & ~self.trials.of_type("stop")
+        )
+
+    def share_cut(self, people: Iterable[Person]) -> float:
+        """The share of these people's responses that limits took."""
+        person_of = self.trials.person_of
+        theirs = np.isin(person_of, [person_of[one.go_rows[0]] for one in people])
+        return float(self._cut[theirs].sum() / (theirs & ~self.trials.of_type("stop")).sum())
+
+    def members(self, names: Collection[str]) -> list[str]:
+        """Those of these participants who count for the group."""
+        return [name for name in names if name not in self.far_out] or list(names)
+
+    def marked(self, name: str, page: Section) -> Section:
+        """A participant's page, which says so if they do not count for the group."""
+        if name not in self.far_out:
+            return page
+        findings = [*page.findings, *own_finding([FAR_OUT])]
+        return replace(page, findings=findings, estimates=mark_left_out(page.estimates, [FAR_OUT]))
 
     @cached_property
     def spare(self) -> Spare:
@@ -115,8 +160,25 @@ def usable(trials: Trials, *, errors: bool, delays: bool = True) -> Mask:
     return np.asarray(answered if errors else answered & right)
 
 
-def removes_drift(delays: Delays, settings: DelaySettings) -> bool:
+def wants_drift_removed(delays: Delays, settings: DelaySettings) -> bool:
     return settings.drift == "remove" or (settings.drift == "staircase" and delays.binned)
+
+
+def far_out_by_speed(trials: Trials) -> list[str]:
+    """Those whose median RT is far from everyone else's."""
+    rt_ms = pd.Series(np.where(trials.kept, trials.numbers("rt_ms"), np.nan))
+    far = far_out(rt_ms.groupby(trials.person_of).median().to_numpy()[:, None])
+    return [name for name, is_far in zip(trials.people, far, strict=True) if is_far]
+
+
+def drift_of(trials: Trials) -> Floats:
+    """Each row's `drift`, which is zero if the order of the trials is unknown."""
+    drift_ms, rt_ms = np.zeros(len(trials)), trials.numbers("rt_ms")
+    go = usable(trials, errors=True) & trials.of_type("go")
+    for rows in trials.people.values() if trials.ordered else ():
+        checkpoint()
+        drift_ms[rows] = drift(rt_ms[rows], go[rows])
+    return drift_ms
 
 
 def prepare(trials: Trials, signal: str, settings: DelaySettings) -> Study:
@@ -124,18 +186,16 @@ def prepare(trials: Trials, signal: str, settings: DelaySettings) -> Study:
     delays = find_delays(trials, signal, settings.bins)
     used = usable(trials, errors=signal == "stop" or settings.uses_errors)
     go, signalled = used & trials.of_type("go"), used & trials.of_type(signal)
-    rt_ms, delay_ms = trials.numbers("rt_ms"), trials.numbers("delay_ms")
-    detrend = removes_drift(delays, settings) and bool(go.any())
+    drift_ms = drift_of(trials) if wants_drift_removed(delays, settings) else np.zeros(len(trials))
+    rt_ms, delay_ms = trials.numbers("rt_ms") - drift_ms, trials.numbers("delay_ms")
     people = {}
     for name, rows in trials.people.items():
         checkpoint()
-        if detrend:
-            rt_ms[rows] -= drift(rt_ms[rows], go[rows])
         own = rows[signalled[rows]]
         own = own[np.argsort(delay_ms[own], kind="stable")]
         level, gos = delays.levels(delay_ms[own]), rows[go[rows]]
         people[name] = Person(rt_ms[gos], rt_ms[own], delay_ms[own], level, own, gos)
-    return Study(trials, delays, people, detrend)
+    return Study(trials, delays, people, drift_ms, far_out_by_speed(trials))
 
 
 def drift(rt_ms: Floats, go: Mask) -> Floats:
@@ -146,7 +206,7 @@ def drift(rt_ms: Floats, go: Mask) -> Floats:
     """
     if go.sum() < FEWEST_FOR_DRIFT:
         return np.zeros(len(rt_ms))
-    low, high = np.quantile(rt_ms[go], [0.25, 0.75])
+    low, high = np.sort(rt_ms[go])[[go.sum() // 4, 3 * go.sum() // 4]]
     tame = np.clip(rt_ms[go], low - 3 * (high - low), high + 3 * (high - low))
     deviation = np.zeros(len(rt_ms))
     deviation[go] = tame - tame.mean()

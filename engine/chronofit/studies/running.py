@@ -16,8 +16,9 @@ from numpy.typing import ArrayLike
 
 from chronofit.arrays import Floats
 from chronofit.errors import Refusal, explain
-from chronofit.fitting.comparison import COMPARE, OWN, ComparisonSettings
+from chronofit.fitting.comparison import COMPARE, ComparisonSettings
 from chronofit.fitting.inference import wilson
+from chronofit.fitting.ranking import OWN
 from chronofit.jobs import Job, Result, collect
 from chronofit.monitor import Monitor, checkpoint
 from chronofit.results import GROUP, Finding, Section

@@ -3,6 +3,7 @@
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
+from math import nan
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -24,8 +25,6 @@ from chronofit.words import count, listed, p_value
 
 TOPIC, TEST = "Fixed point", "fixed-point"
 FEWEST_TRIALS, FEWEST_LEVELS, FEWEST_PEOPLE = 5, 3, 3
-STRONG_ENOUGH = 3.0
-"""A Bayes factor below this is weak evidence."""
 
 
 @dataclass(frozen=True)
@@ -55,6 +54,8 @@ class _Simulation(NamedTuple):
     """The calibrated p, and how often simulated studies of this design pass the test."""
 
     p: float
+    p_of_shift: float
+    """How often a plain shift gives crossings that agree as well."""
     mixtures_pass: float
     shifts_pass: float
 
@@ -64,6 +65,7 @@ def run_fixed_point(trials: Trials, settings: FixedPointSettings, monitor: Monit
     levels = _levels(study)
     task = partial(_person, study, levels, settings)
     crossed = monitor.part(0.3).each(TOPIC, task, study.people)
+    crossed = {name: crossed[name] for name in study.members(crossed)}
     monitor.publish(_group(study, levels, settings, crossed, None))
     if settings.resamples >= FEWEST_RESAMPLES and len(crossed) >= FEWEST_PEOPLE:
         simulation = _simulate(study, levels, settings, crossed, monitor.part(0.7))
@@ -76,10 +78,10 @@ def preview(trials: Trials, settings: FixedPointSettings, shown: Section) -> Sec
     if shown.participant != GROUP:
         return _person(study, levels, settings, study.people[shown.participant])[0]
     crossed = {}
-    for name, person in study.people.items():
+    for name in study.members(study.people):
         checkpoint()
         with suppress(Refusal):
-            crossed[name] = _cross(study, levels, settings, person)
+            crossed[name] = _cross(study, levels, settings, study.people[name])
     if not crossed:
         raise Refusal("No participant's densities cross at this bandwidth.")
     return _group(study, levels, replace(settings, resamples=0), crossed, None)
@@ -186,7 +188,9 @@ def _simulate(
     # A study of such mixtures would be calibrated on itself, not on the present data.
     critical = np.quantile(np.nan_to_num(mixture, nan=1), LEVEL)
     passing = (float(np.mean(~(p < critical))) for p in (mixture, shift))
-    return _Simulation(simulated_p(-float(observed), -null), *passing)
+    return _Simulation(
+        simulated_p(-float(observed), -null), simulated_p(float(observed), shift), *passing
+    )
 
 
 def _group(
@@ -211,19 +215,30 @@ def _group(
 
     classic = settings.rule == "classic"
     f, df1, df2, p = map(float, repeated_anova(used, corrected=not classic))
-    method = "Classic rule, which rejects 18 to 28% of true mixtures."
-    if not classic:
-        waiting = "is under way" if settings.resamples >= FEWEST_RESAMPLES else "was skipped"
-        method = f"Calibration {waiting}, so p may be too small."
-        if simulation:
-            p, method = simulation.p, f"p is from {settings.resamples:,} simulated mixtures."
-    bf01 = anova_bf01(used)
     means = np.array([list(map(np.mean, own)) for own in _samples(study, levels, list(crossed))])
-    verdict = _verdict(p, bf01, float(repeated_anova(means, corrected=True).p), simulation)
-    numbers = f"F({df1:.3g}, {df2:.4g}) = {f:.2f}, {p_value(p)}, BF01 = {bf01:.3g}. {method}"
+    delay_effect_p = float(repeated_anova(means, corrected=True).p)
+    statistic, bf01 = f"F({df1:.3g}, {df2:.4g}) = {f:.2f}", nan
+    if classic:
+        bf01 = anova_bf01(used)
+        verdict = _verdict(p, delay_effect_p, None)
+        numbers = (
+            f"{statistic}, {p_value(p)}, BF01 = {bf01:.3g}. Classic rule, whose p and Bayes factor "
+            "both speak against about a quarter of true mixtures."
+        )
+    elif simulation:
+        p = simulation.p
+        verdict = _verdict(p, delay_effect_p, simulation)
+        numbers = f"{statistic}, {p_value(p)} from {settings.resamples:,} simulated mixtures."
+    else:
+        state = "is under way" if settings.resamples >= FEWEST_RESAMPLES else "was skipped"
+        verdict = Finding(f"The fixed-point test needs its calibration, which {state}.")
+        numbers, p = f"{statistic}.", nan
     detail = " ".join(filter(None, [numbers, verdict.detail, _coverage(study, levels, crossed)]))
-    findings = [replace(verdict, detail=detail), *([_design(simulation)] if simulation else [])]
-    shares = [{"mixtures_pass": simulation[1], "shifts_pass": simulation[2]}] if simulation else []
+    findings, shares = [replace(verdict, detail=detail)], []
+    if simulation:
+        shares = [{name: getattr(simulation, name) for name in ("mixtures_pass", "shifts_pass")}]
+        if not classic:
+            findings.append(_design(simulation))
     return replace(
         section,
         findings=findings,
@@ -233,30 +248,28 @@ def _group(
     )
 
 
-def _verdict(
-    p: float, bf01: float, delay_effect_p: float, simulated: _Simulation | None
-) -> Finding:
+def _verdict(p: float, delay_effect_p: float, simulation: _Simulation | None) -> Finding:
+    """Agreeing crossings speak for a mixture only if a plain shift would seldom give them."""
     if np.isnan(p):
         return Finding("The crossings do not vary, so they cannot be tested.", tone="doubt")
     if p < LEVEL:
         return Finding(
-            "The crossing depends on the pair of delays: no common fixed point.",
+            "The densities of ignore RTs have no common fixed point.",
             "That speaks against a mixture of two fixed densities, but not against MMS, whose "
             "slow component moves with the delay.",
         )
     if not delay_effect_p < LEVEL:
         return Finding(
-            "The test says nothing here: ignore RTs do not differ between delays.",
-            f"Mean RT by delay: {p_value(delay_effect_p)}.",
+            "The fixed-point test says nothing here: no effect of delay was detected.",
+            f"Mean ignore RT by delay: {p_value(delay_effect_p)}.",
             "doubt",
         )
-    if simulated and simulated.shifts_pass > 0.5:
-        return Finding("A fixed point is not rejected, but that is weak evidence for a mixture.")
-    if bf01 > STRONG_ENOUGH:
-        return Finding("The densities share a fixed point, as a mixture predicts.")
-    return Finding(
-        "A fixed point is not rejected, but the Bayes factor gives it little or no support.",
-    )
+    if simulation and simulation.p_of_shift < LEVEL and simulation.shifts_pass <= 0.5:
+        return Finding(
+            "The densities cross as a mixture's do, and closer together than a plain shift's.",
+            f"Against simulated shifts, {p_value(simulation.p_of_shift)}.",
+        )
+    return Finding("A fixed point is not rejected, but that is no evidence for a mixture.")
 
 
 def _coverage(study: Study, levels: list[int], crossed: dict[str, Crossed]) -> str:

@@ -62,6 +62,10 @@ def by_default_rule(samples: Sequence[Floats], bandwidth: float | None, points: 
     bandwidth = bandwidth or pooled_sd(samples)
     x = grid(samples, bandwidth, points)
     densities = np.array([_smoothed(sample, x, bandwidth, x[1] - x[0]) for sample in samples])
+    if x[0] < 0 < min(map(np.min, samples)):
+        # What the kernel spreads below zero is reflected there, which keeps a mixture a mixture.
+        wide, x = x, np.linspace(0, x[-1], points)
+        densities = np.array([np.interp(x, wide, y) + np.interp(-x, wide, y, 0) for y in densities])
     return Crossed(x, densities, bandwidth, main_crossings(densities[None], x)[0])
 
 

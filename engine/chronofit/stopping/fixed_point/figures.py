@@ -58,7 +58,13 @@ def density_figures(
     gaps.append(layer("points", "Every crossing", np.concatenate(others), 0, "faint", names=whose))
     gaps.append(layer("rings", ring, crossed.used, 0, names=names))
     return [
-        Figure("densities", "Ignore-trial densities", axis, Axis("Density", "1/s"), (*curves,)),
+        Figure(
+            "densities",
+            "Ignore-trial densities, smoothed",
+            axis,
+            Axis("Density", "1/s"),
+            (*curves,),
+        ),
         Figure(
             "differences",
             "Pairwise differences, in the longer delay's colour",
@@ -74,7 +80,7 @@ def mean_densities(people: Sequence[Crossed]) -> tuple[Floats, Floats]:
     centres = [float(np.average(one.x, weights=one.densities.sum(axis=0))) for one in people]
     ends = np.array([one.x[[0, -1]] - at for one, at in zip(people, centres, strict=True)])
     first, last = np.median(ends, axis=0)
-    offsets = np.linspace(first, last, 2 * SHOWN_POINTS)
+    offsets = np.linspace(max(first, -np.mean(centres)), last, 2 * SHOWN_POINTS)
     densities = [
         [np.interp(offsets + at, one.x, density, 0, 0) for density in one.densities]
         for one, at in zip(people, centres, strict=True)

@@ -15,8 +15,8 @@ from chronofit.fitting.fitted import AT_LIMIT, FIXED, NOT_CONVERGED, NOT_DETERMI
 from chronofit.fitting.ignored import timed
 from chronofit.fitting.inference import LEVEL, Z95, Mean
 from chronofit.fitting.outcomes import without_outcomes
-from chronofit.results import Estimate, Finding, Fit, Test
-from chronofit.stopping.mixture import predictions, solving
+from chronofit.results import Estimate, Fit
+from chronofit.stopping.mixture import late_signal, predictions, solving
 from chronofit.stopping.mixture.estimation import (
     ALPHA_AT_BOUND,
     FLAT,
@@ -31,11 +31,9 @@ from chronofit.stopping.mixture.shape import shape_of
 from chronofit.stopping.processes import MIXTURE
 from chronofit.stopping.study import Person, Study
 from chronofit.trials.table import fingerprint
-from chronofit.words import p_value
 
 KIND = "go and ignore RTs in ms, with a log-spline go density"
 SEVERAL_PEAKS = "the profile has more than one peak"
-LATE_SIGNAL = "late-ignore-signal"
 HIGHEST_SHOWN = 40
 TRIALS_AVERAGED = 24
 """A level's predicted CDF is the mean over at most this many of its trials."""
@@ -43,6 +41,8 @@ TRIALS_AVERAGED = 24
 
 class ByLikelihood(Estimation):
     outdated = ()
+    pi_slope = Mean(nan, nan, nan)
+    """The test of its being zero, for a model that has a pi."""
 
     def __init__(
         self,
@@ -57,7 +57,7 @@ class ByLikelihood(Estimation):
         if isinstance(earlier, ByLikelihood) and earlier.people == people:
             self.no_effect: solving.Peak = earlier.no_effect
         else:
-            shapes = [shape_of(one) for one in people]
+            shapes = [shape_of(study, one) for one in people]
             plain = form_of("none", study, people, shapes, settings)
             self.no_effect = solving.ascend(plain, np.array([shape.heights for shape in shapes]))
         self.form = form_of(model, study, people, self.no_effect.form.shapes, settings)
@@ -67,7 +67,7 @@ class ByLikelihood(Estimation):
         if len(people) == 1:
             self.misfit = predictions.misfits(self.form.panel, self.peak.points, self.form.level)[0]
         if self.form.kind == MIXTURE:
-            self._add_late_signal_test()
+            self._add_pi_slope()
         if len(self.form.scan) == 1:
             self.figures = [self._profile_figure()]
         self.fit = self._fit()
@@ -102,7 +102,7 @@ class ByLikelihood(Estimation):
 
     def replayed(self, random: np.random.Generator) -> pd.DataFrame:
         (one,) = self.people
-        rows = np.r_[one.go_rows, one.rows]
+        rows = np.r_[one.go_rows[np.argsort(one.go_ms)], one.rows]
         # The tails of the strays reach below zero.
         rt_ms = np.maximum(np.hstack(solving.simulate(self.peak, 1, random))[0], 1.0)
         order = np.argsort(rows)
@@ -183,7 +183,7 @@ class ByLikelihood(Estimation):
         lower, upper = (float(np.interp(z, root[pair], x[pair])) for pair in ends)
         return lower, upper
 
-    def _add_late_signal_test(self) -> None:
+    def _add_pi_slope(self) -> None:
         """Whether pi falls with the delay. Where pi was left free, from a second fit."""
         form, peak = self.form, self.peak
         if not form.logistic:
@@ -205,7 +205,7 @@ class ByLikelihood(Estimation):
             points[:, HEIGHTS + at] = 0
             gain = peak.loglik - solving.ascend(form, points, [at]).loglik
             test = Mean(float(np.sign(peak.coefficients[at])) * sqrt(max(2 * gain, 0)), 1, inf)
-        self.tests = [_late_signal(test)]
+        self.pi_slope, self.tests = test, [late_signal.under_model(self.model, test)]
 
     def _profile_figure(self) -> Figure:
         name, x = self.form.scanned, self.solution.scan_ms
@@ -246,18 +246,3 @@ class ByLikelihood(Estimation):
             bounds={"alpha": (self.settings.lowest_alpha, inf)} if "alpha" in form.spans else {},
             hypotheses=tuple(form.hypotheses),
         )
-
-
-def _late_signal(test: Mean) -> tuple[Test, Finding]:
-    p = 1 - test.p_above
-    subject = "The chance that the ignore signal triggers the response"
-    if isnan(p):
-        verdict = "The late-ignore-signal hypothesis cannot be tested."
-        return Test(LATE_SIGNAL, verdict), Finding(verdict)
-    course = "falls" if p < LEVEL else "rises" if p > 1 - LEVEL / 2 else "does not detectably fall"
-    verdict = f"{subject} {course} with the delay."
-    stance = "supported" if p < LEVEL else "not supported"
-    statistic = "z" if test.df == inf else f"t({test.df:.0f})"
-    detail = f"Late-ignore-signal hypothesis {stance}: {statistic} = {test.t:.2f}, {p_value(p)}."
-    df = nan if test.df == inf else test.df
-    return Test(LATE_SIGNAL, verdict, statistic=test.t, df1=df, p=p), Finding(verdict, detail)

@@ -26,6 +26,8 @@ from chronofit.stopping.study import Person, Study, levels_of
 
 QUANTILES = np.arange(0.05, 1, 0.1)
 GRID_POINTS, ZOOMS = 65, 4
+MOST_CUT = 0.02
+CUT = "not determined: moments cannot allow for the RTs that a cut-off or deadline took"
 
 
 def solve_moments(sums: Floats, low_ms: float, high_ms: float) -> Floats:
@@ -76,6 +78,9 @@ class ByMoments(Estimation):
         if any(extreme(one.go_ms, one.rt_ms) for one in people):
             flags += (EXTREME,)
             self.estimates = [replace(it, flags=(*it.flags, EXTREME)) for it in self.estimates]
+        if study.share_cut(people) > MOST_CUT:
+            flags = (CUT,)
+            self.estimates = [withheld(item, CUT) for item in self.estimates]
         trials = sum(len(one.go_ms) + len(one.rt_ms) for one in people)
         free = sum(FIXED not in item.flags for item in self.estimates)
         self.fit = Fit(model, trials, free, flags=flags)

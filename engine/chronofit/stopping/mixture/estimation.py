@@ -11,7 +11,7 @@ from chronofit.arrays import Floats
 from chronofit.figures import Figure
 from chronofit.fitting.fitted import FIXED, POORLY_DETERMINED
 from chronofit.fitting.resampling import FEWEST_PEOPLE, percentile_interval
-from chronofit.results import Estimate, Finding, Fit, Test
+from chronofit.results import Estimate, Fit, Test
 from chronofit.stopping.study import Person, Study
 
 NO_EFFECT = "not determined: the model fits no better than no effect"
@@ -33,7 +33,7 @@ class Estimation(ABC):
     fit: Fit
     misfit: float = nan
     figures: Sequence[Figure] = ()
-    tests: Sequence[tuple[Test, Finding]] = ()
+    tests: Sequence[Test] = ()
 
     @abstractmethod
     def resample(self, resamples: int, generator: np.random.Generator) -> Floats:

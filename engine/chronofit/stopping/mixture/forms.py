@@ -19,6 +19,7 @@ from chronofit.stopping.mixture.likelihood import (
 )
 from chronofit.stopping.mixture.settings import MixtureSettings
 from chronofit.stopping.mixture.shape import Shape
+from chronofit.stopping.mixture.truncation import SAME_LIMIT_MS, with_counts
 from chronofit.stopping.processes import MINIMUM, MIXTURE, PAUSE, SHIFT
 from chronofit.stopping.study import Person, Study
 
@@ -92,17 +93,30 @@ class Form:
     @cached_property
     def panel(self) -> Panel:
         people, shapes, trials = self.people, self.shapes, len(self.level)
+        starts = np.cumsum([0, *(len(one.rt_ms) for one in people)])
+        drift_ms = self.study.drift_ms[np.concatenate([one.rows for one in people])]
+        offset_ms, signal_ms = np.zeros(trials) + self.offset_ms, self.delay_ms - drift_ms
+        design = np.array(self.columns, dtype=np.float64).reshape(-1, trials)
+        limits = np.column_stack([np.vstack([it.limits_ms for it in shapes]), np.zeros(trials)])
+        if any(shape.grid[1] for shape in shapes):
+            person = np.repeat(np.arange(len(people)), np.diff(starts))
+            times = np.array([offset_ms, signal_ms * (self.kind == PAUSE)]) / SAME_LIMIT_MS
+            alike = np.vstack([person, times, design * UNIT_MS / SAME_LIMIT_MS]).round()
+            limits = with_counts(limits[:, :2], alike.T)
         return Panel(
             np.concatenate([np.sort(one.go_ms) for one in people]),
             np.cumsum([0, *(len(one.go_ms) for one in people)]),
             np.concatenate([one.rt_ms for one in people]),
-            np.cumsum([0, *(len(one.rt_ms) for one in people)]),
+            starts,
             np.array([shape.knots for shape in shapes]),
             np.array([shape.basis for shape in shapes]),
             np.array([shape.strays for shape in shapes]),
-            self.delay_ms,
-            np.zeros(trials) + self.offset_ms,
-            np.array(self.columns, dtype=np.float64).reshape(-1, trials),
+            np.array([shape.grid for shape in shapes]),
+            np.vstack([shape.go_limits for shape in shapes]),
+            limits,
+            signal_ms,
+            offset_ms,
+            design,
             np.array([box[0] for box in self.boxes], dtype=np.int64),
             self.kind,
             self.logistic,

@@ -16,6 +16,7 @@ import numpy as np
 from chronofit.arrays import Floats, Ints
 from chronofit.fitting.lanes import exp
 from chronofit.jit import kernel, vector_kernel
+from chronofit.stopping.mixture.truncation import GRID_POINTS, log_kept
 from chronofit.stopping.processes import MINIMUM, PAUSE, PAUSE_SCALE_MS, SHIFT
 
 KNOTS = 7
@@ -44,7 +45,13 @@ class Panel(NamedTuple):
     """[person, term, height]: what each height adds to each term of the spline."""
     strays: Floats
     """[person, kind, 3]: the share, Cauchy centre and scale of fast strays and of any others."""
-    delay_ms: Floats
+    grid: Floats
+    """[person, first RT and spacing] for `truncation`. The spacing is 0 if nothing is cut."""
+    go_limits: Floats
+    limits: Floats
+    """Of go and of ignore trials, as `truncation.with_counts` gives them."""
+    signal_ms: Floats
+    """When the signal came, on the clock of RTs from which drift was removed."""
     offset_ms: Floats
     """The part of each trial's shift that is not estimated."""
     design: Floats
@@ -113,7 +120,7 @@ def _expit(x: float) -> float:
 def predictors(panel: Panel, person: int, point: Floats) -> Floats:
     """[role, ignore trial]: the shift in ms, the chance, and the time of the onset in ms."""
     first, last = panel.start[person], panel.start[person + 1]
-    offset_ms, delay_ms = panel.offset_ms[first:last], panel.delay_ms[first:last]
+    offset_ms, signal_ms = panel.offset_ms[first:last], panel.signal_ms[first:last]
     found = np.zeros((3, last - first))
     for index in range(len(panel.role)):
         role, column = panel.role[index], panel.design[index, first:last]
@@ -122,7 +129,7 @@ def predictors(panel: Panel, person: int, point: Floats) -> Floats:
     certain = panel.kind in (SHIFT, MINIMUM)
     for i in range(len(offset_ms)):
         found[SHIFT_ROLE, i] = offset_ms[i] + UNIT_MS * found[SHIFT_ROLE, i]
-        found[ONSET_ROLE, i] = delay_ms[i] + UNIT_MS * found[ONSET_ROLE, i]
+        found[ONSET_ROLE, i] = signal_ms[i] + UNIT_MS * found[ONSET_ROLE, i]
         chance = found[CHANCE_ROLE, i] + certain
         found[CHANCE_ROLE, i] = _expit(chance) if panel.logistic else chance
     return found
@@ -134,7 +141,8 @@ def score(panel: Panel, person: int, point: Floats, gradient: Floats) -> float:
 
     Every time at which f is needed has a place in `x`: the nodes of the whole integral, go RTs,
     ignore RTs, the same less their shifts, and for MINIMUM the nodes of the survival at each of
-    those. `pull` is the derivative of the log-likelihood by log f there.
+    those. Last comes the grid of `truncation`, if a limit cuts these RTs. `pull` is the
+    derivative of the log-likelihood by log f there.
     """
     knots, strays, minimum = panel.knots[person], panel.strays[person], panel.kind == MINIMUM
     spline = spline_of(panel.basis[person], knots, point)
@@ -146,7 +154,11 @@ def score(panel: Panel, person: int, point: Floats, gradient: Floats) -> float:
     # Unsigned places spare each look-up a test for counting from the end.
     go, own = np.uint64(WHOLE), np.uint64(WHOLE + len(go_ms))
     moved, end = own + np.uint64(trials), own + np.uint64(2 * trials)
-    size = WHOLE + len(go_ms) + 2 * trials * (1 + NODES * minimum)
+    grid, spacing_ms = (
+        WHOLE + len(go_ms) + 2 * trials * (1 + NODES * minimum),
+        panel.grid[person, 1],
+    )
+    size = grid + GRID_POINTS if spacing_ms else grid
     # Whole vectors of lanes are quicker than a remainder.
     work = np.zeros((7, size + -size % 16))
     x, weight, f, slope, pull, step, density = (
@@ -163,6 +175,8 @@ def score(panel: Panel, person: int, point: Floats, gradient: Floats) -> float:
     pieces = np.zeros(2 * trials * minimum, dtype=np.int64)
     for i in range(len(pieces)):
         pieces[i] = _lay_nodes(spline, knots, x[own + np.uint64(i)], work, first + i * NODES)
+    for i in range(size - grid):
+        x[grid + i] = panel.grid[person, 0] + i * spacing_ms
     densities(spline, knots, x, f, slope)
     total = 0.0
     for i in range(WHOLE):
@@ -177,6 +191,20 @@ def score(panel: Panel, person: int, point: Floats, gradient: Floats) -> float:
         _survivals(weight, f, pieces, first, step[own:end])
 
     genuine = 1 - strays[0, 0] - strays[1, 0]
+    loglik, by_kept = (len(go_ms) + trials) * log(genuine), np.zeros(by_role.shape)
+    if spacing_ms:
+        kept, by_kept = log_kept(
+            panel.kind,
+            x[grid],
+            spacing_ms,
+            f[grid:size],
+            panel.go_limits[panel.go_start[person] : panel.go_start[person + 1]],
+            panel.limits[panel.start[person] : panel.start[person + 1]],
+            by_role,
+            1 - genuine,
+            pull[grid:size],
+        )
+        loglik += kept
     for i in range(go, moved):
         fast = strays[0, 2] ** 2 + (x[i] - strays[0, 1]) ** 2
         other = strays[1, 2] ** 2 + (x[i] - strays[1, 1]) ** 2
@@ -192,17 +220,18 @@ def score(panel: Panel, person: int, point: Floats, gradient: Floats) -> float:
         share0, share1 = (1 - chance * s0) * f0 / whole, chance * s1 * f1 / whole
         density[own + i], pull[own + i], pull[moved + i] = whole, share0, share1
         by_step = f0 * f1 / whole if minimum else -share1 * (1 - s1) / PAUSE_SCALE_MS
-        by_chance = (f1 * s1 - f0 * s0) / whole
-        by_role[SHIFT_ROLE, i] = UNIT_MS * (by_step - share1 * slope[moved + i])
+        by_chance = (f1 * s1 - f0 * s0) / whole + by_kept[CHANCE_ROLE, i]
+        by_shift = by_step - share1 * slope[moved + i] + by_kept[SHIFT_ROLE, i]
+        by_role[SHIFT_ROLE, i] = UNIT_MS * by_shift
         by_role[CHANCE_ROLE, i] = by_chance * (chance * (1 - chance) if panel.logistic else 1.0)
         by_onset = by_step + f0 * chance * s0 * (1 - s0) / PAUSE_SCALE_MS / whole
-        by_role[ONSET_ROLE, i] = UNIT_MS * by_onset
+        by_role[ONSET_ROLE, i] = UNIT_MS * (by_onset + by_kept[ONSET_ROLE, i])
     if minimum:
         _pull_on_survivals(weight, f, pieces, first, density[own:moved], pull)
     _gradient(panel, person, x, weight, f, pull, by_role, gradient)
 
     # A running product needs a logarithm only every few dozen trials.
-    loglik, product = (len(go_ms) + trials) * log(genuine), 1.0
+    product = 1.0
     for i in range(go, moved):
         product *= density[i]
         if not 1e-200 < product < 1e200:

@@ -5,7 +5,7 @@ from math import atan, log, pi
 import numpy as np
 
 from chronofit.arrays import Floats, Ints
-from chronofit.jit import kernel
+from chronofit.jit import kernel, vector_kernel
 from chronofit.stopping.mixture.likelihood import (
     CHANCE_ROLE,
     ONSET_ROLE,
@@ -20,6 +20,8 @@ from chronofit.stopping.processes import MINIMUM, PAUSE, PAUSE_SCALE_MS
 
 TABLE_POINTS = 512
 ONSET_NODES = 16
+FEWEST_STRAYS = 0.001
+"""A smaller share of them makes no visible difference to a CDF."""
 SHAPES = 4
 """Misfit is measured in location, spread, skew and tails."""
 
@@ -46,53 +48,100 @@ def go_cdf(basis: Floats, knots: Floats, point: Floats) -> Table:
 
 
 @kernel
-def _look_up(cdf: Table, x: float) -> float:
+def go_quantiles(cdf: Table, shares: Floats) -> Floats:
+    """The inverse of `go_cdf`. A second table says where each search may start."""
     table, first, spacing = cdf
-    place = (x - first) / spacing
-    if not 0 < place < TABLE_POINTS - 1:
-        return 1.0 if place > 0 else 0.0
-    i = int(place)
-    return float(table[i] + (place - i) * (table[i + 1] - table[i]))
+    starts, x = np.zeros(TABLE_POINTS + 1, dtype=np.int64), np.zeros(len(shares))
+    for i in range(TABLE_POINTS - 2, -1, -1):
+        for cell in range(int(table[i] * TABLE_POINTS), int(table[i + 1] * TABLE_POINTS) + 1):
+            starts[cell] = i
+    for at, share in enumerate(shares):
+        i = starts[int(share * TABLE_POINTS)]
+        while table[i + 1] <= share:
+            i += 1
+        x[at] = first + spacing * (i + (share - table[i]) / (table[i + 1] - table[i]))
+    return x
+
+
+@vector_kernel
+def _look_up(cdf: Table, x: Floats) -> Floats:
+    table, first, spacing = cdf
+    values = np.zeros(len(x))
+    for at in range(len(x)):
+        place = min(max((x[at] - first) / spacing, 0.0), TABLE_POINTS - 1.000001)
+        i = np.uint64(place)
+        values[at] = table[i] + (place - i) * (table[i + np.uint64(1)] - table[i])
+    return values
 
 
 @kernel
-def _on_signal(kind: int, cdf: Table, by_role: Floats, trial: int, x: float, value: float) -> float:
-    """The CDF of an ignore trial, where that of a go trial has this value."""
-    chance = by_role[CHANCE_ROLE, trial]
-    moved = _look_up(cdf, x - by_role[SHIFT_ROLE, trial])
-    if kind == MINIMUM:
-        value = 1 - (1 - value) * (1 - moved)
-    elif kind == PAUSE:
+def _cdfs(
+    kind: int, cdf: Table, strays: Floats, by_role: Floats, trials: Ints, x: Floats
+) -> Floats:
+    """P(RT <= x) on each of these trials, whatever its limits."""
+    moved_ms, onset_ms, chance = x.copy(), x.copy(), np.zeros(len(x))
+    for i, trial in enumerate(trials):
+        if trial >= 0:
+            moved_ms[i] -= by_role[SHIFT_ROLE, trial]
+            onset_ms[i], chance[i] = by_role[ONSET_ROLE, trial], by_role[CHANCE_ROLE, trial]
+    values, moved = _look_up(cdf, x), _look_up(cdf, moved_ms)
+    held = np.zeros(len(x))
+    for node in range(ONSET_NODES if kind == PAUSE else 0):
         # Responses held up past x, averaged over quantiles of the pause's onset.
-        held = 0.0
-        for node in range(ONSET_NODES):
-            jitter = PAUSE_SCALE_MS * log((node + 0.5) / (ONSET_NODES - node - 0.5))
-            start = _look_up(cdf, by_role[ONSET_ROLE, trial] + jitter)
-            held += max(value - max(start, moved), 0.0)
-        value -= chance * held / ONSET_NODES
-    else:
-        value += chance * (moved - value)
-    return value
+        jitter = PAUSE_SCALE_MS * log((node + 0.5) / (ONSET_NODES - node - 0.5))
+        started = _look_up((cdf[0], cdf[1] - jitter, cdf[2]), onset_ms)
+        for i in range(len(x)):
+            held[i] += max(values[i] - max(started[i], moved[i]), 0.0) / ONSET_NODES
+    for i in range(len(x)):
+        if kind != PAUSE:
+            held[i] = -moved[i] * (1 - values[i]) if kind == MINIMUM else values[i] - moved[i]
+        genuine = values[i] = values[i] - chance[i] * held[i]
+        for stray in range(2):
+            if strays[stray, 0] > FEWEST_STRAYS:
+                cauchy = 0.5 + atan((x[i] - strays[stray, 1]) / strays[stray, 2]) / pi
+                values[i] += strays[stray, 0] * (cauchy - genuine)
+    return values
 
 
 @kernel
 def cdf_values(panel: Panel, first_person: int, points: Floats, trials: Ints, x: Floats) -> Floats:
-    """P(RT <= x) on these ignore trials, for a person a row. Trial -1 stands for a go trial."""
-    found = np.zeros(x.shape)
+    """P(RT <= x), given that it is within the trial's limits, for a person a row.
+
+    `trials` are places among the ignore trials or, counted back from the end, the go trials.
+    """
+    values, limits_ms = np.zeros(x.shape), np.zeros((2, len(trials)))
     for row in range(len(points)):
         person, point = first_person + row, points[row]
         cdf = go_cdf(panel.basis[person], panel.knots[person], point)
-        strays, by_role = panel.strays[person], predictors(panel, person, point)
+        given = panel.kind, cdf, panel.strays[person], predictors(panel, person, point), trials
+        whole = _cdfs(*given, x[row])
+        low, high = np.zeros(len(trials)), np.ones(len(trials))
+        if panel.grid[person, 1]:
+            for i, trial in enumerate(trials):
+                for side in range(2):
+                    if trial < 0:
+                        limit_ms = panel.go_limits[panel.go_start[person + 1] + trial, side]
+                    else:
+                        limit_ms = panel.limits[panel.start[person] + trial, side]
+                    limits_ms[side, i] = limit_ms
+            low, high = _cdfs(*given, limits_ms[0]), _cdfs(*given, limits_ms[1])
         for i in range(len(trials)):
-            trial, value = trials[i], _look_up(cdf, x[row, i])
-            if trial >= 0:
-                value = _on_signal(panel.kind, cdf, by_role, trial, x[row, i], value)
-            found[row, i] = value
-            for kind in range(2):
-                if strays[kind, 0]:
-                    stray = 0.5 + atan((x[row, i] - strays[kind, 1]) / strays[kind, 2]) / pi
-                    found[row, i] += strays[kind, 0] * (stray - value)
-    return found
+            values[row, i] = min(max((whole[i] - low[i]) / max(high[i] - low[i], 1e-9), 0.0), 1.0)
+    return values
+
+
+@kernel
+def _legendre_sums(shares: Floats, cell: Ints, cells: int) -> Floats:
+    """[person, cell, degree from 1]: sums of the polynomials of 2 share - 1, by their recurrence."""
+    sums = np.zeros((len(shares), cells, SHAPES))
+    for person in range(len(shares)):
+        for trial in range(len(cell)):
+            z = 2 * shares[person, trial] - 1
+            before, value = 1.0, z
+            for n in range(1, SHAPES + 1):
+                sums[person, cell[trial], n - 1] += value
+                before, value = value, ((2 * n + 1) * z * value - n * before) * (1 / (n + 1))
+    return sums
 
 
 def misfits(panel: Panel, points: Floats, level: Ints) -> Floats:
@@ -102,11 +151,12 @@ def misfits(panel: Panel, points: Floats, level: Ints) -> Floats:
     the squared distance of their mean Legendre polynomials from the overall mean. Error in the
     spline that all trials share therefore cancels.
     """
-    people, go = len(points), np.full(panel.go_start[1], -1)
+    people, go = len(points), panel.go_start[1]
     x = np.hstack([panel.go_ms.reshape(people, -1), panel.rt_ms.reshape(people, -1)])
-    z = 2 * cdf_values(panel, 0, points, np.r_[go, : len(level)], x) - 1
-    polynomials = np.polynomial.legendre.legvander(z, SHAPES).transpose(2, 0, 1)[1:]
-    member = np.r_[go, level][:, None] == np.r_[-1, np.unique(level)]
-    sums, counts = polynomials @ member.astype(float), member.sum(axis=0)
-    gaps = sums / counts - sums.sum(axis=2, keepdims=True) / len(member)
-    return np.asarray((2 * np.arange(SHAPES) + 3) @ (gaps**2 @ counts))
+    shares = cdf_values(panel, 0, points, np.arange(-go, len(level)), x)
+    _, cell, counts = np.unique(
+        np.r_[np.full(go, -1), level], return_inverse=True, return_counts=True
+    )
+    sums = _legendre_sums(shares, cell, len(counts))
+    gaps = sums / counts[:, None] - sums.sum(axis=1, keepdims=True) / len(cell)
+    return np.asarray(counts @ gaps**2 @ (2 * np.arange(SHAPES) + 3))

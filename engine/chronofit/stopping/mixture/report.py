@@ -9,18 +9,18 @@ import numpy as np
 from chronofit.arrays import Floats
 from chronofit.fitting.fitted import FIXED, withheld
 from chronofit.fitting.inference import LEVEL, Mean, difference, mean_of
-from chronofit.fitting.resampling import simulated_p
+from chronofit.fitting.ranking import POOR_FIT
 from chronofit.fitting.summary import doubts
-from chronofit.results import Estimate, Finding, Section, Test
+from chronofit.results import Estimate, Finding, Section
 from chronofit.stopping.mixture import figures
 from chronofit.stopping.mixture.estimation import ALPHA_AT_BOUND, Estimation
-from chronofit.stopping.mixture.settings import TITLES
+from chronofit.stopping.mixture.goodness import Goodness
+from chronofit.stopping.mixture.settings import NAMES, TITLES
 from chronofit.stopping.study import Person, levels_of
-from chronofit.words import count, listed, p_value
+from chronofit.words import capitalised, count, listed, sentence
 
-GOODNESS = "goodness-of-fit"
 ASTRAY = "far from the observed slowing"
-POOR_FIT = "the model fits badly"
+_LABELS = {"pi": "pi", "pi_slope": "slope of pi", "latency": "latency", "q": "chance of a pause"}
 
 
 @dataclass(frozen=True)
@@ -29,15 +29,6 @@ class Borrowed:
 
     alpha_ms: float
     source: str
-
-
-@dataclass(frozen=True, eq=False)
-class Goodness:
-    """Each participant's misfit, and its values in studies simulated from their own fit."""
-
-    observed: Floats
-    simulated: Floats
-    """[participant, resample]"""
 
 
 class Report:
@@ -51,7 +42,10 @@ class Report:
         self.delay_ms = {name: float(delay) for name, delay in delays}
         self.slowings = _slowings(estimation.people) if estimation.model == "qms" else []
 
-    def section(self, draws: Floats | None = None, goodness: Goodness | None = None) -> Section:
+    def section(
+        self, draws: Floats | None = None, goodness: Goodness | None = None, better: str = ""
+    ) -> Section:
+        """`better` names a model that clearly beats this one. Doubts come before estimates."""
         estimation, delays = self.estimation, self.estimation.study.delays
         estimates = estimation.with_intervals(draws)
         astray = {
@@ -65,7 +59,15 @@ class Report:
         ]
         by_delay = "shift" if estimation.model == "qms" else "pi"
         drawn = [self.cdfs, *figures.delay_figure(by_delay, estimates, self.delay_ms, delays.names)]
-        findings = _describe(estimation, estimates)
+        verdicts, tests, fit = [], [*estimation.tests], replace(estimation.fit, curves=(self.cdfs,))
+        if goodness:
+            test, finding = goodness.test(estimation.model)
+            verdicts, tests = [finding], [test, *tests]
+        rejected = bool(goodness) and tests[0].p < LEVEL
+        if better:
+            headline = f"{capitalised(better)} describes these data better."
+            verdicts.insert(rejected, Finding(headline, tone="doubt"))
+        findings = [*verdicts, *_describe(estimation, estimates, rejected or bool(better))]
         if astray:
             labels = dict(zip(delays.names, delays.labels, strict=True))
             seen = listed(f"{ms:.0f} ms ({labels[name]} delay)" for name, ms in astray.items())
@@ -77,18 +79,16 @@ class Report:
             )
             if self.borrowed:
                 estimates += [self._pi_of(shift, self.borrowed) for shift in estimates]
-        tests = [*([_goodness(estimation.model, goodness)] if goodness else []), *estimation.tests]
-        fit = replace(estimation.fit, curves=(self.cdfs,))
-        if goodness and tests[0][0].p < LEVEL:
+        if rejected:
             fit = replace(fit, flags=(*fit.flags, POOR_FIT))
             estimates = [replace(item, flags=(*item.flags, POOR_FIT)) for item in estimates]
         return Section(
             TITLES[estimation.model],
-            findings=[*findings, *(finding for _, finding in tests)],
+            findings=findings,
             figures=[*drawn, *estimation.figures],
             estimates=estimates,
             fits=[fit],
-            tests=[replace(row, condition=estimation.model) for row, _ in tests],
+            tests=tests,
         )
 
     def _pi_of(self, shift: Estimate, borrowed: Borrowed) -> Estimate:
@@ -123,53 +123,44 @@ def _worded(item: Estimate) -> str:
     return f"{text} (95% interval {item.lower:.{digits}f} to {item.upper:.{digits}f})"
 
 
-def _describe(estimation: Estimation, estimates: Sequence[Estimate]) -> list[Finding]:
+def estimates_in_words(model: str, estimates: Sequence[Estimate]) -> str:
+    """The main parameter in each condition, and the others that hold over all delays."""
+    if all(isnan(item.estimate) for item in estimates):
+        return ""
+    if model == "qms":
+        shifts = [f"{item.estimate:.0f}" for item in estimates if item.parameter == "shift"]
+        if len(shifts) == 1:
+            return f"The shift is {shifts[0]} ms."
+        return f"The shifts are {listed(shifts, 12)} ms, from the shortest delay to the longest."
+    main = [item for item in estimates if item.parameter == estimates[0].parameter][:4]
+    values = ", ".join(_worded(it) + (f" in {it.condition}" if it.condition else "") for it in main)
+    others = (
+        f"; {_LABELS[item.parameter]} = {_worded(item)}"
+        for item in estimates
+        if not item.condition and item.parameter != main[0].parameter
+    )
+    return f"{main[0].parameter.capitalize()} = {values}{''.join(others)}."
+
+
+def _describe(estimation: Estimation, estimates: Sequence[Estimate], unsafe: bool) -> list[Finding]:
+    """The estimates of an `unsafe` model are no headline."""
     model, flags = estimation.model, estimation.fit.flags
     if model == "none":
-        return [Finding("This model takes ignore RTs to be go RTs.", "It is a baseline.")]
-    if all(isnan(item.estimate) for item in estimates):
-        why = "; ".join(dict.fromkeys(flag.split(": ")[-1] for flag in flags or estimates[0].flags))
-        headline = f"These data do not determine the parameters of {TITLES[model]}."
-        return [Finding(headline, f"{why[0].upper()}{why[1:]}.", "doubt")]
-    care = [flag for flag in flags if flag != ALPHA_AT_BOUND]
+        return [Finding("", "This model is a baseline: it takes ignore RTs to be go RTs.")]
+    if not (values := estimates_in_words(model, estimates)):
+        why = dict.fromkeys(flag.split(": ")[-1] for flag in flags or estimates[0].flags)
+        headline = f"These data do not determine the parameters of {NAMES[model]}."
+        return [Finding(headline, sentence(list(why)), "doubt")]
+    if len(estimation.people) > 1:
+        values += f" Shared by {count(len(estimation.people), 'participant')}."
     if model == "qms":
-        shifts = listed((f"{item.estimate:.0f}" for item in estimates), most=12)
-        headline = f"The fitted shifts are {shifts} ms, from the shortest delay to the longest."
-        if len(estimates) == 1:
-            headline = f"The fitted shift is {shifts} ms."
-        detail = "QMS determines only these products of pi and delay plus alpha, not alpha or pi."
-        return [Finding(headline, detail), *doubts((), care)]
-    main = [it for it in estimates if it.parameter == estimates[0].parameter][:4]
-    rest = [it for it in estimates if not it.condition and it.parameter != main[0].parameter]
-    values = ", ".join(_worded(it) + (f" in {it.condition}" if it.condition else "") for it in main)
-    shared = f"Shared by {count(len(estimation.people), 'participant')}. " * (
-        len(estimation.people) > 1
-    )
-    others = "".join(f"{item.parameter} = {_worded(item)}. " for item in rest)
-    findings = [Finding(f"{main[0].parameter.capitalize()} = {values}.", (shared + others).strip())]
+        values += " QMS determines only these products of pi and delay plus alpha, not alpha or pi."
+    findings = [Finding("Estimates:", values)]
+    if unsafe:
+        findings = [Finding("", f"So these are no safe measures: {values}")]
     if ALPHA_AT_BOUND in flags:
         advice = (
             "The data ask for a smaller one. 'Lowest alpha' under More options lifts the bound."
         )
         findings.append(Finding("Alpha is held up by its lower bound.", advice, "doubt"))
-    return [*findings, *doubts((), care)]
-
-
-def _goodness(model: str, goodness: Goodness) -> tuple[Test, Finding]:
-    """A group's test adds up its people's, so that differences between them are no misfit."""
-    total, people = float(goodness.observed.sum()), len(goodness.observed)
-    p = simulated_p(total, goodness.simulated.sum(axis=0))
-    title = TITLES[model] if TITLES[model].isupper() else f"The {TITLES[model].lower()} model"
-    verdict = f"{title} fits badly." if p < LEVEL else f"{title} shows no significant misfit."
-    detail = f"Parametric bootstrap, {p_value(p)}."
-    if people > 1:
-        pairs = zip(goodness.observed, goodness.simulated, strict=True)
-        rejected = sum(simulated_p(*pair) < LEVEL for pair in pairs)
-        detail += (
-            f" With their own parameters, it is rejected for {rejected} of {people} participants"
-            f" ({LEVEL * people:.1f} would be by chance)."
-        )
-    finding = Finding(verdict, detail)
-    if p < LEVEL:
-        finding = Finding(verdict, f"{detail} Compare it with its rivals.", "doubt")
-    return Test(GOODNESS, verdict, statistic=total, p=p), finding
+    return [*findings, *doubts((), [flag for flag in flags if flag != ALPHA_AT_BOUND])]

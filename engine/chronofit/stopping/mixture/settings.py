@@ -1,7 +1,7 @@
 """The settings of the mixture analysis."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from chronofit.errors import Refusal
 from chronofit.fitting.design import Design
@@ -17,7 +17,26 @@ TITLES = {
     "minimum": "Minimum",
     "none": "No effect",
 }
+NAMES = {
+    "mms": "MMS",
+    "qms": "QMS",
+    "constant": "the constant shift",
+    "pause": "the pause model",
+    "minimum": "the minimum model",
+    "none": "the no-effect model",
+}
+"""As in a sentence."""
+PUBLISHED: tuple[ModelName, ...] = ("mms", "qms")
 ONE_VALUE = Design()
+
+
+def models_setting(default: tuple[ModelName, ...]) -> Any:
+    return setting(
+        default,
+        "Models of ignore trials",
+        "MMS is the mixture with shift and QMS the quantile mixture. The others are their rivals.",
+        captions=TITLES,
+    )
 
 
 @dataclass(frozen=True)
@@ -25,12 +44,7 @@ class MixtureSettings(IgnoreSettings):
     method: Literal["likelihood", "moments"] = setting(
         "likelihood", "Estimator", "Moments is the published method; likelihood is more precise."
     )
-    models: tuple[ModelName, ...] = setting(
-        ("mms", "qms"),
-        "Models of ignore trials",
-        "MMS is the mixture with shift and QMS the quantile mixture. The others are their rivals.",
-        captions=TITLES,
-    )
+    models: tuple[ModelName, ...] = models_setting(PUBLISHED)
     alpha: Design = setting(
         ONE_VALUE,
         "Alpha",
@@ -57,8 +71,19 @@ class MixtureSettings(IgnoreSettings):
         folded=True,
     )
 
+    @property
+    def fitted_models(self) -> list[str]:
+        """Those chosen that the estimator can fit, in the order of their pages."""
+        possible = PUBLISHED if self.method == "moments" else TITLES
+        return [name for name in possible if name in self.models]
+
+    @property
+    def fewer_resamples(self) -> int:
+        """For the models that are behind the first two."""
+        return min(self.resamples, max(100, self.resamples // 10))
+
     def __post_init__(self) -> None:
-        if self.method == "moments" and set(self.models) - {"mms", "qms"}:
+        if not self.fitted_models:
             raise Refusal(
                 "Only MMS and QMS can be fitted by moments. Use likelihood for the others."
             )

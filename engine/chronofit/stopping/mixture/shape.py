@@ -7,7 +7,8 @@ import numpy as np
 from chronofit.arrays import Floats
 from chronofit.errors import Refusal
 from chronofit.stopping.mixture.likelihood import KNOTS, spline_of
-from chronofit.stopping.study import Person
+from chronofit.stopping.mixture.truncation import GRID_POINTS, with_counts
+from chronofit.stopping.study import Person, Study
 
 KNOT_LEVELS = np.r_[0.005, 0.05, np.linspace(0.2, 0.9, 4), 0.995]
 HELD_KNOT = 3
@@ -23,9 +24,15 @@ class Shape:
     basis: Floats
     strays: Floats
     heights: Floats
+    grid: tuple[float, float]
+    """As in `Panel`."""
+    go_limits: Floats
+    """As in `Panel`, in the order of the sorted go RTs."""
+    limits_ms: Floats
+    """[ignore trial, low and high]. One that lies beyond the grid cuts nothing, and is infinite."""
 
 
-def shape_of(person: Person) -> Shape:
+def shape_of(study: Study, person: Person) -> Shape:
     """The same for every model, so that their likelihoods can be compared."""
     go_ms = person.go_ms
     first, third = np.quantile(go_ms, [0.25, 0.75])
@@ -49,7 +56,26 @@ def shape_of(person: Person) -> Shape:
         ]
     )
     basis = _natural_basis(knots)
-    return Shape(knots, basis, strays, _start(knots, float(np.median(tame)), spread, basis))
+    heights = _start(knots, float(np.median(tame)), spread, basis)
+    return Shape(knots, basis, strays, heights, *_limits(study, person, knots))
+
+
+def _limits(
+    study: Study, person: Person, knots: Floats
+) -> tuple[tuple[float, float], Floats, Floats]:
+    reach = knots[-1] - knots[0]
+    first_ms, last_ms = knots[0] - reach / 3, knots[-1] + 1.5 * reach
+    # Ignore RTs are shifted, so a limit cuts them further out.
+    farthest_ms = last_ms + max(float(np.quantile(person.rt_ms, 0.9)) - knots[-2], 0)
+    limits_ms = study.limits_ms[np.r_[person.go_rows[np.argsort(person.go_ms)], person.rows]]
+    limits_ms[limits_ms[:, 0] < first_ms, 0] = -np.inf
+    limits_ms[limits_ms[:, 1] > farthest_ms, 1] = np.inf
+    go_ms, ignore_ms = np.split(limits_ms, [len(person.go_ms)])
+    if not np.isfinite(limits_ms).any():
+        return (0.0, 0.0), np.column_stack([go_ms, np.zeros(len(go_ms))]), ignore_ms
+    highest_ms = max(limits_ms[np.isfinite(limits_ms)].max(), knots[-1]) + reach / 2
+    grid = first_ms, (min(highest_ms, last_ms) - first_ms) / (GRID_POINTS - 1)
+    return grid, with_counts(go_ms, np.zeros(len(go_ms))), ignore_ms
 
 
 def _natural_basis(knots: Floats) -> Floats:

@@ -1,12 +1,12 @@
 """The global maximum of a model, its profile and covariance, and bootstrap refits."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from chronofit.arrays import Floats, Mask
+from chronofit.arrays import Floats, Ints, Mask
 from chronofit.errors import Refusal
 from chronofit.fitting.resampling import FEWEST_PEOPLE, batches
 from chronofit.monitor import checkpoint
@@ -21,6 +21,7 @@ from chronofit.stopping.mixture.likelihood import (
     predictors,
 )
 from chronofit.stopping.processes import MINIMUM, ignore_times
+from chronofit.stopping.response_range import redrawn
 
 TOLERANCE, SCAN_TOLERANCE = 1e-7, 1e-3
 MOST_STEPS = 240
@@ -212,6 +213,7 @@ def refit_simulated(
 def _as_people(one: Panel, go_ms: Floats, rt_ms: Floats) -> Panel:
     """A person's panel again for each row of these RTs."""
     studies = len(go_ms)
+    copies = studies if one.grid[0, 1] else 1  # Limits that cut nothing are never read.
     return one._replace(
         go_ms=go_ms.ravel(),
         go_start=np.arange(studies + 1) * go_ms.shape[1],
@@ -220,7 +222,10 @@ def _as_people(one: Panel, go_ms: Floats, rt_ms: Floats) -> Panel:
         knots=one.knots.repeat(studies, 0),
         basis=one.basis.repeat(studies, 0),
         strays=one.strays.repeat(studies, 0),
-        delay_ms=np.tile(one.delay_ms, studies),
+        grid=one.grid.repeat(studies, 0),
+        go_limits=np.tile(one.go_limits, (copies, 1)),
+        limits=np.tile(one.limits, (copies, 1)),
+        signal_ms=np.tile(one.signal_ms, studies),
         offset_ms=np.tile(one.offset_ms, studies),
         design=np.tile(one.design, studies),
     )
@@ -229,23 +234,31 @@ def _as_people(one: Panel, go_ms: Floats, rt_ms: Floats) -> Panel:
 def simulate(peak: Peak, studies: int, generator: np.random.Generator) -> tuple[Floats, Floats]:
     """One person's go and ignore RTs, each [study, trial], at their own delays."""
     panel = peak.form.panel
-    table, first, spacing = predictions.go_cdf(panel.basis[0], panel.knots[0], peak.points[0])
+    cdf = predictions.go_cdf(panel.basis[0], panel.knots[0], peak.points[0])
 
-    def finishing(trials: int) -> Floats:
-        # Sorted draws are far quicker to look up.
-        ranked = np.interp(
-            np.sort(generator.random(studies * trials)), table, np.arange(len(table))
-        )
-        return generator.permutation(first + spacing * ranked).reshape(studies, trials)
+    shift_ms, chance, onset_ms = predictors(panel, 0, peak.points[0])
+
+    def finishing(trials: Ints) -> Floats:
+        return predictions.go_quantiles(cdf, generator.random(len(trials)))
+
+    def ignoring(trials: Ints) -> Floats:
+        go_ms = finishing(trials)
+        rival_ms = finishing(trials) if panel.kind == MINIMUM else go_ms
+        roles = shift_ms[trials], chance[trials], onset_ms[trials]
+        return ignore_times(panel.kind, go_ms, rival_ms, *roles, generator)
+
+    def observed(draw: Callable[[Ints], Floats], limits: Floats) -> Floats:
+        trials = np.tile(np.arange(len(limits)), studies)
+        times = with_strays(draw(trials))
+        if panel.grid[0, 1]:
+            low_ms, high_ms = np.tile(limits[:, :2].T, studies)
+            times = redrawn(times, low_ms, high_ms, lambda at: draw(trials[at]))
+        return times.reshape(studies, -1)
 
     def with_strays(times: Floats) -> Floats:
         for share, centre, scale in panel.strays[0]:
             places = generator.integers(times.size, size=generator.binomial(times.size, share))
-            times.flat[places] = centre + scale * generator.standard_cauchy(len(places))
+            times[places] = centre + scale * generator.standard_cauchy(len(places))
         return times
 
-    own = finishing(len(panel.rt_ms))
-    rival = finishing(len(panel.rt_ms)) if panel.kind == MINIMUM else own
-    shift_ms, chance, onset_ms = predictors(panel, 0, peak.points[0])
-    rt_ms = ignore_times(panel.kind, own, rival, shift_ms, chance, onset_ms, generator)
-    return with_strays(finishing(len(panel.go_ms))), with_strays(rt_ms)
+    return observed(finishing, panel.go_limits), observed(ignoring, panel.limits)

@@ -1,0 +1,224 @@
+"""How often each claim is printed in simulated studies in which it is false, and where it is true.
+
+python -m tests.benchmarks.null_studies [CHECK ...] [--studies 300] [--worlds WORLD ...]
+
+A check simulates one study and returns, for each claim, whether it was made. To add a claim, add
+a check to `CHECKS`; the tests run each on a few studies.
+"""
+
+import argparse
+from collections import defaultdict
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from chronofit.catalogue import ANALYSES
+from chronofit.fitting.inference import LEVEL, Mean
+from chronofit.fitting.ranking import Ranking
+from chronofit.jobs import Job, collect
+from chronofit.monitor import Monitor
+from chronofit.results import GROUP
+from chronofit.settings import build
+from chronofit.stopping.mixture import late_signal
+from chronofit.stopping.mixture.by_likelihood import ByLikelihood
+from chronofit.stopping.mixture.goodness import Goodness
+from chronofit.stopping.mixture.settings import NAMES, MixtureSettings
+from chronofit.stopping.overview import overview
+from chronofit.stopping.study import prepare
+from tests.benchmarks.stopping_worlds import ALPHA_MS, DESIGNS, SSRT_MS, WORLDS, Plan, study
+
+SETTINGS = MixtureSettings()
+ACCOUNTS = ("mms", "qms", "constant", "pause")
+"""The minimum and no-effect models are left out for speed: they can only withhold a claim."""
+PAPER = Plan(
+    account="mms", people=14, counts=(360, 240, 240), delays=(83, 100, 117, 133), go=(320, 40, 70)
+)
+
+
+def run(name, data=None, results=(), seed=1, **settings):
+    analysis = ANALYSES[name]
+    return collect(Job(analysis, build(analysis.settings, settings), data, results, seed))
+
+
+def headline(result, topic):
+    pages = [page for page in result.sections if (page.topic, page.participant) == (topic, GROUP)]
+    return pages[0].findings[0].headline
+
+
+def slowing(plan, seed):
+    pages = []
+    overview(study(plan, seed).chosen, SETTINGS, Monitor(on_section=pages.append), test=True)
+    return {"ignore responses are slower or faster": "er than go" in pages[0].findings[0].headline}
+
+
+def violation(plan, seed):
+    text = headline(run("race-check", study(plan, seed)), "Race check")
+    return {"the race inequality is violated": "is violated" in text}
+
+
+def race_holds(plan, seed, blind=True):
+    text = headline(run("race-check", study(replace(plan, blind=blind), seed)), "Race check")
+    return {"failed stops are faster": "as a race predicts" in text}
+
+
+def _fixed_point(plan, seed):
+    return headline(run("fixed-point", study(plan, seed), seed=seed, resamples=199), "Fixed point")
+
+
+def no_fixed_point(plan, seed):
+    text = _fixed_point(replace(plan, account="constant"), seed)
+    return {"there is no fixed point": "no common fixed point" in text}
+
+
+def fixed_point(plan, seed):
+    text = _fixed_point(replace(plan, account="sloped-shift"), seed)
+    return {"the densities cross as a mixture's": "as a mixture's" in text}
+
+
+def _group_fits(prepared, models):
+    people, fits = [prepared.people[name] for name in prepared.members(prepared.people)], {}
+    for model in models:
+        fits[model] = ByLikelihood(
+            model, prepared, people, SETTINGS, next(iter(fits.values()), None)
+        )
+    return fits
+
+
+def late_ignore_signal(plan, seed, account=""):
+    account = account or (("flat-mms", "flat-shift")[seed % 2] if plan.world == "rival" else "flat")
+    prepared = prepare(study(replace(plan, account=account), seed).chosen, "ignore", SETTINGS)
+    slopes = {name: fit.pi_slope for name, fit in _group_fits(prepared, late_signal.MODELS).items()}
+    return {"later signals affect fewer": "supported" in late_signal.conclusion(slopes)[0].verdict}
+
+
+def accounts(plan, seed, truth=""):
+    """Each of `ACCOUNTS` is the truth in turn, so the others are always its rivals."""
+    truth = truth or ACCOUNTS[seed % len(ACCOUNTS)]
+    prepared = prepare(study(replace(plan, account=truth), seed).chosen, "ignore", SETTINGS)
+    group = _group_fits(prepared, ACCOUNTS)
+    people = [
+        _group_fits(replace(prepared, people={"": one}), ACCOUNTS) for one in group[truth].people
+    ]
+    names = {name: NAMES[name] for name in ACCOUNTS}
+    shared, *each = ({name: it.fit for name, it in fits.items()} for fits in (group, *people))
+    ranking = Ranking(each, names, shared=Ranking([shared], names))
+    best = ACCOUNTS[ranking.best] if "is the best" in ranking.verdict()[0].headline else ""
+    random = np.random.default_rng(seed)
+    simulated = np.array([fits[truth].resample(39, random)[:, -1] for fits in people])
+    test, _ = Goodness(np.array([fits[truth].misfit for fits in people]), simulated).test(truth)
+    claims = {"a wrong account is the best": best not in ("", truth)}
+    claims["the true account fits badly"] = "fits badly" in test.verdict
+    return claims | ({"the true account is the best": best == truth} if plan == PAPER else {})
+
+
+def alpha(plan, seed):
+    prepared = prepare(study(replace(plan, account="mms"), seed).chosen, "ignore", SETTINGS)
+    fit = _group_fits(prepared, ["mms"])["mms"]
+    error = Mean(fit.estimates[0].estimate - ALPHA_MS, fit.estimates[0].se, len(fit.people) - 1)
+    return {"alpha is not its true value": error.p < LEVEL}
+
+
+def _differs(analysis, plan, seed, **settings):
+    result = run(analysis, study(plan, seed, by="group"), resamples=0, **settings)
+    tests = [test for page in run("between", results=(result,)).sections for test in page.tests]
+    return any(" ssrt: " in test.condition and test.p < LEVEL for test in tests)
+
+
+def ssrt(plan, seed):
+    plan = replace(plan, people=40, counts=(300, 100, 0))
+    return {"SSRT differs between groups": _differs("ssrt", plan, seed)}
+
+
+def stop_race(plan, seed):
+    plan = replace(plan, people=12, counts=(300, 200, 0))
+    return {"the race's SSRT differs between groups": _differs("stop-race", plan, seed)}
+
+
+def strategy(plan, seed):
+    """The share of participants who are put in a wrong class without a warning."""
+    account, right = (("none", "independent"), ("constant", "stop-then"))[seed % 2]
+    pages = run("strategy", study(replace(plan, account=account), seed)).sections
+    rows = [row for page in pages for row in page.tables.get("strategies", ())]
+    wrong = [
+        not row["strategy"].startswith((right, "unclassified")) and not row["flags"] for row in rows
+    ]
+    return {"a participant has a wrong strategy": np.mean(wrong)}
+
+
+CHECKS = {
+    check.__name__: check
+    for check in (
+        slowing, violation, race_holds, ssrt, strategy, no_fixed_point, fixed_point,
+        late_ignore_signal, alpha, stop_race, accounts,
+    )
+}  # fmt: skip
+WHERE_TRUE = (
+    slowing,
+    partial(race_holds, blind=False),
+    lambda plan, seed: violation(replace(plan, slow_failures=0.1), seed),
+    partial(late_ignore_signal, account="mms"),
+    partial(accounts, truth="mms"),
+)
+
+
+def rates(check, plan, studies):
+    made = defaultdict(list)
+    for seed in range(studies):
+        for claim, value in check(plan, seed).items():
+            made[claim].append(value)
+    return {claim: float(np.mean(values)) for claim, values in made.items()}
+
+
+def mean_ssrt(plan, studies):
+    """The group's SSRT over all delays and at each, as errors in ms."""
+    errors = defaultdict(list)
+    for seed in range(studies):
+        page = run("ssrt", study(plan, seed), resamples=0).sections[-1]
+        for item in page.estimates:
+            if item.model == "integration":
+                errors[item.condition].append(item.estimate - SSRT_MS)
+    return {condition: float(np.nanmean(values)) for condition, values in errors.items()}
+
+
+def _bias(studies):
+    plain = Plan(people=20, counts=(300, 100, 0))
+    for delays in (tuple(range(0, 501, 50)), (100, 200, 300, 400, 500), (150, 200, 250, 300, 350)):
+        plans = (
+            replace(plain, delays=delays, go=(mean - 80, 50, 80)) for mean in range(400, 651, 50)
+        )
+        errors = [f"{mean_ssrt(plan, studies)['']:+.1f}" for plan in plans]
+        print(f"SSRT error at go RTs of 400 to 650 ms, delays {delays}:", *errors, flush=True)
+    for design in ("staircase", "staircases"):
+        errors = mean_ssrt(replace(plain, design=design, world="drift"), studies)
+        print(f"{design} with drift:", *(f"{name} {ms:+.1f}" for name, ms in errors.items()))
+
+
+def _power(studies):
+    for check in WHERE_TRUE:
+        for claim, rate in rates(check, PAPER, studies).items():
+            print(f"In the paper's design, {claim}: {rate:.1%}", flush=True)
+
+
+def _table(check, studies, worlds):
+    for design in DESIGNS:
+        row = [rates(check, Plan(design, world), studies) for world in worlds]
+        for claim in row[0]:
+            cells = (f"{100 * cell[claim]:.1f}" for cell in row)
+            print("", claim, design, *cells, "", sep=" | ", flush=True)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser()
+    parser.add_argument("checks", nargs="*", default=[*CHECKS, "power", "bias"])
+    parser.add_argument("--studies", type=int, default=300)
+    parser.add_argument("--worlds", nargs="+", default=WORLDS)
+    options = parser.parse_args()
+    print("", "Claim, in % of studies", "Delays", *options.worlds, "", sep=" | ")
+    with threadpool_limits(1):
+        for name in options.checks:
+            if name in CHECKS:
+                _table(CHECKS[name], options.studies, options.worlds)
+            else:
+                {"power": _power, "bias": _bias}[name](options.studies)

@@ -21,11 +21,13 @@ from chronofit.jobs import Job, collect
 from chronofit.monitor import Monitor
 from chronofit.results import GROUP
 from chronofit.settings import build
+from chronofit.stopping.fixed_point.analysis import FixedPointSettings, run_fixed_point
 from chronofit.stopping.mixture import late_signal
 from chronofit.stopping.mixture.by_likelihood import ByLikelihood
 from chronofit.stopping.mixture.goodness import Goodness
 from chronofit.stopping.mixture.settings import NAMES, MixtureSettings
 from chronofit.stopping.overview import overview
+from chronofit.stopping.race import check_race
 from chronofit.stopping.study import prepare
 from tests.benchmarks.stopping_worlds import ALPHA_MS, DESIGNS, SSRT_MS, WORLDS, Plan, study
 
@@ -42,29 +44,30 @@ def run(name, data=None, results=(), seed=1, **settings):
     return collect(Job(analysis, build(analysis.settings, settings), data, results, seed))
 
 
-def headline(result, topic):
-    pages = [page for page in result.sections if (page.topic, page.participant) == (topic, GROUP)]
-    return pages[0].findings[0].headline
+def headline(analysis, settings, plan, seed):
+    """The verdict on the group's page."""
+    pages = []
+    analysis(study(plan, seed).chosen, settings, Monitor(seed, on_section=pages.append))
+    return [page for page in pages if page.participant == GROUP][-1].findings[0].headline
 
 
 def slowing(plan, seed):
-    pages = []
-    overview(study(plan, seed).chosen, SETTINGS, Monitor(on_section=pages.append), test=True)
-    return {"ignore responses are slower or faster": "er than go" in pages[0].findings[0].headline}
+    text = headline(partial(overview, test=True), SETTINGS, plan, seed)
+    return {"ignore responses are slower or faster": "er than go" in text}
 
 
 def violation(plan, seed):
-    text = headline(run("race-check", study(plan, seed)), "Race check")
+    text = headline(check_race, SETTINGS, plan, seed)
     return {"the race inequality is violated": "is violated" in text}
 
 
 def race_holds(plan, seed, blind=True):
-    text = headline(run("race-check", study(replace(plan, blind=blind), seed)), "Race check")
+    text = headline(check_race, SETTINGS, replace(plan, blind=blind), seed)
     return {"failed stops are faster": "as a race predicts" in text}
 
 
 def _fixed_point(plan, seed):
-    return headline(run("fixed-point", study(plan, seed), seed=seed, resamples=199), "Fixed point")
+    return headline(run_fixed_point, FixedPointSettings(resamples=199), plan, seed)
 
 
 def no_fixed_point(plan, seed):

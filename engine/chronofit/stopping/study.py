@@ -81,6 +81,11 @@ class Person:
     def levels(self) -> list[int]:
         return [int(level) for level in np.unique(self.level)]
 
+    @cached_property
+    def reach_ms(self) -> float:
+        """From the fast go responses to the slowest on signal trials."""
+        return float(np.quantile(self.rt_ms, 0.98) - np.quantile(self.go_ms, 0.05))
+
     def only(self, wanted: Mask) -> "Person":
         times = self.rt_ms[wanted], self.delay_ms[wanted]
         return Person(self.go_ms, *times, self.level[wanted], self.rows[wanted], self.go_rows)

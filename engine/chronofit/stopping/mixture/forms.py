@@ -41,7 +41,9 @@ class Quantity:
     logistic: bool = False
 
     def row(self, size: int) -> Floats:
-        return np.pad(self.weights, (self.first, size - self.first - len(self.weights)))
+        row = np.zeros(size)
+        row[self.first : self.first + len(self.weights)] = self.weights
+        return row
 
     def value(self, coefficients: Floats) -> Floats:
         """For coefficients along the last axis."""
@@ -138,8 +140,7 @@ class Form:
 
 def longest_shift_ms(people: Sequence[Person]) -> float:
     """Past this, hardly any ignore response is late enough to be a shifted go response."""
-    reach = [np.quantile(one.rt_ms, 0.98) - np.quantile(one.go_ms, 0.05) for one in people]
-    return max(float(np.median(reach)), 100.0)
+    return max(float(np.median([one.reach_ms for one in people])), 100.0)
 
 
 def form_of(

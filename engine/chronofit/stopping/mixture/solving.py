@@ -42,6 +42,8 @@ class Peak:
     """[person, heights and then coefficients]"""
     loglik: float
     converged: bool
+    learned: Floats
+    """The curvatures that the search ended with, from which a nearby one can start."""
 
     @property
     def coefficients(self) -> Floats:
@@ -96,24 +98,30 @@ def ascend(
     held: Iterable[int] = (),
     tolerance: float = TOLERANCE,
     patience: int = 0,
+    near: Peak | None = None,
 ) -> Peak:
-    """Climb from these points, with the `held` coefficients kept as they are."""
+    """Climb from these points, with the `held` coefficients kept as they are.
+
+    A peak that is `near` lends its curvatures, which spares measuring them.
+    """
     panel, points, (low, high, _) = form.panel, points.copy(), form.box.copy()
-    points[:, HEIGHTS:] = np.clip(points[:, HEIGHTS:], low, high)
+    points[:, HEIGHTS:] = np.minimum(np.maximum(points[:, HEIGHTS:], low), high)
     for index in held:
         low[index] = high[index] = points[0, HEIGHTS + index]
-    stride = int(np.clip(TRIALS_BETWEEN_CHECKS // (len(panel.go_ms) + len(panel.rt_ms)), 3, 40))
+    stride = min(max(TRIALS_BETWEEN_CHECKS // (len(panel.go_ms) + len(panel.rt_ms)), 3), 40)
     weights = np.ones(len(points))
     for done in range(0, patience or MOST_STEPS, stride):
         checkpoint()
-        if done % 40 < stride:
+        if near and not done:
+            curvatures = near.learned.copy()
+        elif done % 40 < stride:
             curvatures = make_positive(measure(panel, points, form.box[1])[0])
         loglik, converged = climb(
             panel, len(points), weights, points, curvatures, low, high, tolerance, stride
         )
         if converged:
             break
-    return Peak(form, points, loglik, converged)
+    return Peak(form, points, loglik, converged, curvatures)
 
 
 def starting_points(form: Form, heights: Floats) -> Floats:
@@ -156,7 +164,8 @@ def _scan(form: Form, start: Floats) -> tuple[Floats, list[Peak]]:
         moved = [points.copy() for points in tries]
         for points in moved:
             points[:, HEIGHTS : HEIGHTS + held] = value * form.scan
-        climbed = (ascend(form, points, range(held), SCAN_TOLERANCE, 40) for points in moved)
+        near = peaks[-1] if peaks else None
+        climbed = (ascend(form, points, range(held), SCAN_TOLERANCE, 40, near) for points in moved)
         peaks.append(max(climbed, key=lambda peak: peak.loglik))
     return scan_ms, peaks
 
@@ -173,7 +182,7 @@ def _with_summit(peak: Peak, scan_ms: Floats, heights: Floats) -> tuple[Floats, 
     for value in near:
         points = peak.points.copy()
         points[:, HEIGHTS] = value / UNIT_MS
-        found.append(ascend(form, points, [0], SCAN_TOLERANCE, 40).loglik)
+        found.append(ascend(form, points, [0], SCAN_TOLERANCE, 40, peak).loglik)
     values, first = np.unique(np.r_[best, near, scan_ms].round(6), return_index=True)
     return values, np.minimum(np.r_[peak.loglik, found, heights][first], peak.loglik)
 

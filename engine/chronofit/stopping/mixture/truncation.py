@@ -38,9 +38,9 @@ def with_counts(limits_ms: Floats, design: Floats) -> Floats:
     `design` is [trial, anything else in which trials must agree to share an evaluation].
     """
     keys = np.column_stack([np.round(limits_ms / SAME_LIMIT_MS), design])
-    _, firsts, sizes = np.unique(keys, axis=0, return_index=True, return_counts=True)
-    counts = np.zeros(len(keys))
-    counts[firsts] = sizes
+    order, counts = np.lexsort(keys.T), np.zeros(len(keys))
+    firsts = np.flatnonzero(np.r_[True, (keys[order[1:]] != keys[order[:-1]]).any(axis=1)])
+    counts[order[firsts]] = np.diff(firsts, append=len(keys))
     return np.column_stack([limits_ms, counts * np.isfinite(limits_ms).any(axis=1)])
 
 

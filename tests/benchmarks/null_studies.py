@@ -15,7 +15,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from chronofit.catalogue import ANALYSES
-from chronofit.fitting.inference import LEVEL, Mean
+from chronofit.fitting.inference import LEVEL
 from chronofit.fitting.ranking import Ranking
 from chronofit.jobs import Job, collect
 from chronofit.monitor import Monitor
@@ -119,8 +119,8 @@ def accounts(plan, seed, truth=""):
 def alpha(plan, seed):
     prepared = prepare(study(replace(plan, account="mms"), seed).chosen, "ignore", SETTINGS)
     fit = _group_fits(prepared, ["mms"])["mms"]
-    error = Mean(fit.estimates[0].estimate - ALPHA_MS, fit.estimates[0].se, len(fit.people) - 1)
-    return {"alpha is not its true value": error.p < LEVEL}
+    item = fit.with_intervals(fit.resample(60, np.random.default_rng(seed)))[0]
+    return {"alpha's interval misses it": item.lower > ALPHA_MS or item.upper < ALPHA_MS}
 
 
 def _differs(analysis, plan, seed, **settings):
@@ -180,9 +180,9 @@ def mean_ssrt(plan, studies):
     for seed in range(studies):
         page = run("ssrt", study(plan, seed), resamples=0).sections[-1]
         for item in page.estimates:
-            if item.model == "integration":
+            if item.model == "integration" and np.isfinite(item.estimate):
                 errors[item.condition].append(item.estimate - SSRT_MS)
-    return {condition: float(np.nanmean(values)) for condition, values in errors.items()}
+    return {condition: float(np.mean(values)) for condition, values in errors.items()}
 
 
 def _bias(studies):

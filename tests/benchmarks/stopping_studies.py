@@ -164,7 +164,7 @@ def race_estimates(seed, stops):
     random = np.random.default_rng(seed)
     delay_ms = np.r_[np.full(3 * stops, np.nan), np.resize([130.0, 200, 270, 340, 410], stops)]
     rt_ms = stop_race.draw_race(RACE, delay_ms, random)
-    trials = Trials(pd.DataFrame({"delay_ms": delay_ms}))
+    trials = Trials(pd.DataFrame({"participant": "p", "delay_ms": delay_ms, "excluded": ""}))
     return stop_race.fit_race(trials, rt_ms, delay_ms, stop_race.RaceSettings()).estimates
 
 

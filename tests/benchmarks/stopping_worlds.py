@@ -1,4 +1,4 @@
-"""Simulated stop-signal studies in untidy worlds. They share no code with Chronofit's simulators."""
+"""Simulated stop-signal studies in untidy worlds. They use none of Chronofit's simulators."""
 
 from dataclasses import dataclass
 
@@ -113,7 +113,7 @@ def _person(plan, slow, oddity, random):
 
 
 def study(plan, seed, by=""):
-    """Screened as a user of that world would. The second half of the people are the `slow` group."""
+    """Screened as a user of that world would. Group b is the second half of the people."""
     random = np.random.default_rng(seed)
     oddity = ("ignores", "slow", "guesses")[seed % 3] if plan.world == "odd" else ""
     slow = np.arange(plan.people) >= plan.people / 2

@@ -7,6 +7,7 @@ import chronofit
 from chronofit.stopping.delays import Delays, find_delays
 from chronofit.stopping.study import drift
 from chronofit.trials.table import Trials
+from tests.benchmarks.stopping_worlds import Plan, study
 
 
 def delays_of(frame):
@@ -53,3 +54,29 @@ def test_every_trial_is_accounted_for(shared):
     assert counts[["excluded", "no_response", "wrong_key", "rts_used"]].sum(axis=None) == 28_800
     (fitted,) = result.fits.query("scope == 'group' and model == 'mms'").n
     assert fitted == counts.query("trial_type != 'stop'").rts_used.sum()
+
+
+@pytest.mark.parametrize("people", [1, 8])
+@pytest.mark.parametrize(
+    ("design", "kind"),
+    [("fixed", (False, False)), ("staircase", (True, True)), ("staircases", (True, False))],
+)
+def test_fixed_delays_one_staircase_and_several_are_told_apart(design, kind, people):
+    for seed in range(10):
+        plan = Plan(design, "drift", people=people, delays=(150, 200, 250, 300, 350))
+        delays = find_delays(study(plan, seed).trials, "stop", 3)
+        assert (delays.staircase, delays.one_staircase) == kind
+
+
+def test_the_overview_plots_the_rts_that_the_other_tabs_use():
+    frame = study(Plan("staircase", "drift", people=8, counts=(600, 200, 200)), 1).trials.frame
+
+    def rise(data, **settings):
+        counts = chronofit.run("race-check", data, **settings).tables["trial_counts"]
+        means = counts.query("scope == 'group' and trial_type == 'ignore'").set_index("condition")
+        return means.mean_rt_ms["long"] - means.mean_rt_ms["short"]
+
+    assert rise(frame) < 20 < 40 < rise(frame, drift="keep")
+    unordered = frame.sort_values(["participant", "trial_type"], kind="stable")
+    assert rise(unordered) == pytest.approx(rise(frame, drift="keep"))
+    assert "could not be removed" in str(chronofit.run("race-check", unordered))

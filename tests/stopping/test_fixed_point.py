@@ -82,3 +82,18 @@ def test_too_few_delays_says_what_is_needed():
     result = chronofit.run("stopping", trials, resamples=0)
     assert "3 or more delays" in str(result)
     assert "alpha" in set(result.estimates.parameter)
+
+
+def test_only_the_classic_rule_gives_a_bayes_factor_and_only_simulation_a_p():
+    trials = chronofit.simulate("mms", participants=5)
+    calibrated, skipped = (chronofit.run("fixed-point", trials, resamples=n) for n in (50, 0))
+    assert calibrated.tests.bf01.isna().all() and "BF" not in str(calibrated)
+    assert 0 < calibrated.tests.p.item() <= 1 and skipped.tests.p.isna().all()
+
+
+def test_densities_keep_their_mass_at_positive_rts():
+    trials = chronofit.simulate("mms", participants=4, mu=200, tau=200)
+    points = chronofit.run("fixed-point", trials, resamples=0).points
+    assert min(points[name].x.min() for name in ("densities", "differences")) >= 0
+    curve = points["densities"].query("participant == 'sim01' and series == '83 ms'")
+    assert np.trapezoid(curve.y, curve.x) == pytest.approx(1000, abs=3)

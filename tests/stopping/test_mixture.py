@@ -11,6 +11,7 @@ from chronofit.stopping.mixture.by_likelihood import ByLikelihood
 from chronofit.stopping.mixture.likelihood import HEIGHTS, score
 from chronofit.stopping.mixture.settings import TITLES
 from chronofit.stopping.study import prepare
+from chronofit.trials.screening import Screening, screen
 from chronofit.trials.table import Trials
 from tests.benchmarks.stopping_studies import FALLING, SETTINGS, group_fit, simulated
 
@@ -27,18 +28,23 @@ def study():
 
 
 @pytest.mark.parametrize("model", TITLES)
-def test_each_model_is_a_density_with_the_right_gradient_and_cdf(model):
-    fit = group_fit(model, simulated("pause", 1, participants=1, latency=250))
+@pytest.mark.parametrize("kept_ms", [(-500, 3000), (290, 520)])
+def test_each_model_is_a_density_with_the_right_gradient_and_cdf(model, kept_ms):
+    trials = simulated("pause", 1, participants=1, latency=250)
+    if kept_ms[0] > 0:
+        trials = screen(trials, Screening(cutoff_fast_ms=kept_ms[0], cutoff_slow_ms=kept_ms[1]), {})
+    fit = group_fit(model, trials)
     panel, point = fit.form.panel, fit.peak.points[0] * 0.95 + 0.01
     gradient = np.zeros(len(point))
     score(panel, 0, point, gradient)
     numerical = optimize.approx_fprime(point, lambda x: score(panel, 0, x, gradient.copy()), 1e-6)
-    assert gradient == pytest.approx(numerical, abs=0.01, rel=1e-4)
+    assert gradient == pytest.approx(numerical, abs=0.01, rel=1e-4 if kept_ms[0] < 0 else 1e-3)
 
-    x, one = np.linspace(-500, 3000, 1500), np.array([0, 1])
+    x, one = np.linspace(*kept_ms, 1500), np.array([0, 1])
 
     def density(rt_ms):
-        alone = panel._replace(go_start=0 * one, start=one, rt_ms=np.array([rt_ms]))
+        limits = np.array([[*panel.limits[0, :2], 1]])
+        alone = panel._replace(go_start=0 * one, start=one, rt_ms=np.array([rt_ms]), limits=limits)
         return np.exp(score(alone, 0, fit.peak.points[0], gradient))
 
     cdf = integrate.cumulative_simpson([density(at) for at in x], x=x, initial=0)
@@ -101,6 +107,20 @@ def test_qms_gives_shifts_and_never_an_alpha_of_its_own(method):
     assert pi["flags"].str.startswith("fixed").all()
 
 
+@pytest.mark.parametrize("limit", [{"cutoff_slow_ms": 560}, {"deadline": 560}])
+def test_a_cut_off_or_an_unstated_deadline_moves_no_estimate(limit):
+    trials = chronofit.simulate("mms", participants=20, deadline=limit.get("deadline"))
+    trials = trials.drop(columns="deadline_ms", errors="ignore")
+    options = {"models": "mms", "resamples": 0, "cutoff_slow_ms": limit.get("cutoff_slow_ms")}
+    result = chronofit.run("mixture", trials, options)
+    assert group(result, "alpha").estimate.item() == pytest.approx(34, abs=6)
+    assert group(result, "pi").estimate.to_numpy() == pytest.approx(FALLING, abs=0.05)
+    (alpha,) = group(
+        chronofit.run("mixture", trials, options, method="moments"), "alpha"
+    ).itertuples()
+    assert np.isnan(alpha.estimate) and "cut-off or deadline" in alpha.flags
+
+
 def test_stray_rts_hardly_move_the_estimates(study):
     random, dirty = np.random.default_rng(0), study.copy()
     struck = dirty.rt_ms.notna() & (random.random(len(dirty)) < 0.02)
@@ -152,7 +172,7 @@ def test_a_drifting_staircase_is_recovered():
     assert group(result, "pi_slope").estimate.item() == pytest.approx(-0.8, abs=0.15)
     assert group(result, "alpha").estimate.item() == pytest.approx(34, abs=6)
     late = result.tests.query("scope == 'group' and test == 'late-ignore-signal'")
-    assert late.p.item() < 0.001
+    assert late.query("condition == ''").p.item() < 0.001
 
 
 @pytest.mark.parametrize("design", ["~ 0 + level", "~ level"])

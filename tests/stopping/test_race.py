@@ -4,6 +4,7 @@ from scipy import stats
 
 import chronofit
 from chronofit.stopping.race import smirnov_test
+from tests.benchmarks.stopping_worlds import Plan, study
 
 
 @pytest.mark.parametrize(("go", "failed"), [(50, 4), (300, 25), (40, 40), (4000, 2000)])
@@ -26,7 +27,7 @@ def test_an_independent_race_passes_and_slow_failures_do_not():
     result = chronofit.run("race-check", trials)
     assert overall(result).p < 0.001
     assert set(result.tests.query("verdict == 'violated'").condition) == {"83"}
-    shaded = result.points["race_cdfs"].query("series == 'Violation' and scope == 'group'")
+    shaded = result.points["race_cdfs"].query("series == 'Below the go CDF' and scope == 'group'")
     assert (shaded.upper - shaded.lower).max() > 0.2
 
 
@@ -39,3 +40,25 @@ def test_slow_people_who_fail_more_often_are_no_violation():
     means = trials.groupby("trial_type").rt_ms.mean()
     assert means["stop"] > means["go"] + 50
     assert overall(chronofit.run("race-check", trials)).p > 0.5
+
+
+def test_a_few_slow_failures_at_short_delays_are_found():
+    """No participant has enough failed stops at any one of the eleven delays."""
+    plan = Plan(
+        people=20, counts=(300, 110, 0), delays=tuple(range(0, 501, 50)), slow_failures=0.05
+    )
+    result = chronofit.run("race-check", study(plan, 1).trials.frame)
+    assert overall(result).p < 0.001 and "violated in the group" in overall(result).verdict
+
+
+def test_the_published_violation_at_the_shortest_delay_is_found(shared):
+    result = chronofit.run("race-check", shared / "data/stopping/bissett_plain.csv")
+    assert overall(result).p < 0.05 and "up to 100 ms" in str(result)
+
+
+def test_a_weak_test_s_silence_is_not_called_absence():
+    result = chronofit.run(
+        "race-check", study(Plan(people=4, counts=(60, 16, 0), blind=True), 1).trials.frame
+    )
+    assert "inconclusive" in overall(result).verdict
+    assert not result.tests.verdict.str.contains("not violated").any()

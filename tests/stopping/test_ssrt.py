@@ -4,8 +4,10 @@ import pytest
 from scipy import integrate, optimize, stats
 
 import chronofit
-from chronofit.stopping.exgaussian import STRAYS, race_terms
+from chronofit.stopping.exgaussian import STRAYS, race_terms, response_chances
+from tests.benchmarks.null_studies import mean_ssrt
 from tests.benchmarks.stopping_studies import RACE, race_estimates
+from tests.benchmarks.stopping_worlds import Plan, study
 
 PLAIN = {"trials": 800, "stop_share": 0.25, "ignore_share": 0, "staircase": 50, "delays": 200}
 
@@ -19,9 +21,9 @@ def overall(result, scope="participant", model="integration"):
 )
 def test_integration_is_analyze_its(shared, name):
     known = pd.read_csv(shared / "reference/stopping/ssrt.csv", dtype={"participant": str})
-    result = chronofit.run(
-        "ssrt", shared / f"data/stopping/{name}.csv", screening="none", resamples=0
-    )
+    pooled = name not in ("bissett_selective", "eisenberg")  # These have one staircase.
+    data = shared / f"data/stopping/{name}.csv"
+    result = chronofit.run("ssrt", data, screening="none", resamples=0, pooled=pooled)
     both = known.query("data == @name").merge(overall(result), on="participant", how="outer")
     never_stopped = both.p_respond == 1
     assert both.estimate[~never_stopped].to_numpy() == pytest.approx(
@@ -106,3 +108,122 @@ def test_the_files_own_exclusions_are_dropped_and_saved_rule_reasons_are_not():
     )
     assert saved.excluded.nunique() == 3
     assert ssrt(saved) == ssrt(trials)
+
+
+def table(seed=1, **plan):
+    return study(Plan(**{"counts": (300, 100, 0)} | plan), seed).trials.frame
+
+
+def test_fixed_delays_give_the_root_of_the_race_equation():
+    trials = table(people=1)
+    go, stop = (trials[trials.trial_type == kind] for kind in ("go", "stop"))
+    shares = np.arange(1, len(go) + 1) / (len(go) + 1)
+
+    def excess(ssrt):
+        chances = np.interp(stop.delay_ms + ssrt, np.sort(go.rt_ms), shares, left=0, right=1)
+        return chances.mean() - stop.rt_ms.notna().mean()
+
+    result = chronofit.run("ssrt", trials, resamples=0)
+    assert overall(result).estimate.item() == pytest.approx(
+        optimize.brentq(excess, 0, 900), abs=0.05
+    )
+    (by_mean,) = overall(result, model="mean").itertuples()
+    assert np.isnan(by_mean.estimate) and "needs one staircase" in by_mean.flags
+    assert "mean method" not in str(result)
+
+
+@pytest.mark.parametrize("go_ms", [400, 650])
+@pytest.mark.parametrize("design", ["fixed", "staircases"])
+def test_ssrt_does_not_follow_go_speed(design, go_ms):
+    plan = Plan(
+        design,
+        people=60,
+        counts=(300, 100, 0),
+        delays=(100, 200, 300, 400, 500),
+        go=(go_ms - 80, 50, 80),
+    )
+    assert mean_ssrt(plan, 2)[""] == pytest.approx(0, abs=10)
+
+
+def test_drift_makes_no_trend_over_a_staircase_s_bins():
+    errors = mean_ssrt(Plan("staircase", "drift", people=100, counts=(480, 160, 0)), 1)
+    assert errors["short"] == pytest.approx(errors["long"], abs=15)
+
+
+def test_the_reported_cases(shared):
+    folder = shared / "cases/conclusions"
+    groups = chronofit.run("ssrt", folder / "fixed_delays.csv", by="group", resamples=0)
+    assert list(overall(groups, "group").estimate) == pytest.approx([221, 223], abs=1)
+    assert chronofit.run("between", groups).tests.p.item() > 0.5
+    two = chronofit.run("ssrt", shared / "cases/lab_files/two_staircases.csv", resamples=0)
+    assert "interleaved staircases" in str(two)
+
+
+def test_an_invalid_ssrt_is_named_and_in_no_result_of_the_group():
+    trials = table(seed=3, design="staircase", world="odd", people=12)  # p0 hardly ever stops.
+    result, without = (
+        chronofit.run("ssrt", data, by="group", resamples=0)
+        for data in (trials, trials[trials.participant != "p0"])
+    )
+    means = result.estimates.query("scope == 'group' and model == 'integration' and group == 'a'")
+    means = means.set_index("condition").estimate
+    assert means[""] == overall(without, "group").estimate.iloc[0]
+    assert means["everyone"] == pytest.approx(overall(result).query("group == 'a'").estimate.mean())
+    assert "(participant p0)" in str(result) and f"{means['everyone']:.0f} ms" in str(result)
+    compared = chronofit.run("between", result)
+    assert compared.tests.p.item() == chronofit.run("between", without).tests.p.item()
+    assert "p0 (a)" in str(compared)
+    assert chronofit.run("between", result, everyone=True).tests.p.item() != compared.tests.p.item()
+
+
+def test_a_stretch_excluded_by_eye_goes_whole_but_a_single_go_response_stays():
+    def ssrt(data):
+        return overall(chronofit.run("ssrt", data, resamples=0)).estimate.item()
+
+    trials = table(people=1)
+    stretch = trials.index >= 300
+    asleep = trials.assign(rt_ms=trials.rt_ms + 400 * stretch)
+    assert ssrt(asleep.assign(excluded=np.where(stretch, "excluded by eye", ""))) == ssrt(
+        trials[:300]
+    )
+    slowest = trials.index == trials.query("trial_type == 'go'").rt_ms.idxmax()
+    assert ssrt(trials.assign(excluded=np.where(slowest, "excluded by eye", ""))) == ssrt(trials)
+
+
+def test_the_race_s_means_are_over_the_same_people_and_add_up():
+    trials = table(people=12, counts=(180, 60, 0), world="triggers")
+    trials.loc[trials.participant == "p3", ["rt_ms", "delay_ms"]] *= 10
+    result = chronofit.run("stop-race", trials)
+    rows = result.estimates.query("scope == 'participant'")
+    counted = rows[~rows["flags"].str.contains("left out of the group")]
+    means = result.estimates.query("scope == 'group'").set_index("parameter").estimate.dropna()
+    each = counted.pivot(index="participant", columns="parameter", values="estimate")
+    assert (
+        "p3" not in each.index and "far from everyone else (participant p3)" in str(result).lower()
+    )
+    assert means.to_numpy() == pytest.approx(each[means.index].mean(skipna=False).to_numpy())
+
+
+def test_the_chances_of_passing_a_limit_are_the_integrals():
+    def density(x, delay):
+        return np.exp(race_terms(RACE, np.array([x]), np.array([delay]), 0.0)[0][0])
+
+    kinds = np.array([[np.nan, 350, 650, 800], [300, 350, 650, 800]])
+    chances = response_chances(RACE, kinds)
+    for kind, delay in enumerate(kinds[:, 0]):
+        ranges = (100, 350), (650, 3000), (800, 3000)
+        known = [integrate.quad(density, *ends, args=(delay,))[0] for ends in ranges]
+        assert chances[:, kind, 0] == pytest.approx(known, abs=2e-4)
+    numerical = optimize.approx_fprime(RACE, lambda x: response_chances(x, kinds)[1, :, 0], 1e-6)
+    assert chances[1, :, 1:] == pytest.approx(numerical, abs=1e-5)
+
+
+@pytest.mark.parametrize("world", ["cut-off", "deadline"])
+def test_the_race_allows_for_lost_slow_responses(world):
+    data = study(Plan(world=world, people=1, counts=(9000, 3000, 0)), seed=2)
+    result = chronofit.run(
+        "stop-race", data.trials.frame, cutoff_slow_ms=data.screening.cutoff_slow_ms
+    )
+    values = result.estimates.set_index("parameter").estimate
+    assert values["go_tau"] == pytest.approx(80, abs=8)
+    assert values["go_failure"] < 0.015

@@ -154,11 +154,14 @@ def _takes_turns(stops: list[tuple[Floats, Mask]]) -> bool:
 
 
 def _steps_with_outcomes(stops: list[tuple[Floats, Mask]]) -> bool:
-    """Whether nearly every change of delay is up after a successful stop, or down after a failed.
+    """Whether nearly every change of delay is one step: up after a success, down after a failure.
 
     Without stop trials, the staircase is taken to be a single one.
     """
     steps = np.concatenate([np.diff(delay_ms) for delay_ms, _ in stops])
     up = np.concatenate([stopped[:-1] for _, stopped in stops])
     changed = np.abs(steps) > JITTER_MS
-    return bool(((steps > 0) == up)[changed].sum() >= 0.9 * changed.sum())
+    if not changed.any():
+        return True
+    small = np.abs(steps) <= 3.5 * np.quantile(np.abs(steps[changed]), 0.25)
+    return bool((small & ((steps > 0) == up))[changed].mean() >= 0.9)

@@ -18,7 +18,7 @@ import numpy as np
 
 from chronofit.arrays import Floats, Mask
 from chronofit.figures import STOP_COLOUR, Axis, Figure, layer
-from chronofit.fitting.inference import LEVEL, Mean, holm
+from chronofit.fitting.inference import LEVEL, Mean, holm, mean_of
 from chronofit.results import Finding, Section, Test
 from chronofit.stopping.plots import CUMULATIVE, DELAY, share_below, violation_band
 from chronofit.stopping.study import Person, Study, levels_of
@@ -32,24 +32,14 @@ SHORT_MS, FEWEST_SHORT = 200.0, 20
 TESTS = 3
 QUANTILES = np.arange(1, 100) / 100
 DECILES, UPPER = slice(9, None, 10), [49, 74, 89]
-HALF_WEIGHT_PAIRS = 2
-"""A participant with so many pairs counts half as much as one with very many."""
-
-
-def _weighted_mean(values: Floats, weights: Floats, chance: Floats) -> tuple[Floats, Floats]:
-    """The mean over participants, [participant, ...], and its standard error.
-
-    That is the error between people, and never less than their `chance` variances alone would
-    give, since a few failed stops can agree by luck.
-    """
-    weights = weights / weights.sum()
-    mean = weights @ values
-    between = weights**2 @ (values - mean) ** 2 * len(values) / max(1, len(values) - 1)
-    return mean, np.sqrt(np.maximum(between, weights**2 @ chance))
 
 
 def _excess(people: Sequence[Person], chosen: Sequence[Mask]) -> list[Mean]:
-    """Go CDF minus the CDF of the chosen failed stops, at each of one's own go `QUANTILES`."""
+    """Go CDF minus the CDF of the chosen failed stops, at each of one's own go `QUANTILES`.
+
+    People count by their failed stops. The standard error is that between people, and never less
+    than chance alone would give, since a few failed stops can agree by luck.
+    """
     samples = [
         (one.go_ms, one.rt_ms[at]) for one, at in zip(people, chosen, strict=True) if at.any()
     ]
@@ -59,8 +49,11 @@ def _excess(people: Sequence[Person], chosen: Sequence[Mask]) -> list[Mean]:
         for (go, failed), x in zip(samples, points, strict=True)
     ]
     sizes = np.array([(len(go), len(failed)) for go, failed in samples])
-    chance = np.outer((1 / sizes).sum(axis=1), QUANTILES * (1 - QUANTILES))
-    means, errors = _weighted_mean(np.array(excess), sizes[:, 1], chance)
+    weights = sizes[:, 1] / sizes[:, 1].sum()
+    means = weights @ excess
+    between = weights**2 @ (excess - means) ** 2 * len(samples) / max(1, len(samples) - 1)
+    chance = QUANTILES * (1 - QUANTILES) * (weights**2 @ (1 / sizes).sum(axis=1))
+    errors = np.sqrt(np.maximum(between, chance))
     return [Mean(*pair, len(samples) - 1) for pair in zip(means, errors, strict=True)]
 
 
@@ -93,16 +86,9 @@ def _percentile_gaps(study: Study, people: Sequence[Person]) -> list[Floats]:
 
 
 def _mean_gap(gaps: Sequence[Floats], chosen: Sequence[Mask]) -> Mean:
+    """People count equally, since those who seldom fail have the slowest failures."""
     pairs = [gap[at & np.isfinite(gap)] for gap, at in zip(gaps, chosen, strict=True)]
-    if len(pairs := [own for own in pairs if len(own)]) < 2:
-        return Mean(nan, nan, nan)
-    sizes = np.array([len(own) for own in pairs])
-    mean, se = _weighted_mean(
-        np.array([own.mean() for own in pairs]),
-        sizes / (sizes + HALF_WEIGHT_PAIRS),
-        np.concatenate(pairs).var(ddof=1) / sizes,
-    )
-    return Mean(float(mean), float(se), len(pairs) - 1)
+    return mean_of(np.array([own.mean() for own in pairs if len(own)]))
 
 
 def _longest_short_ms(people: Sequence[Person]) -> float:
@@ -162,17 +148,21 @@ def _finding(
 ) -> Finding:
     """A test that finds nothing counts for the race only if failed stops are clearly faster."""
     low, high = gap.interval
+    side, sign = ("slower", 1) if gap.estimate > 0 else ("faster", -1)
+    ends = sorted((sign * low, sign * high))
     measured = (
-        f"At delays {where}, failed stops are {gap.estimate:+.0f} percentiles of go RT from "
-        f"{_baseline(study)} (95% interval {low:+.0f} to {high:+.0f}); a race allows 0 or less."
+        f"At delays {where}, failed stops are {abs(gap.estimate):.0f} percentiles of go RT {side} "
+        f"than {_baseline(study)} (95% interval {ends[0]:.0f} to {ends[1]:.0f})."
     )
     if isnan(low):
         measured = f"There are too few failed stops at delays {where} to measure their speed."
-    places = [f"{label} delay ({p_value(it.p)})" for label, it in by_delay.items() if it.p < LEVEL]
+    places = [
+        f"at the {label} delay ({p_value(it.p)})" for label, it in by_delay.items() if it.p < LEVEL
+    ]
     if pooled[1].p < LEVEL:
-        places.insert(0, f"too many slow ones at delays {where} ({p_value(pooled[1].p)})")
+        places.insert(0, f"in the slow tail at delays {where} ({p_value(pooled[1].p)})")
     if pooled[0].p < LEVEL:
-        places.insert(0, f"slow on average at delays {where} ({p_value(pooled[0].p)})")
+        places.insert(0, f"on average at delays {where} ({p_value(pooled[0].p)})")
     if places:
         detail = (
             f"Failed stops are slower than an independent race allows: {'; '.join(places)}. "
@@ -188,11 +178,11 @@ def _finding(
 
 
 def _individuals(violators: Sequence[str], slow: int, people: int) -> Finding:
-    shown = f"{len(violators)} ({listed(violators)})" if violators else "none"
+    named = f" ({listed(violators)})" if violators else ""
     return Finding(
         "",
-        f"Of {count(people, 'participant')}, a violation shows in the trials of {shown} alone, "
-        f"which is a weak test. For {slow or 'none'}, failed stops are on average slower than go "
+        f"Tested alone, which is a weak test, {len(violators)} of {count(people, 'participant')} "
+        f"show a violation{named}. For {slow}, failed stops are on average slower than go "
         "responses.",
     )
 

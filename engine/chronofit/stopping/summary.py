@@ -11,7 +11,7 @@ from chronofit.stopping import overview, race_group
 from chronofit.stopping.fixed_point import analysis as fixed_point
 from chronofit.stopping.mixture import goodness
 from chronofit.stopping.mixture.analysis import Mixtures
-from chronofit.stopping.mixture.report import estimates_in_words
+from chronofit.stopping.mixture.report import estimates_finding, estimates_in_words
 from chronofit.stopping.mixture.settings import NAMES, TITLES
 from chronofit.words import capitalised, listed
 
@@ -108,8 +108,7 @@ def _fit_and_values(name: str, page: Section, mixtures: Mixtures, compared: bool
         state = "is being tested" if coming else "was not tested"
         return [Finding(f"The fit of {NAMES[name]} {state}.", values)]
     finding = next(item for item in page.findings if item.headline == test.verdict)
-    if test.p >= LEVEL:
-        return [finding, *([Finding("Its estimates:", values)] if values else [])]
-    if compared:
+    rejected = test.p < LEVEL
+    if rejected and compared:
         finding = replace(finding, headline=f"Even {NAMES[name]} fits badly.")
-    return [finding, *([Finding("", f"So these are no safe measures: {values}")] if values else [])]
+    return [finding, estimates_finding(name, values, rejected)] if values else [finding]

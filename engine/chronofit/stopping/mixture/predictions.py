@@ -132,7 +132,7 @@ def cdf_values(panel: Panel, first_person: int, points: Floats, trials: Ints, x:
 
 @kernel
 def _legendre_sums(shares: Floats, cell: Ints, cells: int) -> Floats:
-    """[person, cell, degree from 1]: sums of the polynomials of 2 share - 1, by their recurrence."""
+    """[person, cell, degree from 1]: sums of the polynomials of 2 share - 1."""
     sums = np.zeros((len(shares), cells, SHAPES))
     for person in range(len(shares)):
         for trial in range(len(cell)):

@@ -142,8 +142,14 @@ def estimates_in_words(model: str, estimates: Sequence[Estimate]) -> str:
     return f"{main[0].parameter.capitalize()} = {values}{''.join(others)}."
 
 
+def estimates_finding(model: str, values: str, unsafe: bool) -> Finding:
+    """The estimates of a model that is rejected or beaten are no headline."""
+    if unsafe:
+        return Finding("", f"So the estimates of {NAMES[model]} are in doubt. {values}")
+    return Finding(f"Estimates of {NAMES[model]}.", values)
+
+
 def _describe(estimation: Estimation, estimates: Sequence[Estimate], unsafe: bool) -> list[Finding]:
-    """The estimates of an `unsafe` model are no headline."""
     model, flags = estimation.model, estimation.fit.flags
     if model == "none":
         return [Finding("", "This model is a baseline: it takes ignore RTs to be go RTs.")]
@@ -155,9 +161,7 @@ def _describe(estimation: Estimation, estimates: Sequence[Estimate], unsafe: boo
         values += f" Shared by {count(len(estimation.people), 'participant')}."
     if model == "qms":
         values += " QMS determines only these products of pi and delay plus alpha, not alpha or pi."
-    findings = [Finding("Estimates:", values)]
-    if unsafe:
-        findings = [Finding("", f"So these are no safe measures: {values}")]
+    findings = [estimates_finding(model, values, unsafe)]
     if ALPHA_AT_BOUND in flags:
         advice = (
             "The data ask for a smaller one. 'Lowest alpha' under More options lifts the bound."

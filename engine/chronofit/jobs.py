@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property
+from importlib.metadata import version
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,7 @@ from chronofit.trials.table import Trials
 from chronofit.workers.cluster import connected
 from chronofit.workers.local import Local
 
+RELEASE = version("chronofit")
 DEFAULT_SEED = 1
 MOST_WORKERS = 256
 MOST_PROCESSES = 8
@@ -70,10 +72,12 @@ class Result:
 
     job: Job
     sections: tuple[Section, ...] = ()
+    release: str = RELEASE
+    """The one that computed it, which is earlier if it comes from an old project."""
 
     def updated(self, sections: Iterable[Section]) -> "Result":
         latest = {section.key: section for section in (*self.sections, *sections)}
-        return Result(self.job, tuple(latest.values()))
+        return replace(self, sections=tuple(latest.values()))
 
     @cached_property
     def tables(self) -> dict[str, pd.DataFrame]:

@@ -99,6 +99,7 @@ def late_ignore_signal(plan, seed, account=""):
 def accounts(plan, seed, truth=""):
     """Each of `ACCOUNTS` is the truth in turn, so the others are always its rivals."""
     truth = truth or ACCOUNTS[seed % len(ACCOUNTS)]
+    plan = plan if plan == PAPER else replace(plan, people=8)
     prepared = prepare(study(replace(plan, account=truth), seed).chosen, "ignore", SETTINGS)
     group = _group_fits(prepared, ACCOUNTS)
     people = [
@@ -135,7 +136,7 @@ def ssrt(plan, seed):
 
 
 def stop_race(plan, seed):
-    plan = replace(plan, people=12, counts=(300, 200, 0))
+    plan = replace(plan, people=8, counts=(300, 200, 0))
     return {"the race's SSRT differs between groups": _differs("stop-race", plan, seed)}
 
 

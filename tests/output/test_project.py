@@ -23,6 +23,7 @@ from chronofit.output.project import Mirror, Project, SavedJob, read_project, st
 from chronofit.output.project.plain import field_names
 from chronofit.output.report.methods import methods_of
 from chronofit.settings import as_texts, build
+from chronofit.output.report.methods import methods_of
 from chronofit.trials.attached import Attached
 from chronofit.trials.screening import Screening
 from chronofit.trials.table import Trials
@@ -141,6 +142,26 @@ def test_any_cells_come_back(result, rows):
     data = replace(result.job.data, trials=Trials(frame.assign(excluded="")))
     with tempfile.TemporaryDirectory() as folder:
         assert_same(data, reopened(Project(data), Path(folder)).data)
+
+
+def test_an_earlier_release_s_results_keep_its_name_and_its_method(tmp_path):
+    """Release 0.2.0 always pooled the delays, and had no setting for that."""
+    result = chronofit.run("ssrt", chronofit.simulate("mms", trials=300), resamples=0, pooled=True)
+    write_project(Project.of(result), tmp_path / "new.chronofit")
+    with (
+        zipfile.ZipFile(tmp_path / "new.chronofit") as new,
+        zipfile.ZipFile(tmp_path / "old.chronofit", "w") as old,
+    ):
+        manifest = json.loads(new.read("project.json")) | {"release": "0.2.0"}
+        del manifest["results"][0]["release"], manifest["results"][0]["job"]["settings"]["pooled"]
+        for name in new.namelist():
+            old.writestr(name, json.dumps(manifest) if name == "project.json" else new.read(name))
+    (saved,) = reopened(read_project(tmp_path / "old.chronofit"), tmp_path).queue
+    text = " ".join(methods_of(saved.result)[0])
+    assert saved.result.job.settings.pooled
+    assert "minus the mean delay" in text and "Chronofit 0.2.0" in text
+    earliest = " ".join(methods_of(read_project(FORMAT_1).queue[0].result)[0])
+    assert "Chronofit 0.1.0" in earliest and "short delays" not in earliest
 
 
 def test_the_saved_file_of_format_1_opens_whole():

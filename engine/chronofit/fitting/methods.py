@@ -6,7 +6,7 @@ from chronofit.analysis import About, Done, Reference
 from chronofit.fitting.design import Design
 from chronofit.fitting.fitted import FIXED
 from chronofit.fitting.left_out import LEFT_OUT, is_left_out
-from chronofit.fitting.ranking import CRITERIA
+from chronofit.fitting.ranking import ACROSS, CRITERIA
 from chronofit.fitting.resampling import FEWEST_RESAMPLES
 from chronofit.results import GROUP, Estimate
 from chronofit.words import count, listed
@@ -103,8 +103,10 @@ def ranking(criterion: str, several_people: bool) -> str:
 
 
 def _compare(done: Done) -> str:
+    rows = (row for part in done.sections for row in part.tables.get("comparison", ()))
+    tested = people(done) > 1 and any(ACROSS in row for row in rows)
     return paragraph(
-        ranking(CRITERIA[done.settings.criterion], people(done) > 1),
+        ranking(CRITERIA[done.settings.criterion], tested),
         "Differences below twice the noise of a simulated likelihood were taken as none.",
     )
 

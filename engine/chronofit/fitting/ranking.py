@@ -22,6 +22,7 @@ FEWEST_TO_TEST = 5
 MANY_MISFITS = 1 / 3
 POOR_FIT = "the model fits badly"
 OWN, SHARED = "each participant's own parameters", "parameters shared by the group"
+ACROSS = "p_across_participants"
 CRITERIA = {"aic": "AIC", "aicc": "AICc", "bic": "BIC"}
 
 Fits = Mapping[str, Fit]
@@ -102,7 +103,7 @@ class Ranking:
 
     def group_rows(self) -> list[Row]:
         rows: list[Row] = [
-            {**row, "favoured_by": votes, "p_across_participants": self._p_across(at)}
+            {**row, "favoured_by": votes, ACROSS: self._p_across(at)}
             for at, (row, votes) in enumerate(zip(self.rows(OWN), self.votes, strict=True))
         ]
         return rows + (self.shared.rows(SHARED) if self.shared else [])

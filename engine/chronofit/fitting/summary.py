@@ -39,12 +39,13 @@ def _mean(items: Sequence[Estimate], most_unknown: float) -> Estimate:
     if used and all(FIXED in item.flags for item in used) and np.ptp(values) == 0:
         return used[0]
     mean = mean_of(values[:0] if np.isnan(values).sum() > most_unknown * len(used) else values)
-    tally = Counter(flag for item in used for flag in item.flags)
+    flagged = used or items
+    tally = Counter(flag for item in flagged for flag in item.flags)
     flags = tuple(
-        f"{number} of {len(used)}{UNKNOWN if flag == NOT_DETERMINED else ': '}{flag}"
+        f"{number} of {len(flagged)}{UNKNOWN if flag == NOT_DETERMINED else ': '}{flag}"
         for flag, number in tally.items()
     )
-    if len(used) < len(items):
+    if len(flagged) < len(items):
         flags = (f"{len(items) - len(used)} of {len(items)}: {LEFT_OUT}", *flags)
     # People who all stopped at one bound say nothing about how far off it the mean may be.
     se, lower, upper = (mean.se, *mean.interval) if mean.se else (nan,) * 3

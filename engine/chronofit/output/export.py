@@ -9,7 +9,6 @@ import zlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from errno import EACCES, EISDIR
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -105,7 +104,8 @@ class Export:
                 with ready[folder / name].open("w+b") as stream:
                     write(stream)
                 on_advance(share)
-            record = {"version": version("chronofit"), **record_of(self._results[subfolder].job)}
+            result = self._results[subfolder]
+            record = {"version": result.release, **record_of(result.job)}
             if subfolder or self._nested:
                 record[_SUBFOLDER] = folder.name
                 record[_PARENT] = _digest(folder.resolve().parent.name)

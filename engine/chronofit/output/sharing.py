@@ -36,7 +36,7 @@ def shareable(result: Result) -> Result:
             settings = job.analysis.trimmed(job.data.chosen, settings)
         earlier = tuple(copies[given] for given in job.results)
         job = replace(job, data=job.data and reduced[job.data], settings=settings, results=earlier)
-        copies[step] = Result(job, step.sections)
+        copies[step] = replace(step, job=job)
     return copies[result]
 
 

@@ -1,11 +1,14 @@
 """The stopping family's methods paragraphs, references and manual pages."""
 
+from math import isfinite
+
 from chronofit.analysis import About, Done, Reference
 from chronofit.fitting import methods as shared
-from chronofit.fitting.left_out import FAR_IN_SDS
+from chronofit.fitting.left_out import FAR_IN_SDS, FAR_OUT
 from chronofit.fitting.methods import ROUDER_T, paragraph, people, resampled
 from chronofit.fitting.resampling import FEWEST_PEOPLE
-from chronofit.stopping import race_group, stop_race
+from chronofit.results import GROUP, Test
+from chronofit.stopping import race_group, stop_race, summary
 from chronofit.stopping.delays import find_delays
 from chronofit.stopping.fixed_point import analysis as fixed_point
 from chronofit.stopping.mixture import late_signal
@@ -83,6 +86,15 @@ def _ran(done: Done, topic: str) -> bool:
     return any(part.topic == topic and not part.skipped for part in done.sections)
 
 
+def _left_out(done: Done) -> bool:
+    return any(FAR_OUT in item.detail.lower() for part in done.sections for item in part.findings)
+
+
+def _tests(done: Done) -> list[Test]:
+    """A paragraph goes by these, so that it is also true of a result from an earlier release."""
+    return [test for part in done.sections if part.participant == GROUP for test in part.tests]
+
+
 def _preparation(done: Done, *signals: str) -> str:
     sentences = []
     for signal in signals:
@@ -99,7 +111,7 @@ def _preparation(done: Done, *signals: str) -> str:
                 "Slow drift in speed was removed by subtracting a running mean of go RTs "
                 f"(Gaussian window, SD {DRIFT_SD_TRIALS} trials)."
             )
-        if study.far_out:
+        if study.far_out and _left_out(done):
             sentences.append(
                 f"Participants whose median RT lay over {FAR_IN_SDS:g} robust SDs from the group's "
                 f"({len(study.far_out)}) were left out of the group's results."
@@ -123,7 +135,7 @@ def _race(done: Done) -> str:
         f"We checked the race model's prediction ({LOGAN}) that failed stops are no slower than "
         "go responses with a one-sided Smirnov test for each participant and delay, "
         "Holm-corrected over all of these tests.",
-        group if people(done) > 1 else "",
+        group if any(test.condition.startswith("up to") for test in _tests(done)) else "",
     )
 
 
@@ -133,16 +145,12 @@ def _fixed_point(done: Done) -> str:
     usual = "Silverman's rule" if classic else "each participant's SD of ignore RTs"
     bandwidth = f"{settings.bandwidth:g} ms" if settings.bandwidth else usual
     crossing = "as R's fixedpointproperty does" if classic else "that divides the most probability"
-    tested = any(
-        test.p == test.p
-        for part in done.sections
-        for test in part.tests
-        if test.test == fixed_point.TEST
-    )
+    tested = any(test.test == fixed_point.TEST and isfinite(test.p) for test in _tests(done))
     test = (
         "We compared the pairs' crossings by a repeated-measures ANOVA, corrected for sphericity. "
-        f"Its p value was calibrated on {settings.resamples:,} simulated mixtures."
     )
+    if resampled(done):
+        test += f"Its p value was calibrated on {settings.resamples:,} simulated mixtures."
     if classic:
         test = (
             "We compared the pairs' crossings by a repeated-measures ANOVA and a JZS Bayes factor "
@@ -152,14 +160,14 @@ def _fixed_point(done: Done) -> str:
         f"To test the fixed-point property of mixtures ({VAN_MAANEN}), we estimated the density "
         f"of ignore RTs at each delay (Gaussian kernel; bandwidth: {bandwidth}), and took for "
         f"each pair of delays the crossing {crossing}.",
-        test if tested else "",
+        test.strip() if tested else "",
     )
 
 
 def _mixture(done: Done) -> str:
     settings, group = done.settings, people(done)
     names = [name for name in TITLES if name in settings.models and _ran(done, TITLES[name])]
-    likelihood = settings.method == "likelihood"
+    likelihood, summed_up = settings.method == "likelihood", _ran(done, summary.TOPIC)
     how = "by the published estimators, from moments (MMS) or quantiles (QMS)"
     if likelihood:
         how = "by maximum likelihood, with a log-spline density of go RTs for each participant"
@@ -176,7 +184,7 @@ def _mixture(done: Done) -> str:
             if published
             else f"Chronofit defines {listed(ours)}."
         )
-    if likelihood:
+    if likelihood and summed_up:
         sentences.append(
             "Where a cut-off or deadline limited the RTs, the densities were truncated."
         )
@@ -184,7 +192,7 @@ def _mixture(done: Done) -> str:
         sentences.append(
             "Fits were made for each participant, and for the group with shared parameters."
         )
-    if likelihood and len(names) > 1:
+    if likelihood and summed_up and len(names) > 1:
         sentences.append(shared.ranking("AIC", group > 1))
     if "mms" in names:
         binned = find_delays(done.given, "ignore", settings.bins).binned
@@ -200,14 +208,14 @@ def _mixture(done: Done) -> str:
                 else f" and the design {settings.alpha}"
             )
         sentences.append(f"In MMS, pi was {pi}, and alpha was {alpha}.")
-    if set(names) & set(late_signal.MODELS):
+    if any(test.test == late_signal.TEST and not test.condition for test in _tests(done)):
         sentences.append(
             "The late-ignore-signal hypothesis counted as supported only if pi fell with the delay "
             "under both MMS and a constant shift (the larger of two one-sided p values)."
         )
     if resampled(done):
         times = f"{settings.resamples:,} resamples"
-        if len(names) > 2 and settings.fewer_resamples < settings.resamples:
+        if summed_up and len(names) > 2 and settings.fewer_resamples < settings.resamples:
             times += f" for the two leading models, and {settings.fewer_resamples:,} for the rest"
         own = f"Participants' 95% intervals come from a bootstrap of the trials ({times})."
         if likelihood:
@@ -222,7 +230,7 @@ def _mixture(done: Done) -> str:
         sentences.append(own)
         if group >= FEWEST_PEOPLE:
             sentences.append(shared_intervals)
-            if likelihood:
+            if likelihood and summed_up:
                 sentences.append(
                     "The group's test of fit summed all participants' misfits but the worst."
                 )

@@ -26,7 +26,7 @@ from chronofit.words import count, listed, p_value
 
 TOPIC, TEST = "Race check", "race-inequality"
 CDFS = "race_cdfs", "Go and failed-stop CDFs"
-UNDETECTED = "no violation detected"
+UNDETECTED, ALONE = "no violation detected", "not significant on its own"
 SHORT_MS, FEWEST_SHORT = 200.0, 20
 """Delays under this are short, and so are the next until they hold so many failed stops."""
 TESTS = 3
@@ -93,7 +93,8 @@ def _mean_gap(gaps: Sequence[Floats], chosen: Sequence[Mask]) -> Mean:
 
 def _longest_short_ms(people: Sequence[Person]) -> float:
     delays = np.sort(np.concatenate([one.delay_ms for one in people]))
-    return float(delays[max(np.searchsorted(delays, SHORT_MS), min(FEWEST_SHORT, len(delays))) - 1])
+    short = max(int((delays < SHORT_MS).sum()), FEWEST_SHORT)
+    return float(delays[:short][-1])
 
 
 def _judged(test: Test, violated: str) -> Test:
@@ -121,6 +122,11 @@ def group_section(study: Study, checked: Mapping[str, Person], violators: Sequen
         _judged(test, "violated at short delays")
         for test in (paired, _largest([tail[at] for at in UPPER], f"{where}: slow tail"))
     ]
+    if any(test.p < LEVEL for test in (*pooled, *by_delay)):
+        pooled, by_delay = (
+            [replace(it, verdict=ALONE) if it.verdict == UNDETECTED else it for it in tests]
+            for tests in (pooled, by_delay)
+        )
     labels = [study.delays.labels[level] for level in at_level]
     finding = _finding(study, where, gap, pooled, dict(zip(labels, by_delay, strict=True)))
     slow = sum(one.rt_ms.mean() > one.go_ms.mean() for one in people)

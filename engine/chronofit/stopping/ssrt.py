@@ -118,11 +118,11 @@ def _statistics(method: _Method, person: StopTrials, level: Ints, drawn: Sequenc
 
 def _against_mean_method(method: _Method, person: StopTrials) -> str:
     """Why mean go RT minus the mean delay is not this participant's SSRT, or nothing."""
+    if extreme(person.answered_ms):
+        return EXTREME
     if not method.delays.one_staircase or abs(person.responded.mean() - 0.5) > 0.1:
         return UNTRACKED
-    if np.isnan(person.screened_go_ms).mean() > MOST_GO_MISSING:
-        return GO_MISSING
-    return EXTREME if extreme(person.answered_ms) else ""
+    return GO_MISSING if np.isnan(person.screened_go_ms).mean() > MOST_GO_MISSING else ""
 
 
 def _estimates(
@@ -201,7 +201,7 @@ def _person(
         f"P(respond | stop) = {row['p_respond']:.2f} over {count(stops, 'stop trial')}, at a "
         f"mean delay of {row['mean_delay_ms']:.0f} ms."
     )
-    findings = [_headline("SSRT", *estimates[:2], detail)]
+    findings = [_headline("SSRT", estimates[0], estimates[1], detail)]
     if invalid and not isnan(estimates[0].estimate):
         computed = f"Integration would give {estimates[0].estimate:.0f} ms. {detail}"
         findings = [Finding("SSRT cannot be estimated validly.", computed, "doubt")]

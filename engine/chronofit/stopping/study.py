@@ -113,19 +113,19 @@ class Study:
         return np.column_stack([low_ms - self.drift_ms, high_ms - self.drift_ms])
 
     @cached_property
-    def _cut(self) -> Mask:
-        """The trials, other than stop trials, whose response such a limit took."""
-        rt_ms, (low_ms, high_ms) = self.trials.numbers("rt_ms"), kept_range(self.trials)
-        late = np.isnan(rt_ms) & self.trials.kept & np.isfinite(deadlines(self.trials))
-        return np.asarray(
-            (late | (rt_ms < low_ms) | (rt_ms > high_ms)) & ~self.trials.of_type("stop")
-        )
+    def _cut_and_all(self) -> Floats:
+        """[go and ignore trials whose response a limit took and all of them, participant]"""
+        trials, (low_ms, high_ms) = self.trials, kept_range(self.trials)
+        rt_ms, counted = trials.numbers("rt_ms"), ~trials.of_type("stop")
+        late = np.isnan(rt_ms) & trials.kept & np.isfinite(deadlines(trials))
+        cut = counted & (late | (rt_ms < low_ms) | (rt_ms > high_ms))
+        return np.array([np.bincount(trials.person_of, rows) for rows in (cut, counted)])
 
     def share_cut(self, people: Iterable[Person]) -> float:
         """The share of these people's responses that limits took."""
-        person_of = self.trials.person_of
-        theirs = np.isin(person_of, [person_of[one.go_rows[0]] for one in people])
-        return float(self._cut[theirs].sum() / (theirs & ~self.trials.of_type("stop")).sum())
+        places = [self.trials.person_of[one.go_rows[0]] for one in people]
+        cut, everything = self._cut_and_all[:, places].sum(axis=1)
+        return float(cut / everything)
 
     def members(self, names: Collection[str]) -> list[str]:
         """Those of these participants who count for the group."""
@@ -172,7 +172,7 @@ def wants_drift_removed(delays: Delays, settings: DelaySettings) -> bool:
 def far_out_by_speed(trials: Trials) -> list[str]:
     """Those whose median RT is far from everyone else's."""
     rt_ms = pd.Series(np.where(trials.kept, trials.numbers("rt_ms"), np.nan))
-    far = far_out(rt_ms.groupby(trials.person_of).median().to_numpy()[:, None])
+    far = far_out(rt_ms.groupby(trials.person_of).median().to_numpy(np.float64)[:, None])
     return [name for name, is_far in zip(trials.people, far, strict=True) if is_far]
 
 

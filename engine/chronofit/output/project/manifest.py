@@ -2,12 +2,11 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from importlib.metadata import version
 from typing import Any, get_args
 
 from chronofit.errors import Refusal
 from chronofit.figures import Colour
-from chronofit.jobs import Job, Result
+from chronofit.jobs import RELEASE, Job, Result
 from chronofit.output.project.contents import Project, ReadData, SavedJob
 from chronofit.output.project.plain import Unknown, expect, field_names, frame_of, instance
 from chronofit.results import Section
@@ -19,6 +18,8 @@ from chronofit.trials.screening import Screening
 from chronofit.trials.table import Trials
 
 FORMAT = 1
+FORMER_DEFAULTS = {"ssrt": {"pooled": "yes"}}
+"""By analysis, how results were computed before these settings existed."""
 
 Record = dict[str, Any]
 Part = Trials | Attached | Result
@@ -50,7 +51,7 @@ class Writer:
         queue = [_record(item, result=self._result(item.result)) for item in project.queue]
         forms = [self._job(job) for job in project.forms]
         record = _record(project, data=self._data(project.data), queue=queue, forms=forms)
-        stamp = {"chronofit_project": FORMAT, "release": version("chronofit")}
+        stamp = {"chronofit_project": FORMAT, "release": RELEASE}
         return {**stamp, **self._lists, "project": record}
 
     def _data(self, data: Dataset | None) -> int | None:
@@ -66,7 +67,9 @@ class Writer:
             job = self._job(result.job)
             sections = self._name_of(result) if result.sections else None
             self._results[result] = len(self._results)
-            self._lists["results"].append({"job": job, "sections": sections})
+            self._lists["results"].append(
+                {"job": job, "sections": sections, "release": result.release}
+            )
         return self._results[result]
 
     def _job(self, job: Job) -> Record:
@@ -95,7 +98,11 @@ class Reader:
     def project(self, manifest: Record) -> Project:
         self._datasets = [self._dataset(saved) for saved in manifest["datasets"]]
         for saved in manifest["results"]:
-            self._results.append(Result(self._job(saved["job"]), self._read(saved["sections"])))
+            job, sections, release = saved["job"], self._read(saved["sections"]), RELEASE
+            if sections:
+                release = expect(saved.get("release", manifest["release"]), str)
+                job = job | {"settings": FORMER_DEFAULTS.get(job["analysis"], {}) | job["settings"]}
+            self._results.append(Result(self._job(job), sections, release))
         saved = manifest["project"]
         queue = [
             instance(SavedJob, row, result=self._results[row["result"]]) for row in saved["queue"]

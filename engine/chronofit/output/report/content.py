@@ -4,7 +4,6 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from importlib.metadata import version
 from itertools import count as counter
 
 import pandas as pd
@@ -65,7 +64,7 @@ def blocks_of(result: Result, greyscale: bool) -> Iterator[Block]:
 
     yield Heading(job.title, 1)
     source = f"{job.source.name}. " if job.source else ""
-    yield f"{source}Made by Chronofit {version('chronofit')}."
+    yield f"{source}Made by Chronofit {result.release}."
     if data := job.source:
         yield Heading("Data")
         yield " ".join([_size(data), *data.notes])

@@ -1,7 +1,6 @@
 """The methods paragraphs of a job and of those that it rests on, with their references."""
 
 from collections import defaultdict
-from importlib.metadata import version
 
 from chronofit.analysis import Done
 from chronofit.jobs import Result
@@ -26,8 +25,9 @@ def methods_of(result: Result) -> tuple[list[str], list[str]]:
                 f" For {count(len(failed), 'participant')}, at least one part of the analysis "
                 "could not be done."
             )
+    releases = listed(dict.fromkeys(own.release for own in _chain(result)))
     seeds = ", ".join(dict.fromkeys(str(own.job.seed) for own in _chain(result)))
-    paragraphs[-1] += f" We used Chronofit {version('chronofit')} (random seed {seeds})."
+    paragraphs[-1] += f" We used Chronofit {releases} (random seed {seeds})."
     return list(dict.fromkeys(paragraphs)), sorted(references, key=str.casefold)
 
 

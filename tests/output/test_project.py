@@ -23,7 +23,6 @@ from chronofit.output.project import Mirror, Project, SavedJob, read_project, st
 from chronofit.output.project.plain import field_names
 from chronofit.output.report.methods import methods_of
 from chronofit.settings import as_texts, build
-from chronofit.output.report.methods import methods_of
 from chronofit.trials.attached import Attached
 from chronofit.trials.screening import Screening
 from chronofit.trials.table import Trials

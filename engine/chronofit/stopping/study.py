@@ -172,7 +172,7 @@ def wants_drift_removed(delays: Delays, settings: DelaySettings) -> bool:
 def far_out_by_speed(trials: Trials) -> list[str]:
     """Those whose median RT is far from everyone else's."""
     rt_ms = pd.Series(np.where(trials.kept, trials.numbers("rt_ms"), np.nan))
-    far = far_out(rt_ms.groupby(trials.person_of).median().to_numpy(np.float64)[:, None])
+    far = far_out(np.array(rt_ms.groupby(trials.person_of).median(), dtype=np.float64)[:, None])
     return [name for name, is_far in zip(trials.people, far, strict=True) if is_far]
 
 

@@ -26,6 +26,8 @@ SAME_LIMIT_MS = 20.0
 LEAST_KEPT = 0.1
 """The chance of being kept levels off here, or a fit could put nearly all responses past a limit
 and describe the rest by a tail."""
+LEAST_KEPT_BY_MINIMUM = 0.7
+"""The faster of two can be slower than one, among kept responses, if most are said to be lost."""
 ONSET_PIECES = 3
 ONSET_REACH_MS = np.pi * PAUSE_SCALE_MS / ONSET_PIECES
 """Here the onset is uniform, with the logistic's variance. This is half the width of a piece."""
@@ -162,9 +164,10 @@ def log_kept(
                 by_role[1, trial] += weight * by_chance
                 by_role[2, trial] += weight * by_onset / spacing_ms
             if visit == 1:
-                excess, slope = _mean_excess(chance - LEAST_KEPT, LEAST_KEPT)
-                total -= count * log(LEAST_KEPT + excess)
-                by_chance_kept = -count * slope / (LEAST_KEPT + excess)
+                least = LEAST_KEPT_BY_MINIMUM if kind == MINIMUM else LEAST_KEPT
+                excess, slope = _mean_excess(chance - least, LEAST_KEPT)
+                total -= count * log(least + excess)
+                by_chance_kept = -count * slope / (least + excess)
     _left_tail(table, start, table[BY_CDF].sum())
     later = 0.0
     for i in range(GRID_POINTS - 1, -1, -1):

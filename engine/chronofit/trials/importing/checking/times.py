@@ -159,6 +159,8 @@ def check_pile(evidence: Evidence) -> Doubt | None:
         if value is None:
             continue
         rows: Mask = evidence.answered & (logged == value)
+        if not np.isin(evidence.people[rows], evidence.people[evidence.answered & ~rows]).any():
+            continue  # These people have no other RT, so each analysis names and skips them.
         never_right = (evidence.scores == 1).any() and share(evidence.scores == 1, of=rows) == 0
         answers = {
             "They had no response": evidence.silencing(name, [text_of(value)]),

@@ -35,7 +35,7 @@ def test_it_leads_with_the_data_and_gives_the_best_account_s_estimates_last():
     ]
     assert not any("Estimates" in text for text in headlines(result, "MMS"))
     methods = " ".join(methods_of(result)[0])
-    assert "Chronofit, not that paper, defines the constant shift and the pause model" in methods
+    assert "The constant shift and the pause model are Chronofit's own" in methods
 
 
 def test_a_winner_that_is_rejected_is_called_so_here_and_in_compare_models():

@@ -14,7 +14,7 @@ from chronofit.stopping.fixed_point import analysis as fixed_point
 from chronofit.stopping.mixture import late_signal
 from chronofit.stopping.mixture.settings import NAMES, PUBLISHED, TITLES
 from chronofit.stopping.study import DRIFT_SD_TRIALS, prepare
-from chronofit.words import listed
+from chronofit.words import capitalised, listed
 
 JAHANSA = Reference(
     "Jahansa et al., 2025",
@@ -179,11 +179,8 @@ def _mixture(done: Done) -> str:
     elif rivals:
         sentences.append(f"As rivals, we fitted {rivals}.")
     if ours := [NAMES[name] for name in names if name in ("constant", "pause")]:
-        sentences.append(
-            f"Chronofit, not that paper, defines {listed(ours)}."
-            if published
-            else f"Chronofit defines {listed(ours)}."
-        )
+        verb = "are" if len(ours) > 1 else "is"
+        sentences.append(f"{capitalised(listed(ours))} {verb} Chronofit's own.")
     if likelihood and summed_up:
         sentences.append(
             "Where a cut-off or deadline limited the RTs, the densities were truncated."

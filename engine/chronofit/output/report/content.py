@@ -68,7 +68,9 @@ def blocks_of(result: Result, greyscale: bool) -> Iterator[Block]:
     if data := job.source:
         yield Heading("Data")
         yield " ".join([_size(data), *data.notes])
-        yield from table("Trials", _trial_counts(data))
+        yield from table(
+            "The trials of all participants together, errors included", _trial_counts(data)
+        )
         yield Heading("Exclusions")
         yield data.sentence
         if data.left_out:

@@ -25,6 +25,8 @@ from chronofit.words import count, listed, p_value
 
 TOPIC, TEST = "Fixed point", "fixed-point"
 FEWEST_TRIALS, FEWEST_LEVELS, FEWEST_PEOPLE = 5, 3, 3
+USUAL_FOR_MIXTURE = 0.2
+"""A p below this is too near a rejection to speak for a mixture."""
 
 
 @dataclass(frozen=True)
@@ -264,7 +266,12 @@ def _verdict(p: float, delay_effect_p: float, simulation: _Simulation | None) ->
             f"Mean ignore RT by delay: {p_value(delay_effect_p)}.",
             "doubt",
         )
-    if simulation and simulation.p_of_shift < LEVEL and simulation.shifts_pass <= 0.5:
+    if (
+        simulation
+        and p > USUAL_FOR_MIXTURE
+        and simulation.p_of_shift < LEVEL
+        and simulation.shifts_pass <= 0.5
+    ):
         return Finding(
             "The densities cross as a mixture's do, and closer together than a plain shift's.",
             f"Against simulated shifts, {p_value(simulation.p_of_shift)}.",

@@ -187,12 +187,12 @@ def mean_ssrt(plan, studies):
 
 
 def _bias(studies):
-    plain = Plan(people=20, counts=(300, 100, 0))
-    for delays in (tuple(range(0, 501, 50)), (100, 200, 300, 400, 500), (150, 200, 250, 300, 350)):
+    plain, studies = Plan(people=20, counts=(300, 100, 0)), studies // 6
+    for delays in (tuple(range(0, 501, 50)), (100, 200, 300, 400, 500), (100, 175, 250, 325)):
         plans = (
             replace(plain, delays=delays, go=(mean - 80, 50, 80)) for mean in range(400, 651, 50)
         )
-        errors = [f"{mean_ssrt(plan, studies)['']:+.1f}" for plan in plans]
+        errors = [f"{mean_ssrt(plan, studies).get('', np.nan):+.1f}" for plan in plans]
         print(f"SSRT error at go RTs of 400 to 650 ms, delays {delays}:", *errors, flush=True)
     for design in ("staircase", "staircases"):
         errors = mean_ssrt(replace(plain, design=design, world="drift"), studies)

@@ -227,3 +227,19 @@ def test_the_race_allows_for_lost_slow_responses(world):
     values = result.estimates.set_index("parameter").estimate
     assert values["go_tau"] == pytest.approx(80, abs=8)
     assert values["go_failure"] < 0.015
+
+
+def test_delays_that_never_reach_the_go_rts_give_no_group_ssrt():
+    trials = table(people=12, delays=(100, 150, 200, 250), go=(570, 50, 80))
+    result = chronofit.run("ssrt", trials, resamples=0)
+    assert np.isnan(overall(result, "group").estimate.item()) and "all too short" in str(result)
+
+
+def test_blocks_of_one_delay_are_set_against_their_own_go_trials():
+    blocks = [
+        table(delay, people=30, counts=(75, 25, 0), delays=(delay,), go=(270 + delay / 2, 50, 80))
+        for delay in (100, 200, 300, 400)
+    ]
+    result = chronofit.run("ssrt", pd.concat(blocks), resamples=0)
+    assert overall(result, "group").estimate.item() == pytest.approx(220, abs=12)
+    assert "in blocks" in str(result)

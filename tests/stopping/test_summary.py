@@ -68,3 +68,14 @@ def test_one_far_slower_participant_is_named_and_moves_nothing():
     first, second = (it.estimates.query("scope == 'group'").estimate for it in (result, without))
     assert first.to_numpy() == pytest.approx(second.to_numpy())
     assert "Far from everyone else (participant sim06)" in str(result)
+    first, second = (
+        chronofit.run("wald", it).tests.query("scope == 'group'") for it in (result, without)
+    )
+    assert first.p.to_numpy() == pytest.approx(second.p.to_numpy())
+    assert chronofit.simulate(result).equals(chronofit.simulate(without))
+
+
+def test_it_repeats_the_doubts_about_the_estimates_that_it_gives():
+    trials = chronofit.simulate("mms", participants=4, alpha=-60, delays=(150, 200, 250))
+    result = chronofit.run("mixture", trials, models="mms", resamples=0)
+    assert "Alpha is held up by its lower bound." in headlines(result)

@@ -15,7 +15,7 @@ from chronofit.figures import Axis, Figure, layer
 from chronofit.fitting import methods
 from chronofit.fitting.fitted import FIXED
 from chronofit.fitting.inference import LEVEL, difference, holm, mean_of, t_test_log_bf10
-from chronofit.fitting.left_out import is_left_out
+from chronofit.fitting.left_out import inherited_finding, is_left_out
 from chronofit.jobs import Result
 from chronofit.monitor import Monitor
 from chronofit.results import GROUP, Estimate, Finding, Section, Test
@@ -176,21 +176,31 @@ def _summary(tests: Sequence[Test], by: str) -> Finding:
     return Finding(f"No clear difference across {by} in {comparisons}, taken together.", detail)
 
 
-def _left_out(levels: Sequence[Mapping[str, Values]], with_left_out: bool) -> list[Finding]:
-    names = dict.fromkeys(
+def _left_out(
+    quantities: Mapping[Key, Mapping[str, Values]], by: str, settings: BetweenSettings
+) -> list[Finding]:
+    """Names them, and gives the first comparison the other way round."""
+    names = {
         f"{name} ({level})"
-        for by_level in levels
+        for by_level in quantities.values()
         for level, values in by_level.items()
         for name, item in values.items()
         if is_left_out(item)
-    )
+    }
     if not names:
         return []
-    if with_left_out:
-        headline = "Includes participants whom the analysis left out of its group results."
-        return [Finding(headline, f"{listed(names, 12)}.", "doubt")]
-    advice = "Their own pages say why, and 'Include those left out' brings them back."
-    return [Finding(f"Left out, as in the analysis: {listed(names, 12)}.", advice, "doubt")]
+    rows, _ = _compare(
+        *next(iter(quantities.items())), by, replace(settings, everyone=not settings.everyone)
+    )
+    estimate, test = rows[0]
+    otherwise = ""
+    if isfinite(test.p):
+        them = "Without them" if settings.everyone else "With them"
+        otherwise = f"{them}, {test.condition} is {estimate.estimate:.3g} ({p_value(test.p)})."
+    if settings.everyone:
+        headline = f"Includes those whom the analysis left out: {listed(sorted(names), 12)}."
+        return [Finding(headline, otherwise, "doubt")]
+    return inherited_finding(names, otherwise)
 
 
 def _compare(
@@ -227,7 +237,7 @@ def compare_levels(results: Sequence[Result], settings: BetweenSettings, monitor
         findings = [
             _summary([test for _, test in tested], by),
             *(_worded(*pair, pair[1].p * len(tested) >= LEVEL) for pair in shown[:MOST_WORDED]),
-            *_left_out(list(quantities.values()), settings.everyone),
+            *_left_out(quantities, by, settings),
         ]
         figures = [figure for _, figure in compared]
         monitor.publish(Section(model, GROUP, findings, figures, estimates, (), tests))

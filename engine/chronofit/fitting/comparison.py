@@ -15,7 +15,7 @@ from chronofit.arrays import Floats
 from chronofit.errors import Refusal
 from chronofit.figures import Axis, Figure, Layer, layer
 from chronofit.fitting import methods
-from chronofit.fitting.left_out import is_left_out
+from chronofit.fitting.left_out import inherited_finding, left_out_in
 from chronofit.fitting.ranking import CRITERIA, OWN, SHARED, Fits, Ranking
 from chronofit.jobs import Result
 from chronofit.monitor import Monitor
@@ -172,25 +172,16 @@ def _sections(people: Mapping[str, Fits], left_out: set[str], criterion: str) ->
     if partial := [name for name in people if name not in whole and name != GROUP]:
         headline = f"Left out: {count(len(partial), 'participant')} without a fit of every model."
         findings.append(Finding(headline, f"{listed(partial)}.", "doubt"))
-    if others := [name for name in whole if name not in members]:
-        findings.append(Finding(f"Left out, as in the analysis: {listed(others)}.", tone="doubt"))
+    findings += inherited_finding(whole.keys() - members.keys())
     return [Section(TOPIC, GROUP, findings, figures, tables={"comparison": table}), *sections]
 
 
 def compare(results: Sequence[Result], settings: ComparisonSettings, monitor: Monitor) -> None:
     for split, people in _gather(results).items():
         # An estimate that is far out under one model only is no reason to spare that model.
-        left_out = set.intersection(*(_left_out(result, split) for result in results))
+        left_out = set.intersection(*(left_out_in(result.sections, split) for result in results))
         for section in _sections(people, left_out, settings.criterion):
             monitor.publish(replace(section, split=split))
-
-
-def _left_out(result: Result, split: str) -> set[str]:
-    return {
-        section.participant
-        for section in result.sections
-        if section.split == split and any(map(is_left_out, section.estimates))
-    }
 
 
 COMPARE = Analysis(

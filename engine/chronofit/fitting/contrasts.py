@@ -15,6 +15,7 @@ from chronofit.figures import Axis, Figure, layer
 from chronofit.fitting import methods
 from chronofit.fitting.hypothesis import Hypothesis, distance
 from chronofit.fitting.inference import LEVEL, Z95, mean_of
+from chronofit.fitting.left_out import left_out_in
 from chronofit.jobs import Result
 from chronofit.monitor import Monitor
 from chronofit.results import GROUP, Estimate, Finding, Fit, Section, Test
@@ -87,21 +88,25 @@ def _verdict(p: float) -> str:
 
 
 def _test_people(
-    hypothesis: Hypothesis, text: str, fits: Mapping[str, Fit], pages: dict[str, _Page]
+    hypothesis: Hypothesis,
+    text: str,
+    fits: Mapping[str, Fit],
+    pages: dict[str, _Page],
+    left_out: set[str],
 ) -> None:
     values, singles, rejected = {}, {}, 0
     for name, fit in fits.items():
         contrasts, covariance = np.full(1, nan), np.full((1, 1), nan)
         if set(hypothesis.names) <= set(fit.names):
             contrasts, covariance = hypothesis.contrasts(fit)
-        if np.isfinite(contrasts).all():
+        if np.isfinite(contrasts).all() and name not in left_out:
             values[name] = contrasts
         statistic, freedom = distance(contrasts, covariance)
         if not freedom:
             pages[name].add(Test("wald", UNTESTABLE, text))
             continue
         p = float(special.chdtrc(freedom, statistic))
-        rejected += p < LEVEL
+        rejected += p < LEVEL and name not in left_out
         if len(contrasts) == 1:
             value, se = float(contrasts[0]), float(covariance[0, 0]) ** 0.5
             ends = value - Z95 * se, value + Z95 * se
@@ -115,7 +120,9 @@ def _test_people(
         group.findings.append(pages[next(iter(fits))].findings[-1])
         return
     more = f" Across {count(len(values), 'participant')}; rejected within {rejected}."
-    if lost := [name for name in fits if name not in values]:
+    if others := [name for name in fits if name in left_out]:
+        more += f" Left out, as in the analysis: {listed(others)}."
+    if lost := [name for name in fits if name not in values and name not in left_out]:
         more += f" There is no value for {listed(lost)}."
     first = next(iter(fits.values()))
     if not values:
@@ -174,7 +181,9 @@ def run_contrasts(results: Sequence[Result], settings: ContrastSettings, monitor
             ]
             for model in able or list(models)[:1]:
                 text = f"{model}: " * (len(able) > 1) + hypothesis.text
-                _test_people(hypothesis, text, models[model], pages)
+                _test_people(
+                    hypothesis, text, models[model], pages, left_out_in(results[0].sections, split)
+                )
         for name, page in pages.items():
             monitor.publish(Section(TOPIC, name, **vars(page), split=split))
 

@@ -1,18 +1,18 @@
 """Participants whose estimates stand in their own rows, but in no result of the group.
 
-The flag on their estimates is what group means, Compare conditions and Reliability go by.
+The flag on their estimates is what group means and the tools go by.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from chronofit.arrays import Floats, Mask
-from chronofit.results import Estimate, Finding
+from chronofit.results import Estimate, Finding, Section
 from chronofit.trials.screening.limits import MAD_TO_SD
-from chronofit.words import count, listed, sentence
+from chronofit.words import count, listed, natural_order, sentence
 
 LEFT_OUT = "left out of the group's results"
 FAR_OUT = "far from everyone else"
@@ -30,6 +30,15 @@ Reasons = Mapping[str, Sequence[str]]
 
 def is_left_out(item: Estimate) -> bool:
     return LEFT_OUT in item.flags
+
+
+def left_out_in(sections: Iterable[Section], split: str) -> set[str]:
+    """Those whom a job left out, at this level of its split."""
+    return {
+        section.participant
+        for section in sections
+        if section.split == split and any(map(is_left_out, section.estimates))
+    }
 
 
 def mark_left_out(estimates: Iterable[Estimate], reasons: Sequence[str]) -> list[Estimate]:
@@ -98,6 +107,14 @@ def left_out_finding(reasons: Reasons, people: int, otherwise: str = "") -> list
         f"Left out of the group's results: {len(reasons):,} of {count(people, 'participant')}."
     )
     return [Finding(headline, f"{by_flag(reasons)} {otherwise}".strip(), "doubt")]
+
+
+def inherited_finding(names: Collection[str], detail: str = "") -> list[Finding]:
+    """For a tool's page, if its input left anyone out."""
+    if not names:
+        return []
+    headline = f"Left out, as in the analysis: {listed(sorted(names, key=natural_order), 12)}."
+    return [Finding(headline, detail, "doubt")]
 
 
 def own_finding(reasons: Sequence[str]) -> list[Finding]:

@@ -15,6 +15,7 @@ from chronofit.figures import Axis, Figure, layer
 from chronofit.fitting import methods
 from chronofit.fitting.comparison import job_labels
 from chronofit.fitting.inference import LEVEL
+from chronofit.fitting.left_out import inherited_finding, left_out_in
 from chronofit.jobs import Result
 from chronofit.monitor import Monitor
 from chronofit.results import GROUP, Finding, Fit, Section, Test
@@ -159,7 +160,9 @@ def compare_nested(results: Sequence[Result], _: Settings, monitor: Monitor) -> 
             condition, group = f"{model}: " * several + f"{simple} within {full}", (split, GROUP)
             shared = own.pop(GROUP, None)
             each = {name: ratio.test(condition) for name, ratio in own.items()}
-            if done := [name for name, test in each.items() if isfinite(test.p)]:
+            left_out = set.intersection(*(left_out_in(it.sections, split) for it in results))
+            left_out = set() if left_out >= each.keys() else left_out & each.keys()
+            if done := [name for name in each if isfinite(each[name].p) and name not in left_out]:
                 tests[group].append(_summed([own[name] for name in done]).test(condition))
                 better = sum(each[name].p < LEVEL for name in done)
                 more = (
@@ -175,10 +178,11 @@ def compare_nested(results: Sequence[Result], _: Settings, monitor: Monitor) -> 
                 )
                 findings[group].append(_finding(tests[group][-1]))
             everyone = {key[2] for key in (*jobs[simple], *jobs[full]) if key[:2] == (split, model)}
-            if lost := sorted(everyone.difference(done, [GROUP])):
+            if lost := sorted(everyone.difference(done, left_out, [GROUP])):
                 headline = f"No test of {condition} for {listed(lost)}."
                 reason = "A fit is missing, is to other trials, or did not reach its maximum."
                 findings[group].append(Finding(headline, reason, "doubt"))
+            findings[group] += inherited_finding(left_out)
             for name, test in each.items():
                 tests[split, name].append(test)
                 findings[split, name].append(_finding(test))

@@ -224,9 +224,12 @@ def _publish_group(
     means = group_estimates(marked, 0 if report.same_people else report.most_unknown)
     means = with_shared_error(means, [it.fitted for it in included.values() if it.fitted])
     everyone = group_estimates((it.estimates for it in found.values()), report.most_unknown)
+    opening = [Finding("No participant's fit is valid, so there are no means.", tone="doubt")]
+    if included:
+        headline = f"Means of {count(len(included), 'participant')}."
+        opening = [Finding(headline, in_words(means)), *without_means(means)]
     findings = [
-        Finding(f"Means of {count(len(included), 'participant')}.", in_words(means)),
-        *without_means(means),
+        *opening,
         *left_out_finding(left_out, len(found), f"With them: {in_words(everyone)}"),
         *group_doubts({name: it.doubts for name, it in included.items()}, people - len(found)),
         *report.notes,

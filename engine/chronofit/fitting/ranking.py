@@ -174,7 +174,7 @@ class Ranking:
             rivals = [at for at in range(len(self.labels)) if at != self.best]
             text += f" It is the best for {self.votes[self.best]} of them"
             if people < FEWEST_TO_TEST:
-                text += ", who are too few for a test across participants."
+                text += f". A test across participants needs {FEWEST_TO_TEST} or more."
             else:
                 p = max(map(self._p_across, rivals))
                 holds = "holds" if p < LEVEL else "does not clearly hold"

@@ -1,7 +1,7 @@
 """Whether delays are fixed or follow a staircase, and the levels that tests and plots use."""
 
 from collections import deque
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -13,6 +13,7 @@ MOST_FIXED = 12
 JITTER_MS = 4.0
 """Measured delays that lie this close to each other are one nominal delay."""
 MOST_STAIRCASES, FEWEST_TURNS, MOST_PEOPLE_TRIED = 4, 20, 4
+SEVERAL = "follow interleaved staircases, or are a part of one"
 LOOK_AHEAD = 6
 """Within so many signals, each of a few interleaved staircases has usually had its next turn."""
 
@@ -25,6 +26,13 @@ class Delays:
     staircase: bool
     """The delays follow the participant's performance, by one staircase or several."""
     one_staircase: bool = False
+    blocked: bool = False
+    """Each fixed delay is kept up for many trials in a row."""
+
+    @property
+    def goes_with_speed(self) -> bool:
+        """Whether a person may be faster or slower at some delays than at others."""
+        return self.binned or self.blocked
 
     @property
     def binned(self) -> bool:
@@ -46,10 +54,11 @@ class Delays:
     @property
     def rule(self) -> str:
         if not self.binned:
-            return f"The delays are fixed: {listed(self.names, MOST_FIXED)} ms."
+            kind = "fixed, in blocks" if self.blocked else "fixed"
+            return f"The delays are {kind}: {listed(self.names, MOST_FIXED)} ms."
         kind = "are not a few shared values"
         if self.staircase:
-            kind = "follow a staircase" if self.one_staircase else "follow interleaved staircases"
+            kind = "follow a staircase" if self.one_staircase else SEVERAL
         return (
             f"The delays {kind}, so each participant's are cut into {self.bins} bins of nearly "
             "equal count, with equal delays kept together."
@@ -89,7 +98,10 @@ def find_delays(trials: Trials, kind: str, bins: int) -> Delays:
         return Delays(None, bins, False)
     fixed = Delays(np.array([_nominal(group) for group in groups]), bins, False)
     shared = np.median([len(np.unique(fixed.levels(own))) for own in series]) > len(groups) / 2
-    return fixed if shared or len(groups) <= bins else Delays(None, bins, False)
+    if not shared and len(groups) > bins:
+        return Delays(None, bins, False)
+    changes = np.concatenate([np.diff(fixed.levels(own)) != 0 for own in series])
+    return replace(fixed, blocked=bool(0 < changes.sum() < 0.15 * len(changes)) and trials.ordered)
 
 
 def _nominal(measured: Floats) -> float:

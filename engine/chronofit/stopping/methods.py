@@ -208,7 +208,7 @@ def _mixture(done: Done) -> str:
     if any(test.test == late_signal.TEST and not test.condition for test in _tests(done)):
         sentences.append(
             "The late-ignore-signal hypothesis counted as supported only if pi fell with the delay "
-            "under both MMS and a constant shift (the larger of two one-sided p values)."
+            "under both MMS and a constant shift (fits by likelihood; the larger one-sided p)."
         )
     if resampled(done):
         times = f"{settings.resamples:,} resamples"
@@ -251,6 +251,11 @@ def _ssrt(done: Done) -> str:
         "the value at which the go RT distribution, evaluated at each stop trial's delay plus "
         "SSRT and averaged, equals the probability of responding on stop trials"
     )
+    if delays.blocked:
+        rule = (
+            "the quantile, at the probability of responding on stop trials, of go RTs counted from "
+            "their own block's delay"
+        )
     if delays.one_staircase or done.settings.pooled:
         rule = (
             "the quantile of all go RTs at the probability of responding on stop trials, minus "

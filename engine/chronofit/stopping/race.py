@@ -3,6 +3,7 @@
 These are each participant's tests. `race_group` has the group's.
 """
 
+from dataclasses import replace
 from math import exp, nan, sqrt
 
 import numpy as np
@@ -59,7 +60,7 @@ def check_race(trials: Trials, settings: DelaySettings, monitor: Monitor) -> Non
     adjusted = holm(np.array([p for _, p in raw]))
     results = {cell: (*own, float(p)) for cell, own, p in zip(cells, raw, adjusted, strict=True)}
 
-    def check(person: Person, _: np.random.Generator) -> tuple[Section, tuple[Person, bool]]:
+    def check(person: Person, _: np.random.Generator) -> tuple[Section, tuple[Finding, bool]]:
         if len(person.go_ms) < FEWEST_GO or not len(person.rt_ms):
             raise Refusal(
                 f"The race check needs at least {FEWEST_GO} go responses and a failed stop. "
@@ -68,11 +69,17 @@ def check_race(trials: Trials, settings: DelaySettings, monitor: Monitor) -> Non
         require_variation(person.go_ms, "go RTs")
         own = {level: results[person, level] for level in _testable(person)}
         violated = any(p < LEVEL for *_, p in own.values())
-        return _person_section(study, person, own, len(cells)), (person, violated)
+        section = _person_section(study, person, own, len(cells))
+        return section, (section.findings[0], violated)
 
     checked = monitor.part(0.7).each(TOPIC, check, study.people)
     violators = [name for name, (_, violated) in checked.items() if violated]
-    monitor.publish(group_section(study, {name: study.people[name] for name in checked}, violators))
+    group = group_section(study, {name: study.people[name] for name in checked}, violators)
+    if len(checked) == 1:
+        ((finding, _),) = checked.values()
+        tests = [Test(TEST, finding.headline)]
+        group = replace(group, findings=[finding], figures=group.figures[:1], tests=tests)
+    monitor.publish(group)
 
 
 def _testable(person: Person) -> list[int]:
@@ -116,7 +123,7 @@ def _person_section(
             f"The race inequality is in doubt ({where('suspect')}).", f"{means} {why}"
         )
     elif own:
-        why = "One participant's failed stops are too few to rule one out: see the group's test."
+        why = "One participant's failed stops are too few to rule one out."
         finding = Finding("No violation of the race inequality was detected.", f"{means} {why}")
     else:
         why = f"A test needs {FEWEST_FAILED} failed stops at one delay."

@@ -155,7 +155,7 @@ def _finding(
     """A test that finds nothing counts for the race only if failed stops are clearly faster."""
     low, high = gap.interval
     side, sign = ("slower", 1) if gap.estimate > 0 else ("faster", -1)
-    ends = sorted((sign * low, sign * high))
+    ends = np.sort(np.round([sign * low, sign * high])) + 0.0
     measured = (
         f"At delays {where}, failed stops are {abs(gap.estimate):.0f} percentiles of go RT {side} "
         f"than {_baseline(study)} (95% interval {ends[0]:.0f} to {ends[1]:.0f})."

@@ -5,7 +5,9 @@ from collections.abc import Callable
 import numpy as np
 
 from chronofit.arrays import Floats, Ints
+from chronofit.results import Finding
 from chronofit.trials.table import Trials
+from chronofit.words import count, listed
 
 FEWEST_OMISSIONS = 3
 SLOWEST_FEW = 5
@@ -26,9 +28,24 @@ def deadlines(trials: Trials) -> Floats:
         if omitted[rows].sum() < FEWEST_OMISSIONS or len(ordered) < 4 * SLOWEST_FEW:
             continue
         quartile_range = ordered[3 * len(ordered) // 4] - ordered[len(ordered) // 4]
-        if np.isnan(stated[rows]).all() and ordered[-1] - ordered[-SLOWEST_FEW] < quartile_range:
+        if (
+            np.isnan(stated[rows]).all()
+            and ordered[-1] - ordered[-SLOWEST_FEW] < quartile_range / 2
+        ):
             deadline_ms[rows] = ordered[-1]
     return np.where(rt_ms > deadline_ms, np.inf, deadline_ms)
+
+
+def unstated_deadlines(trials: Trials) -> list[Finding]:
+    """Says for whom `deadlines` took the slowest RT, if for anyone."""
+    inferred = np.isfinite(deadlines(trials)) & np.isnan(trials.numbers("deadline_ms"))
+    if not (names := [name for name, rows in trials.people.items() if inferred[rows].any()]):
+        return []
+    text = (
+        f"The RTs of {count(len(names), 'participant')} ({listed(names)}) end abruptly, and they "
+        "have omissions, so the fit takes their slowest RT for a deadline."
+    )
+    return [Finding("", text)]
 
 
 def redrawn(

@@ -7,7 +7,7 @@ from math import isnan, nan
 
 import numpy as np
 
-from chronofit.arrays import Floats, Ints
+from chronofit.arrays import Floats, Ints, Mask
 from chronofit.errors import Refusal
 from chronofit.figures import GO_COLOUR, STOP_COLOUR, Axis, Figure, layer
 from chronofit.fitting.fitted import NOT_DETERMINED, withheld
@@ -43,7 +43,7 @@ from chronofit.words import count
 
 TOPIC = "SSRT"
 FEWEST_GO, FEWEST_STOP, ENOUGH_STOP, FEWEST_AT_DELAY = 10, 5, 50, 10
-MOST_GO_MISSING = 0.02
+MOST_GO_MISSING, MANY_LEFT_OUT = 0.02, 0.25
 FEW_STOPS = f"fewer than {ENOUGH_STOP} stop trials"
 NEGATIVE = "the estimate is negative"
 UNTRACKED = "the mean method needs one staircase with P(respond | stop) near .5"
@@ -70,6 +70,8 @@ class _Method:
     pooled: bool
     ordered: bool
     resamples: int
+    typical_ms: float
+    """The group's median SSRT, by which fixed delays are judged."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,20 +98,28 @@ class _Outcome:
 def _statistics(method: _Method, person: StopTrials, level: Ints, drawn: Sequence[Ints]) -> Floats:
     """[resample, each of the participant's estimates]
 
-    A staircase follows the person's speed. So its bin is set against the go trials that led up to
-    its stop trials, each counted from the delay that was then in force.
+    Speed changes with a staircase's delay, and with a block's. So there a level is set against the
+    go trials that led up to its stop trials, each counted from the delay that was then in force.
     """
     sets = np.array([level >= 0, *(level == at for at in np.unique(level))])
     integrate = partial(integration_ssrt, responded=person.responded, drawn=drawn)
-    staircase, every_go = method.delays.staircase, np.ones(len(person.go_ms), dtype=bool)
-    given = person.go_ms, every_go, person.delay_ms
-    parts = [integrate(*given, sets=sets[:1] if staircase else sets, pooled=method.pooled)]
+    from_signal_ms = person.go_ms - person.delay_ms[person.next_stop]
+
+    def by_all_go_trials(sets: Mask) -> Floats:
+        given = person.go_ms, np.ones(len(person.go_ms), dtype=bool), person.delay_ms
+        return integrate(*given, sets=sets, pooled=method.pooled)
+
+    def by_own_go_trials(members: Mask) -> Floats:
+        given = from_signal_ms, members[person.next_stop], np.zeros(len(level))
+        return integrate(*given, sets=members[None], pooled=True)
+
+    if method.delays.blocked and not method.pooled:
+        parts = list(map(by_own_go_trials, sets))
+    elif method.delays.staircase:
+        parts = [by_all_go_trials(sets[:1]), *map(by_own_go_trials, sets[1:])]
+    else:
+        parts = [by_all_go_trials(sets)]
     by_mean = np.full(len(drawn[0]), nan)
-    if staircase:
-        from_signal_ms = person.go_ms - person.delay_ms[person.next_stop]
-        for members in sets[1:]:
-            given = from_signal_ms, members[person.next_stop], np.zeros(len(level))
-            parts.append(integrate(*given, sets=members[None], pooled=True))
     if not _against_mean_method(method, person):
         mean_go = np.nanmean(person.screened_go_ms[drawn[0]], axis=1)
         by_mean = mean_go - person.delay_ms[drawn[1]].mean(axis=1)
@@ -181,7 +191,7 @@ def _person(
     require_variation(go_ms, "go RTs")
     level = method.delays.levels(person.delay_ms)
     estimates = _estimates(method, person, level, generator)
-    invalid = person.failed_checks(method.delays.staircase)
+    invalid = person.failed_checks(method.delays.staircase, method.typical_ms)
     if estimates[0].estimate < 0:
         invalid.append(NEGATIVE)
     checks = [*invalid, FEW_STOPS] if stops < ENOUGH_STOP else invalid
@@ -248,8 +258,10 @@ def _person_figures(person: StopTrials, ssrt_ms: float) -> list[Figure]:
 def run_ssrt(trials: Trials, settings: SsrtSettings, monitor: Monitor) -> None:
     delays = find_delays(trials, "stop", 3)
     pooled = settings.pooled or delays.one_staircase
-    method = _Method(delays, pooled, trials.ordered, settings.resamples)
     given = stop_trials_of(trials)
+    rough = [] if delays.staircase else [person.ssrt() for person in given.values()]
+    typical_ms = float(np.median([ssrt for ssrt in rough if not isnan(ssrt)] or [nan]))
+    method = _Method(delays, pooled, trials.ordered, settings.resamples, typical_ms)
     people = monitor.each(TOPIC, partial(_person, method), given)
     left_out = {name: one.invalid for name, one in people.items() if one.invalid}
     valid = {name: [one.ssrt] for name, one in people.items() if name not in left_out}
@@ -280,13 +292,20 @@ def _group(people: Mapping[str, _Outcome], left_out: Reasons, size: int, delays:
         findings = [
             Finding("No participant's SSRT can be estimated validly.", delays.rule, "doubt")
         ]
-    estimates = [*integration, by_mean]
-    if left_out:
-        (everyone,) = group_estimates(([one.ssrt] for one in people.values()), most_unknown=1)
-        estimates.append(replace(everyone, condition=EVERYONE))
-        otherwise = f"With them, the mean is {everyone.estimate:.0f} ms."
-        findings += left_out_finding(left_out, size, "" if isnan(everyone.estimate) else otherwise)
+    (everyone,) = group_estimates(([one.ssrt] for one in people.values()), most_unknown=1)
+    estimates = [*integration, by_mean, replace(everyone, condition=EVERYONE)]
     if size > 1:
+        otherwise = (
+            ""
+            if isnan(everyone.estimate)
+            else f"With them, the mean is {everyone.estimate:.0f} ms."
+        )
+        if valid and len(left_out) > MANY_LEFT_OUT * size:
+            findings = [replace(findings[0], tone="doubt")]
+            otherwise += (
+                " So many that the rest are a selected sample, and SSRT is in doubt for this study."
+            )
+        findings += left_out_finding(left_out, size, otherwise)
         flags = {name: one.ssrt.flags for name, one in valid.items()}
         findings += group_doubts(flags, size - len(people))
     figures = [_group_inhibition(list((valid or people).values())), _ranked(people, left_out)]

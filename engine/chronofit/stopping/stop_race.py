@@ -35,7 +35,7 @@ from chronofit.stopping.plots import (
     inhibition_points,
     rt_axis,
 )
-from chronofit.stopping.response_range import deadlines, redrawn
+from chronofit.stopping.response_range import deadlines, redrawn, unstated_deadlines
 from chronofit.stopping.stop_trials import SLOW_FAILURES
 from chronofit.trials.screening import kept_range
 from chronofit.trials.table import Trials, fingerprint
@@ -291,7 +291,12 @@ def run_race(trials: Trials, settings: RaceSettings, monitor: Monitor) -> None:
         "that it cannot explain. SSRT is stop_mu plus stop_tau.",
     )
     fit_people(
-        Report(TOPIC, notes=[note], invalidating=[SLOW_FAILURES], same_people=True),
+        Report(
+            TOPIC,
+            notes=[note, *unstated_deadlines(trials)],
+            invalidating=[SLOW_FAILURES],
+            same_people=True,
+        ),
         lambda rows: fit_race(trials.take(rows), rt_ms[rows], delay_ms[rows], settings),
         people,
         monitor,

@@ -8,11 +8,13 @@ import numpy as np
 
 from chronofit.arrays import Floats, Ints, Mask
 from chronofit.fitting.inference import LEVEL, Mean
+from chronofit.stopping.integration import integration_ssrt
 from chronofit.trials.screening.reasons import BY_EYE, by_rt_rule
 from chronofit.trials.table import Trials
 
 LOPSIDED = "P(respond | stop) is outside .25 to .75"
 SLOW_FAILURES = "failed stops are slower than go responses"
+OUT_OF_REACH = "the delays are all too short or all too long for these go RTs"
 HARDLY_STOPS = 0.95
 
 
@@ -48,18 +50,34 @@ class StopTrials:
         used, kept = np.r_[self.go_ms, self.stop_ms], np.r_[self.screened_go_ms, self.failed_ms]
         return int(np.isfinite(used).sum() - np.isfinite(kept).sum())
 
-    def failed_checks(self, staircase: bool) -> list[str]:
+    def failed_checks(self, staircase: bool, typical_ssrt_ms: float) -> list[str]:
         """The consensus checks that rule out an estimate (Verbruggen et al., 2019).
 
-        A staircase aims at P(respond) = .5. With fixed delays P also follows go speed, so a
-        lopsided one counts only if there is no sign that stopping depends on the delay.
+        A staircase aims at P(respond) = .5. With other delays P also follows go speed, and leaving
+        people out for their own P would keep those whose estimate errs one way. There, the delays
+        are judged by the P that the group's typical SSRT predicts at the shortest and the longest.
         """
         failed, p = [], self.responded.mean()
-        if not 0.25 <= p <= 0.75 and (staircase or p >= HARDLY_STOPS or not self._rises()):
-            failed.append(LOPSIDED)
+        if not 0.25 <= p <= 0.75:
+            ends_ms = np.array([self.delay_ms.min(), self.delay_ms.max()]) + typical_ssrt_ms
+            least, most = (self.go_ms <= ends_ms[:, None]).mean(axis=1)
+            if staircase or p >= HARDLY_STOPS or (p > 0.75 and not self._rises()):
+                failed.append(LOPSIDED)
+            elif least > 0.75 or most < 0.25:
+                failed.append(OUT_OF_REACH)
         if len(self.failed_ms) and self.failed_ms.mean() > self.answered_ms.mean():
             failed.append(SLOW_FAILURES)
         return failed
+
+    def ssrt(self) -> float:
+        """By integration, or NaN if the data only bound it."""
+        if not 0 < self.responded.sum() < len(self.responded):
+            return nan
+        every = [np.arange(len(times))[None] for times in (self.go_ms, self.stop_ms)]
+        stops = self.delay_ms, self.responded, every[1] >= 0
+        return float(
+            integration_ssrt(self.go_ms, every[0][0] >= 0, *stops, every, pooled=False)[0, 0]
+        )
 
     def _rises(self) -> bool:
         """Whether stops fail more often at longer delays, by Cochran and Armitage's trend test."""

@@ -166,7 +166,7 @@ def usable(trials: Trials, *, errors: bool, delays: bool = True) -> Mask:
 
 
 def wants_drift_removed(delays: Delays, settings: DelaySettings) -> bool:
-    return settings.drift == "remove" or (settings.drift == "staircase" and delays.binned)
+    return settings.drift == "remove" or (settings.drift == "staircase" and delays.goes_with_speed)
 
 
 def far_out_by_speed(trials: Trials) -> list[str]:

@@ -99,16 +99,19 @@ class Summary:
 
 
 def _fit_and_values(name: str, page: Section, mixtures: Mixtures, compared: bool) -> list[Finding]:
-    """Whether a model fits, and only then what it estimates."""
+    """Whether a model fits, and only then what it estimates, with the doubts of its page."""
     test = next((test for test in page.tests if test.test == goodness.TEST), None)
     values = estimates_in_words(name, page.estimates)
     if test is None:
         settings = mixtures.settings
         coming = settings.resamples >= FEWEST_RESAMPLES and settings.method == "likelihood"
         state = "is being tested" if coming else "was not tested"
-        return [Finding(f"The fit of {NAMES[name]} {state}.", values)]
-    finding = next(item for item in page.findings if item.headline == test.verdict)
-    rejected = test.p < LEVEL
-    if rejected and compared:
-        finding = replace(finding, headline=f"Even {NAMES[name]} fits badly.")
-    return [finding, estimates_finding(name, values, rejected)] if values else [finding]
+        findings = [Finding(f"The fit of {NAMES[name]} {state}.", values)]
+    else:
+        findings = [item for item in page.findings if item.headline == test.verdict]
+        if test.p < LEVEL and compared:
+            findings = [replace(findings[0], headline=f"Even {NAMES[name]} fits badly.")]
+        if values:
+            findings.append(estimates_finding(name, values, test.p < LEVEL))
+    doubts = [item for item in page.findings if item.tone == "doubt"]
+    return findings + [item for item in doubts if not test or item.headline != test.verdict]

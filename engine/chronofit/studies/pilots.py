@@ -8,6 +8,7 @@ import numpy as np
 
 from chronofit.arrays import Floats
 from chronofit.errors import Refusal
+from chronofit.fitting.left_out import left_out_in
 from chronofit.jobs import Result
 from chronofit.results import GROUP, Estimate
 from chronofit.settings import Setting, as_text, describe
@@ -64,9 +65,13 @@ def pilot_of(result: Result, model: str = "", split: str = "") -> Pilot:
     model, split = wanted[0]
     bridge, trials = BRIDGES[model], result.job.data.parts[split]
     assert bridge.adopt
+    left_out = left_out_in(result.sections, split)
+    if left_out >= trials.people.keys():
+        left_out = set()
+    trials = trials.take(~trials.frame["participant"].isin(left_out).to_numpy())
     kind: type = SIMULATORS[model].settings
     declared = {item.name: item for item in describe(kind)}
-    keys, table = _estimates(result, bridge, split)
+    keys, table = _estimates(result, bridge, split, left_out)
     cells = _cells(keys, bridge, result.job.settings, trials)
     adopt, unused = bridge.adopt(trials, result.job.settings), set[str]()
     adopted = [
@@ -88,12 +93,17 @@ def pilot_of(result: Result, model: str = "", split: str = "") -> Pilot:
     return Pilot(Choice(model, values), len(trials.people), size, tuple(notes))
 
 
-def _estimates(result: Result, bridge: Bridge, split: str) -> tuple[list[Key], Floats]:
+def _estimates(
+    result: Result, bridge: Bridge, split: str, left_out: set[str]
+) -> tuple[list[Key], Floats]:
     """A row for the group, and one for each participant with the estimation error taken out."""
     people: dict[str, dict[Key, Estimate]] = {GROUP: {}}
     for section in result.sections:
         for item in section.estimates if section.split == split else ():
-            if item.model in (bridge.models or [item.model]):
+            if (
+                item.model in (bridge.models or [item.model])
+                and section.participant not in left_out
+            ):
                 own = people.setdefault(section.participant, {})
                 own.setdefault((item.parameter, item.condition), item)
     group = people.pop(GROUP)

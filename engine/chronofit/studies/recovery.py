@@ -119,8 +119,10 @@ def _truths(replicate: Replicate) -> Mapping[str, _Truth | Mapping[tuple[str, st
 
 def _score(settings: RecoverySettings, replicate: Replicate, tally: Tally) -> None:
     cell, truths = replicate.cell, _truths(replicate)
-    fitted = settings.simulate.fitted
     for result in replicate.results:
+        # Beside the simulated model, a rival's parameter of the same name has no true value.
+        models = {item.model for part in result.sections for item in part.estimates}
+        fitted = settings.simulate.fitted or (cell.simulated if cell.simulated in models else "")
         personal = any(part.estimates for part in result.sections if part.participant != GROUP)
         for section in result.sections:
             scope = "group" if section.participant == GROUP else "participant"

@@ -22,6 +22,7 @@ from chronofit.stopping.mixture.estimation import Estimation
 from chronofit.stopping.mixture.goodness import Goodness
 from chronofit.stopping.mixture.report import Borrowed, Report
 from chronofit.stopping.mixture.settings import NAMES, TITLES, MixtureSettings
+from chronofit.stopping.response_range import unstated_deadlines
 from chronofit.stopping.study import Person, Study, prepare
 from chronofit.trials.table import Trials
 from chronofit.words import count, listed
@@ -130,7 +131,7 @@ class Mixtures:
 
     def __init__(self, trials: Trials, settings: MixtureSettings) -> None:
         self.settings, self.study = settings, prepare(trials, "ignore", settings)
-        self.notes: list[Finding] = []
+        self.notes = unstated_deadlines(trials)
         self.models: dict[str, _Model] = {}
         known, people = settings.alpha.usable(trials), self.study.people
         if lost := sum(int((~known[one.rows]).sum()) for one in people.values()):

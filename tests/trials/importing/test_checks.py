@@ -259,6 +259,42 @@ def test_one_id_in_many_that_is_two_people():
     assert len(asked(frame, "more than one arm").trials.people) == 12
 
 
+def test_unfamiliar_ids_that_start_again_in_each_group():
+    truth = people(9)
+    frame = table(truth, subject=None, idx=truth.person % 3, arm=(truth.person - 1) // 3 * 0.5)
+    raw = load(frame.assign(trial=truth.trial))
+    assert len(interpret(raw, Recipe()).questions) == 2
+    named = Recipe(map={"participant": ["idx"]})
+    assert (
+        len(asked(frame.assign(trial=truth.trial), "more than one arm", named).trials.people) == 9
+    )
+
+
+def test_responses_at_the_deadline_stay_where_the_file_marks_its_timeouts():
+    truth = STOP.assign(rt_ms=STOP.rt_ms.mask(STOP.rt_ms > 700, 700))
+    frame = table(truth, rt=truth.rt_ms.fillna(700), response=truth.rt_ms.notna() * 1)
+    assert_reads_as_stop_task(unasked(frame), truth)
+
+
+def test_a_flag_for_the_timeout_of_another_response():
+    frame = table(response=CHOICE.key, missed=(CHOICE.trial % 10 == 0) * 1)
+    assert_reads_as(asked(frame, "missed is 1"), CHOICE)
+
+
+def test_the_stimulus_of_a_confidence_study_by_another_name():
+    truth = CHOICE.dropna(subset="key")
+    side, strength = (truth.due == "right") * 1, truth.trial % 5 + 1
+    columns = {"signal": side, "dot_intensity": strength, "response": (truth.key == "right") * 1}
+    trials = unasked(table(truth, confidence=truth.trial % 4, **columns)).trials
+    assert (trials.numbers("stimulus") == (2 * side - 1) * strength).all()
+
+
+def test_a_participant_whom_the_user_drops_raises_no_doubt():
+    truth = people()
+    frame = table(truth, subject=truth.person, phase=np.where(truth.trial < 9, "practice", "test"))
+    assert len(import_data(frame, drop={"subject": 2}).trials.people) == 3
+
+
 def test_interleaved_runs_keep_their_order():
     frame = table(run=CHOICE.index % 2, trial=CHOICE.index // 2)
     assert_reads_as(import_data(frame), CHOICE)

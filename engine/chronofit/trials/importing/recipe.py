@@ -36,6 +36,7 @@ SCORES = {"correct": "correct", "error": "error", "unknown": "unknown"}
 CHECKS = {
     "size": "the number of trials",
     "rows": "kinds of row that are unlike trials",
+    "ids": "ids whose trials start again",
     "repeats": "rows that repeat an RT",
     "piles": "RTs that pile up",
     "codes": "responses that look like codes",

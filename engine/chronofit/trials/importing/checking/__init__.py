@@ -39,6 +39,7 @@ CHECKS: tuple[Check, ...] = (
     signals.check_ignored,
     signals.check_go_blocks,
     responses.check_accuracy,
+    responses.check_side,
     people.check_order,
 )
 OWN_CHECKS: tuple[Check, ...] = (

@@ -7,7 +7,7 @@ import pandas as pd
 
 from chronofit.arrays import Ints
 from chronofit.trials.importing.cells import Column
-from chronofit.trials.importing.checking.evidence import Doubt, Evidence
+from chronofit.trials.importing.checking.evidence import Doubt, Evidence, as_read, share
 from chronofit.trials.importing.layouts import (
     HEADERLESS,
     OTHER_NAMES,
@@ -50,17 +50,30 @@ def check_unnamed(evidence: Evidence) -> Doubt | None:
             continue
         column = evidence.column(name)
         runs = _runs(column.codes)
-        if runs > len(evidence) / FEWEST_TRIALS or runs > _distinct(column.codes):
+        if runs > len(evidence) / FEWEST_TRIALS:
+            continue
+        # Ids may recur in each group, and then it is the trial numbers that give them away.
+        if runs > _distinct(column.codes) and not _trials_start_with(evidence, column.codes):
             continue
         ids = [column.texts[code] for code in np.unique(column.codes)]
         numbered = all(text[-1:].isdigit() and "." not in text for text in ids)
         fewest = 2 if is_named(name, OTHER_NAMES["position"]) else 3 if numbered else 6
         if len(ids) >= fewest and not any("." in text for text in ids):
-            answers[f"{name} does ({listed(ids, 3)})"] = Recipe(map={"participant": [name]})
+            answers[f"{name} does (such as {listed(ids[:3])})"] = Recipe(
+                map={"participant": [name]}
+            )
     if not answers:
         return None
     answers["All trials are one person's"] = Recipe(map={"participant": []})
     return Doubt("Does a column name the participant?", answers)
+
+
+def _trials_start_with(evidence: Evidence, codes: Ints) -> bool:
+    """Whether trial numbers start again when, and only when, this column changes."""
+    adjacent = np.diff(evidence.rows) < FEWEST_TRIALS
+    restarts = adjacent & (np.diff(evidence.meaning.logged("trial")[evidence.rows]) < 0)
+    changes = adjacent & (np.diff(codes) != 0)
+    return min(share(restarts, of=changes), share(changes, of=restarts)) > 0.9
 
 
 def _sessions(evidence: Evidence) -> list[str]:
@@ -75,11 +88,12 @@ def check_ids(evidence: Evidence) -> Doubt | None:
     """Numbering often starts again in each group, so that an id alone is several people."""
     raw, names = evidence.raw, evidence.recipe.columns("participant")
     answered_before = {"rt_ms", "excluded"} <= set(raw.columns)
-    if len(names) != 1 or "participant" in evidence.draft.given.map or answered_before:
+    if len(names) != 1 or evidence.accepts("ids") or answered_before:
         return None
     offered = (way for one in evidence.draft.questions for way in one.answers.values())
     if any("participant" in way.map for way in offered):
         return None
+    stated = "participant" in evidence.draft.given.map
     rows = _rows_of_a_few(evidence)
     people = evidence.meaning.people[0][rows]
     apart = _runs(people) > _distinct(people)
@@ -102,6 +116,9 @@ def check_ids(evidence: Evidence) -> Doubt | None:
             continue
         blocked = _runs(people * len(column.texts) + column.codes) < 3 * pairs
         restarts = numbered and _distinct(*keys, column.codes) >= before + FEWEST_TRIALS
+        # Naming the id alone is the answer to the question about a column such as 'group'.
+        if stated and (not restarts or is_named(name, OTHER_NAMES["cohort"])):
+            continue
         grouping = is_named(name, f"{OTHER_NAMES['cohort']}|{OTHER_NAMES['trait']}")
         worded = sum(says(value, "group") for value in values) > 1
         if (restarts and grouping) or (blocked and (grouping or worded or (restarts and apart))):
@@ -109,9 +126,7 @@ def check_ids(evidence: Evidence) -> Doubt | None:
             both = _distinct(everyone, raw[name].codes[evidence.draft.rows])
             answers = {
                 f"Yes: {both} people": Recipe(map={"participant": [*names, name]}),
-                f"No: {count(_distinct(everyone), 'person', 'people')}": Recipe(
-                    map={"participant": names}
-                ),
+                f"No: {count(_distinct(everyone), 'person', 'people')}": as_read("ids"),
             }
             again = ", with the same trial numbers" if restarts else ""
             return Doubt(

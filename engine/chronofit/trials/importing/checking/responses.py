@@ -7,7 +7,7 @@ from chronofit.trials.importing.cells import NUMBER, text_of
 from chronofit.trials.importing.checking.evidence import Doubt, Evidence, as_read, is_code, share
 from chronofit.trials.importing.guessing.draft import typical
 from chronofit.trials.importing.guessing.outcomes import is_bunched
-from chronofit.trials.importing.layouts import HEADERLESS, OWN
+from chronofit.trials.importing.layouts import HEADERLESS, OTHER_NAMES, OWN, named
 from chronofit.trials.importing.recipe import ASSUMPTIONS, Recipe
 from chronofit.trials.table import BLANK
 from chronofit.words import count
@@ -124,11 +124,35 @@ def check_accuracy(evidence: Evidence) -> Doubt | None:
         (right, its_rows), (wrong, other_rows) = levels.items()
         on_go = share(its_rows, of=evidence.go & answered)
         decides = min(share(its_rows, of=stopped), share(other_rows, of=failed)) >= 0.98
-        if decides and on_go > 0.7 and (on_go < 1 or name in responses):
+        if decides and on_go > 0.7 and (on_go < 1 or name in responses or unnamed):
             scored = Recipe(map={"correct": [name]}, scores={right: "correct", wrong: "error"})
             if name in responses:
                 scored |= Recipe(map={"response": []})
             answers = {"It is the accuracy": scored, "It is not": Recipe(map={"correct": []})}
             text = f"{name} is {right} on most go trials, and on stop trials if they succeed."
             return Doubt(text, answers, sure=True)
+    return None
+
+
+def check_side(evidence: Evidence) -> Doubt | None:
+    """In a study of confidence, the column that the correct responses equal is the stimulus."""
+    recipe, response, scored = evidence.recipe, evidence.response, ~np.isnan(evidence.scores)
+    unknown = evidence.draft.is_open("stimulus") and evidence.draft.is_open("side")
+    if response is None or not unknown or not recipe.columns("confidence") or not scored.any():
+        return None
+    strengths = [
+        name
+        for name in named(evidence.draft.unused(), OTHER_NAMES["intensity"])
+        if (evidence.numbers(name) >= 0).all()
+    ]
+    for name in evidence.labels if len(strengths) == 1 else ():
+        same = evidence.numbers(name) == response.numbers
+        implied = share(same == (evidence.scores == 1), of=scored & evidence.answered)
+        if len(evidence.levels(name)) == 2 and implied > 0.98:
+            signed = Recipe(map={"side": [name], "stimulus": strengths})
+            answers = {
+                f"It is the stimulus, and {strengths[0]} is its strength": signed,
+                "It is not the stimulus": Recipe(map={"side": []}),
+            }
+            return Doubt(f"A response is correct where it equals {name}.", answers, sure=True)
     return None

@@ -6,6 +6,7 @@ from chronofit.arrays import Ints, Mask
 from chronofit.trials.importing.checking.evidence import Doubt, Evidence, as_read, run_starts, share
 from chronofit.trials.importing.guessing.outcomes import is_bunched
 from chronofit.trials.importing.layouts import is_named, says
+from chronofit.trials.importing.meaning import Meaning
 from chronofit.trials.importing.recipe import Recipe
 from chronofit.trials.order import is_sorted
 from chronofit.words import count, listed
@@ -24,12 +25,13 @@ def check_set_aside(evidence: Evidence) -> Doubt | None:
     }
     if not rules:
         return None
+    stated = Recipe(keep=draft.given.keep, drop=draft.given.drop)
     people, ids = evidence.meaning.people
     titles = [sheet.title for sheet in raw.sheets]
     for codes, names, noun in (people, ids, "participant"), (raw.sheet_of, titles, "file"):
         if not len(lost := _without_trials(codes, draft.rows)):
             continue
-        theirs = np.isin(codes, lost) & ~raw.is_clutter
+        theirs = np.isin(codes, lost) & Meaning(raw, stated).rows
         if recipe.columns("rt_ms"):
             theirs &= evidence.meaning.logged("rt_ms") > 0
         for name, values in rules.items():

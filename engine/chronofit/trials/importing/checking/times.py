@@ -99,11 +99,15 @@ def check_deadlines(evidence: Evidence) -> Doubt | None:
         groupings += [people, *(people + names for names in conditions[:3])]
     rows = _with_crowded_tops(evidence)
     rt_ms, right = meaning.pile_inputs(rows)
+    flagged = _flagged(evidence, rows)
     doubt, most = None, 0
     for names in groupings:
         groups = combined([evidence.raw[name].take(rows) for name in names], len(rows))
         piles = find_piles(rt_ms, groups, right)
         unmarked = piles.rows[meaning.answered[rows[piles.rows]]]
+        if np.count_nonzero(flagged[piles.rows]) > len(unmarked):
+            # The file marks its timeouts, so the other RTs at the deadline are responses.
+            continue
         sizes = np.bincount(groups[unmarked])
         widespread = np.count_nonzero(sizes >= 3) >= 0.2 * np.count_nonzero(np.bincount(groups))
         if len(unmarked) > 1.1 * most and (sizes.max() >= LARGE_PILE or widespread):
@@ -113,6 +117,15 @@ def check_deadlines(evidence: Evidence) -> Doubt | None:
                 len(unmarked),
             )
     return doubt
+
+
+def _flagged(evidence: Evidence, rows: Ints) -> Mask:
+    """Which of these rows have no response, going by a column other than the RT."""
+    flagged = np.zeros(len(rows), dtype=bool)
+    for name, values in evidence.recipe.no_response.items():
+        if name not in evidence.recipe.columns("rt_ms"):
+            flagged |= evidence.raw[name].first_of_lists.take(rows).holds(values)
+    return flagged
 
 
 def _with_crowded_tops(evidence: Evidence) -> Ints:
@@ -159,6 +172,8 @@ def check_pile(evidence: Evidence) -> Doubt | None:
         if value is None:
             continue
         rows: Mask = evidence.answered & (logged == value)
+        if share(_flagged(evidence, evidence.rows), of=logged == value) > 0.5:
+            continue
         if not np.isin(evidence.people[rows], evidence.people[evidence.answered & ~rows]).any():
             continue  # These people have no other RT, so each analysis names and skips them.
         never_right = (evidence.scores == 1).any() and share(evidence.scores == 1, of=rows) == 0
@@ -166,7 +181,7 @@ def check_pile(evidence: Evidence) -> Doubt | None:
             "They had no response": evidence.silencing(name, [text_of(value)]),
             "They are responses": as_read("piles"),
         }
-        text = f"{name} is exactly {value:g} on {share(rows, of=evidence.answered):.0%} of trials."
+        text = f"{name} is exactly {value:g} on {share(rows, of=evidence.answered):.1%} of trials."
         return Doubt(text, answers, sure=bool(is_code(value) and never_right))
     return None
 
@@ -175,7 +190,7 @@ def _piled_value(times: Floats) -> float | None:
     values, counts = np.unique(times, return_counts=True)
     if len(values) < 20:
         return None
-    if counts[0] >= 4 and values[0] < 0.5 * values[1]:
+    if counts[0] >= max(4, 0.005 * len(times)) and values[0] < 0.5 * values[1]:
         return float(values[0])
     top = int(counts.argmax())
     stands_out = counts[top] >= max(8, 5 * np.delete(counts, top).max(), 0.01 * len(times))

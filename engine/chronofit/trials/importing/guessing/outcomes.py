@@ -43,7 +43,7 @@ def find_silence(draft: Draft) -> None:
         for name in draft.named(OTHER_NAMES[pattern]):
             values = [value for value in draft.counts(name) if says(value, word)]
             if values and draft.among(raw[name].holds(values) & draft.meaning.answered):
-                _adopt_silence(draft, name, values)
+                _judge_flag(draft, name, values)
     for name in recipe.columns("correct") + responses:
         _adopt_silence(draft, name, [v for v in draft.counts(name) if says(v, "timeout")])
     for name in recipe.columns("rt_ms"):
@@ -56,6 +56,24 @@ def find_silence(draft: Draft) -> None:
             for value in column.counts(among):
                 if says(value, "nothing"):
                     _judge_response(draft, name, value, column.holds([value]) & among)
+
+
+def _judge_flag(draft: Draft, name: str, values: list[str]) -> None:
+    """A flag on trials with ordinary RTs may be about another response of the same trial."""
+    rt_ms, rows = draft.meaning.rt_ms, draft.raw[name].holds(values)
+    theirs, others = (sampled(rt_ms, draft.rows & own & (rt_ms > 0)) for own in (rows, ~rows))
+    ordinary = min(len(theirs), len(others)) >= 5 and not is_bunched(theirs)
+    ordinary = ordinary and bool(np.median(theirs) < np.percentile(others, 90))
+    if draft.recipe.columns("response"):
+        ordinary = ordinary and draft.share(draft.meaning.column("response").filled, rows) > 0.5
+    if not ordinary or name in draft.given.no_response or draft.given.version == 1:
+        _adopt_silence(draft, name, values)
+        return
+    draft.ask(
+        f"{name} is {listed(values)} on {count(draft.among(rows & (rt_ms > 0)), 'trial')} with an "
+        "ordinary RT. Did they have a response?",
+        {"Yes": _silence(draft, name, []), "No": _silence(draft, name, values)},
+    )
 
 
 def _judge_response(draft: Draft, name: str, value: str, rows: Mask) -> None:
@@ -101,6 +119,10 @@ def find_timeouts(draft: Draft) -> None:
         stands_out = len(piled) >= 3 and len(piled) > max(len(before) / 2, 3 * usual)
         exact = len(piled) >= 3 and np.ptp(piled) == 0 and len(piled) > 4 * usual
         if (coded or stands_out or exact) and len(np.unique(sampled(column.numbers, rows))) >= 10:
+            flagged = draft.meaning.silent & (column.numbers >= piled.min())
+            if draft.among(flagged) > len(piled):
+                # The file marks its timeouts, so the other RTs at the deadline are responses.
+                continue
             piled = piled if np.ptp(piled) == 0 else _whole_pile(tail, piled)
             _judge_pile(draft, name, piled, rows & (column.numbers >= piled.min()), coded)
 

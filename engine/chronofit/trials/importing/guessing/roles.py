@@ -250,7 +250,9 @@ def find_others(draft: Draft) -> None:
         return draft.among(column.wordy) < draft.among(~np.isnan(column.numbers)) / 10
 
     def is_count(name: str) -> bool:
-        return not draft.among(not_whole(raw[name].numbers))
+        numbers = raw[name].numbers
+        is_flag = split_type(name)[0] and not draft.among(numbers > 1)
+        return not is_flag and not draft.among(not_whole(numbers))
 
     def is_signed(name: str) -> bool:
         if not is_number(name):

@@ -67,7 +67,7 @@ def differences(case, people, trials, random):
 
 
 def false_effects(gaps, studies, random):
-    drawn = np.array([random.choice(gaps, GROUP, replace=False) for _ in range(studies)])
+    drawn = np.array([random.choice(gaps, GROUP) for _ in range(studies)])
     return 100 * (stats.ttest_1samp(drawn, 0, axis=1).pvalue < 0.05).mean()
 
 

@@ -66,7 +66,7 @@ def test_ez_allows_for_a_deadline():
 def test_the_chance_of_a_kept_trial_includes_misses_unless_they_are_cut_too(logged):
     data = simulated(300, deadline=1500).fillna({"rt_ms": logged})
     model = diffusion(data, CUT, contaminants="none")
-    values = np.array([[1.6], [1.0], [0.5], [0.3], [0.5], [0.1], [0.1]])
+    values = np.array([[1.6], [1.0], [0.5], [0.3], [0.2], [0.1], [0.1]])
     low, end, late = predict(values, [0.4, 1.3, 1.5], 0, [[False], [True]]).sum(axis=0)
     choices = model.choices
     density = predict(values, choices.seconds, 0, choices.upper, cumulative=False)
@@ -87,13 +87,17 @@ def test_gradients_match_differences(method, contaminants):
 
 
 def test_the_bins_of_cut_trials_hold_all_of_the_probability():
-    model = diffusion(simulated(500, deadline=1500), CUT, method="multinomial")
+    model = diffusion(
+        simulated(500, deadline=1500).query("not rt_ms < 400 and not rt_ms > 1300"),
+        CUT,
+        method="multinomial",
+    )
     assert model.chances(model.starts()[0])[0].sum() == approx(1, abs=1e-6)
 
 
 @pytest.mark.parametrize("method", ["full", "linear"])
 def test_the_lcas_density_integrates_to_one_between_the_cut_offs(method):
-    model = lca(simulated(1000), CUT, method)
+    model = lca(simulated(1000).query("400 <= rt_ms <= 1300"), CUT, method)
     values = model.layout.values(model.layout.nearest(model.starts()[0]))
     half, slowest = len(model.cell) // 2, model.seconds.max()
     places = np.arange(len(model.cell))
@@ -115,3 +119,11 @@ def test_plots_and_resamples_are_cut_like_the_data_and_replays_are_not(family):
     assert all(curve.x.min() > 399 and curve.x.max() < 1301 for curve in curves)
     assert sum(curve.y[-1] for curve in curves) == approx(0.98, abs=0.01)
     assert not fitted.flags
+
+
+def test_a_fit_cannot_hide_more_trials_beyond_a_cut_off_than_were_removed():
+    data = chronofit.simulate("diffusion", a=1.3, v=2, ter=0.35, trials=150, participants=20)
+    cut = data["rt_ms"].quantile(0.15)
+    table = chronofit.run("diffusion", data, SIMPLE, cutoff_fast_ms=cut).estimates
+    ter = table.query("scope == 'participant' and parameter == 'ter'")["estimate"]
+    assert ter.min() > 0.25 and ter.mean() == approx(0.35, rel=0.04)

@@ -179,12 +179,11 @@ class Ended:
 class Kept:
     """The chance that screening keeps each observation."""
 
-    def __init__(self, mixture: Mixture, windows: Windows, cell: Ints) -> None:
-        self._truncation = truncation = Truncation(windows, cell)
+    def __init__(self, mixture: Mixture, windows: Windows, cell: Ints, weights: Floats) -> None:
+        self._truncation = truncation = Truncation(windows, cell, weights)
         self._ended = Ended(mixture, truncation.seconds, truncation.cell)
 
     def evaluate(self, values: Floats) -> tuple[Floats, Floats]:
         """That chance, and the derivatives of its logarithm."""
         ended, gradient = self._ended.evaluate(values)
-        chance = self._truncation.chance(ended)
-        return chance, self._truncation.gradient(gradient) / chance
+        return self._truncation.divisor(ended), self._truncation.log_gradient(ended, gradient)

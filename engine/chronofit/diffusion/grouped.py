@@ -83,9 +83,10 @@ class Multinomial(Diffusion):
         self._strata, counts, self._from, self._to = np.array(bins + misses).T
         examples = firsts[self._strata]
         self.cell = layout.cell[examples]
-        self._kept = Kept(self.mixture, windows.take(examples), self.cell) if windows.cut else None
+        self.weights, self._kept = counts.astype(float), None
+        if windows.cut:
+            self._kept = Kept(self.mixture, windows.take(examples), self.cell, self.weights)
         self._timely = len(bins)
-        self.weights = counts.astype(float)
         self.fingerprint = fingerprint([seconds, self.weights])
         if self.freedom < 0:
             raise Refusal(

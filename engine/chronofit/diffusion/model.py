@@ -231,7 +231,11 @@ class TrialLikelihood(Diffusion):
         order = np.concatenate([np.flatnonzero(~late)[self._answers.order], np.flatnonzero(late)])
         self.cell, self.weights = cell[order], np.ones(len(cell))
         windows = choices.observed.windows
-        self._kept = Kept(self.mixture, windows.take(order), self.cell) if windows.cut else None
+        self._kept = (
+            Kept(self.mixture, windows.take(order), self.cell, self.weights)
+            if windows.cut
+            else None
+        )
         self.fingerprint = choices.observed.fingerprint
 
     def limits(self) -> Sequence[Limit]:

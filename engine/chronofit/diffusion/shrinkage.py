@@ -2,10 +2,13 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
+from math import hypot
 
 import numpy as np
 
 from chronofit.diffusion.choices import Study
+from chronofit.diffusion.density import NAMES
 from chronofit.diffusion.model import Diffusion, TrialLikelihood, lay_out, require_fittable
 from chronofit.diffusion.settings import DiffusionSettings
 from chronofit.errors import Refusal
@@ -16,15 +19,17 @@ from chronofit.monitor import Monitor
 from chronofit.trials.screening import kept_range
 from chronofit.trials.table import Trials
 
+_SV = NAMES.index("sv")
 ENOUGH_TRIALS = 1500
 """If the median participant has this many, everyone is fitted alone."""
 MOST_TRIALS, FEWEST_PEOPLE, MOST_PEOPLE = 20_000, 20, 250
 """The typical values rest on about so many trials, of at least and at most so many people."""
 SPREADS = {"sv": Spread(0.45, 0.5, 0.13), "sw": Spread(0.3, 1.2, 0.2), "st": Spread(0.5, 0.8, 0.2)}
 """In a task with a median RT up to 0.6 s, the usual values are 0.68, 0.1 and 0.1 s."""
-DRIFT = Pull(width=0.42, freedom=2.0)
+DRIFT = Pull(width=0.3, freedom=2.0)
 """Maximum likelihood overstates a drift by about three times its squared relative error, 9% at 40
-trials. A prior that falls as v^-3 takes that away."""
+trials. A prior that falls as v^-3 takes that away. It widens with sv, under which v's error grows
+and its bias does not."""
 SHARES = dict.fromkeys(("guesses", "lapses"), Pull(rate=30.0))
 BINNED_SHARES = dict.fromkeys(SHARES, Pull(rate=100.0))
 """As if so many more trials had been seen, none of them a contaminant."""
@@ -73,7 +78,13 @@ def _with_spreads(
             require_fittable(choices)
             models.append(TrialLikelihood(choices, lay_out(choices), far_lapses=True))
     rule = Shrinkage(spreads, {"v": DRIFT, **SHARES})
-    return estimate(rule, models, monitor) if models else None
+    if not models:
+        return None
+    rule = estimate(rule, models, monitor)
+    held = models[0].layout.offset[_SV].mean() / models[0].layout.parameters[_SV].scale
+    sv = dict(zip(spreads, rule.centre, strict=True)).get("sv", held)
+    drift = DRIFT._replace(width=hypot(DRIFT.width, sv))
+    return replace(rule, others={"v": drift, **SHARES})
 
 
 def fit_with_rule(rule: Shrinkage, plain: Diffusion) -> Fitted:

@@ -75,7 +75,7 @@ class FreeResponse(Model):
             raise Refusal(f"{len(rows)} trials are too few for {self.layout.k} free parameters.")
         self._worth = study.worth[rows[self.layout.first]].T
         windows = self.observed.windows
-        self._truncation = Truncation(windows, self.cell) if windows.cut else None
+        self._truncation = Truncation(windows, self.cell, self.weights) if windows.cut else None
         self.absent = self.observed.marks
 
     def observe(self, observed: Observations) -> None:
@@ -153,7 +153,7 @@ class FreeResponse(Model):
             cells, limits = self._truncation.cell, self._limits
             share = self.row(values, "lapses")[cells]
             decided = self._by(ended, values, cells, limits, _FINE).sum(axis=0)
-            chance /= self._truncation.chance(
+            chance /= self._truncation.divisor(
                 (1 - share) * decided + share * np.minimum(limits / end, 1)
             )
         return np.asarray(chance)

@@ -130,6 +130,7 @@ def observe(
     reasons = {UNANSWERED: missed & ~censored, unknown: ~missed & (coding.choice < 0)}
 
     low, high = (limit / 1000 for limit in kept_range(trials))
+    beyond = (seconds < low) | (seconds > high)
     overran = ~missed & (seconds > (1 + TIMEOUT) * deadline)
     enforced = np.isfinite(deadline) & (overran.sum() <= censored.sum())
     late = np.where(enforced, deadline, np.inf)
@@ -138,7 +139,11 @@ def observe(
     timed = np.bincount(trials.person_of, logged & ~trials.kept & (seconds > high)) > 0
     late[timed[trials.person_of] & (high <= (1 + TIMEOUT) * late)] = np.inf
     choice, seconds = np.where(missed, -1, coding.choice), np.where(censored, deadline, seconds)
-    rows, windows = np.arange(len(trials)), Windows(low, end, late)
+    # A table from which the trials beyond the limits were deleted does not say how many they were.
+    removed = np.where(
+        beyond.any(), np.bincount(trials.person_of, beyond)[trials.person_of], np.inf
+    )
+    rows, windows = np.arange(len(trials)), Windows(low, end, late, removed)
     return Observations(coding, rows, choice, seconds, deadline, windows), reasons
 
 

@@ -7,6 +7,10 @@ the chance of a kept outcome is
     K = F(end) - F(low) + 1 - F(late)
 
 and the likelihood of a kept trial is divided by it. Without cut-offs, end = late and K = 1.
+
+Dividing by K would let a fit hide any share of its trials beyond a limit: with the leading edge cut
+off, a non-decision time of zero can fit well. But the number that screening removed is known. So
+below the least K that this number allows, each trial loses STIFFNESS * log(least / K)^2.
 """
 
 from collections.abc import Callable
@@ -21,6 +25,7 @@ from chronofit.fitting.design import cross
 
 LEAST_KEPT = 1e-9
 """Added to K, which is a difference of CDFs and is not known better than this."""
+STIFFNESS = 2.0
 MOST_REDRAWS = 2000
 
 
@@ -31,9 +36,11 @@ class Windows:
     low: Floats
     end: Floats
     late: Floats
+    removed: Floats
+    """How many of the participant's trials the limits took. Infinite if that is unknown."""
 
     def take(self, rows: Ints) -> "Windows":
-        return Windows(self.low[rows], self.end[rows], self.late[rows])
+        return Windows(self.low[rows], self.end[rows], self.late[rows], self.removed[rows])
 
     @cached_property
     def cut(self) -> bool:
@@ -86,8 +93,11 @@ class Windows:
 class Truncation:
     """K for one participant's observations, from F at the points (`cell`, `seconds`)."""
 
-    def __init__(self, windows: Windows, cell: Ints) -> None:
+    def __init__(self, windows: Windows, cell: Ints, weights: Floats) -> None:
         self._of_trial, first = windows.refine(cell)
+        sizes, removed = np.bincount(self._of_trial, weights), windows.removed[first]
+        self._least = sizes / (sizes + removed + 3 * np.sqrt(removed) + 3)
+        """As if all removed trials were of this kind, and three SDs more were to be expected."""
         limits = windows.limits[:, first]
         self._needed = np.isfinite(limits)
         self._needed[1:] &= limits[1] < limits[2]
@@ -101,11 +111,18 @@ class Truncation:
         terms[..., self._needed] = at_points
         return np.asarray(np.array([-1.0, 1.0, -1.0]) @ terms)
 
-    def chance(self, ended: Floats) -> Floats:
-        """Each observation's K."""
+    def _kept(self, ended: Floats) -> tuple[Floats, Floats]:
+        """Each kind's K, and how far its logarithm is below the least."""
         kept = np.maximum(self._whole + self._signed_sum(ended), 0) + LEAST_KEPT
-        return np.asarray(kept[self._of_trial])
+        return kept, np.log(np.maximum(self._least / kept, 1))
 
-    def gradient(self, of_ended: Floats) -> Floats:
-        """The derivatives of K, [parameter, observation], from those of F, [parameter, point]."""
-        return self._signed_sum(of_ended)[:, self._of_trial]
+    def divisor(self, ended: Floats) -> Floats:
+        """What each observation's likelihood is divided by."""
+        kept, shortfall = self._kept(ended)
+        return np.asarray(kept * np.exp(np.minimum(STIFFNESS * shortfall**2, 200)))[self._of_trial]
+
+    def log_gradient(self, ended: Floats, of_ended: Floats) -> Floats:
+        """Of the divisor, [parameter, observation], from the gradient of F, [parameter, point]."""
+        kept, shortfall = self._kept(ended)
+        gradient = self._signed_sum(of_ended) * (1 - 2 * STIFFNESS * shortfall) / kept
+        return np.asarray(gradient[:, self._of_trial])

@@ -1,4 +1,4 @@
-"""Bias and coverage of the diffusion fit at default settings, on simulated data.
+"""Bias and coverage of the diffusion fit with sv, sw and st free, on simulated data.
 
 python -m tests.benchmarks.diffusion_recovery [DATA_SETS] [SEED] [CONTAMINANTS]
 """
@@ -11,6 +11,7 @@ import pandas as pd
 import chronofit
 
 TRUTH = {"a": 1.6, "w": 0.5, "ter": 0.3, "sv": 0.8, "sw": 0.625, "st": 0.1}
+FREE = dict.fromkeys(("sv", "sw", "st"), "~ 1")
 
 
 def study(sets, seed, contaminants, *, share, keep_response=False):
@@ -24,7 +25,7 @@ def study(sets, seed, contaminants, *, share, keep_response=False):
     trials.loc[slow, "rt_ms"] = random.uniform(2000, 5000, slow.sum())
     blind = fast if keep_response else fast | slow
     trials.loc[blind, "response"] = random.choice(["0", "1"], blind.sum())
-    found = chronofit.run("diffusion", trials, contaminants=contaminants, workers=1).estimates
+    found = chronofit.run("diffusion", trials, FREE, contaminants=contaminants, workers=1).estimates
     found = found[(found["scope"] == "participant") & found["parameter"].isin([*TRUTH, "v"])]
     true = found["parameter"].map(TRUTH).fillna(pd.to_numeric(found["condition"], errors="coerce"))
     error = found["estimate"] - true

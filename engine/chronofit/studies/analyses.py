@@ -7,6 +7,7 @@ from chronofit.studies.power import PowerSettings, run_power
 from chronofit.studies.recovery import RecoverySettings, run_recovery
 from chronofit.words import count, listed
 
+_FREE = "sv=~ 1; sw=~ 1; st=~ 1"
 _DMAT = "diffusion: a=1.6; ter=0.3; sv=0.8; sw=0.625; st=0.1"
 """With s = 1. Their talk gives only the drifts, which are 0 to 0.3 with s = 0.1."""
 _NESTED = {
@@ -73,7 +74,8 @@ ANALYSES: list[Analysis[Any, Any]] = [
         presets={
             "dmat-outliers": {
                 "simulate": f"{_DMAT}; v=0,1,2,3; fast=0.025; slow=0.025",
-                "fit": "diffusion: contaminants=none; label=untreated | diffusion: label=treated",
+                "fit": f"diffusion: {_FREE}; contaminants=none; label=untreated | "
+                f"diffusion: {_FREE}; label=treated",
                 "trials": "1000",
                 "replicates": "1000",
             },

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from chronofit.analysis import Analysis, Simulator
 from chronofit.diffusion import methods
 from chronofit.diffusion.density import predict
@@ -9,12 +11,14 @@ from chronofit.diffusion.explorer import Exploration, Simulation, explore, previ
 from chronofit.diffusion.fit import fit_diffusion, unmet
 from chronofit.diffusion.settings import DiffusionSettings
 from chronofit.diffusion.shrinkage import study_rule
+from chronofit.diffusion.simulate import draw
 from chronofit.fitting.contrasts import WALD
 from chronofit.fitting.nesting import LIKELIHOOD_RATIO
 
 
 def _warm() -> None:
     predict(Simulation().values, 0.5, 0, True)
+    draw(Simulation().values, np.random.default_rng(0))
 
 
 ANALYSES: list[Analysis[Any, Any]] = [

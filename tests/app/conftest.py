@@ -2,6 +2,7 @@ import threading
 
 import pytest
 
+from chronofit.catalogue import ANALYSES
 from chronofit_app.window import Window
 
 
@@ -11,6 +12,12 @@ def home(tmp_path_factory, monkeypatch):
     folder = tmp_path_factory.mktemp("home")
     monkeypatch.setenv("CHRONOFIT_HOME", str(folder))
     return folder
+
+
+@pytest.fixture(scope="session", autouse=True)
+def compiled():
+    """SSRT is the quick job of these tests, which do not wait for it to be compiled."""
+    ANALYSES["ssrt"].warm()
 
 
 @pytest.fixture

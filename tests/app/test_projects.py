@@ -11,7 +11,6 @@ from chronofit.jobs import Job
 from chronofit.output.figure_style import Style
 from chronofit.output.project import read_project
 from chronofit.results import Finding
-from chronofit.settings import Settings
 from chronofit.trials.importing import import_data
 from chronofit_app import help as manual
 from chronofit_app.engine_loader import EngineLoader
@@ -47,7 +46,7 @@ def another(qtbot, home):
 
 
 def ssrt(window):
-    return Job(ANALYSES["ssrt"], Settings(resamples=0), window.workspace.data)
+    return Job(ANALYSES["ssrt"], ANALYSES["ssrt"].settings(resamples=0), window.workspace.data)
 
 
 def box(window, qtbot):

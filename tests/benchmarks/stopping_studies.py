@@ -20,8 +20,7 @@ from chronofit.stopping.fixed_point.analysis import FixedPointSettings, run_fixe
 from chronofit.stopping.mixture.by_likelihood import ByLikelihood
 from chronofit.stopping.mixture.by_moments import ByMoments
 from chronofit.stopping.mixture.settings import MixtureSettings
-from chronofit.stopping.race import check_race
-from chronofit.stopping.study import DelaySettings, Person, prepare
+from chronofit.stopping.study import Person, prepare
 from chronofit.trials.table import Trials
 
 SETTINGS = MixtureSettings()
@@ -79,13 +78,6 @@ def fixed_point(replicates):
     print(f"100 people, 18 trials a delay: {rate:.1%} rejected")
 
 
-def race(replicates):
-    """With stopping too slow ever to win, failed stops are go responses: the null's edge."""
-    studies = (simulated("mms", seed, ssrt=5000, trials=280) for seed in range(replicates))
-    p = [group_tests(check_race, trials, DelaySettings(), 0)[0].p for trials in studies]
-    print(f"group test at the edge of the null: {np.mean(np.array(p) < 0.05):.1%} rejected")
-
-
 def pooled_moments(trials):
     """The paper's estimate: everyone's RTs as if they were one person's."""
     study = prepare(trials, "ignore", SETTINGS)
@@ -115,23 +107,21 @@ def alpha(replicates):
 
 
 def goodness(replicates):
-    """One rate is over groups of 14, with 110 resamples, and the other over their members."""
+    """Over the members of groups of 14, with 110 resamples."""
     for shape in ("exgaussian", "wald"):
-        own, groups, covered = [], [], []
+        own, covered = [], []
         for seed in range(replicates):
             study = prepare(simulated("mms", seed, go_shape=shape), "ignore", SETTINGS)
             fits = [ByLikelihood("mms", study, [one], SETTINGS) for one in study.people.values()]
             random = np.random.default_rng(seed)
             draws = np.array([fit.resample(110, random) for fit in fits])
             own += [simulated_p(f.misfit, d[:, -1]) for f, d in zip(fits, draws, strict=True)]
-            groups.append(simulated_p(sum(fit.misfit for fit in fits), draws[..., -1].sum(axis=0)))
             for fit, rows in zip(fits, draws, strict=True):
                 pairs = zip(fit.with_intervals(rows)[:5], (34, *FALLING), strict=True)
                 covered.append([not (x < it.lower or x > it.upper) for it, x in pairs])
         print(
-            f"{shape}: rejects {np.mean(np.array(own) < 0.05):.1%} of people and "
-            f"{np.mean(np.array(groups) < 0.05):.1%} of groups; one person's coverage of alpha "
-            f"and each pi {np.mean(covered, axis=0).round(3)}"
+            f"{shape}: rejects {np.mean(np.array(own) < 0.05):.1%} of people; one person's "
+            f"coverage of alpha and each pi {np.mean(covered, axis=0).round(3)}"
         )
 
 
@@ -198,8 +188,7 @@ def ssrt(replicates):
 
 
 STUDIES = {
-    s.__name__: s
-    for s in (fixed_point, race, alpha, goodness, staircase, confusion, exgaussian, ssrt)
+    s.__name__: s for s in (fixed_point, alpha, goodness, staircase, confusion, exgaussian, ssrt)
 }
 
 if __name__ == "__main__":

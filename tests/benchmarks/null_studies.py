@@ -187,7 +187,7 @@ def mean_ssrt(plan, studies):
 
 
 def _bias(studies):
-    plain, studies = Plan(people=20, counts=(300, 100, 0)), studies // 6
+    plain, studies = Plan(people=20, counts=(300, 100, 0)), max(1, studies // 15)
     for delays in (tuple(range(0, 501, 50)), (100, 200, 300, 400, 500), (100, 175, 250, 325)):
         plans = (
             replace(plain, delays=delays, go=(mean - 80, 50, 80)) for mean in range(400, 651, 50)

@@ -23,5 +23,5 @@ if __name__ == "__main__":
         window.welcome.example.click()
         driver.until(window.settings_panel.run.isEnabled)
         photograph(driver, window.screening, "screening.png")
-        driver.show(driver.run("stopping"), "MMS")
+        driver.show(driver.run("stopping"), "Summary")
         photograph(driver, window, "window.png")

@@ -29,7 +29,7 @@ from chronofit.words import count, p_value
 TOPIC = "Overview"
 _SERIES = {"stop": ("Stop", STOP_COLOUR), "ignore": ("Ignore", IGNORE_COLOUR)}
 _FATES = ("trials", "excluded", "no_delay", "no_response", "wrong_key")
-MANY_OMISSIONS = 0.05
+MANY_OMISSIONS, MANY_WITH_STRAYS = 0.05, 0.1
 _UNORDERED = Finding(
     "Slow drift in speed could not be removed, and may pass for an effect of delay.",
     "The order of the trials is unknown. Open the data with their trial numbers.",
@@ -79,8 +79,11 @@ def overview(trials: Trials, settings: DelaySettings, monitor: Monitor, *, test:
     if len(set(rules.values())) > 1:
         rule = " ".join(f"On {kind} trials: {text}" for kind, text in rules.items())
     cells = partial(_cells, kinds, fates, delays, delay_ms, np.where(used, rt_ms, nan))
-    people = {name: cells(rows) for name, rows in trials.people.items()}
     page = partial(_section, rule=rule, test=test, detrended=detrended)
+    # The group's page takes a while in a large study, so one participant's is shown meanwhile.
+    first, rows = next(iter(trials.people.items()))
+    monitor.publish(replace(page({"this participant": cells(rows)}, ()), participant=first))
+    people = {name: cells(rows) for name, rows in trials.people.items()}
     group = page(people, far_out_by_speed(trials), group=True)
     if drifting and not trials.ordered:
         group = replace(group, findings=[*group.findings, _UNORDERED])
@@ -154,7 +157,9 @@ def _section(
                 "longest_delay_ms": max(cell.delay_ms.max() for cell in cells),
             }
         )
-    findings, tests = _slowing(people, bool(strays)) if test else ([], [])
+    findings, tests = (
+        _slowing(people, len(strays) > MANY_WITH_STRAYS * len(people)) if test else ([], [])
+    )
     findings += extreme_finding(strays)
     findings += left_out_finding({name: [FAR_OUT] for name in far_out}, len(everyone))
     findings += _losses(everyone, rule, group)

@@ -31,8 +31,8 @@ class Summary:
     def _see(self, section: Section) -> None:
         first = not self._sections
         self._sections[section.topic, section.participant] = section
-        if first:
-            self.publish()  # What is published first is the first tab.
+        if first or (section.topic, section.participant) == (overview.TOPIC, GROUP):
+            self.publish(section.participant)  # What is published first is the first tab.
         self._outside.on_section(section)
 
     def publish(self, whose: str = GROUP) -> None:

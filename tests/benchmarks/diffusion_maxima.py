@@ -17,7 +17,7 @@ from chronofit.diffusion.model import TrialLikelihood, lay_out
 from chronofit.diffusion.settings import DiffusionSettings
 from chronofit.fitting.optimise import ascend, climb, legal
 from chronofit.fitting.surface import Surface
-from chronofit.jobs import Job, collect
+from chronofit.jobs import Job, execute
 from chronofit.settings import build
 
 DATA = Path(__file__).resolve().parents[3] / "shared" / "data" / "choice"
@@ -64,7 +64,7 @@ def models(data, settings):
 
 def reached(data, settings):
     job = Job(ANALYSES["diffusion"], build(DiffusionSettings, settings), data)
-    return collect(job).fits["loglik"].to_numpy()
+    return execute(job, workers=1).fits["loglik"].to_numpy()
 
 
 if __name__ == "__main__":

@@ -40,7 +40,7 @@ def kernel_modules() -> list[str]:
     return [
         ".".join(path.relative_to(package.parent).with_suffix("").parts).removesuffix(".__init__")
         for path in package.rglob("*.py")
-        if "chronofit.jit" in path.read_text("utf-8")
+        if "chronofit.core.jit" in path.read_text("utf-8")
     ]
 
 

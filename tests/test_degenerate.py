@@ -10,15 +10,15 @@ import pytest
 
 import chronofit
 from chronofit.catalogue import ANALYSES
-from chronofit.errors import Refusal
-from chronofit.jobs import Job, Result, collect
-from chronofit.monitor import Monitor
+from chronofit.core.errors import Refusal
+from chronofit.core.monitor import Monitor
 from chronofit.output.report import content
 from chronofit.results import GROUP, Finding
+from chronofit.running.jobs import Job, Result, collect
+from chronofit.running.stages import Stage, run_packed
 from chronofit.settings import build
 from chronofit.trials.dataset import Dataset
 from chronofit.trials.table import Trials
-from chronofit.workers.stages import Stage, run_packed
 from tests.benchmarks.tasks import model_for
 
 

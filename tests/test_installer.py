@@ -14,7 +14,8 @@ import pytest
 from numba.extending import is_jitted
 from PIL import Image
 
-from chronofit import catalogue, jit
+from chronofit import catalogue
+from chronofit.core import jit
 from installer.contents import ICON, draw_icon, kernel_modules
 from installer.notices import notices
 
@@ -37,7 +38,7 @@ def test_a_kernel_runs_where_nothing_can_be_cached(tmp_path, monkeypatch):
     monkeypatch.setattr(jit.numba.config, "CACHE_DIR", os.devnull)
     monkeypatch.syspath_prepend(tmp_path)
     (tmp_path / "homeless.py").write_text(
-        "from chronofit.jit import kernel\n@kernel\ndef double(x): return 2 * x"
+        "from chronofit.core.jit import kernel\n@kernel\ndef double(x): return 2 * x"
     )
     assert __import__("homeless").double(21) == 42
 
@@ -46,7 +47,7 @@ def test_an_upgrade_that_changes_an_imported_constant_reaches_the_kernel(tmp_pat
     monkeypatch.setattr(jit.numba.config, "CACHE_DIR", str(tmp_path / "cache"))
     monkeypatch.syspath_prepend(tmp_path)
     (tmp_path / "scaled.py").write_text(
-        "from chronofit.jit import kernel\nfrom units import SCALE\n@kernel\ndef f(): return SCALE"
+        "from chronofit.core.jit import kernel\nfrom units import SCALE\n@kernel\ndef f(): return SCALE"
     )
     for value in (1.5, 2.5):
         monkeypatch.setitem(sys.modules, "units", SimpleNamespace(SCALE=value))

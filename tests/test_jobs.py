@@ -48,7 +48,7 @@ def test_a_participant_who_is_left_out_is_counted(study):
 
 
 def test_a_kernel_is_recompiled_when_one_that_it_calls_changes(tmp_path):
-    header = "from chronofit.jit import kernel\n"
+    header = "from chronofit.core.jit import kernel\n"
     (tmp_path / "outer.py").write_text(f"{header}from inner import f\n@kernel\ndef g(): return f()")
     options = {"cwd": tmp_path, "env": os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}}
     for value in (1, 22):

@@ -3,10 +3,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from chronofit.catalogue import ANALYSES, SIMULATORS
-from chronofit.errors import Refusal
+from chronofit.core.errors import Refusal
+from chronofit.core.words import natural_order
 from chronofit.settings import as_texts, build, describe
 from chronofit.trials.screening import Screening
-from chronofit.words import natural_order
 
 CLASSES = {item.settings for item in (*ANALYSES.values(), *SIMULATORS.values())}
 STOPPING = ANALYSES["stopping"].settings

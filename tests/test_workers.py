@@ -10,11 +10,11 @@ import pandas as pd
 import pytest
 
 import chronofit
-from chronofit import monitor
-from chronofit.errors import Cancelled
-from chronofit.jobs import working
-from chronofit.monitor import cancelled_by, checkpoint
-from chronofit.workers import local
+from chronofit.core import monitor
+from chronofit.core.errors import Cancelled
+from chronofit.core.monitor import cancelled_by, checkpoint
+from chronofit.running import local
+from chronofit.running.jobs import working
 
 
 def outcomes(task, items):
@@ -120,7 +120,7 @@ def test_a_task_that_is_given_a_generator_is_never_sent():
 def test_a_script_without_a_main_guard_runs_once(tmp_path):
     (tmp_path / "script.py").write_text(
         "import os, time\n"
-        "from chronofit.jobs import working\n"
+        "from chronofit.running.jobs import working\n"
         "print('begun', flush=True)\n"
         "with working(1, 2, abs) as monitor:\n"
         "    found = monitor.map(lambda _: time.sleep(0.05) or os.getpid(), range(5000))\n"

@@ -8,7 +8,7 @@ from PySide6.QtCore import QEvent, QObject, Qt, QTimer, Signal
 from PySide6.QtGui import QFileOpenEvent, QIcon
 from PySide6.QtWidgets import QApplication
 
-from chronofit.monitor import right_of_way
+from chronofit.core.monitor import right_of_way
 from chronofit_app.theme import style_sheet
 from chronofit_resources import FOLDER
 

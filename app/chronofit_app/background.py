@@ -10,8 +10,8 @@ from typing import Any, TypeVar
 
 from PySide6.QtCore import QObject, Qt, Signal
 
-from chronofit.errors import Cancelled, Refusal, explain
-from chronofit.monitor import cancelled_by, checkpoint
+from chronofit.core.errors import Cancelled, Refusal, explain
+from chronofit.core.monitor import cancelled_by, checkpoint
 
 T = TypeVar("T")
 

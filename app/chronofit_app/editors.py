@@ -5,9 +5,9 @@ from typing import cast
 
 from PySide6.QtWidgets import QCheckBox, QGridLayout, QLayout, QLineEdit
 
-from chronofit.fitting.design import Design
+from chronofit.designs.design import Design
+from chronofit.planning.choices import Choices
 from chronofit.settings import AUTOMATIC, Setting
-from chronofit.studies.choices import Choices
 from chronofit.trials.table import Trials
 from chronofit_app.design_editor import DesignEditor
 from chronofit_app.editor import Editor

@@ -8,9 +8,9 @@ from typing import Any
 from PySide6.QtCore import QObject, Signal
 
 from chronofit.analysis import Analysis, Simulator
-from chronofit.jobs import DEFAULT_SEED
-from chronofit.monitor import Monitor
-from chronofit.simulation import simulate_study
+from chronofit.core.monitor import Monitor
+from chronofit.planning.simulation import simulate_study
+from chronofit.running.jobs import DEFAULT_SEED
 from chronofit.trials.importing import Imported, import_data
 from chronofit_app.background import Background
 
@@ -60,7 +60,7 @@ class EngineLoader(QObject):
                 self.status.emit("")
 
     def _warm(self, warm: Warm) -> None:
-        from chronofit.jit import on_compile
+        from chronofit.core.jit import on_compile
 
         with on_compile(lambda: self._background.post(self.status.emit, COMPILING)):
             warm()

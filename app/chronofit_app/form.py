@@ -6,7 +6,7 @@ from typing import Any
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QFormLayout, QToolButton, QWidget
 
-from chronofit.errors import Refusal
+from chronofit.core.errors import Refusal
 from chronofit.settings import as_text, build, describe
 from chronofit.trials.table import Trials
 from chronofit_app.editor import Editor

@@ -9,8 +9,8 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDialog, QWidget
 
 from chronofit.analysis import Analysis
-from chronofit.fitting.design import Design
-from chronofit.jobs import DEFAULT_SEED, Job, Result
+from chronofit.designs.design import Design
+from chronofit.running.jobs import DEFAULT_SEED, Job, Result
 from chronofit.settings import as_text, as_texts, describe, setting
 from chronofit.trials.dataset import Dataset
 from chronofit_app.design_editor.kinds import in_words, numeric_columns

@@ -11,10 +11,10 @@ from weakref import WeakSet
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
-from chronofit.jobs import Job, Result, execute
-from chronofit.monitor import checkpoint
+from chronofit.core.monitor import checkpoint
 from chronofit.output.project import SavedJob
 from chronofit.results import Section
+from chronofit.running.jobs import Job, Result, execute
 from chronofit_app.background import Background
 
 REFRESH_MS = 60
@@ -182,7 +182,7 @@ class JobQueue(QObject):
         start = partial(execute, scheduler=self.scheduler, earlier=entry.result.sections)
 
         def work() -> Result:
-            from chronofit.jit import on_compile
+            from chronofit.core.jit import on_compile
 
             def compiling() -> None:
                 checkpoint()

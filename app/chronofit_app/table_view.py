@@ -9,9 +9,9 @@ from PySide6.QtCore import QAbstractTableModel, QMimeData, QModelIndex, QPersist
 from PySide6.QtGui import QKeyEvent, QKeySequence
 from PySide6.QtWidgets import QApplication, QTableView
 
+from chronofit.core.words import natural_order
 from chronofit.output.apa import apa_table
 from chronofit.output.csv import table_text
-from chronofit.words import natural_order
 from chronofit_app.background import Background
 from chronofit_app.widgets import tell, tooltip
 

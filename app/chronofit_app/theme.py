@@ -5,7 +5,7 @@ from html import escape
 from PySide6.QtGui import QColor, QPalette
 from PySide6.QtWidgets import QApplication
 
-from chronofit.figures import PALETTE, Colour
+from chronofit.core.figures import PALETTE, Colour
 
 _STYLE = """
 *[bold="true"], QDockWidget {{ font-weight: bold }}

@@ -18,11 +18,11 @@ from PySide6.QtWidgets import (
 )
 
 from chronofit.analysis import Analysis, Simulator
-from chronofit.figures import Figure
-from chronofit.jobs import Job, Result
+from chronofit.core.figures import Figure
+from chronofit.core.words import listed
 from chronofit.output.project import is_project
+from chronofit.running.jobs import Job, Result
 from chronofit.trials.importing import Imported
-from chronofit.words import listed
 from chronofit_app import files
 from chronofit_app.background import Background
 from chronofit_app.engine_loader import EngineLoader, example

@@ -8,13 +8,13 @@ from weakref import WeakKeyDictionary
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtGui import QUndoCommand, QUndoStack
 
-from chronofit.jobs import Job
+from chronofit.core.words import listed
 from chronofit.output.project import ReadData
+from chronofit.running.jobs import Job
 from chronofit.trials.carrying import carried, is_prepared, new_rows_of
 from chronofit.trials.dataset import Dataset
 from chronofit.trials.importing import Imported
 from chronofit.trials.table import ROLES, Trials
-from chronofit.words import listed
 from chronofit_app.background import Background
 from chronofit_app.widgets import unmarked
 

@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from chronofit.errors import Refusal
+from chronofit.core.errors import Refusal
 
 if TYPE_CHECKING:
     from chronofit.api import export, import_trials, open_project, run, simulate

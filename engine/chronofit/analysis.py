@@ -7,7 +7,7 @@ from typing import Any, Generic, Literal, TypeVar
 import numpy as np
 import pandas as pd
 
-from chronofit.monitor import Monitor
+from chronofit.core.monitor import Monitor
 from chronofit.results import Section
 
 Input = TypeVar("Input")

@@ -13,24 +13,24 @@ import pandas as pd
 from tqdm import tqdm
 
 from chronofit.catalogue import ANALYSES, SIMULATORS, find
-from chronofit.errors import Refusal
-from chronofit.jobs import DEFAULT_SEED, Job, Result, execute, working
+from chronofit.core.errors import Refusal
+from chronofit.core.words import count, listed
 from chronofit.output.export import Export
 from chronofit.output.folder import Extras
 from chronofit.output.project import ReadData, read_project
 from chronofit.output.protection import inputs_of, write_recipe
+from chronofit.planning.choices import OWN_TRIALS, Choice
+from chronofit.planning.fitted_values import Pilot, pilot_of
+from chronofit.planning.own_trials import own_size, simulate_twins, twin_choice, twin_choices
+from chronofit.planning.resuming import resumed
+from chronofit.planning.simulation import simulate_study
 from chronofit.results import GROUP
+from chronofit.running.jobs import DEFAULT_SEED, Job, Result, execute, working
 from chronofit.settings import Setting, as_text, build, describe
-from chronofit.simulation import simulate_study
-from chronofit.studies.choices import OWN_TRIALS, Choice
-from chronofit.studies.pilots import Pilot, pilot_of
-from chronofit.studies.resuming import resumed
-from chronofit.studies.twins import own_size, simulate_twins, twin_choice, twin_choices
 from chronofit.trials.dataset import Dataset
 from chronofit.trials.importing import import_data
 from chronofit.trials.inputs import NO_INPUTS, Inputs
 from chronofit.trials.screening import Screening, table_to_save
-from chronofit.words import count, listed
 
 FileName = str | PathLike[str]
 Data = pd.DataFrame | FileName | Sequence[FileName]

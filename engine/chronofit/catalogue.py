@@ -3,21 +3,21 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar
 
+from chronofit.analyses.diffusion import entries as diffusion
+from chronofit.analyses.diffusion.planning import BRIDGES as DIFFUSION_BRIDGES
+from chronofit.analyses.evidence import entries as evidence
+from chronofit.analyses.evidence.planning import BRIDGES as EVIDENCE_BRIDGES
+from chronofit.analyses.lca import entries as lca
+from chronofit.analyses.lca.planning import BRIDGES as LCA_BRIDGES
+from chronofit.analyses.stopping import entries as stopping
+from chronofit.analyses.stopping.planning import BRIDGES as STOPPING_BRIDGES
+from chronofit.analyses.tools.between import BETWEEN
+from chronofit.analyses.tools.comparison import COMPARE
+from chronofit.analyses.tools.reliability import RELIABILITY
 from chronofit.analysis import Analysis, Simulator
-from chronofit.diffusion import analyses as diffusion
-from chronofit.diffusion.planning import BRIDGES as DIFFUSION_BRIDGES
-from chronofit.errors import Refusal
-from chronofit.evidence import analyses as evidence
-from chronofit.evidence.planning import BRIDGES as EVIDENCE_BRIDGES
-from chronofit.fitting.between import BETWEEN
-from chronofit.fitting.comparison import COMPARE
-from chronofit.fitting.reliability import RELIABILITY
-from chronofit.lca import analyses as lca
-from chronofit.lca.planning import BRIDGES as LCA_BRIDGES
-from chronofit.simulation import Bridge
-from chronofit.stopping import analyses as stopping
-from chronofit.stopping.planning import BRIDGES as STOPPING_BRIDGES
-from chronofit.studies import analyses as studies
+from chronofit.core.errors import Refusal
+from chronofit.planning import entries as studies
+from chronofit.planning.simulation import Bridge
 
 T = TypeVar("T")
 

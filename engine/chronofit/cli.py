@@ -14,22 +14,22 @@ import pandas as pd
 
 from chronofit import api
 from chronofit.catalogue import ANALYSES, SIMULATORS, find
-from chronofit.errors import Refusal
-from chronofit.jobs import DEFAULT_SEED, Job, Result
+from chronofit.core.errors import Refusal
+from chronofit.core.words import count
 from chronofit.output.csv import DECIMAL_COMMA, PLAIN, stream_table
 from chronofit.output.delivery import Delivery
 from chronofit.output.export import check_folder
 from chronofit.output.folder import ALWAYS, Extras
 from chronofit.output.project import is_project, read_project
 from chronofit.output.protection import check_file, inputs_of, write_file
+from chronofit.planning.fitted_values import offers
+from chronofit.planning.own_trials import twin_choices
+from chronofit.running.jobs import DEFAULT_SEED, Job, Result
+from chronofit.running.tables import STANDARD
 from chronofit.settings import as_text, build, describe
-from chronofit.studies.pilots import offers
-from chronofit.studies.twins import twin_choices
-from chronofit.tables import STANDARD
 from chronofit.trials.importing import arguments
 from chronofit.trials.inputs import NO_INPUTS, Inputs
 from chronofit.trials.screening import Screening, table_to_save
-from chronofit.words import count
 
 UNFINISHED = "unfinished.chronofit"
 IMPORTED, SIMULATED = "imported table", "simulated table"

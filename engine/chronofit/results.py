@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from math import log, nan
 from typing import Literal
 
-from chronofit.arrays import Floats
-from chronofit.figures import Figure
+from chronofit.core.arrays import Floats
+from chronofit.core.figures import Figure
 
 GROUP = ""
 """The participant of a section that speaks of the whole group."""

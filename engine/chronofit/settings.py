@@ -12,9 +12,9 @@ from functools import cache
 from types import NoneType
 from typing import Any, Literal, TypeVar, cast, get_args, get_origin, get_type_hints
 
-from chronofit.errors import Refusal
+from chronofit.core.errors import Refusal
+from chronofit.core.words import level, listed
 from chronofit.trials.table import Trials
-from chronofit.words import level, listed
 
 T = TypeVar("T")
 

@@ -37,9 +37,9 @@ from PySide6.QtWidgets import (
 import chronofit
 from chronofit.analysis import Analysis
 from chronofit.catalogue import ANALYSES
-from chronofit.jobs import Job
-from chronofit.monitor import checkpoint
+from chronofit.core.monitor import checkpoint
 from chronofit.results import Finding, Section
+from chronofit.running.jobs import Job
 from chronofit.settings import Settings
 from chronofit.trials.importing import import_data
 from chronofit.trials.table import fingerprint

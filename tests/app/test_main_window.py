@@ -11,8 +11,8 @@ from PySide6.QtWidgets import QApplication
 import chronofit
 from chronofit.catalogue import ANALYSES
 from chronofit.cli import main
-from chronofit.figures import Axis, Figure, layer
-from chronofit.jobs import Job
+from chronofit.core.figures import Axis, Figure, layer
+from chronofit.running.jobs import Job
 from chronofit.settings import build
 from chronofit.trials.importing import import_data
 from chronofit.trials.table import Trials

@@ -7,10 +7,10 @@ from PySide6.QtWidgets import QApplication, QFileDialog, QMessageBox
 
 import chronofit
 from chronofit.catalogue import ANALYSES
-from chronofit.jobs import Job
 from chronofit.output.figure_style import Style
 from chronofit.output.project import read_project
 from chronofit.results import Finding
+from chronofit.running.jobs import Job
 from chronofit.trials.importing import import_data
 from chronofit_app import help as manual
 from chronofit_app.engine_loader import EngineLoader

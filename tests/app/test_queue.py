@@ -8,9 +8,9 @@ import pytest
 from PySide6.QtCore import QObject
 
 from chronofit.analysis import Analysis
-from chronofit.errors import Refusal
-from chronofit.jobs import Job
+from chronofit.core.errors import Refusal
 from chronofit.results import Section
+from chronofit.running.jobs import Job
 from chronofit.settings import Settings
 from chronofit_app.background import Background
 from chronofit_app.engine_loader import EngineLoader

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QApplication
 
 import chronofit
 from chronofit.analysis import Analysis
-from chronofit.jobs import Job
+from chronofit.running.jobs import Job
 from chronofit.settings import Settings
 from chronofit.trials.importing import Imported, import_data
 from chronofit.trials.screening import Screening

@@ -2,11 +2,12 @@ import pytest
 from PySide6.QtWidgets import QComboBox
 
 import chronofit
-from chronofit import Refusal, jobs
+from chronofit import Refusal
 from chronofit.catalogue import ANALYSES
-from chronofit.jobs import Job
 from chronofit.output.project import read_project, write_project
-from chronofit.studies import running
+from chronofit.planning import running
+from chronofit.running import jobs
+from chronofit.running.jobs import Job
 from chronofit_app.job_form import FormDialog
 from chronofit_app.job_queue import State
 

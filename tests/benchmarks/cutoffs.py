@@ -14,7 +14,7 @@ import pandas as pd
 from scipy import stats
 
 import chronofit
-from chronofit.diffusion.simulate import draw
+from chronofit.models.diffusion.simulate import draw
 
 GROUP = 16
 BY = "~ 0 + cond"

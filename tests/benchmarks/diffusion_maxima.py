@@ -10,15 +10,15 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from chronofit.analyses.diffusion.settings import DiffusionSettings
 from chronofit.api import load
 from chronofit.catalogue import ANALYSES
-from chronofit.diffusion.choices import Study
-from chronofit.diffusion.model import TrialLikelihood, lay_out
-from chronofit.diffusion.settings import DiffusionSettings
-from chronofit.fitting.optimise import ascend, climb, legal
-from chronofit.fitting.surface import Surface
-from chronofit.jobs import Job, execute
+from chronofit.inference.objective import Surface
+from chronofit.inference.optimise import ascend, climb, legal
+from chronofit.models.diffusion.model import TrialLikelihood, lay_out
+from chronofit.running.jobs import Job, execute
 from chronofit.settings import build
+from chronofit.tasks.choice_rt.task import Study
 
 DATA = Path(__file__).resolve().parents[3] / "shared" / "data" / "choice"
 BY_INSTRUCTION = {"a": "~ 0 + condition", "ter": "~ 0 + condition", "v": "~ 0 + frequency"}

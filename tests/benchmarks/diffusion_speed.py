@@ -17,15 +17,15 @@ from scipy.optimize import minimize
 from threadpoolctl import threadpool_limits
 
 import chronofit
+from chronofit.analyses.diffusion.settings import DiffusionSettings
 from chronofit.catalogue import ANALYSES, SIMULATORS
-from chronofit.diffusion.choices import Study
-from chronofit.diffusion.model import TrialLikelihood, lay_out
-from chronofit.diffusion.settings import DiffusionSettings
-from chronofit.diffusion.simulate import draw
-from chronofit.fitting.optimise import legal
-from chronofit.fitting.surface import Surface
-from chronofit.jobs import Job, execute
+from chronofit.inference.objective import Surface
+from chronofit.inference.optimise import legal
+from chronofit.models.diffusion.model import TrialLikelihood, lay_out
+from chronofit.models.diffusion.simulate import draw
+from chronofit.running.jobs import Job, execute
 from chronofit.settings import build
+from chronofit.tasks.choice_rt.task import Study
 from chronofit.trials.dataset import Dataset
 from chronofit.trials.table import Trials
 

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 import chronofit
-from chronofit.diffusion.simulate import draw
+from chronofit.models.diffusion.simulate import draw
 
 PEOPLE = 30
 NAMES = ["a", "v", "ter"]

@@ -17,7 +17,7 @@ from collections import Counter, defaultdict
 from pathlib import Path
 from random import Random
 
-from chronofit.errors import Refusal
+from chronofit.core.errors import Refusal
 from tests.trials.cases import CASES
 
 MOST_SECONDS, MOST_BYTES = 10, 3 * 2**30

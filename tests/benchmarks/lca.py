@@ -11,12 +11,12 @@ import numpy as np
 import pandas as pd
 
 import chronofit
-from chronofit.lca.explorer import PRESETS, Exploration, preview
-from chronofit.lca.free import Linear
-from chronofit.lca.free_study import FreeStudy
-from chronofit.lca.settings import FreeSettings
-from chronofit.lca.stepping import endings, pool, rates
+from chronofit.analyses.lca.explorer import PRESETS, Exploration, preview
+from chronofit.analyses.lca.free_study import FreeStudy
+from chronofit.models.lca.free import Linear
+from chronofit.models.lca.stepping import endings, pool, rates
 from chronofit.results import Section
+from chronofit.tasks.timed_choice.settings import FreeSettings
 from chronofit.trials.importing import import_data
 
 STINE = Path(__file__).resolve().parents[3] / "shared/data/evidence/stine.csv"

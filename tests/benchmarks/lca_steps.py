@@ -7,7 +7,7 @@ import numba
 import numpy as np
 
 import chronofit
-from chronofit.lca.stepping import rates, states
+from chronofit.models.lca.stepping import rates, states
 
 STEPS = np.array([0.004, 0.001, 0.00025])
 

@@ -14,21 +14,21 @@ from functools import partial
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from chronofit.analyses.stopping.fixed_point.analysis import FixedPointSettings, run_fixed_point
+from chronofit.analyses.stopping.mixture import late_signal
+from chronofit.analyses.stopping.mixture.by_likelihood import ByLikelihood
+from chronofit.analyses.stopping.mixture.goodness import Goodness
+from chronofit.analyses.stopping.overview import overview
+from chronofit.analyses.stopping.race import check_race
 from chronofit.catalogue import ANALYSES
-from chronofit.fitting.inference import LEVEL
-from chronofit.fitting.ranking import Ranking
-from chronofit.jobs import Job, collect
-from chronofit.monitor import Monitor
+from chronofit.core.monitor import Monitor
+from chronofit.inference.ranking import Ranking
+from chronofit.inference.statistics import LEVEL
+from chronofit.models.mixture.settings import NAMES, MixtureSettings
 from chronofit.results import GROUP
+from chronofit.running.jobs import Job, collect
 from chronofit.settings import build
-from chronofit.stopping.fixed_point.analysis import FixedPointSettings, run_fixed_point
-from chronofit.stopping.mixture import late_signal
-from chronofit.stopping.mixture.by_likelihood import ByLikelihood
-from chronofit.stopping.mixture.goodness import Goodness
-from chronofit.stopping.mixture.settings import NAMES, MixtureSettings
-from chronofit.stopping.overview import overview
-from chronofit.stopping.race import check_race
-from chronofit.stopping.study import prepare
+from chronofit.tasks.stop_signal.study import prepare
 from tests.benchmarks.stopping_worlds import ALPHA_MS, DESIGNS, SSRT_MS, WORLDS, Plan, study
 
 SETTINGS = MixtureSettings()

@@ -15,8 +15,8 @@ from pathlib import Path
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 
 import chronofit
-from chronofit.jobs import Job
 from chronofit.output.project import read_project
+from chronofit.running.jobs import Job
 from chronofit_app.application import create_application
 from chronofit_app.job_queue import State
 from chronofit_app.projects.autosave import abandoned

@@ -81,7 +81,7 @@ def command(name, task, growth, folder):
 
 
 def _simulate_in(driver, model, settings):
-    from chronofit.studies.choices import Choice
+    from chronofit.planning.choices import Choice
     from chronofit_app.planning.dialogs import Size
 
     size = Size(settings.pop("participants"), settings.pop("trials"), SEED)

@@ -12,15 +12,15 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 import chronofit
-from chronofit.fitting.resampling import simulated_p
-from chronofit.monitor import Monitor
+from chronofit.analyses.stopping import stop_race
+from chronofit.analyses.stopping.fixed_point.analysis import FixedPointSettings, run_fixed_point
+from chronofit.analyses.stopping.mixture.by_likelihood import ByLikelihood
+from chronofit.analyses.stopping.mixture.by_moments import ByMoments
+from chronofit.core.monitor import Monitor
+from chronofit.inference.resampling import simulated_p
+from chronofit.models.mixture.settings import MixtureSettings
 from chronofit.results import GROUP
-from chronofit.stopping import stop_race
-from chronofit.stopping.fixed_point.analysis import FixedPointSettings, run_fixed_point
-from chronofit.stopping.mixture.by_likelihood import ByLikelihood
-from chronofit.stopping.mixture.by_moments import ByMoments
-from chronofit.stopping.mixture.settings import MixtureSettings
-from chronofit.stopping.study import Person, prepare
+from chronofit.tasks.stop_signal.study import Person, prepare
 from chronofit.trials.table import Trials
 
 SETTINGS = MixtureSettings()

@@ -15,12 +15,12 @@ import numpy as np
 
 import chronofit
 from chronofit.catalogue import ANALYSES, SIMULATORS
-from chronofit.diffusion.density import predict
-from chronofit.diffusion.simulate import draw
-from chronofit.jobs import Job, execute
+from chronofit.models.diffusion.density import predict
+from chronofit.models.diffusion.simulate import draw
+from chronofit.running.jobs import Job, execute
 from chronofit.settings import build
 from chronofit.trials.table import Trials
-from tests.studies.loopback import loopback_cluster
+from tests.planning.loopback import loopback_cluster
 
 PRESETS = {name: tool for tool in ("power", "recovery") for name in ANALYSES[tool].presets}
 TRUTH = {"a": 1.6, "v": 1, "ter": 0.3, "sv": 0.8, "sw": 0.625, "st": 0.1}

@@ -100,7 +100,7 @@ class Driver:
     def start(self, analysis, /, *entries, **settings):
         """Start an analysis by name: on the open data or, for a tool, on finished entries."""
         from chronofit.catalogue import ANALYSES
-        from chronofit.jobs import Job
+        from chronofit.running.jobs import Job
         from chronofit.settings import build
 
         chosen, results = ANALYSES[analysis], tuple(entry.result for entry in entries)

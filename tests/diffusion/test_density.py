@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from chronofit.diffusion.density import FOREVER, NAMES, Times, predict
-from chronofit.diffusion.simulate import draw
+from chronofit.models.diffusion.density import FOREVER, NAMES, Times, predict
+from chronofit.models.diffusion.simulate import draw
 
 
 @st.composite

@@ -6,7 +6,7 @@ import pytest
 from pytest import approx
 
 import chronofit
-from chronofit.fitting.fitted import BORROWED
+from chronofit.inference.fitted import BORROWED
 from tests.benchmarks import cutoffs, diffusion_maxima
 from tests.benchmarks.few_trials import group, study
 

@@ -3,17 +3,17 @@ import pandas as pd
 import pytest
 
 import chronofit
+from chronofit.analyses.diffusion.explorer import Exploration
+from chronofit.analyses.diffusion.fit import MODELS
+from chronofit.analyses.diffusion.settings import DiffusionSettings
 from chronofit.catalogue import ANALYSES
-from chronofit.diffusion import ez
-from chronofit.diffusion.choices import Study
-from chronofit.diffusion.explorer import Exploration
-from chronofit.diffusion.fit import MODELS
-from chronofit.diffusion.model import lay_out
-from chronofit.diffusion.settings import DiffusionSettings
-from chronofit.errors import Refusal
-from chronofit.fitting.fitted import fit_model
-from chronofit.fitting.model import Model
+from chronofit.core.errors import Refusal
+from chronofit.inference.fitted import fit_model
+from chronofit.inference.likelihood import Model
+from chronofit.models.diffusion import ez
+from chronofit.models.diffusion.model import lay_out
 from chronofit.settings import build
+from chronofit.tasks.choice_rt.task import Study
 from chronofit.trials.table import Trials
 
 TRUTH = {"a": 1.4, "v": 1.5, "w": 0.45, "ter": 0.35, "sv": 0.8, "sw": 0.3, "st": 0.15}

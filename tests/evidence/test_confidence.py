@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import chronofit
-from chronofit.errors import Refusal
+from chronofit.core.errors import Refusal
 from tests.evidence import exact
 from tests.evidence.running import own, run
 

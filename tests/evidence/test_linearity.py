@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import chronofit
-from chronofit.errors import Refusal
-from chronofit.evidence.curve import Curve
+from chronofit.core.errors import Refusal
+from chronofit.tasks.evidence.curve import Curve
 from tests.evidence.running import curve, run
 
 COHERENCES = (0, 0.032, 0.064, 0.128, 0.256, 0.512, 1)

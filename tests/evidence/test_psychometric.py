@@ -4,12 +4,12 @@ import pytest
 from scipy.optimize import approx_fprime
 
 import chronofit
-from chronofit.errors import Refusal
-from chronofit.evidence.choice_model import NAMES, ChoiceModel
-from chronofit.evidence.observed import Experiment
-from chronofit.evidence.settings import PsychometricSettings
-from chronofit.fitting.design import Design
-from chronofit.fitting.surface import Surface
+from chronofit.core.errors import Refusal
+from chronofit.designs.design import Design
+from chronofit.inference.objective import Surface
+from chronofit.models.evidence.psychometric import NAMES, ChoiceModel
+from chronofit.tasks.evidence.observed import Experiment
+from chronofit.tasks.evidence.settings import PsychometricSettings
 from chronofit.trials.importing import import_data
 from tests.evidence.running import own, run
 

@@ -8,11 +8,11 @@ from pytest import approx
 from scipy import special
 
 import chronofit
-from chronofit.errors import Refusal
-from chronofit.lca import passage
-from chronofit.lca.reduction import gathered, reward_weight, spread
-from chronofit.lca.stepping import endings, pool, rates, states
-from chronofit.lca.switching import INHIBITION, LEAK, switching
+from chronofit.core.errors import Refusal
+from chronofit.models.lca import passage
+from chronofit.models.lca.reduction import gathered, reward_weight, spread
+from chronofit.models.lca.stepping import endings, pool, rates, states
+from chronofit.models.lca.switching import INHIBITION, LEAK, switching
 
 
 def at_two_seconds(leak, inhibition, paths=20_000):

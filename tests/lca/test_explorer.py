@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import chronofit
-from chronofit.lca.explorer import PRESETS, Exploration, preview
+from chronofit.analyses.lca.explorer import PRESETS, Exploration, preview
 from chronofit.results import Section
 
 

@@ -4,11 +4,11 @@ import pytest
 from pytest import approx
 
 import chronofit
-from chronofit.errors import Refusal
-from chronofit.lca.free import Full, Linear
-from chronofit.lca.free_study import FreeStudy
-from chronofit.lca.settings import FreeSettings
+from chronofit.analyses.lca.free_study import FreeStudy
+from chronofit.core.errors import Refusal
+from chronofit.models.lca.free import Full, Linear
 from chronofit.settings import build
+from chronofit.tasks.timed_choice.settings import FreeSettings
 from chronofit.trials.importing import import_data
 
 TRUTH = {"inputs": (3, 4), "leak": 2, "inhibition": 2, "threshold": 1.3}

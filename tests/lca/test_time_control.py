@@ -4,7 +4,7 @@ import pytest
 from pytest import approx
 
 import chronofit
-from chronofit.errors import Refusal
+from chronofit.core.errors import Refusal
 
 
 def estimate(result, parameter, scope="participant"):

@@ -17,8 +17,8 @@ from PIL import Image
 
 import chronofit
 from chronofit import cli
-from chronofit.errors import Refusal
-from chronofit.figures import Axis, Figure, layer
+from chronofit.core.errors import Refusal
+from chronofit.core.figures import Axis, Figure, layer
 from chronofit.output.apa import apa_table
 from chronofit.output.csv import table_text
 from chronofit.output.figure_style import Style, Wording, draw

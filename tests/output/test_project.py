@@ -17,11 +17,11 @@ from hypothesis import strategies as st
 import chronofit
 from chronofit import cli
 from chronofit.catalogue import ANALYSES, SIMULATORS
-from chronofit.errors import Refusal
-from chronofit.jobs import Job, Result
+from chronofit.core.errors import Refusal
 from chronofit.output.project import Mirror, Project, SavedJob, read_project, storage, write_project
 from chronofit.output.project.plain import field_names
 from chronofit.output.report.methods import methods_of
+from chronofit.running.jobs import Job, Result
 from chronofit.settings import as_texts, build
 from chronofit.trials.attached import Attached
 from chronofit.trials.screening import Screening

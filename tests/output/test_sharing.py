@@ -10,10 +10,10 @@ import pytest
 import chronofit
 from chronofit.api import reproducer
 from chronofit.catalogue import ANALYSES
-from chronofit.jobs import execute
 from chronofit.output.project import Project, read_project, write_project
 from chronofit.output.sharing import shareable
-from chronofit.tables import STANDARD
+from chronofit.running.jobs import execute
+from chronofit.running.tables import STANDARD
 from tests.output.test_project import QUICK, example_of
 
 SECRETS = ["example.org", "e-mail", "Hopper", "surname", "withdrew", "pilot_jane", "clinic", "dsm"]

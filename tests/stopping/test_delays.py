@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import chronofit
-from chronofit.stopping.delays import Delays, find_delays
-from chronofit.stopping.study import drift
+from chronofit.tasks.stop_signal.delays import Delays, find_delays
+from chronofit.tasks.stop_signal.study import drift
 from chronofit.trials.table import Trials
 from tests.benchmarks.stopping_worlds import Plan, study
 

@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 import chronofit
-from chronofit.stopping.fixed_point import crossings
+from chronofit.analyses.stopping.fixed_point import crossings
 from tests.benchmarks.stopping_studies import fixed_point_p
 
 CASES = [

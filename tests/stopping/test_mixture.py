@@ -6,11 +6,11 @@ import pytest
 from scipy import integrate, optimize
 
 import chronofit
-from chronofit.stopping.mixture import solving
-from chronofit.stopping.mixture.by_likelihood import ByLikelihood
-from chronofit.stopping.mixture.likelihood import HEIGHTS, score
-from chronofit.stopping.mixture.settings import TITLES
-from chronofit.stopping.study import prepare
+from chronofit.analyses.stopping.mixture.by_likelihood import ByLikelihood
+from chronofit.models.mixture import solving
+from chronofit.models.mixture.likelihood import HEIGHTS, score
+from chronofit.models.mixture.settings import TITLES
+from chronofit.tasks.stop_signal.study import prepare
 from chronofit.trials.screening import Screening, screen
 from chronofit.trials.table import Trials
 from tests.benchmarks.stopping_studies import FALLING, SETTINGS, group_fit, simulated

@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 import chronofit
-from chronofit.stopping.race import smirnov_test
+from chronofit.analyses.stopping.race import smirnov_test
 from tests.benchmarks.stopping_worlds import Plan, study
 
 

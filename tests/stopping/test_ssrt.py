@@ -4,7 +4,7 @@ import pytest
 from scipy import integrate, optimize, stats
 
 import chronofit
-from chronofit.stopping.exgaussian import STRAYS, race_terms, response_chances
+from chronofit.models.stopping.exgaussian import STRAYS, race_terms, response_chances
 from tests.benchmarks.null_studies import mean_ssrt
 from tests.benchmarks.stopping_studies import RACE, race_estimates
 from tests.benchmarks.stopping_worlds import Plan, study

@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 import chronofit
-from chronofit.fitting.checks import GROUP_MISSED, Count, missed
+from chronofit.inference.checks import GROUP_MISSED, Count, missed
 
 
 def flagged(result):

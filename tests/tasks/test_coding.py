@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import chronofit
-from chronofit.errors import Refusal
+from chronofit.core.errors import Refusal
 
 
 def signed(seed=1, **values):

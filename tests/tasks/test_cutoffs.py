@@ -5,17 +5,17 @@ import pytest
 from pytest import approx
 
 import chronofit
-from chronofit.diffusion.choices import Study
-from chronofit.diffusion.density import predict
-from chronofit.diffusion.fit import MODELS
-from chronofit.diffusion.model import lay_out
-from chronofit.diffusion.settings import DiffusionSettings
-from chronofit.fitting.fitted import fit_model
-from chronofit.fitting.model import Model
-from chronofit.lca.free import Full, Linear
-from chronofit.lca.free_study import FreeStudy
-from chronofit.lca.settings import FreeSettings
+from chronofit.analyses.diffusion.fit import MODELS
+from chronofit.analyses.diffusion.settings import DiffusionSettings
+from chronofit.analyses.lca.free_study import FreeStudy
+from chronofit.inference.fitted import fit_model
+from chronofit.inference.likelihood import Model
+from chronofit.models.diffusion.density import predict
+from chronofit.models.diffusion.model import lay_out
+from chronofit.models.lca.free import Full, Linear
 from chronofit.settings import build
+from chronofit.tasks.choice_rt.task import Study
+from chronofit.tasks.timed_choice.settings import FreeSettings
 from chronofit.trials.screening import Screening, screen
 from chronofit.trials.table import Trials
 

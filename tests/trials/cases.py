@@ -15,8 +15,8 @@ import pandas as pd
 
 import chronofit
 from chronofit import export
-from chronofit.errors import Refusal
-from chronofit.fitting.design import Design
+from chronofit.core.errors import Refusal
+from chronofit.designs.design import Design
 from chronofit.output.csv import DECIMAL_COMMA, PLAIN, write_table
 from chronofit.output.project import read_project, write_project
 from chronofit.trials.counts import count_trials

@@ -2,7 +2,7 @@ from random import Random
 
 import pytest
 
-from chronofit.errors import Refusal
+from chronofit.core.errors import Refusal
 from tests.trials.cases import CASES
 
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import chronofit
 from chronofit.catalogue import ANALYSES
-from chronofit.errors import Refusal
+from chronofit.core.errors import Refusal
 from chronofit.output.csv import write_table
 from chronofit.settings import as_texts, build, describe
 from chronofit.trials.dataset import Dataset

@@ -11,12 +11,12 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from chronofit.errors import Refusal
-from chronofit.fitting.design import MOST_COEFFICIENTS, Design, cells_of
-from chronofit.fitting.formula import Variable
+from chronofit.core.errors import Refusal
+from chronofit.core.words import count
+from chronofit.designs.design import MOST_COEFFICIENTS, Design, cells_of
+from chronofit.designs.formula import Variable
 from chronofit.settings import Setting
 from chronofit.trials.table import Trials
-from chronofit.words import count
 from chronofit_app.background import Background
 from chronofit_app.design_editor.grid import Grid, Rows
 from chronofit_app.design_editor.kinds import (

@@ -6,8 +6,8 @@ from typing import Any
 
 from PySide6.QtCore import QObject
 
-from chronofit.errors import Refusal
-from chronofit.fitting.design import Design
+from chronofit.core.errors import Refusal
+from chronofit.designs.design import Design
 from chronofit.settings import AUTOMATIC, Setting, as_text
 from chronofit.trials.table import Trials
 from chronofit_app.design_editor.dialog import DesignDialog

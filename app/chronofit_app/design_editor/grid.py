@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QHeaderView, QTableWidget, QTableWidgetItem
 
-from chronofit.errors import Refusal
-from chronofit.fitting.design import Design
-from chronofit.words import level
+from chronofit.core.errors import Refusal
+from chronofit.core.words import level
+from chronofit.designs.design import Design
 
 HELD = "or fixed at"
 Rows = Sequence[tuple[str, float | Sequence[float]]]

@@ -7,11 +7,11 @@ from functools import lru_cache
 
 import numpy as np
 
-from chronofit.errors import Refusal
-from chronofit.fitting.design import Design
-from chronofit.fitting.formula import Variable
+from chronofit.core.errors import Refusal
+from chronofit.core.words import listed
+from chronofit.designs.design import Design
+from chronofit.designs.formula import Variable
 from chronofit.trials.table import Trials
-from chronofit.words import listed
 
 PREDICTORS = ("stimulus", "delay_ms", "duration_ms", "deadline_ms", "reward", "trial")
 """The roles that a parameter may depend on, besides the conditions."""

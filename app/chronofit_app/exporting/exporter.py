@@ -12,18 +12,18 @@ from PySide6.QtCore import QObject, QUrl, Signal
 from PySide6.QtGui import QDesktopServices, QImage
 from PySide6.QtWidgets import QApplication, QLineEdit, QWidget
 
-from chronofit.errors import Refusal
-from chronofit.figures import Figure
-from chronofit.jobs import Result
+from chronofit.core.errors import Refusal
+from chronofit.core.figures import Figure
+from chronofit.core.words import listed
 from chronofit.output.export import Export
 from chronofit.output.figure_style import FORMATS, Panels, Style, draw
 from chronofit.output.folder import Extras, safe_name
 from chronofit.output.protection import spare_inputs, write_file
 from chronofit.output.report import Report
 from chronofit.output.sharing import shareable
+from chronofit.running.jobs import Result
 from chronofit.settings import as_texts, build
 from chronofit.trials.inputs import Inputs
-from chronofit.words import listed
 from chronofit_app.background import Background
 from chronofit_app.exporting.figure_dialog import FigureDialog
 from chronofit_app.files import last, open_folder, save_file

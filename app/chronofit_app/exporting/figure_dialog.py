@@ -6,7 +6,7 @@ from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QImage, QPixmap
 from PySide6.QtWidgets import QCheckBox, QDialog, QDialogButtonBox, QWidget
 
-from chronofit.figures import Figure
+from chronofit.core.figures import Figure
 from chronofit.output.figure_style import Panels, Style, Wording, draw
 from chronofit.settings import as_texts
 from chronofit_app.background import Background

@@ -13,13 +13,13 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from chronofit.errors import Refusal
+from chronofit.core.errors import Refusal
+from chronofit.core.words import count, listed
 from chronofit.output.protection import write_recipe
 from chronofit.trials.importing import Reading, Recipe, interpret
 from chronofit.trials.importing.reading import PeopleTable
 from chronofit.trials.importing.recipe import load_recipe
 from chronofit.trials.inputs import Inputs
-from chronofit.words import count, listed
 from chronofit_app import files
 from chronofit_app.background import Background
 from chronofit_app.importing.raw_view import RawView

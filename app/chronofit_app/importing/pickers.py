@@ -12,7 +12,7 @@ from PySide6.QtWidgets import (
     QWidgetAction,
 )
 
-from chronofit.words import listed
+from chronofit.core.words import listed
 from chronofit_app.widgets import (
     STRETCH,
     Combo,

@@ -8,6 +8,7 @@ from typing import Any
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QFrame, QGridLayout, QMenu, QToolButton, QWidget
 
+from chronofit.core.words import count, natural_order
 from chronofit.trials.importing import Reading, Recipe
 from chronofit.trials.importing.encodings import ENCODINGS
 from chronofit.trials.importing.recipe import (
@@ -21,7 +22,6 @@ from chronofit.trials.importing.recipe import (
     Question,
 )
 from chronofit.trials.table import TRIAL_TYPES
-from chronofit.words import count, natural_order
 from chronofit_app.importing.pickers import Choice, Ticks, column_menus
 from chronofit_app.widgets import STRETCH, column, holding, label, row, small_button, tooltip
 

@@ -13,9 +13,9 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from chronofit.core.words import count
 from chronofit.trials.counts import Counts, count_trials
 from chronofit.trials.table import ROLES
-from chronofit.words import count
 from chronofit_app.background import Background
 from chronofit_app.importing import Importer
 from chronofit_app.table_view import RIGHT, Index, TableView

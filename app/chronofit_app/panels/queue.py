@@ -15,7 +15,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from chronofit.jobs import Job
+from chronofit.running.jobs import Job
 from chronofit_app import theme
 from chronofit_app.job_form import FormDialog, JobForm, departures
 from chronofit_app.job_queue import Entry, JobQueue, State

@@ -9,8 +9,8 @@ from PySide6.QtGui import QStandardItemModel
 from PySide6.QtWidgets import QWidget
 
 from chronofit.analysis import Analysis
-from chronofit.errors import Refusal
-from chronofit.jobs import DEFAULT_SEED, Job
+from chronofit.core.errors import Refusal
+from chronofit.running.jobs import DEFAULT_SEED, Job
 from chronofit_app.background import Background
 from chronofit_app.job_form import JobForm
 from chronofit_app.widgets import (

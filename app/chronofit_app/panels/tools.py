@@ -9,7 +9,7 @@ from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QGridLayout, QMenu, QSizePolicy, QWidget
 
 from chronofit.analysis import Analysis
-from chronofit.jobs import Job, Result
+from chronofit.running.jobs import Job, Result
 from chronofit_app.exporting.exporter import Exporter
 from chronofit_app.job_form import FormDialog, JobForm, departures
 from chronofit_app.job_queue import Entry, JobQueue, State

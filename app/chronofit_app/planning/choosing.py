@@ -7,9 +7,9 @@ from typing import cast
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QBoxLayout, QComboBox, QListWidget
 
-from chronofit.errors import Refusal
+from chronofit.core.errors import Refusal
+from chronofit.planning.choices import OWN_TRIALS, Choice, Choices, Models, files_among
 from chronofit.settings import AUTOMATIC, Setting, setting
-from chronofit.studies.choices import OWN_TRIALS, Choice, Choices, Models, files_among
 from chronofit.trials.screening import Screening
 from chronofit.trials.table import Trials
 from chronofit_app.editor import Editor

@@ -9,13 +9,13 @@ from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QComboBox, QWidget
 
 from chronofit.analysis import Analysis
-from chronofit.jobs import DEFAULT_SEED, Result, working
-from chronofit.monitor import Monitor
+from chronofit.core.monitor import Monitor
+from chronofit.planning.choices import OWN_TRIALS, Choice, Models
+from chronofit.planning.fitted_values import Pilot, offers, pilot_of
+from chronofit.planning.own_trials import own_size, simulate_twins, twin_choices
+from chronofit.planning.simulation import StudySize, simulate_study
+from chronofit.running.jobs import DEFAULT_SEED, Result, working
 from chronofit.settings import as_texts, setting
-from chronofit.simulation import StudySize, simulate_study
-from chronofit.studies.choices import OWN_TRIALS, Choice, Models
-from chronofit.studies.pilots import Pilot, offers, pilot_of
-from chronofit.studies.twins import own_size, simulate_twins, twin_choices
 from chronofit.trials.importing import Imported, import_data
 from chronofit.trials.table import Trials
 from chronofit_app.background import Background

@@ -9,10 +9,10 @@ from pathlib import Path
 
 from PySide6.QtCore import QLockFile, QObject, QTimer, Signal
 
-from chronofit.errors import explain
-from chronofit.jobs import Result
+from chronofit.core.errors import explain
 from chronofit.output.project import Mirror, Project
 from chronofit.output.project.storage import MANIFEST
+from chronofit.running.jobs import Result
 from chronofit_app.background import Background
 
 DELAY_MS = 300

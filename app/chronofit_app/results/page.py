@@ -7,7 +7,7 @@ from html import escape
 from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtWidgets import QGridLayout, QLabel, QWidget
 
-from chronofit.figures import Figure
+from chronofit.core.figures import Figure
 from chronofit.results import Finding
 from chronofit_app import theme
 from chronofit_app.help import flag_link

@@ -12,8 +12,8 @@ from PySide6.QtCore import QEvent, QPointF, Qt, Signal
 from PySide6.QtGui import QFontMetrics, QKeyEvent, QKeySequence, QResizeEvent
 from PySide6.QtWidgets import QFrame, QLabel, QMenu, QSizePolicy
 
-from chronofit.figures import Axis, Figure, Layer
-from chronofit.tables import extent, point_names
+from chronofit.core.figures import Axis, Figure, Layer
+from chronofit.running.tables import extent, point_names
 from chronofit_app import theme
 from chronofit_app.table_view import shown
 from chronofit_app.widgets import column, label, row, small_button

@@ -5,8 +5,8 @@ import pandas as pd
 from PySide6.QtCore import QModelIndex, QTimer, Signal
 from PySide6.QtWidgets import QWidget
 
-from chronofit.jobs import Result
-from chronofit.words import count
+from chronofit.core.words import count
+from chronofit.running.jobs import Result
 from chronofit_app.background import Background
 from chronofit_app.help import flag_link
 from chronofit_app.table_view import TableView

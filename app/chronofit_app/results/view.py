@@ -13,13 +13,13 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from chronofit.errors import Refusal
-from chronofit.figures import Figure
-from chronofit.jobs import Result
+from chronofit.core.errors import Refusal
+from chronofit.core.figures import Figure
+from chronofit.core.words import listed, natural_order
 from chronofit.output.figure_style import Panels, panels
 from chronofit.results import GROUP, Finding, Section
+from chronofit.running.jobs import Result
 from chronofit.settings import as_texts, build
-from chronofit.words import listed, natural_order
 from chronofit_app.background import Background
 from chronofit_app.job_form import departures
 from chronofit_app.job_queue import Entry, State

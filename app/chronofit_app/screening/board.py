@@ -7,8 +7,9 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeyEvent, QKeySequence, QShortcut
 from PySide6.QtWidgets import QMenu, QStackedWidget, QWidget
 
-from chronofit.arrays import Ints
-from chronofit.errors import Refusal
+from chronofit.core.arrays import Ints
+from chronofit.core.errors import Refusal
+from chronofit.core.words import count
 from chronofit.trials.dataset import Dataset
 from chronofit.trials.screening import Screening, methods_sentence
 from chronofit.trials.screening.cutoffs import SIDES, Side, Where
@@ -17,7 +18,6 @@ from chronofit.trials.screening.overview import Overview, overview
 from chronofit.trials.screening.sheet import ALL_TRIALS, Sheet, subsets
 from chronofit.trials.screening.summary import share
 from chronofit.trials.table import Trials
-from chronofit.words import count
 from chronofit_app.background import Background
 from chronofit_app.screening.controls import CutoffBar, RulesPanel
 from chronofit_app.screening.footer import Footer

@@ -5,7 +5,7 @@ from itertools import chain
 from PySide6.QtCore import QTimer, Signal
 from PySide6.QtWidgets import QLineEdit, QWidget
 
-from chronofit.errors import Refusal
+from chronofit.core.errors import Refusal
 from chronofit.settings import as_text, as_texts, describe
 from chronofit.trials.screening import Screening
 from chronofit.trials.screening.cutoffs import EVERYONE, SIDES, Side, Where

@@ -8,7 +8,7 @@ from PySide6.QtCore import QRectF, Qt, Signal
 from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import QSizePolicy
 
-from chronofit.figures import Figure
+from chronofit.core.figures import Figure
 from chronofit.trials.screening.cutoffs import SIDES, Side
 from chronofit.trials.screening.sheet import Sheet
 from chronofit_app import theme

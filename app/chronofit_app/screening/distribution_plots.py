@@ -4,8 +4,8 @@ import numpy as np
 from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QPainter
 
-from chronofit.arrays import Floats, Ints
-from chronofit.figures import Axis, Colour, Figure, layer
+from chronofit.core.arrays import Floats, Ints
+from chronofit.core.figures import Axis, Colour, Figure, layer
 from chronofit.trials.screening.cutoffs import Side
 from chronofit.trials.screening.sheet import Sheet
 from chronofit_app import theme

@@ -7,8 +7,8 @@ import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QImage, QPainter, QPen, QPixmap, QPolygonF
 
-from chronofit.arrays import Floats, Ints, Mask
-from chronofit.figures import Colour
+from chronofit.core.arrays import Floats, Ints, Mask
+from chronofit.core.figures import Colour
 from chronofit.trials.screening.cutoffs import Side
 from chronofit.trials.screening.sheet import Sheet
 from chronofit_app import theme

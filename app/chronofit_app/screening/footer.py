@@ -6,12 +6,12 @@ from pathlib import Path
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QApplication, QPlainTextEdit, QWidget
 
+from chronofit.core.words import count
 from chronofit.output.csv import stream_table
 from chronofit.output.folder import safe_name
 from chronofit.output.protection import write_file
 from chronofit.trials.dataset import Dataset
 from chronofit.trials.screening import table_to_save
-from chronofit.words import count
 from chronofit_app.background import Background
 from chronofit_app.files import save_file
 from chronofit_app.widgets import button, column, row, tell

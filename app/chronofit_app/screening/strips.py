@@ -5,7 +5,7 @@ from PySide6.QtCore import QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QSizePolicy, QToolTip, QWidget
 
-from chronofit.arrays import Floats
+from chronofit.core.arrays import Floats
 from chronofit.trials.screening.overview import Measure, Overview
 from chronofit_app import theme
 from chronofit_app.widgets import tooltip

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from PySide6.QtCore import QPointF, Qt, Signal
 
-from chronofit.figures import Axis, Colour, Figure, layer
+from chronofit.core.figures import Axis, Colour, Figure, layer
 from chronofit.trials.screening.cutoffs import Side
 from chronofit.trials.screening.sheet import Sheet
 from chronofit_app import theme

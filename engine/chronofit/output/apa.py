@@ -8,8 +8,8 @@ from typing import Any
 
 import pandas as pd
 
-from chronofit.errors import Refusal
-from chronofit.monitor import checkpoint
+from chronofit.core.errors import Refusal
+from chronofit.core.monitor import checkpoint
 from chronofit.output.csv import Dialect
 
 MOST_ROWS = 2000

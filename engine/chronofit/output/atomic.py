@@ -10,7 +10,7 @@ from errno import EACCES
 from pathlib import Path
 from typing import BinaryIO
 
-from chronofit.errors import Refusal
+from chronofit.core.errors import Refusal
 
 UNFINISHED = ".unfinished"
 

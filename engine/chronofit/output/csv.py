@@ -12,8 +12,8 @@ import numpy as np
 import orjson
 import pandas as pd
 
-from chronofit.arrays import Floats
-from chronofit.monitor import checkpoint
+from chronofit.core.arrays import Floats
+from chronofit.core.monitor import checkpoint
 from chronofit.output.atomic import replacing
 
 CELLS_AT_ONCE = 60_000

@@ -8,13 +8,13 @@ from dataclasses import replace
 from pathlib import Path
 from types import TracebackType
 
-from chronofit.errors import Refusal
-from chronofit.jobs import Result
+from chronofit.core.errors import Refusal
 from chronofit.output.atomic import writing_to
 from chronofit.output.export import Export, check_folder
 from chronofit.output.folder import ALWAYS, Extras
 from chronofit.output.project import SUFFIX, Project, SavedJob, write_project
 from chronofit.output.protection import cache_folder
+from chronofit.running.jobs import Result
 from chronofit.trials.inputs import Inputs
 
 

@@ -22,12 +22,12 @@ from matplotlib.text import Text
 from matplotlib.ticker import MaxNLocator
 from matplotlib.transforms import Bbox, BboxTransform, TransformedBbox
 
-from chronofit.errors import Refusal
-from chronofit.figures import PALETTE, Figure, Layer
-from chronofit.monitor import checkpoint
+from chronofit.core.errors import Refusal
+from chronofit.core.figures import PALETTE, Figure, Layer
+from chronofit.core.monitor import checkpoint
+from chronofit.core.words import level
 from chronofit.output.figure_style import MOST_PANELS, Panels, Style
-from chronofit.tables import extent
-from chronofit.words import level
+from chronofit.running.tables import extent
 
 MM = 1 / 25.4
 POINT_MM = 25.4 / 72

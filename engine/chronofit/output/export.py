@@ -12,15 +12,15 @@ from errno import EACCES, EISDIR
 from pathlib import Path
 from typing import Any
 
-from chronofit.errors import Refusal
-from chronofit.jobs import Result
-from chronofit.monitor import checkpoint
+from chronofit.core.errors import Refusal
+from chronofit.core.monitor import checkpoint
+from chronofit.core.words import listed
 from chronofit.output.atomic import UNFINISHED, writing_to
 from chronofit.output.folder import RECORD, Extras, files_of, record_of
 from chronofit.output.protection import inputs_of, spare_inputs
 from chronofit.output.sharing import shareable
+from chronofit.running.jobs import Result
 from chronofit.trials.inputs import NO_INPUTS, Inputs, identities
-from chronofit.words import listed
 
 _SUBFOLDER = "subfolder"
 _PARENT = "parent_checksum"

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from chronofit.errors import Refusal
-from chronofit.figures import Axis, Figure
+from chronofit.core.errors import Refusal
+from chronofit.core.figures import Axis, Figure
 from chronofit.results import GROUP, Section
 from chronofit.settings import setting
 

@@ -6,10 +6,8 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import BinaryIO, Literal
 
-from chronofit import tables
-from chronofit.figures import Figure
-from chronofit.jobs import Job, Result
-from chronofit.monitor import checkpoint
+from chronofit.core.figures import Figure
+from chronofit.core.monitor import checkpoint
 from chronofit.output.csv import DECIMAL_COMMA, PLAIN, stream_table
 from chronofit.output.figure_style import FORMATS, MOST_PANELS, Panels, Style, draw, panels
 from chronofit.output.project import SUFFIX, Project, ReadData
@@ -17,6 +15,8 @@ from chronofit.output.project.storage import stream_project
 from chronofit.output.protection import Write
 from chronofit.output.report import Report
 from chronofit.results import GROUP
+from chronofit.running import tables
+from chronofit.running.jobs import Job, Result
 from chronofit.settings import as_texts, setting
 
 RECORD = "settings.json"

@@ -13,13 +13,13 @@ from typing import BinaryIO
 
 from platformdirs import user_cache_path
 
-from chronofit.errors import Refusal
-from chronofit.jobs import Job
+from chronofit.core.errors import Refusal
+from chronofit.core.words import listed
 from chronofit.output.atomic import replacing, writing_to
+from chronofit.running.jobs import Job
 from chronofit.settings import describe
 from chronofit.trials.importing import Recipe
 from chronofit.trials.inputs import NO_INPUTS, Inputs, identities
-from chronofit.words import listed
 
 Write = Callable[[BinaryIO], object]
 

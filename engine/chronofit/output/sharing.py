@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from chronofit.fitting.design import MOST_LISTED, Design
-from chronofit.jobs import Job, Result
-from chronofit.monitor import checkpoint
+from chronofit.core.monitor import checkpoint
+from chronofit.designs.design import MOST_LISTED, Design
 from chronofit.output.project import ReadData
 from chronofit.output.redaction import mentions, redacted
 from chronofit.results import Estimate, Fit
+from chronofit.running.jobs import Job, Result
 from chronofit.settings import as_text, describe
 from chronofit.trials.dataset import Dataset
 from chronofit.trials.screening import kept_range

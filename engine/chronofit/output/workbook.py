@@ -10,7 +10,7 @@ import pandas as pd
 import xlsxwriter
 from xlsxwriter.exceptions import FileCreateError
 
-from chronofit.monitor import checkpoint
+from chronofit.core.monitor import checkpoint
 
 MOST_ROWS, MOST_COLUMNS, LONGEST_NAME = 1_048_575, 16_384, 31
 """Excel's own limits."""

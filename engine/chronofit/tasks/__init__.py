@@ -1,1 +1,1 @@
-"""What the models of one kind of data share: coding, deadlines, cut-offs and summaries."""
+"""What the models of one kind of data share: coding, deadlines, cut-offs, summaries and plots."""

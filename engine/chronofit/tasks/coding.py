@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from chronofit.arrays import Ints, Mask
-from chronofit.errors import Refusal
-from chronofit.fitting.responses import OTHER_KEYS, Responses
+from chronofit.core.arrays import Ints, Mask
+from chronofit.core.errors import Refusal
+from chronofit.core.words import listed
+from chronofit.tasks.responses import OTHER_KEYS, Responses
 from chronofit.trials.table import Trials
-from chronofit.words import listed
 
 CORRECT = "correct"
 MOST_ALTERNATIVES = 8

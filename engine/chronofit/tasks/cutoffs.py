@@ -19,9 +19,9 @@ from functools import cached_property
 
 import numpy as np
 
-from chronofit.arrays import Floats, Ints, Mask
-from chronofit.errors import Refusal
-from chronofit.fitting.design import cross
+from chronofit.core.arrays import Floats, Ints, Mask
+from chronofit.core.errors import Refusal
+from chronofit.designs.design import cross
 
 LEAST_KEPT = 1e-9
 """Added to K, which is a difference of CDFs and is not known better than this."""

@@ -9,7 +9,7 @@ from weakref import WeakValueDictionary
 
 import pandas as pd
 
-from chronofit.errors import Refusal
+from chronofit.core.errors import Refusal
 from chronofit.trials.importing.side_tables import read_table
 from chronofit.trials.inputs import NO_INPUTS, Inputs
 

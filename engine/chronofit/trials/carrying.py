@@ -7,13 +7,13 @@ from typing import TypeVar
 import numpy as np
 import pandas as pd
 
-from chronofit.arrays import Ints
+from chronofit.core.arrays import Ints
+from chronofit.core.words import count, listed
 from chronofit.trials.dataset import Dataset
 from chronofit.trials.importing import Imported
 from chronofit.trials.screening import Screening
 from chronofit.trials.screening.cutoffs import Cutoffs
 from chronofit.trials.table import ROLES, Trials
-from chronofit.words import count, listed
 
 Data = TypeVar("Data", bound=Dataset)
 

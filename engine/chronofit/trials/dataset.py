@@ -7,8 +7,8 @@ from typing import Self
 
 import numpy as np
 
-from chronofit.arrays import Ints
-from chronofit.errors import Refusal
+from chronofit.core.arrays import Ints
+from chronofit.core.errors import Refusal
 from chronofit.trials.inputs import NO_INPUTS, Inputs
 from chronofit.trials.screening import Screening, methods_sentence, screen
 from chronofit.trials.screening.cutoffs import Cutoffs

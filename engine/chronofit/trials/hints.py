@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from chronofit.words import level
+from chronofit.core.words import level
 
 ROWS_SEEN = 5000
 WHERE = "Correct the reading"

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from chronofit.arrays import Floats, Ints
+from chronofit.core.arrays import Floats, Ints
 
 FEWEST_STEPS = 20
 """With fewer steps from one trial to the next, a pattern could be chance."""

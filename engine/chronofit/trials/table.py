@@ -13,10 +13,10 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from chronofit.arrays import Floats, Ints, Mask
+from chronofit.core.arrays import Floats, Ints, Mask
+from chronofit.core.words import level, listed, natural_order
 from chronofit.trials.hints import role_hint, type_hint
 from chronofit.trials.order import is_run_order
-from chronofit.words import level, listed, natural_order
 
 ROLES = {
     "participant": "Participant",

@@ -20,7 +20,7 @@ UNDER_A_CAP = """
 import json, resource, sys
 from pathlib import Path
 import pyreadstat, python_calamine, scipy.io
-from chronofit.errors import Refusal
+from chronofit.core.errors import Refusal
 from chronofit.output.project import read_project
 from chronofit.trials.importing import import_data
 used = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()

@@ -7,10 +7,10 @@ import pandas as pd
 import pytest
 
 from chronofit import Refusal
-from chronofit.evidence.curve import Curve
-from chronofit.lca.pulse_table import read_pulses
-from chronofit.lca.settings import PulseSettings
 from chronofit.settings import build
+from chronofit.tasks.evidence.curve import Curve
+from chronofit.tasks.timed_choice.pulse_table import read_pulses
+from chronofit.tasks.timed_choice.settings import PulseSettings
 from chronofit.trials.importing import import_data
 from chronofit.trials.importing.ids import match_ids
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from chronofit.jobs import Job, Result
+from chronofit.running.jobs import Job, Result
 from chronofit.trials.dataset import Dataset
 from chronofit.trials.importing import Imported
 

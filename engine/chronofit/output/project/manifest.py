@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, get_args
 
-from chronofit.errors import Refusal
-from chronofit.figures import Colour
-from chronofit.jobs import RELEASE, Job, Result
+from chronofit.core.errors import Refusal
+from chronofit.core.figures import Colour
 from chronofit.output.project.contents import Project, ReadData, SavedJob
 from chronofit.output.project.plain import Unknown, expect, field_names, frame_of, instance
 from chronofit.results import Section
+from chronofit.running.jobs import RELEASE, Job, Result
 from chronofit.settings import AUTOMATIC, as_texts, build, describe
 from chronofit.trials.attached import Attached
 from chronofit.trials.dataset import Dataset

@@ -10,13 +10,13 @@ from pathlib import Path
 from typing import BinaryIO
 from weakref import ref
 
-from chronofit.errors import Refusal
-from chronofit.jobs import Result
-from chronofit.monitor import checkpoint
+from chronofit.core.errors import Refusal
+from chronofit.core.monitor import checkpoint
 from chronofit.output.atomic import replacing, writing_to
 from chronofit.output.project.contents import Project
 from chronofit.output.project.manifest import FORMAT, Loaded, Part, Reader, Writer
 from chronofit.output.project.plain import Packer, Unknown, columns_of, unpacker
+from chronofit.running.jobs import Result
 from chronofit.trials.importing.workbooks import unpacked
 from chronofit.trials.inputs import Inputs
 

@@ -3,9 +3,9 @@
 from functools import cached_property
 from typing import BinaryIO
 
-from chronofit.jobs import Result
 from chronofit.output.report.content import Block, blocks_of
 from chronofit.output.report.html import page
+from chronofit.running.jobs import Result
 
 
 class Report:

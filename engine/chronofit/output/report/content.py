@@ -8,15 +8,15 @@ from itertools import count as counter
 
 import pandas as pd
 
-from chronofit.jobs import Job, Result
+from chronofit.core.words import count, listed
 from chronofit.output.apa import ApaTable, apa_table
 from chronofit.output.figure_style import Style, draw
 from chronofit.output.report.methods import methods_of
 from chronofit.results import GROUP, Estimate, Finding, Fit, Section
+from chronofit.running.jobs import Job, Result
 from chronofit.settings import as_text, describe
 from chronofit.trials.dataset import Dataset
 from chronofit.trials.table import TRIAL_TYPES
-from chronofit.words import count, listed
 
 FIGURE = Style("png", 85, 68, dpi=220, font_size=7.5)
 MOST_SHOWN = 4

@@ -3,8 +3,8 @@
 from collections import defaultdict
 
 from chronofit.analysis import Done
-from chronofit.jobs import Result
-from chronofit.words import count, listed
+from chronofit.core.words import count, listed
+from chronofit.running.jobs import Result
 
 
 def methods_of(result: Result) -> tuple[list[str], list[str]]:

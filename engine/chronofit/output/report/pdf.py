@@ -17,7 +17,7 @@ from reportlab.pdfbase import pdfmetrics
 from reportlab.pdfbase.ttfonts import TTFont
 from reportlab.platypus import Paragraph
 
-from chronofit.monitor import checkpoint
+from chronofit.core.monitor import checkpoint
 from chronofit.output.apa import ApaTable
 from chronofit.output.report.content import FIGURE, Block, Heading, Source, Table
 from chronofit.output.report.html import ALERT, with_italics

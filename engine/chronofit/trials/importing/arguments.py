@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import Any
 
-from chronofit.errors import Refusal
+from chronofit.core.errors import Refusal
 from chronofit.trials.importing.recipe import ASSUMPTIONS, CHECKS, LISTS
 
 _TOPICS = (

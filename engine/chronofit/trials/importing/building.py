@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from chronofit.arrays import Floats, Ints, Mask
-from chronofit.errors import Refusal
+from chronofit.core.arrays import Floats, Ints, Mask
+from chronofit.core.errors import Refusal
+from chronofit.core.words import count, listed, natural_order
 from chronofit.trials.importing.cells import NUMBER, PADDED, key_of, not_whole, text_array
 from chronofit.trials.importing.copies import copies, pasted
 from chronofit.trials.importing.layouts import says
@@ -17,7 +18,6 @@ from chronofit.trials.importing.recipe import ROW_SOURCES, SOURCES
 from chronofit.trials.importing.spellings import as_condition
 from chronofit.trials.importing.staircase import staircase_of
 from chronofit.trials.table import ROLES, TRIAL_TYPES
-from chronofit.words import count, listed, natural_order
 
 NUMERIC = ("trial", "delay_ms", "rt_ms", "stimulus", "confidence", "deadline_ms", "duration_ms")
 

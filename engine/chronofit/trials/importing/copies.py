@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from chronofit.arrays import Ints, Mask
+from chronofit.core.arrays import Ints, Mask
+from chronofit.core.words import count, listed
 from chronofit.trials.importing.meaning import Meaning
-from chronofit.words import count, listed
 
 OPENING = 8
 """Files are compared only if this many of their first trials are the same."""

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from chronofit.arrays import Floats, Ints, Mask
+from chronofit.core.arrays import Floats, Ints, Mask
 
 TAIL, JITTER = 0.75, 0.98
 """As shares of a group's longest RT: where its tail begins, and where a jittered pile does."""

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from chronofit.errors import Refusal
+from chronofit.core.errors import Refusal
 from chronofit.trials.importing import limits
 from chronofit.trials.importing.cells import NUMBER, Cells, Column, is_code, text_of, thousands_mark
 from chronofit.trials.importing.layouts import suggests

@@ -4,7 +4,7 @@ import codecs
 import re
 from dataclasses import dataclass
 
-from chronofit.errors import Refusal
+from chronofit.core.errors import Refusal
 
 ENCODINGS = {
     "cp1252": "Western European",

@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from chronofit.errors import Refusal
+from chronofit.core.errors import Refusal
 from chronofit.trials.importing import limits
 from chronofit.trials.importing.delimited import read_delimited
 from chronofit.trials.importing.encodings import as_utf8

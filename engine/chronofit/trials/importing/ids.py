@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from chronofit.arrays import Ints
+from chronofit.core.arrays import Ints
 
 _WORDS_FOR_PERSON = re.compile(r"sub(j(ect)?)?|sbj|participant|ppn?|ppt|vpn?|id|[sp]")
 

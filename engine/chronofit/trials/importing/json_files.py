@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from chronofit.errors import Refusal
+from chronofit.core.errors import Refusal
 from chronofit.trials.importing.layouts import suggests
 from chronofit.trials.importing.sheets import Sheet, from_records
 from chronofit.trials.importing.variables import tables_in

@@ -1,6 +1,6 @@
 """How much is read. Each check comes before the memory that it is about is taken."""
 
-from chronofit.errors import Refusal
+from chronofit.core.errors import Refusal
 
 MOST_BYTES = 1_000_000_000
 LONGEST_LINE = 10_000_000

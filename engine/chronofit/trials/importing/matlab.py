@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
-from chronofit.errors import Refusal
+from chronofit.core.errors import Refusal
 from chronofit.trials.importing.limits import check_bytes
 from chronofit.trials.importing.sheets import Sheet
 from chronofit.trials.importing.variables import tables_in

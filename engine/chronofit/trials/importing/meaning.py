@@ -7,13 +7,13 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from chronofit.arrays import Floats, Ints, Mask
+from chronofit.core.arrays import Floats, Ints, Mask
+from chronofit.core.words import listed
 from chronofit.trials.importing.cells import EMPTY, Column, key_of, text_of
 from chronofit.trials.importing.deadlines import Piles, find_piles
 from chronofit.trials.importing.raw import Raw
 from chronofit.trials.importing.recipe import TYPES, Recipe, meaning_of
 from chronofit.trials.table import TRIAL_TYPES
-from chronofit.words import listed
 
 GO, STOP, IGNORE, SKIP = range(4)
 UNKNOWN = -1

@@ -9,14 +9,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from chronofit.arrays import Ints
-from chronofit.errors import Refusal
+from chronofit.core.arrays import Ints
+from chronofit.core.errors import Refusal
+from chronofit.core.words import count, listed
 from chronofit.trials.importing.cells import EMPTY, NUMBER
 from chronofit.trials.importing.ids import match_ids
 from chronofit.trials.importing.layouts import slug, suggests
 from chronofit.trials.importing.side_tables import SideTable, read_table, stray_cell
 from chronofit.trials.table import ROLES
-from chronofit.words import count, listed
 
 TABLE = "participants' table"
 """Every note of a join says this, which keeps it out of exports."""

@@ -5,7 +5,7 @@ import warnings
 from functools import partial
 from typing import Any
 
-from chronofit.errors import Refusal
+from chronofit.core.errors import Refusal
 from chronofit.trials.importing.limits import check_table
 from chronofit.trials.importing.sheets import Sheet
 from chronofit.trials.importing.variables import tables_in

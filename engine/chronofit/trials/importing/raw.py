@@ -10,9 +10,10 @@ from pathlib import Path
 
 import numpy as np
 
-from chronofit.arrays import Ints, Mask
-from chronofit.errors import Refusal
-from chronofit.monitor import checkpoint
+from chronofit.core.arrays import Ints, Mask
+from chronofit.core.errors import Refusal
+from chronofit.core.monitor import checkpoint
+from chronofit.core.words import count, listed
 from chronofit.trials.importing.cells import Cells, Column, text_of
 from chronofit.trials.importing.layouts import (
     OWN,
@@ -25,7 +26,6 @@ from chronofit.trials.importing.layouts import (
 )
 from chronofit.trials.importing.sheets import Sheet
 from chronofit.trials.inputs import NO_INPUTS, Inputs
-from chronofit.words import count, listed
 
 FILE, FOLDER, SHEET, FILE_ID = "file_name", "folder_name", "sheet_name", "file_id"
 _ENTITIES = {"ses": "file_session", "task": "file_task", "run": "file_run"}

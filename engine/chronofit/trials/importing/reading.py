@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from chronofit.arrays import Ints, Mask
-from chronofit.errors import Refusal
+from chronofit.core.arrays import Ints, Mask
+from chronofit.core.errors import Refusal
+from chronofit.core.words import listed
 from chronofit.trials.importing import participants
 from chronofit.trials.importing.building import Builder
 from chronofit.trials.importing.checking import settle
@@ -20,7 +21,6 @@ from chronofit.trials.importing.recipe import Question, Recipe
 from chronofit.trials.importing.sources import load
 from chronofit.trials.inputs import NO_INPUTS, Inputs
 from chronofit.trials.table import ROLES, TRIAL_TYPES, Trials
-from chronofit.words import listed
 
 PeopleTable = Path | pd.DataFrame | None
 _MEANS = {

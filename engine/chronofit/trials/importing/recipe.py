@@ -8,12 +8,12 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from chronofit.errors import Refusal
+from chronofit.core.errors import Refusal
+from chronofit.core.words import listed
 from chronofit.trials.importing.cells import key_of, text_of
 from chronofit.trials.importing.encodings import check_encoding
 from chronofit.trials.importing.raw import Raw
 from chronofit.trials.table import ROLES, TRIAL_TYPES
-from chronofit.words import listed
 
 SOURCES = ROLES | {
     "expected": "Correct response",

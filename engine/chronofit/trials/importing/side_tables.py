@@ -6,13 +6,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from chronofit.errors import Refusal
+from chronofit.core.errors import Refusal
+from chronofit.core.words import count, listed
 from chronofit.trials.importing.cells import Column, text_of
 from chronofit.trials.importing.formats import read_file
 from chronofit.trials.importing.raw import Raw, stack
 from chronofit.trials.importing.sheets import Sheet, from_frame, is_word
 from chronofit.trials.importing.spellings import as_condition
-from chronofit.words import count, listed
 
 
 @dataclass(frozen=True, eq=False)

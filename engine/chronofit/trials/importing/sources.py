@@ -10,8 +10,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from chronofit.errors import Refusal
-from chronofit.monitor import checkpoint
+from chronofit.core.errors import Refusal
+from chronofit.core.monitor import checkpoint
+from chronofit.core.words import count, listed, natural_order
 from chronofit.trials.importing import limits
 from chronofit.trials.importing.formats import NO_ROWS, SUFFIXES, read_file
 from chronofit.trials.importing.layouts import recognise, recognise_headerless, suggests
@@ -19,7 +20,6 @@ from chronofit.trials.importing.raw import Raw, stack, stem_of
 from chronofit.trials.importing.sheets import Sheet, from_frame
 from chronofit.trials.importing.variables import FEWEST_TRIALS
 from chronofit.trials.inputs import Inputs
-from chronofit.words import count, listed, natural_order
 
 Place = str | os.PathLike[str]
 Data = pd.DataFrame | Place | Sequence[Place]

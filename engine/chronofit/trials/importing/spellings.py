@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from chronofit.arrays import Ints
+from chronofit.core.arrays import Ints
 from chronofit.trials.importing.cells import Column, text_array
 
 _FRACTION = re.compile(r"\d+[.,]\d*[1-9]0*")

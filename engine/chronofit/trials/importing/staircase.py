@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from chronofit.arrays import Floats, Ints, Mask
+from chronofit.core.arrays import Floats, Ints, Mask
 from chronofit.trials.importing.layouts import OTHER_NAMES, named
 from chronofit.trials.importing.meaning import STOP, Meaning
 

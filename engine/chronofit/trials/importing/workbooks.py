@@ -6,8 +6,8 @@ import zipfile
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from chronofit.errors import Refusal
-from chronofit.monitor import checkpoint
+from chronofit.core.errors import Refusal
+from chronofit.core.monitor import checkpoint
 from chronofit.trials.importing import limits
 from chronofit.trials.importing.sheets import Sheet, from_grid
 

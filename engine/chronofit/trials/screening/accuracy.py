@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from chronofit.arrays import Floats, Ints
-from chronofit.figures import Axis, Figure, Layer, layer
+from chronofit.core.arrays import Floats, Ints
+from chronofit.core.figures import Axis, Figure, Layer, layer
+from chronofit.core.words import level, natural_order
 from chronofit.trials.screening.ewma import Chart, chart, choice_accuracy
 from chronofit.trials.screening.limits import FEWEST_RESPONSES, Limits
-from chronofit.words import level, natural_order
 
 MOST_CHARTS = 6
 MOST_BINS = 12

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 from urllib.parse import unquote
 
-from chronofit.errors import Refusal
+from chronofit.core.errors import Refusal
 from chronofit.settings import as_text
 
 Side = Literal["fast", "slow"]

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from chronofit.arrays import Floats
+from chronofit.core.arrays import Floats
 from chronofit.trials.screening.rules import Screening
 from chronofit.trials.table import Trials
 

@@ -11,8 +11,9 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from chronofit.arrays import Floats, Ints, Mask
-from chronofit.errors import Refusal
+from chronofit.core.arrays import Floats, Ints, Mask
+from chronofit.core.errors import Refusal
+from chronofit.core.words import listed
 from chronofit.trials.screening.cutoffs import Side, Where
 from chronofit.trials.screening.ewma import chart, choice_accuracy
 from chronofit.trials.screening.rules import (
@@ -22,7 +23,6 @@ from chronofit.trials.screening.rules import (
     Screening,
 )
 from chronofit.trials.table import Trials
-from chronofit.words import listed
 
 FEWEST_RESPONSES = 10
 """A smaller cell gives no usable SD, MAD or chart, and is left alone."""

@@ -6,7 +6,7 @@ from functools import reduce
 import numpy as np
 import pandas as pd
 
-from chronofit.arrays import Floats, Mask
+from chronofit.core.arrays import Floats, Mask
 from chronofit.trials.screening.ewma import choice_accuracy
 from chronofit.trials.screening.limits import FEWEST_RESPONSES, MAD_TO_SD
 from chronofit.trials.screening.rules import Screening

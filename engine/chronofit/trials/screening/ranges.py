@@ -10,7 +10,7 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from chronofit.arrays import Floats, Ints, Mask
+from chronofit.core.arrays import Floats, Ints, Mask
 from chronofit.trials.screening.cutoffs import SIDES, Side
 from chronofit.trials.screening.limits import Limits, by_cell
 from chronofit.trials.screening.rules import groupings

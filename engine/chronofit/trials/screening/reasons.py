@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from chronofit.arrays import Ints, Mask
+from chronofit.core.arrays import Ints, Mask
+from chronofit.core.words import level
 from chronofit.trials.screening.cutoffs import SIDES, Side
 from chronofit.trials.screening.limits import Limits
 from chronofit.trials.screening.ranges import ranges_of
 from chronofit.trials.screening.rules import Screening
 from chronofit.trials.table import Trials
-from chronofit.words import level
 
 Texts = NDArray[np.object_]
 Marks = Mapping[int, bool]

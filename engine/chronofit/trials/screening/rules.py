@@ -4,7 +4,7 @@ import shlex
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from chronofit.errors import Refusal
+from chronofit.core.errors import Refusal
 from chronofit.settings import as_texts, setting
 from chronofit.trials.screening.cutoffs import Cutoffs, Side, Where
 from chronofit.trials.table import Trials

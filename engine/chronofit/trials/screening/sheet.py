@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from chronofit.arrays import Floats, Ints, Mask
-from chronofit.figures import GO_COLOUR, IGNORE_COLOUR, STOP_COLOUR, Colour
+from chronofit.core.arrays import Floats, Ints, Mask
+from chronofit.core.figures import GO_COLOUR, IGNORE_COLOUR, STOP_COLOUR, Colour
+from chronofit.core.words import level, natural_order
 from chronofit.trials.dataset import Dataset
 from chronofit.trials.screening.accuracy import accuracy_figure
 from chronofit.trials.screening.cutoffs import EVERYONE, SIDES, Side, Where
@@ -21,7 +22,6 @@ from chronofit.trials.screening.reasons import (
 )
 from chronofit.trials.screening.rules import FASTEST_MS, MOST_LEVELS, groupings
 from chronofit.trials.table import Trials
-from chronofit.words import level, natural_order
 
 MOST_RULERS = 6
 ERROR_COLOUR = 3

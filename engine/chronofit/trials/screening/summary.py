@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from chronofit.core.words import count, listed, natural_order
 from chronofit.results import Row
 from chronofit.trials.screening.cutoffs import Side
 from chronofit.trials.screening.limits import FEWEST_RESPONSES, Limits
@@ -13,7 +14,6 @@ from chronofit.trials.screening.rules import (
     Screening,
 )
 from chronofit.trials.table import Trials
-from chronofit.words import count, listed, natural_order
 
 _AUTOMATIC = {
     "fast": f"{FASTEST_MS:g} ms",

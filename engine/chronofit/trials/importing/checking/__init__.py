@@ -7,7 +7,7 @@ other reading, and is otherwise a question.
 
 from collections.abc import Callable
 
-from chronofit.monitor import checkpoint
+from chronofit.core.monitor import checkpoint
 from chronofit.trials.importing.checking import files, people, responses, rows, signals, times
 from chronofit.trials.importing.checking.evidence import Doubt, Evidence
 from chronofit.trials.importing.guessing import complete

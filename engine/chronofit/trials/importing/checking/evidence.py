@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from chronofit.arrays import Floats, Ints, Mask
+from chronofit.core.arrays import Floats, Ints, Mask
 from chronofit.trials.importing.cells import Column
 from chronofit.trials.importing.guessing.draft import Draft
 from chronofit.trials.importing.layouts import OTHER_NAMES, is_named

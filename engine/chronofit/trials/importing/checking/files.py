@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from chronofit.core.words import listed
 from chronofit.trials.importing.checking.evidence import Doubt, Evidence
 from chronofit.trials.importing.encodings import ENCODINGS
 from chronofit.trials.importing.layouts import suggests
 from chronofit.trials.importing.raw import FILE, kind_of
 from chronofit.trials.importing.recipe import SOURCES, Recipe
-from chronofit.words import listed
 
 
 def check_encoding(evidence: Evidence) -> Doubt | None:

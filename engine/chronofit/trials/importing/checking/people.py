@@ -5,7 +5,8 @@ from itertools import chain, combinations
 import numpy as np
 import pandas as pd
 
-from chronofit.arrays import Ints
+from chronofit.core.arrays import Ints
+from chronofit.core.words import count, listed
 from chronofit.trials.importing.cells import Column
 from chronofit.trials.importing.checking.evidence import Doubt, Evidence, as_read, share
 from chronofit.trials.importing.layouts import (
@@ -20,7 +21,6 @@ from chronofit.trials.importing.layouts import (
 from chronofit.trials.importing.meaning import combined
 from chronofit.trials.importing.recipe import Recipe
 from chronofit.trials.order import is_shuffled
-from chronofit.words import count, listed
 
 FEWEST_TRIALS = 20
 _NOT_PEOPLE = "|".join(

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from chronofit.arrays import Floats, Mask
+from chronofit.core.arrays import Floats, Mask
+from chronofit.core.words import count
 from chronofit.trials.importing.cells import NUMBER, text_of
 from chronofit.trials.importing.checking.evidence import Doubt, Evidence, as_read, is_code, share
 from chronofit.trials.importing.guessing.draft import typical
@@ -10,7 +11,6 @@ from chronofit.trials.importing.guessing.outcomes import is_bunched
 from chronofit.trials.importing.layouts import HEADERLESS, OTHER_NAMES, OWN, named
 from chronofit.trials.importing.recipe import ASSUMPTIONS, Recipe
 from chronofit.trials.table import BLANK
-from chronofit.words import count
 
 
 def check_negative(evidence: Evidence) -> Doubt | None:

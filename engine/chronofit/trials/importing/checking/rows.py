@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from chronofit.arrays import Ints, Mask
+from chronofit.core.arrays import Ints, Mask
+from chronofit.core.words import count, listed
 from chronofit.trials.importing.checking.evidence import Doubt, Evidence, as_read, run_starts, share
 from chronofit.trials.importing.guessing.outcomes import is_bunched
 from chronofit.trials.importing.layouts import is_named, says
 from chronofit.trials.importing.meaning import Meaning
 from chronofit.trials.importing.recipe import Recipe
 from chronofit.trials.order import is_sorted
-from chronofit.words import count, listed
 
 FEWEST_ROWS = 8
 

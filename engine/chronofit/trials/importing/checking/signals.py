@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from chronofit.arrays import Floats, Mask
+from chronofit.core.arrays import Floats, Mask
+from chronofit.core.words import listed
 from chronofit.trials.importing.cells import ANY
 from chronofit.trials.importing.checking.evidence import Doubt, Evidence, as_read, share
 from chronofit.trials.importing.guessing.draft import typical
@@ -11,7 +12,6 @@ from chronofit.trials.importing.meaning import SECONDS_BELOW
 from chronofit.trials.importing.recipe import Recipe
 from chronofit.trials.importing.staircase import has_delay, is_tracked
 from chronofit.trials.table import BLANK
-from chronofit.words import listed
 
 FEWEST_STOPS = 10
 

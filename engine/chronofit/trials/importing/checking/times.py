@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from chronofit.arrays import Floats, Ints, Mask
+from chronofit.core.arrays import Floats, Ints, Mask
+from chronofit.core.words import listed
 from chronofit.trials.importing.cells import text_of
 from chronofit.trials.importing.checking.evidence import (
     Doubt,
@@ -19,7 +20,6 @@ from chronofit.trials.importing.layouts import OTHER_NAMES, is_named
 from chronofit.trials.importing.meaning import combined
 from chronofit.trials.importing.raw import FILE
 from chronofit.trials.importing.recipe import SOURCES, UNITS, Recipe
-from chronofit.words import listed
 
 MOST_GROUPINGS = 12
 LARGE_PILE = 8

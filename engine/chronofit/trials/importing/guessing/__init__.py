@@ -1,6 +1,6 @@
 """Completing a recipe. What the user gave is never guessed, and a doubt becomes a question."""
 
-from chronofit.monitor import checkpoint
+from chronofit.core.monitor import checkpoint
 from chronofit.trials.importing.guessing import outcomes, people, roles, rows, timing, types
 from chronofit.trials.importing.guessing.draft import Draft
 from chronofit.trials.importing.layouts import OWN

@@ -6,12 +6,12 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from chronofit.arrays import Floats, Mask
+from chronofit.core.arrays import Floats, Mask
+from chronofit.core.words import count
 from chronofit.trials.importing.layouts import HEADERLESS, TABLE, named
 from chronofit.trials.importing.meaning import Meaning
 from chronofit.trials.importing.raw import Raw
 from chronofit.trials.importing.recipe import ROW_SOURCES, Question, Recipe
-from chronofit.words import count
 
 Kind = TypeVar("Kind", bound=np.generic)
 

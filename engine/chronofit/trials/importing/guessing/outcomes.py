@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from chronofit.arrays import Floats, Mask
-from chronofit.errors import Refusal
+from chronofit.core.arrays import Floats, Mask
+from chronofit.core.errors import Refusal
+from chronofit.core.words import count, listed
 from chronofit.trials.importing.cells import NO_NUMBER, text_of
 from chronofit.trials.importing.guessing.draft import Draft, sampled
 from chronofit.trials.importing.guessing.rows import matching
@@ -19,7 +20,6 @@ from chronofit.trials.importing.layouts import (
 from chronofit.trials.importing.meaning import GO, STOP
 from chronofit.trials.importing.recipe import Recipe, meaning_of
 from chronofit.trials.table import BLANK
-from chronofit.words import count, listed
 
 
 def _silence(draft: Draft, name: str, values: list[str]) -> Recipe:

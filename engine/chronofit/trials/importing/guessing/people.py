@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from chronofit.arrays import Ints
+from chronofit.core.arrays import Ints
+from chronofit.core.words import count, listed
 from chronofit.trials.importing.copies import copies
 from chronofit.trials.importing.guessing.draft import Draft
 from chronofit.trials.importing.guessing.roles import candidates
@@ -10,7 +11,6 @@ from chronofit.trials.importing.layouts import NAMES, OTHER_NAMES, is_named, nam
 from chronofit.trials.importing.raw import FILE, FILE_ID, FOLDER, SHEET, Raw
 from chronofit.trials.importing.recipe import Recipe
 from chronofit.trials.table import BLANK
-from chronofit.words import count, listed
 
 
 def _as(*columns: str) -> Recipe:

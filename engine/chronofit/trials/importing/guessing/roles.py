@@ -5,7 +5,8 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from chronofit.arrays import Floats, Mask
+from chronofit.core.arrays import Floats, Mask
+from chronofit.core.words import listed
 from chronofit.trials.importing.cells import not_whole
 from chronofit.trials.importing.guessing.draft import Draft, sampled, typical
 from chronofit.trials.importing.layouts import (
@@ -21,7 +22,6 @@ from chronofit.trials.importing.layouts import (
 )
 from chronofit.trials.importing.raw import kind_of
 from chronofit.trials.importing.recipe import TIMES, Recipe
-from chronofit.words import listed
 
 MOST_SCORES = 8
 MINOR = 0.15

@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from chronofit.arrays import Mask
+from chronofit.core.arrays import Mask
+from chronofit.core.words import count, listed
 from chronofit.trials.importing.cells import ANY
 from chronofit.trials.importing.guessing.draft import Draft
 from chronofit.trials.importing.guessing.roles import component, parts_of
@@ -21,7 +22,6 @@ from chronofit.trials.importing.layouts import (
 )
 from chronofit.trials.importing.raw import FILE, kind_of
 from chronofit.trials.importing.recipe import Recipe
-from chronofit.words import count, listed
 
 
 def matching(draft: Draft, rules: Mapping[str, str]) -> dict[str, list[str]]:

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from chronofit.arrays import Mask
+from chronofit.core.arrays import Mask
+from chronofit.core.words import listed
 from chronofit.trials.importing.guessing.draft import ENOUGH, Draft, sampled, typical
 from chronofit.trials.importing.layouts import OTHER_NAMES, OWN, is_named, says, unit_in
 from chronofit.trials.importing.meaning import GO, SECONDS_BELOW, STOP
 from chronofit.trials.importing.recipe import TIMES, UNITS, Recipe, answers_on
 from chronofit.trials.importing.staircase import staircase_of
-from chronofit.words import listed
 
 SIZES = {
     "rt_ms": (15, 100, 100_000),

@@ -4,7 +4,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from chronofit.arrays import Mask
+from chronofit.core.arrays import Mask
+from chronofit.core.words import count, listed
 from chronofit.trials.importing.cells import ANY
 from chronofit.trials.importing.guessing.draft import ENOUGH, Draft, typical
 from chronofit.trials.importing.guessing.roles import agree, by_type, candidates
@@ -20,7 +21,6 @@ from chronofit.trials.importing.meaning import GO, IGNORE, STOP
 from chronofit.trials.importing.recipe import TYPES, Recipe, meaning_of
 from chronofit.trials.importing.staircase import has_delay, is_tracked
 from chronofit.trials.table import BLANK, TRIAL_TYPES
-from chronofit.words import count, listed
 
 MOST_TYPES = 16
 FRAME_MS = 25

@@ -1,0 +1,1 @@
+"""What users run: fits, tests and tools, with their pages and methods paragraphs."""

@@ -1,0 +1,1 @@
+"""Linearity, psychometric and confidence analyses."""

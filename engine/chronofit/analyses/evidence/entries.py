@@ -1,0 +1,62 @@
+"""What the evidence family adds to the catalogue."""
+
+from typing import Any
+
+from chronofit.analyses.evidence import methods
+from chronofit.analyses.evidence.fit import confidence, psychometric
+from chronofit.analyses.evidence.linearity import check_linearity, preview
+from chronofit.analysis import Analysis, Simulator
+from chronofit.models.evidence.simulators import Bending, Choosing, Rating, simulate
+from chronofit.tasks.evidence.settings import (
+    ConfidenceSettings,
+    LinearitySettings,
+    PsychometricSettings,
+)
+from chronofit.tasks.evidence.study import columns_found, unmet
+
+ANALYSES: list[Analysis[Any, Any]] = [
+    Analysis(
+        "linearity",
+        "Linearity of evidence",
+        "Tests whether evidence is in proportion to the stimulus, and makes it so.",
+        LinearitySettings,
+        check_linearity,
+        unmet=unmet,
+        preview=preview,
+        about=methods.LINEARITY,
+        finds=columns_found,
+    ),
+    Analysis(
+        "psychometric",
+        "Psychometric curve",
+        "Fits sensory noise and bias to choices (ReMeta's type 1 model).",
+        PsychometricSettings,
+        psychometric,
+        unmet=unmet,
+        about=methods.PSYCHOMETRIC,
+        finds=columns_found,
+    ),
+    Analysis(
+        "confidence",
+        "Confidence model",
+        "Fits metacognitive noise and criteria to confidence (ReMeta's type 2 model).",
+        ConfidenceSettings,
+        confidence,
+        unmet=lambda trials: unmet(trials) or trials.lacking("confidence"),
+        about=methods.CONFIDENCE_MODEL,
+        finds=columns_found,
+    ),
+]
+SIMULATORS: list[Simulator[Any]] = [
+    Simulator("psychometric", "Psychometric curve", Choosing, simulate, trials=1000),
+    Simulator("confidence", "Confidence model", Rating, simulate, trials=1000),
+    Simulator(
+        "linearity",
+        "Nonlinear evidence",
+        Bending,
+        simulate,
+        trials=820,
+        participants=12,
+        example="Stimulus strength and confidence",
+    ),
+]

@@ -1,0 +1,179 @@
+"""What the fits of this family need beyond the usual standard errors and rows."""
+
+import copy
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from math import inf, nan
+
+import numpy as np
+from scipy.linalg import block_diag
+
+from chronofit.core.arrays import Floats
+from chronofit.core.errors import Refusal
+from chronofit.inference.fitted import AT_LIMIT, NOT_DETERMINED, Fitted, fit_model, withheld
+from chronofit.inference.intervals import profile
+from chronofit.inference.objective import Surface
+from chronofit.inference.statistics import Z95
+from chronofit.inference.uncertainty import NO_SPREAD, Uncertainty, slices, uncertainty
+from chronofit.models.evidence.confidence import ConfidenceModel, lay_out
+from chronofit.models.evidence.psychometric import THRESHOLD, ChoiceModel
+from chronofit.results import Estimate, Fit
+from chronofit.tasks.evidence.observed import Observed
+from chronofit.tasks.evidence.settings import ConfidenceSettings
+
+WIDEST_REACH = 1.5
+"""Half an interval of metacognitive noise, in its logarithm, that the curvature is good for."""
+NO_SLOPE = "choices are too near chance, or too near perfect, to measure noise"
+
+
+@dataclass(frozen=True, eq=False)
+class ChoiceFit(Fitted):
+    model: ChoiceModel
+
+    @cached_property
+    def estimates(self) -> tuple[Estimate, ...]:
+        plain = Fitted(self.model, self.optimum, self._skewed(), self.flags, self.intervals)
+        return tuple(map(self._with_range, plain.estimates, self.uncertainty.values))
+
+    def _skewed(self) -> Uncertainty:
+        """It is 1 / noise that is normally distributed. If that may be 0, noise has no bound."""
+        known, quantities = self.uncertainty, self.model.layout.quantities
+        lower, upper = known.lower.copy(), known.upper.copy()
+        noises = [
+            index
+            for index, item in enumerate(quantities)
+            if item.parameter.name == "noise" and not (item.coefficient or item.fixed)
+        ]
+        for index in noises:
+            value = known.values[index]
+            share = Z95 * np.sqrt(known.covariance[index, index]) / value
+            lower[index] = value / (1 + share)
+            longest = value + 10 * quantities[index].parameter.scale
+            upper[index] = min(value / (1 - share), longest) if share < 1 else inf
+        # Bias is measured against the noise.
+        lost = {quantities[index].condition for index in noises if upper[index] == inf}
+        for index, item in enumerate(quantities):
+            if lost and (item.condition in lost or len(lost) == len(noises)):
+                upper[index] = inf if item.parameter.name == "bias" else upper[index]
+        return replace(known, lower=lower, upper=upper)
+
+    def _with_range(self, estimate: Estimate, value: float) -> Estimate:
+        ranges = self.model.threshold_ranges
+        if estimate.parameter != "threshold" or estimate.condition not in ranges:
+            return estimate
+        lower, upper = ranges[estimate.condition]
+        if lower == 0 and upper == np.abs(self.model.x).max():
+            return withheld(estimate, NOT_DETERMINED, *self.flags)
+        none = value < np.abs(self.model.x[self.model.x != 0]).min()
+        flags = (AT_LIMIT,) * bool(none) + self.flags
+        value = 0.0 if none else float(value)
+        return replace(estimate, estimate=value, se=nan, lower=lower, upper=upper, flags=flags)
+
+    @property
+    def measured(self) -> bool:
+        """False if the noise is unknown in every condition, with no other parameter to blame."""
+        noises = [item.estimate for item in self.estimates if item.parameter == "noise"]
+        return bool(np.isfinite(noises).any() or not self.model.plain)
+
+    @cached_property
+    def fit(self) -> Fit:
+        """Fits to different evidence are not nested, whatever their designs."""
+        fit = super().fit
+        return replace(fit, designs={**fit.designs, "stimulus": self.model.observed.x[:, None]})
+
+
+def fit_choices(observed: Observed) -> ChoiceFit:
+    model = ChoiceModel(observed)
+    if len(observed.x) <= model.layout.k:
+        raise Refusal(f"{len(observed.x)} trials are too few for {model.layout.k} parameters.")
+    found = fit_model(model)
+    fitted = ChoiceFit(model, found.optimum, found.uncertainty, found.flags, checks=found.checks)
+    return fitted if fitted.measured else replace(fitted, flags=(NO_SLOPE, *fitted.flags))
+
+
+@dataclass(frozen=True, eq=False)
+class ConfidenceFit(Fitted):
+    model: ConfidenceModel
+    first: ChoiceFit = field(kw_only=True)
+
+    @cached_property
+    def fit(self) -> Fit:
+        """Of both stages. Fits are nested only if they rest on the same type 1 fit."""
+        own, first = super().fit, self.first.fit
+        held = self.first.model.strength(self.first.values)[self.first.model.of_trial]
+        criteria = enumerate(self.model.even, 1)
+        even = {f"criterion_{number}": np.array([[value]]) for number, value in criteria}
+        return replace(
+            own,
+            k=own.k + first.k,
+            names=first.names + own.names,
+            coefficients=np.array([it.estimate for it in (*self.first.estimates, *self.estimates)]),
+            covariance=block_diag(np.asarray(first.covariance), np.asarray(own.covariance)),
+            designs={**even, **own.designs, "type 1 fit": held[:, None]},
+        )
+
+
+def fit_confidence(first: ChoiceFit, settings: ConfidenceSettings) -> ConfidenceFit:
+    if not first.measured:
+        raise Refusal(f"The {NO_SLOPE}, on which the model of confidence rests.")
+    if np.ptp(first.model.observed.rating) == 0:
+        raise Refusal("The same rating was given on every trial.")
+    layout = lay_out(first.model, settings)
+    model = ConfidenceModel(first.model, first.optimum.coefficients, layout, settings.source)
+    found = fit_model(model)
+    part = slices(Surface(model), found.optimum)[0]
+    passed_on = _passed_on(model, found.optimum.coefficients, part.covariance, first)
+    known = uncertainty(layout, [replace(part, covariance=part.covariance + passed_on)])
+    flags = tuple(dict.fromkeys(found.flags + first.flags))
+    known, checks = _noise_intervals(found, known), {**first.checks, **found.checks}
+    return ConfidenceFit(model, found.optimum, known, flags, first=first, checks=checks)
+
+
+def _noise_intervals(found: Fitted, known: Uncertainty) -> Uncertainty:
+    """Metacognitive noise acts through its square when small, and its logarithm when large.
+
+    An interval that reaches from the one into the other comes from the likelihood's profile.
+    """
+    covariance, ends = known.covariance.copy(), {}
+    for index, item in enumerate(found.model.layout.quantities):
+        parameter, square = item.parameter, known.values[index] ** 2
+        if not parameter.spread or item.coefficient or item.fixed:
+            continue
+        half, floor = known.upper[index] ** 2 - square, (parameter.scale / 2) ** 2
+        if (reach := half / (square + floor)) < WIDEST_REACH:
+            ends[index] = np.sqrt(np.maximum((square + floor) * np.exp([-reach, reach]) - floor, 0))
+            continue
+        walked = profile(found, item)
+        # Noise without end is a real possibility: confidence that ignores the evidence.
+        endless, open_below = walked.rises[[-1, 0]] < Z95**2
+        upper = walked.upper if not endless else inf if open_below else parameter.high
+        # A profile holds the type 1 fit, so it is widened by what that adds to the error.
+        widening = max(half / (found.uncertainty.upper[index] ** 2 - square), 1.0)
+        squares = square + widening * (np.square([walked.lower, upper]) - square)
+        ends[index] = np.sqrt(np.maximum(squares, 0))
+        if np.isfinite(upper):
+            ends[index] = np.minimum(ends[index], parameter.high)
+        # The criteria move with the noise, so they gain from its narrower interval.
+        shrunk = min(np.abs(ends[index] ** 2 - square).max() / half, 1.0)
+        along = covariance[index] / np.sqrt(covariance[index, index])
+        covariance -= (1 - shrunk**2) * np.outer(along, along)
+    errors = np.sqrt(np.maximum(np.diag(covariance), 0))
+    spans = known.values[:, None] + Z95 * np.outer(errors, [-1, 1])
+    for index, own in ends.items():
+        spans[index] = own
+    return Uncertainty(known.values, covariance, *spans.T)
+
+
+def _passed_on(model: ConfidenceModel, best: Floats, own: Floats, first: ChoiceFit) -> Floats:
+    """The covariance that the type 1 estimates add to these (Murphy and Topel, 1985)."""
+    layout, held = first.model.layout, first.optimum.coefficients
+    covariance = slices(Surface(first.model), first.optimum)[0].covariance
+    errors = np.sqrt(np.maximum(np.diag(covariance), 0))
+    # Where `own` was measured, since a spread of zero has no slope.
+    best, moves = model.layout.widened(best, NO_SPREAD), np.zeros((len(best), layout.k))
+    here = Surface(model).height(best)[1]
+    for index in np.flatnonzero((layout.owner != THRESHOLD) & (errors > 1e-9 * layout.scales)):
+        step, other = 1e-3 * min(errors[index], layout.scales[index]), copy.copy(model)
+        other.hold(first.model, held + step * np.eye(layout.k)[index])
+        moves[:, index] = own @ (Surface(other).height(best)[1] - here) / step
+    return np.asarray(moves @ covariance @ moves.T)

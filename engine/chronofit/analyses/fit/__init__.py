@@ -1,0 +1,1 @@
+"""Fitting any model to every participant, and reporting the group."""

@@ -1,0 +1,167 @@
+"""One model for the whole group, in which some parameters are shared or are random effects."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from math import isnan, nan
+
+import numpy as np
+from scipy import special
+
+from chronofit.analyses.fit.people import Person, Report
+from chronofit.analyses.fit.summary import doubts, group_estimates, in_words, parameter_figures
+from chronofit.core.errors import Refusal
+from chronofit.core.monitor import Monitor
+from chronofit.core.words import count, listed, p_value
+from chronofit.designs.layout import Parameter
+from chronofit.inference.checks import GROUP_MISSED, group_missed
+from chronofit.inference.fitted import (
+    AT_LIMIT,
+    FIXED,
+    NOT_DETERMINED,
+    POORLY_DETERMINED,
+    VAGUE,
+    withheld,
+)
+from chronofit.inference.objective import TOUCHING
+from chronofit.inference.pooling import Member, Pooling, Prior, keys_of, solve
+from chronofit.inference.statistics import LEVEL, Z95, Mean
+from chronofit.results import GROUP, Estimate, Finding, Fit, Section, Test, skipped
+from chronofit.trials.table import fingerprint
+
+TOPIC = "Group model"
+FEWEST = {"shared": 2, "random": 5}
+MOST_POOLED = 40
+
+
+def _pooled_estimates(members: Sequence[Member], prior: Prior, model: str) -> list[Estimate]:
+    """The group's value of each pooled quantity and, of random effects, its SD between people."""
+    found: dict[tuple[str, str], Estimate] = {}
+    freedom = len(members) - 1 if prior.between.any() else 1e9
+    for member in members:
+        for item in member.layout.quantities:
+            parameter, row = item.parameter, np.zeros(member.size)
+            row[member.places] = item.rows[0, member.pooled]
+            if item.function or not row.any():
+                continue
+            value = float(row @ prior.mean + item.offsets[0])
+            mean = Mean(value, float(row @ prior.error @ row) ** 0.5, freedom)
+            ends = np.array(mean.interval)
+            lower, upper = ends if item.coefficient else ends.clip(parameter.low, parameter.high)
+            own = item.condition, mean.se, lower, upper, parameter.unit
+            estimate = Estimate(model, parameter.name, value, *own)
+            if not item.coefficient:
+                estimate = _judged(estimate, parameter)
+            found[parameter.name, item.condition] = estimate
+            if prior.between.any() and not isnan(estimate.estimate):
+                name, sd = f"{parameter.name}_sd", max(float(row @ prior.between @ row), 0) ** 0.5
+                # The interval of the estimates' whole variance may reach down to their noise.
+                whole = (freedom + 1) * mean.se**2
+                vague = whole * freedom / special.chdtri(freedom, LEVEL / 2) < whole - sd**2
+                flags = (POORLY_DETERMINED,) * bool(vague)
+                found[name, item.condition] = Estimate(
+                    model, name, sd, item.condition, unit=parameter.unit, flags=flags
+                )
+    return list(found.values())
+
+
+def _judged(estimate: Estimate, parameter: Parameter) -> Estimate:
+    """Flagged or withheld by the same rules as a participant's."""
+    width = 2 * Z95 * estimate.se / parameter.scale
+    near = TOUCHING * parameter.scale
+    ends = [end for end in (parameter.low, parameter.high) if abs(estimate.estimate - end) < near]
+    if not width < parameter.widest or (ends and ends[0] not in parameter.attainable):
+        return withheld(estimate, NOT_DETERMINED)
+    if ends:
+        return replace(estimate, estimate=ends[0], se=nan, flags=(AT_LIMIT,))
+    return replace(estimate, flags=(POORLY_DETERMINED,) * bool(width > VAGUE))
+
+
+def _sharing_test(together: Fit, alone: Sequence[Fit]) -> tuple[Test, Finding]:
+    statistic = max(2 * (sum(fit.loglik for fit in alone) - together.loglik), 0.0)
+    freedom = sum(fit.k for fit in alone) - together.k
+    p = float(special.chdtrc(freedom, statistic)) if freedom else nan
+    detail = f"χ²({freedom}) = {statistic:,.1f}, {p_value(p)}."
+    if p < LEVEL:
+        advice = (
+            " So the shared intervals are too narrow for people in general: use random effects."
+        )
+        finding = Finding("Participants differ in the shared values.", detail + advice, "doubt")
+    else:
+        finding = Finding("No difference between participants was detected.", detail)
+    verdict = "participants differ" if p < LEVEL else "no difference detected"
+    return Test("shared-parameters", verdict, together.model, statistic, freedom, p=p), finding
+
+
+def fit_group(
+    report: Report,
+    people: Mapping[str, Person],
+    parameters: Sequence[str],
+    pooling: Pooling,
+    monitor: Monitor,
+) -> None:
+    """Publish the group model that pools the free coefficients of these parameters, if any."""
+    fits = {name: person.fitted for name, person in people.items() if person.fitted}
+    wanted = (key for fitted in fits.values() for key in keys_of(fitted) if key[0] in parameters)
+    keys = {key: index for index, key in enumerate(dict.fromkeys(wanted))}
+    if not keys:
+        return
+    if len(fits) < FEWEST[pooling] or len(keys) > MOST_POOLED:
+        reason = f"This group model needs {FEWEST[pooling]} or more participants, and pools "
+        monitor.publish(skipped(TOPIC, GROUP, f"{reason}at most {MOST_POOLED} values."))
+        return
+    names = list(dict.fromkeys(name for name, _ in keys))
+    single = (item for fitted in fits.values() for item in fitted.estimates)
+    if all(isnan(item.estimate) for item in single if FIXED not in item.flags) and (
+        abs(sum(fitted.optimum.loglik for fitted in fits.values())) < 1
+    ):
+        reason = "Every trial is predicted without error, by very different values alike."
+        monitor.publish(skipped(TOPIC, GROUP, reason))
+        return
+    random = pooling == "random"
+    members = [Member(fitted, keys) for fitted in fits.values()]
+    try:
+        prior, cost = solve(members, random, monitor)
+    except (Refusal, np.linalg.LinAlgError):
+        reason = (
+            f"The group model of {listed(names)} did not converge. Pool or free fewer parameters."
+        )
+        monitor.publish(skipped(TOPIC, GROUP, reason))
+        return
+    alone = [fitted.fit for fitted in fits.values()]
+    model, first = f"{alone[0].model}-{pooling}", next(iter(people.values()))
+    finals = {name: member.final(prior) for name, member in zip(fits, members, strict=True)}
+    own = {
+        name: [replace(item, model=model) for item in fitted.estimates]
+        for name, fitted in finals.items()
+    }
+    estimates = _pooled_estimates(members, prior, model)
+    estimates += [item for item in group_estimates(own.values()) if item.parameter not in names]
+    free = sum(fit.k for fit in alone) - sum(len(member.pooled) for member in members) + len(keys)
+    # Under the participants' own model name, so that a comparison pairs it with other jobs'.
+    together = Fit(
+        alone[0].model,
+        sum(fit.n for fit in alone),
+        free + random * len(keys) * (len(keys) + 1) // 2,
+        sum(fitted.optimum.loglik for fitted in finals.values()) - cost,
+        (GROUP_MISSED,) if group_missed(fitted.checks for fitted in fits.values()) else (),
+        alone[0].likelihood,
+        fingerprint(fit.fingerprint for fit in alone),
+    )
+    how = "Random effects" if random else "Shared"
+    findings = [
+        Finding(
+            f"{how} for {listed(names)}, over {count(len(fits), 'participant')}.",
+            f"{in_words(estimates)} AIC {together.aic:,.1f}.",
+        ),
+        *doubts(estimates, ()),
+    ]
+    tests = []
+    if not random:
+        test, finding = _sharing_test(together, alone)
+        tests, findings = [test], [*findings, finding]
+    figures = parameter_figures(first.parameters, estimates, own, report.colours)
+    monitor.publish(Section(TOPIC, GROUP, findings, figures, estimates, [together], tests))
+    headline = "Drawn towards the group." if random else "With the shared values."
+    for name, fitted in finals.items():
+        findings = [Finding(headline, in_words(own[name])), *doubts(own[name], ())]
+        monitor.publish(Section(TOPIC, name, findings, fitted.curves, own[name]))

@@ -1,0 +1,1 @@
+"""The LCA's analyses and its explorer."""

@@ -1,0 +1,1 @@
+"""SSRT, the race inequality, the fixed-point test and the mixture models."""

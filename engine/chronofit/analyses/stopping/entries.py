@@ -1,0 +1,162 @@
+"""The stopping family's entries in the catalogue."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, get_args
+
+from chronofit.analyses.stopping import methods, race, race_group, ssrt, stop_race, strategy
+from chronofit.analyses.stopping.fixed_point import analysis as fixed_point
+from chronofit.analyses.stopping.mixture.analysis import Mixtures
+from chronofit.analyses.stopping.overview import overview
+from chronofit.analyses.stopping.summary import MIXTURE, Summary
+from chronofit.analysis import Analysis
+from chronofit.core.errors import Refusal
+from chronofit.core.monitor import Monitor
+from chronofit.models.mixture.settings import MixtureSettings, ModelName, models_setting
+from chronofit.models.stopping.simulators import SIMULATORS
+from chronofit.planning.simulation import simulate_study
+from chronofit.results import GROUP, skipped
+from chronofit.tasks.stop_signal.study import DelaySettings, needs
+from chronofit.trials.table import Trials
+
+__all__ = ["ANALYSES", "SIMULATORS"]
+
+Part = Callable[[Trials, Any, Monitor], None]
+
+
+@dataclass(frozen=True)
+class StoppingSettings(MixtureSettings, fixed_point.FixedPointSettings):
+    models: tuple[ModelName, ...] = models_setting(get_args(ModelName))
+
+
+def _after_overview(part: Part, trials: Trials, settings: DelaySettings, monitor: Monitor) -> None:
+    overview(trials, settings, monitor.part(0.02), test=False)
+    part(trials, settings, monitor.part(0.98))
+
+
+def _summarised(trials: Trials, settings: MixtureSettings, monitor: Monitor) -> None:
+    """The mixtures and, for `stopping`, the tests before them.
+
+    There, a part that the data cannot support says so, and the others go on.
+    """
+    summary = Summary(monitor)
+
+    def fit_mixtures(trials: Trials, settings: MixtureSettings, monitor: Monitor) -> None:
+        mixtures = Mixtures(trials, settings)
+        for _ in mixtures.stages(monitor):
+            summary.mixtures = mixtures
+            summary.publish()
+
+    parts: list[tuple[str, Part, str, float]] = [(MIXTURE, fit_mixtures, needs(trials, "go"), 0.92)]
+    if isinstance(settings, StoppingSettings):
+        parts[:0] = [
+            (race_group.TOPIC, race.check_race, needs(trials, "go", "stop"), 0.02),
+            (fixed_point.TOPIC, fixed_point.run_fixed_point, "", 0.04),
+        ]
+    overview(trials, settings, summary.monitor.part(0.02), test=True)
+    refusals = []
+    for topic, part, unmet, share in parts:
+        try:
+            if unmet:
+                raise Refusal(unmet)
+            part(trials, settings, summary.monitor.part(share))
+        except Refusal as refusal:
+            if len(parts) == 1:
+                raise
+            refusals.append(f"{topic}: {refusal}")
+            summary.monitor.publish(skipped(topic, GROUP, str(refusal)))
+        summary.publish()
+    if len(refusals) == len(parts):
+        raise Refusal(" ".join(refusals))
+    summary.publish_participants()
+
+
+def _tiny() -> Trials:
+    study = simulate_study(SIMULATORS[0], {"participants": 4, "trials": 200}, Monitor())
+    return Trials(study.assign(excluded=""))
+
+
+def _warm() -> None:
+    _summarised(_tiny(), StoppingSettings(resamples=20, models=("mms",)), Monitor())
+
+
+def _warm_race() -> None:
+    trials = _tiny()
+    stop_race.run_race(trials.take(trials.people["sim01"]), stop_race.RaceSettings(), Monitor())
+
+
+def _needing(*kinds: str) -> Callable[[Trials], str]:
+    return lambda trials: needs(trials, *kinds)
+
+
+ANALYSES: list[Analysis[Trials, Any]] = [
+    Analysis(
+        "stopping",
+        "Selective stopping",
+        "The race inequality, the fixed-point test, and the mixture models against their rivals.",
+        StoppingSettings,
+        _summarised,
+        unmet=_needing("ignore"),
+        preview=fixed_point.preview,
+        warm=_warm,
+        about=methods.STOPPING,
+    ),
+    Analysis(
+        "ssrt",
+        "SSRT",
+        "Stop-signal reaction time by the consensus rules, with the inhibition function.",
+        ssrt.SsrtSettings,
+        ssrt.run_ssrt,
+        warm=lambda: ssrt.run_ssrt(_tiny(), ssrt.SsrtSettings(resamples=0), Monitor()),
+        unmet=_needing("go", "stop"),
+        about=methods.SSRT,
+    ),
+    Analysis(
+        "race-check",
+        "Race inequality",
+        "Are failed stops at least as fast as go responses, at every delay?",
+        DelaySettings,
+        partial(_after_overview, race.check_race),
+        unmet=_needing("go", "stop"),
+        about=methods.RACE_CHECK,
+    ),
+    Analysis(
+        "fixed-point",
+        "Fixed-point test",
+        "Do the densities of ignore RTs cross at one point, as mixtures must?",
+        fixed_point.FixedPointSettings,
+        partial(_after_overview, fixed_point.run_fixed_point),
+        unmet=_needing("ignore"),
+        preview=fixed_point.preview,
+        about=methods.FIXED_POINT,
+    ),
+    Analysis(
+        "mixture",
+        "Mixture models",
+        "MMS, QMS and their rivals, fitted to go and ignore RTs.",
+        MixtureSettings,
+        _summarised,
+        unmet=_needing("go", "ignore"),
+        about=methods.MIXTURE,
+    ),
+    Analysis(
+        "strategy",
+        "Stopping strategy",
+        "Does each participant discriminate the signal before stopping, or after?",
+        strategy.StrategySettings,
+        strategy.classify,
+        unmet=lambda trials: needs(trials, "go", "stop", "ignore", delays=False),
+        about=methods.STRATEGY,
+    ),
+    Analysis(
+        "stop-race",
+        "Ex-Gaussian race",
+        "The whole distribution of SSRT, with trigger and go failures.",
+        stop_race.RaceSettings,
+        stop_race.run_race,
+        unmet=_needing("go", "stop"),
+        warm=_warm_race,
+        about=methods.STOP_RACE,
+    ),
+]

@@ -1,0 +1,1 @@
+"""Estimating, testing and reporting the mixture models."""

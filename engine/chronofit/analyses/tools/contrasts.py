@@ -1,0 +1,200 @@
+"""Wald tests on a finished job: within each participant, and across the group."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from math import isfinite, nan
+
+import numpy as np
+from scipy import special
+
+from chronofit.analyses.fit import methods
+from chronofit.analysis import Analysis
+from chronofit.core.arrays import Floats
+from chronofit.core.errors import Refusal
+from chronofit.core.figures import Axis, Figure, layer
+from chronofit.core.monitor import Monitor
+from chronofit.core.words import count, listed, p_value
+from chronofit.designs.hypothesis import Hypothesis, distance
+from chronofit.inference.left_out import left_out_in
+from chronofit.inference.statistics import LEVEL, Z95, mean_of
+from chronofit.results import GROUP, Estimate, Finding, Fit, Section, Test
+from chronofit.running.jobs import Result
+from chronofit.settings import Settings, setting
+
+TOPIC = "Contrasts"
+UNTESTABLE = "no test: a value is absent, held, at its limit or not determined"
+AT_AN_END = "no test at an end of the range: hold the value there, and test nested models"
+
+
+@dataclass(frozen=True)
+class ContrastSettings(Settings):
+    contrasts: str = setting(
+        "",
+        "Hypotheses",
+        "Such as v[easy] = v[hard]; a[speed] / a[accuracy] = 1. Name a parameter as in the table "
+        "of estimates, with its condition in square brackets, and put ; between hypotheses. Left "
+        "empty, each parameter that varies is tested for being equal, and each slope for being 0.",
+    )
+
+    def __post_init__(self) -> None:
+        self.hypotheses()
+
+    def hypotheses(self) -> list[Hypothesis]:
+        return [Hypothesis.parse(text) for text in self.contrasts.split(";") if text.strip()]
+
+
+@dataclass
+class _Page:
+    findings: list[Finding] = field(default_factory=list)
+    figures: list[Figure] = field(default_factory=list)
+    estimates: list[Estimate] = field(default_factory=list)
+    tests: list[Test] = field(default_factory=list)
+
+    def add(self, test: Test, estimate: Estimate | None = None, more: str = "") -> None:
+        self.tests.append(test)
+        detail = ""
+        if estimate and isfinite(estimate.se):
+            self.estimates.append(estimate)
+            interval = f"[{estimate.lower:.3g}, {estimate.upper:.3g}]"
+            detail = f"Difference {estimate.estimate:.3g}, 95% interval {interval}; "
+        if isfinite(test.p):
+            name = f"F({test.df1:g}, {test.df2:g})" if isfinite(test.df2) else f"χ²({test.df1:g})"
+            detail += f"{name} = {test.statistic:,.2f}, {p_value(test.p)}."
+        headline = f"{test.condition}: {test.verdict}."
+        self.findings.append(
+            Finding(headline, (detail + more).strip(), "plain" if isfinite(test.p) else "doubt")
+        )
+
+
+def _fits(result: Result) -> dict[str, dict[str, dict[str, Fit]]]:
+    """By split, model and participant."""
+    found: dict[str, dict[str, dict[str, Fit]]] = defaultdict(lambda: defaultdict(dict))
+    for section in result.sections:
+        for fit in section.fits:
+            if fit.names and fit.covariance is not None and section.participant != GROUP:
+                found[section.split][fit.model][section.participant] = fit
+    return found
+
+
+def unmet(results: Sequence[Result]) -> str:
+    if len(results) != 1:
+        return "Takes one job at a time."
+    return "" if _fits(results[0]) else "Needs a model with designs and standard errors."
+
+
+def _verdict(p: float) -> str:
+    return "rejected" if p < LEVEL else "not rejected"
+
+
+def _test_people(
+    hypothesis: Hypothesis,
+    text: str,
+    fits: Mapping[str, Fit],
+    pages: dict[str, _Page],
+    left_out: set[str],
+) -> None:
+    values, singles, rejected = {}, {}, 0
+    for name, fit in fits.items():
+        contrasts, covariance = np.full(1, nan), np.full((1, 1), nan)
+        if set(hypothesis.names) <= set(fit.names):
+            contrasts, covariance = hypothesis.contrasts(fit)
+        if np.isfinite(contrasts).all() and name not in left_out:
+            values[name] = contrasts
+        statistic, freedom = distance(contrasts, covariance)
+        if not freedom:
+            pages[name].add(Test("wald", UNTESTABLE, text))
+            continue
+        p = float(special.chdtrc(freedom, statistic))
+        rejected += p < LEVEL and name not in left_out
+        if len(contrasts) == 1:
+            value, se = float(contrasts[0]), float(covariance[0, 0]) ** 0.5
+            ends = value - Z95 * se, value + Z95 * se
+            singles[name] = Estimate(fit.model, "contrast", value, text, se, *ends, flags=fit.flags)
+        verdict = _verdict(p) + " (the fit is flagged)" * bool(fit.flags)
+        pages[name].add(Test("wald", verdict, text, statistic, freedom, p=p), singles.get(name))
+    group = pages[GROUP]
+    if singles:
+        group.figures.append(_figure(len(group.figures), text, singles))
+    if len(fits) == 1:
+        group.findings.append(pages[next(iter(fits))].findings[-1])
+        return
+    more = f" Across {count(len(values), 'participant')}; rejected within {rejected}."
+    if others := [name for name in fits if name in left_out]:
+        more += f" Left out, as in the analysis: {listed(others)}."
+    if lost := [name for name in fits if name not in values and name not in left_out]:
+        more += f" There is no value for {listed(lost)}."
+    first = next(iter(fits.values()))
+    if not values:
+        group.add(Test("contrast", UNTESTABLE, text))
+    elif hypothesis.at_an_end(first):
+        group.add(Test("contrast", AT_AN_END, text), more=more)
+    else:
+        group.add(*_across(first.model, text, np.array(list(values.values()))), more)
+
+
+def _across(model: str, text: str, values: Floats) -> tuple[Test, Estimate | None]:
+    """Hotelling's test of the participants' contrasts, which for one contrast is the t test."""
+    people = len(values)
+    if people < 2 or people <= values.shape[1]:
+        return Test("contrast", "no test across so few participants", text), None
+    squared, rank = distance(values.mean(axis=0), np.atleast_2d(np.cov(values.T)) / people)
+    if not rank:
+        return Test("contrast", "no test: the participants' values do not vary", text), None
+    f = squared * (people - rank) / (rank * (people - 1))
+    p = float(special.fdtrc(rank, people - rank, f))
+    mean = mean_of(values[:, 0])
+    estimate = Estimate(model, "contrast", mean.estimate, text, mean.se, *mean.interval)
+    test = Test("contrast", _verdict(p), text, f, rank, people - rank, p)
+    return test, estimate if values.shape[1] == 1 else None
+
+
+def _figure(number: int, text: str, people: Mapping[str, Estimate]) -> Figure:
+    y, lower, upper = np.array([(it.estimate, it.lower, it.upper) for it in people.values()]).T
+    dots = layer(
+        "points", "Difference and 95% interval", range(len(y)), y, 0, interval=(lower, upper)
+    )
+    zero = layer("horizontal", "No difference", nan, 0, "faint", legend=False)
+    axes = Axis("Participant", ticks=tuple(people)), Axis("Left side minus right side")
+    return Figure(f"contrast_{number + 1}", text, *axes, (dots, zero))
+
+
+def run_contrasts(results: Sequence[Result], settings: ContrastSettings, monitor: Monitor) -> None:
+    splits = _fits(results[0])
+    everyone = [
+        fit for models in splits.values() for fits in models.values() for fit in fits.values()
+    ]
+    suggested = dict.fromkeys(text for fit in everyone for text in fit.hypotheses)
+    hypotheses = settings.hypotheses() or [Hypothesis.parse(text) for text in suggested]
+    known = dict.fromkeys(name for fit in everyone for name in fit.names)
+    if not hypotheses:
+        raise Refusal("No parameter varies between conditions. Give a hypothesis, such as w = 0.5.")
+    if lacking := [name for item in hypotheses for name in item.names if name not in known]:
+        raise Refusal(f"There is no {listed(lacking)} here. There are {listed(known, 30)}.")
+    for split, models in splits.items():
+        pages = {GROUP: _Page()} | {name: _Page() for fits in models.values() for name in fits}
+        for hypothesis in hypotheses:
+            able = [
+                model
+                for model, fits in models.items()
+                if any(set(hypothesis.names) <= set(fit.names) for fit in fits.values())
+            ]
+            for model in able or list(models)[:1]:
+                text = f"{model}: " * (len(able) > 1) + hypothesis.text
+                _test_people(
+                    hypothesis, text, models[model], pages, left_out_in(results[0].sections, split)
+                )
+        for name, page in pages.items():
+            monitor.publish(Section(TOPIC, name, **vars(page), split=split))
+
+
+WALD = Analysis(
+    "wald",
+    "Test contrasts",
+    "Wald tests of any hypothesis about one job's parameters, for each participant and the group.",
+    ContrastSettings,
+    run_contrasts,
+    "results",
+    unmet,
+    about=methods.WALD,
+)

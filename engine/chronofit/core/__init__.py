@@ -1,0 +1,1 @@
+"""What everything else builds on: figures, the monitor, errors, words and compiled code."""

@@ -1,0 +1,1 @@
+"""Formulas and design matrices, and how they turn coefficients into parameter values."""

@@ -1,1 +1,0 @@
-"""The Ratcliff diffusion model for two-choice response times."""

@@ -1,1 +1,0 @@
-"""Stimulus evidence, choices and confidence, after ReMeta (Guggenmos, 2022)."""

@@ -1,1 +1,0 @@
-"""What every model family shares: designs, optimising, intervals and comparison."""

@@ -1,0 +1,1 @@
+"""From a likelihood to estimates: optimising, intervals, checks and tests."""

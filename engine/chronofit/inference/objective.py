@@ -1,0 +1,122 @@
+"""A model's log-likelihood as a function of its coefficients, and the region where it is legal."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from chronofit.core.arrays import Floats, Ints
+from chronofit.core.errors import Refusal
+from chronofit.core.monitor import checkpoint
+from chronofit.designs.layout import Parameter
+from chronofit.inference.likelihood import Limit, Model
+
+SLACK = 1e-7
+"""How far a limit may be overstepped by rounding, in scales."""
+TOUCHING = 1e-5
+"""Nearer than this to a limit, in scales, is on it."""
+MOST_ROWS = 60
+
+
+class Surface:
+    """Coefficients x are legal where `walls @ x >= floors`, in units of the parameters' scales."""
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        self.layout = layout = model.layout
+        self._basis = layout.basis[:, model.cell]
+        self._weighted = self._basis * model.weights
+        self._last: dict[bytes, tuple[Floats, Floats]] = {}
+        self._own = np.arange(layout.k), layout.owner
+        walls, floors, self.rules = [np.zeros((0, layout.k))], [np.zeros(0)], []
+        for limit in self._limits():
+            rows, lows = self._linear(limit)
+            walls.append(rows)
+            floors.append(lows)
+            self.rules += [limit] * len(rows)
+        self.walls, self.floors = np.vstack(walls), np.concatenate(floors)
+        ends = [self._attained(limit) for limit in self.rules]
+        self.attainable = np.array([item is not None for item in ends], dtype=bool)
+        """The walls on which an estimate may well lie."""
+        self.holds = np.array([bool(item and not item.spread) for item in ends], dtype=bool)
+        """Of those, the ones that bound a rate and not a spread."""
+
+    def _attained(self, limit: Limit) -> Parameter | None:
+        (name, sign), *others = limit.weights.items()
+        parameter = self.layout.parameters[self.layout.index[name]]
+        alone = not others and np.ndim(limit.low) == 0
+        return parameter if alone and sign * limit.low in parameter.attainable else None
+
+    def _limits(self) -> Iterator[Limit]:
+        for item in self.layout.parameters:
+            if np.isfinite(item.low):
+                yield Limit({item.name: 1}, item.low, f"{item.name} must be at least {item.low:g}")
+            if np.isfinite(item.high):
+                rule = f"{item.name} must be at most {item.high:g}"
+                yield Limit({item.name: -1}, -item.high, rule)
+        yield from self.model.limits()
+
+    def _linear(self, limit: Limit) -> tuple[Floats, Floats]:
+        layout = self.layout
+        weights = np.array([limit.weights.get(name, 0.0) for name in layout.index])
+        scale = min(layout.parameters[layout.index[name]].scale for name in limit.weights)
+        rows = layout.basis.T * (weights[layout.owner] / scale)
+        lows = (limit.low - weights @ layout.offset) / scale
+        free = rows.any(axis=1)
+        if (lows[~free] > SLACK).any():
+            raise Refusal(f"The held values are not possible: {limit.rule}.")
+        if not free.any():
+            return rows[:0], lows[:0]
+        if (rows == rows[0]).all():
+            return rows[:1], lows.max(keepdims=True)
+        wanted = np.flatnonzero(free & np.isfinite(lows))
+        if len(wanted) > MOST_ROWS:
+            wanted = wanted[_outermost(np.column_stack([rows, lows])[wanted])]
+        return rows[wanted], lows[wanted]
+
+    def room(self, coefficients: Floats) -> Floats:
+        """How far inside each wall."""
+        return self.walls @ coefficients - self.floors
+
+    def _slopes(self, coefficients: Floats) -> tuple[Floats, Floats]:
+        """A climb asks for the information and the height at the same point, so one is kept."""
+        checkpoint()
+        if (key := coefficients.tobytes()) not in self._last:
+            self._last = {key: self.model.slopes(self.layout.bounded(coefficients))}
+        return self._last[key]
+
+    def likelihood(self, coefficients: Floats) -> tuple[float, Floats]:
+        """The log-likelihood and its gradient."""
+        terms, slopes = self._slopes(coefficients)
+        return float(terms @ self.model.weights), (self._weighted @ slopes.T)[self._own]
+
+    def height(self, coefficients: Floats) -> tuple[float, Floats]:
+        """The same, with any penalty."""
+        loglik, gradient = self.likelihood(coefficients)
+        if self.model.penalty is None:
+            return loglik, gradient
+        prior, pull = self.model.penalty.log_density(coefficients)
+        return loglik + prior, gradient + pull
+
+    def fisher(self, coefficients: Floats) -> Floats:
+        """The summed outer product of the observations' gradients, which is never indefinite."""
+        scores = self.model.scores(*self._slopes(coefficients))[self.layout.owner] * self._basis
+        found = (scores * self.model.weights) @ scores.T
+        return np.where(np.isfinite(found), found, 0.0)
+
+    def information(self, coefficients: Floats) -> Floats:
+        """The same, with any penalty."""
+        if self.model.penalty is None:
+            return self.fisher(coefficients)
+        return self.fisher(coefficients) + self.model.penalty.precision(coefficients)
+
+
+def _outermost(points: Floats) -> Ints:
+    """Where a covariate varies by trial, only trials on the hull of these points can bind."""
+    points = points[:, np.ptp(points, axis=0) > 0]
+    points = points / points.std(axis=0)
+    mixed = np.random.default_rng(0).normal(size=(points.shape[1], 4 * MOST_ROWS))
+    ends = []
+    for direction in np.hstack([np.eye(points.shape[1]), mixed]).T:
+        reach = points @ direction
+        ends += [reach.argmin(), reach.argmax()]
+    return np.unique(ends)

@@ -1,0 +1,218 @@
+"""Parameters that one person's trials cannot carry, estimated from the whole study.
+
+A spread between trials, such as the SD of drift, trades off with the parameters of interest. Left
+free it inflates and scatters them, and held at zero it biases them wherever it is real. So its
+typical value is estimated from everyone together, and each participant's is drawn towards that.
+
+The typical values m, in units of each participant's scale, are found by Fisher scoring on m^2, in
+which the likelihood is regular at zero, under a normal prior. Each participant is fitted with the
+spreads held at m. With g the gradient, I the information, and s and o the spreads and the other
+coefficients, they then add
+
+    the score  g_s - I_so I_oo^-1 g_o      and the information  I_ss - I_so I_oo^-1 I_os
+
+Fitting a person's own coefficients uses up some of the variation, which biases every score by a
+constant (Neyman & Scott, 1948). In short sessions that matters, so the score of trials simulated
+from the same fit is subtracted (McCullagh & Tibshirani, 1990).
+"""
+
+import copy
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from chronofit.core.arrays import Floats, Ints
+from chronofit.core.errors import Refusal
+from chronofit.core.monitor import Monitor
+from chronofit.inference.fitted import Fitted, at_optimum
+from chronofit.inference.likelihood import Model
+from chronofit.inference.objective import TOUCHING, Surface
+from chronofit.inference.optimise import along, ascend, climb, legal, maximise, whitening
+from chronofit.inference.penalty import Penalty, Pull
+from chronofit.inference.uncertainty import slices
+
+LEAST = 0.06
+"""The least typical value, in scales. At zero the likelihood has no slope."""
+HELD = 0.002
+"""The width, in scales, of a penalty that all but holds a spread."""
+SHORT_SESSION = 600
+"""From this many trials a person on, the bias of the score is too small to correct."""
+VERY_SHORT = 100
+"""A session with fewer trials is simulated twice in each round."""
+ROUNDS, MOST_ROUNDS = 4, 8
+"""Of scoring: with simulated scores, which are averaged, and at most without."""
+SETTLED = 1.5
+"""A step of fewer standard errors than this is the last."""
+OUTLYING = 3.0
+"""A score is weighted down beyond so many standard errors, or twice the median if that is more."""
+
+
+class Spread(NamedTuple):
+    """What is assumed of a parameter before any data, in units of its scale."""
+
+    usual: float
+    """Its value in a typical study."""
+    doubt: float
+    """The SD of its square between studies."""
+    width: float
+    """How much the participants of one study differ."""
+
+
+@dataclass(frozen=True, eq=False)
+class Shrinkage:
+    """One rule for a whole study. Each spread has one coefficient."""
+
+    spreads: Mapping[str, Spread]
+    others: Mapping[str, Pull]
+    """Priors that do not depend on the study."""
+    centre: Floats = field(default_factory=lambda: np.zeros(0))
+    """Each spread's typical value in this study."""
+    covariance: Floats = field(default_factory=lambda: np.zeros((0, 0)))
+    """Of `centre`."""
+
+    def places(self, model: Model) -> Ints:
+        """Of the spreads among the coefficients."""
+        layout = model.layout
+        return np.searchsorted(layout.owner, [layout.index[name] for name in self.spreads])
+
+    def applied(self, model: Model, *, held: bool = False) -> Model:
+        """The model with this rule as its penalty."""
+        pulls = {
+            name: Pull(centre, HELD, freedom=1e9) if held else Pull(centre, spread.width)
+            for (name, spread), centre in zip(self.spreads.items(), self.centre, strict=True)
+        }
+        penalised = copy.copy(model)
+        penalised.penalty = Penalty(model.layout, {**self.others, **pulls})
+        return penalised
+
+    def centred(self, surface: Surface, coefficients: Floats) -> Floats:
+        """A legal start, with the spreads at their typical values."""
+        start, places = coefficients.copy(), self.places(surface.model)
+        start[places] = self.centre * surface.layout.scales[places]
+        return legal(surface, start)
+
+
+class _Score(NamedTuple):
+    """One participant's part in a round of scoring."""
+
+    coefficients: Floats
+    trend: Floats
+    """[coefficient, spread]: how the best coefficients move with the spreads."""
+    score: Floats
+    information: Floats
+    """Both by the squares of the spreads."""
+    bias: Floats | float = 0.0
+
+
+def _score(rule: Shrinkage, model: Model, start: Floats) -> _Score:
+    layout, places, surface = (
+        model.layout,
+        rule.places(model),
+        Surface(rule.applied(model, held=True)),
+    )
+    best = ascend(surface, rule.centred(surface, start), None, 1e-2).coefficients
+    spreads, information = np.eye(layout.k)[places], surface.fisher(best)
+    bound = surface.walls[surface.room(best) < TOUCHING]
+    held = np.vstack([spreads, bound[~bound[:, places].any(axis=1)]])
+    others = along(whitening(information + layout.metric), held)
+    trend = (spreads.T - others @ others.T @ information[:, places]) * layout.scales[places]
+    gradient = surface.height(best)[1]
+    gradient[places] = surface.likelihood(best)[1][places]
+    by_square = trend / (2 * rule.centre)
+    return _Score(best, trend, gradient @ by_square, by_square.T @ information @ by_square)
+
+
+def _corrected(rule: Shrinkage, seed: int | None, item: tuple[Model, Floats]) -> _Score | None:
+    """None if the participant cannot be fitted. The simulation depends on their data alone."""
+    model, start = item
+    try:
+        part = _score(rule, model, start)
+        if seed is not None:
+            random = np.random.default_rng([seed, *model.fingerprint.encode()])
+            values, number = (
+                model.layout.bounded(part.coefficients),
+                1 + (model.weights.sum() < VERY_SHORT),
+            )
+            copies = (model.simulated(values, random) for _ in range(number))
+            scores = [_score(rule, simulated, part.coefficients).score for simulated in copies]
+            part = part._replace(bias=np.mean(scores, axis=0))
+    except (Refusal, np.linalg.LinAlgError):
+        return None
+    return part if np.isfinite(part.score - part.bias).all() else None
+
+
+def _summed(parts: Sequence[_Score], squares: Floats) -> tuple[Floats, Floats]:
+    """The quadratic b'x - x'Ax / 2 in the squares x that these scores describe, as A and b."""
+    scores = np.array([part.score - part.bias for part in parts])
+    informations = np.array([part.information for part in parts])
+    errors = np.sqrt(np.einsum("pii->pi", informations) + np.median(informations, 0).diagonal())
+    sizes = np.abs(scores / (errors + 1e-12)).max(axis=1)
+    limit = max(OUTLYING, 2 * float(np.median(sizes)))
+    weights = limit / np.maximum(sizes, limit)
+    information = np.tensordot(weights, informations, 1)
+    return information, information @ squares + weights @ scores
+
+
+def estimate(rule: Shrinkage, models: Sequence[Model], monitor: Monitor) -> Shrinkage:
+    """The rule with this study's typical values."""
+    from scipy.optimize import nnls
+
+    usual, doubt, _ = np.array([*rule.spreads.values()]).T
+    prior = np.diag(1 / doubt**2)
+    rule, covariance = replace(rule, centre=usual), np.diag(doubt**2)
+    short = np.median([model.weights.sum() for model in models]) < SHORT_SESSION
+    work = [(model, model.layout.nearest(model.starts()[0])) for model in models]
+    rounds: list[tuple[Floats, Floats]] = []
+    for number in range(ROUNDS if short else MOST_ROUNDS):
+        task = partial(_corrected, rule, number if short else None)
+        done = monitor.part(0.5 ** (number + 1)).map(task, work)
+        parts = [(model, part) for (model, _), part in zip(work, done, strict=True) if part]
+        if not parts:
+            break
+        rounds.append(_summed([part for _, part in parts], rule.centre**2))
+        # The first round was far from the answer.
+        counted = rounds[1:] if short and number else rounds[-1:]
+        information, linear = (np.mean(terms, axis=0) for terms in zip(*counted, strict=True))
+        covariance = np.linalg.inv(information + prior)
+        root, best = (
+            np.linalg.cholesky(information + prior).T,
+            covariance @ (linear + prior @ usual**2),
+        )
+        squares = LEAST**2 + nnls(root, root @ (best - LEAST**2))[0]
+        step, change = squares - rule.centre**2, np.sqrt(squares) - rule.centre
+        work = [(model, part.coefficients + part.trend @ change) for model, part in parts]
+        rule = replace(rule, centre=np.sqrt(squares))
+        if not short and np.linalg.norm(root @ step) < SETTLED:
+            break
+    return replace(rule, covariance=covariance / np.outer(2 * rule.centre, 2 * rule.centre))
+
+
+def fit_shrunk(rule: Shrinkage, model: Model, plain: Model) -> Fitted:
+    """Penalised estimates of `model`, with the maximum likelihood of `plain` for comparisons.
+
+    The errors include that of the typical values, which all participants share.
+    """
+    penalised, layout, places = rule.applied(model), model.layout, rule.places(model)
+    if model.ridge in rule.spreads:
+        penalised.ridge = ""
+    surface = Surface(penalised)
+    best = climb(surface, rule.centred(surface, layout.nearest(model.starts()[0])))
+    maximum = maximise(Surface(plain), best.coefficients if rule.spreads else None)
+    if not (rule.spreads and np.isfinite(best.loglik)):
+        other = climb(surface, rule.centred(surface, maximum.coefficients))
+        best = max(other, best, key=lambda top: top.loglik)
+    first, *others = slices(surface, best)
+    assert penalised.penalty
+    reliance = first.covariance @ penalised.penalty.precision(best.coefficients)
+    shared = reliance[:, places] * layout.scales[places] @ np.linalg.cholesky(rule.covariance)
+    parts = [replace(it, covariance=it.covariance + shared @ shared.T) for it in (first, *others)]
+    fitted, borrowed = at_optimum(surface, best, parts), np.diag(reliance)[places] > 0.5
+    return replace(
+        fitted,
+        maximum=maximum,
+        shared=np.array([item.gradient(best.coefficients) @ shared for item in layout.quantities]),
+        borrowed=tuple(name for name, most in zip(rule.spreads, borrowed, strict=True) if most),
+    )

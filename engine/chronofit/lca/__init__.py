@@ -1,1 +1,0 @@
-"""The leaky competing accumulator (Usher & McClelland, 2001)."""

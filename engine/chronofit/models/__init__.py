@@ -1,0 +1,1 @@
+"""The models: each is its parameters, its density and its simulator."""

@@ -1,0 +1,1 @@
+"""ReMeta's models of choices and confidence."""

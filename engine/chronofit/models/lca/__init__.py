@@ -1,0 +1,1 @@
+"""The leaky competing accumulator."""

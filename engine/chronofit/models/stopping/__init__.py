@@ -1,0 +1,1 @@
+"""Races between going and stopping."""

@@ -1,0 +1,256 @@
+"""Simulated selective-stopping experiments. The defaults imitate the paper's design."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Literal, Self
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from chronofit.analysis import Simulator
+from chronofit.core.arrays import Floats, Mask
+from chronofit.core.errors import Refusal
+from chronofit.models.stopping.processes import MINIMUM, MIXTURE, PAUSE, SHIFT, ignore_times
+from chronofit.planning.simulation import Disturbed
+from chronofit.settings import setting
+
+LONGEST_MS = 100_000
+NEVER_MS = 1e12
+DRIFT_TRIALS = 100
+"""Slow drift loses 1/e of its autocorrelation over about this many trials."""
+
+
+def _time(default: float, label: str, help: str, low: float = 0) -> float:
+    return setting(default, label, help, low=low, high=LONGEST_MS, unit="ms")
+
+
+def _alpha(default: float) -> float:
+    return _time(default, "Alpha", "Added to the delay to give the shift.", low=-LONGEST_MS)
+
+
+def _rate(default: float, label: str, help: str) -> float:
+    return setting(default, label, help, low=0, high=1)
+
+
+@dataclass(frozen=True)
+class Experiment(Disturbed):
+    delays: tuple[float, ...] = setting(
+        (83.0, 100.0, 117.0, 133.0),
+        "Delays",
+        "Of stop and ignore signals. A staircase starts at their mean.",
+        low=0,
+        high=LONGEST_MS,
+        unit="ms",
+    )
+    staircase: float = _time(0.0, "Staircase step", "0 keeps the delays fixed.")
+    stop_share: float = _rate(0.285714, "Share of stop trials", "Of all trials. 2 in 7 by default.")
+    ignore_share: float = _rate(0.285714, "Share of ignore trials", "Of all trials.")
+    go_shape: Literal["exgaussian", "wald"] = setting(
+        "exgaussian", "Go distribution", "The shifted Wald has the ex-Gaussian's mean and SD."
+    )
+    mu: float = _time(320.0, "Go mu", "The mean of the Gaussian part of go times.", low=1)
+    sigma: float = _time(40.0, "Go sigma", "The SD of their Gaussian part.", low=1)
+    tau: float = _time(70.0, "Go tau", "The mean of their exponential part.")
+    spread: float = _time(30.0, "Spread of people", "The SD of mu between participants.")
+    drift: float = _time(0.0, "Slow drift", "The SD of slow changes in a participant's speed.")
+    ssrt: float = _time(250.0, "SSRT", "The mean time that stopping takes.")
+    ssrt_sd: float = _time(30.0, "SD of SSRT", "From trial to trial.")
+
+    def __post_init__(self) -> None:
+        if self.stop_share + self.ignore_share > 1 + 1e-9:
+            raise Refusal("stop_share and ignore_share must not add up to more than 1.")
+
+    def individual(self, score: float) -> Self:
+        return replace(self, mu=self.mu + score * self.spread, spread=0.0)
+
+    def going(self, trials: int, generator: np.random.Generator) -> Floats:
+        """When each response would be made. Infinite if never."""
+        return _go_times(self, trials, generator)
+
+    def stopping(self, trials: int, generator: np.random.Generator) -> Floats:
+        """How long after the signal each would be stopped."""
+        return generator.normal(self.ssrt, self.ssrt_sd, trials)
+
+    def respond(self, go_ms: Floats, delay_ms: Floats, generator: np.random.Generator) -> Floats:
+        """The RT if each trial were an ignore trial."""
+        return go_ms
+
+
+@dataclass(frozen=True)
+class Mixed(Experiment):
+    pi: tuple[float, ...] | None = setting(
+        None,
+        "Pi",
+        "The probability that the ignore signal triggers the response: one value, or one for "
+        "each delay. Automatic falls from 0.8 to 0.2, or is 0.5 with a slope.",
+        low=0,
+        high=1,
+    )
+    pi_slope: float | None = setting(
+        None,
+        "Slope of pi",
+        "The change of logit pi for each 100 ms past the mean of the delays. Automatic is -0.8 "
+        "with a staircase.",
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.pi and len(self.pi) not in (1, 1 if self.sloped else len(self.delays)):
+            wanted = "with a staircase or a slope" if self.sloped else "or one for each delay"
+            raise Refusal(f"Give one value of pi {wanted}, not {len(self.pi)}.")
+
+    @property
+    def sloped(self) -> bool:
+        return self.staircase > 0 or self.pi_slope is not None
+
+    @property
+    def slope(self) -> float:
+        return -0.8 if self.pi_slope is None else self.pi_slope
+
+    def chance(self, delay_ms: Floats) -> Floats:
+        if self.sloped:
+            middle = special.logit(self.pi[0] if self.pi else 0.5)
+            return special.expit(middle + self.slope * (delay_ms - np.mean(self.delays)) / 100)
+        delays, order = np.array(self.delays), np.argsort(self.delays)
+        pi = (
+            np.broadcast_to(self.pi, len(order))[order]
+            if self.pi
+            else np.linspace(0.8, 0.2, len(order))
+        )
+        return np.interp(delay_ms, delays[order], pi)
+
+
+@dataclass(frozen=True)
+class Constant(Mixed):
+    shift: float = _time(140.0, "Shift", "The same at every delay.")
+
+    def respond(self, go_ms: Floats, delay_ms: Floats, generator: np.random.Generator) -> Floats:
+        return ignore_times(MIXTURE, go_ms, go_ms, self.shift, self.chance(delay_ms), 0, generator)
+
+
+@dataclass(frozen=True)
+class Mms(Mixed):
+    alpha: float = _alpha(34.0)
+
+    def respond(self, go_ms: Floats, delay_ms: Floats, generator: np.random.Generator) -> Floats:
+        shift_ms = delay_ms + self.alpha
+        return ignore_times(MIXTURE, go_ms, go_ms, shift_ms, self.chance(delay_ms), 0, generator)
+
+
+@dataclass(frozen=True)
+class Qms(Mms):
+    def respond(self, go_ms: Floats, delay_ms: Floats, generator: np.random.Generator) -> Floats:
+        shift_ms = self.chance(delay_ms) * (delay_ms + self.alpha)
+        return ignore_times(SHIFT, go_ms, go_ms, shift_ms, 1, 0, generator)
+
+
+@dataclass(frozen=True)
+class Pause(Experiment):
+    q: float = setting(0.8, "Chance of a pause", "If the response is unfinished.", low=0, high=1)
+    latency: float = _time(200.0, "Latency", "From the signal to the start of the pause.")
+    pause: float = _time(120.0, "Pause", "How long the response is held up.")
+
+    def respond(self, go_ms: Floats, delay_ms: Floats, generator: np.random.Generator) -> Floats:
+        onset_ms = delay_ms + self.latency
+        return ignore_times(PAUSE, go_ms, go_ms, self.pause, self.q, onset_ms, generator)
+
+
+@dataclass(frozen=True)
+class Minimum(Experiment):
+    alpha: float = _alpha(0.0)
+
+    def respond(self, go_ms: Floats, delay_ms: Floats, generator: np.random.Generator) -> Floats:
+        rival_ms = generator.permutation(go_ms)
+        return ignore_times(MINIMUM, go_ms, rival_ms, delay_ms + self.alpha, 1, 0, generator)
+
+
+@dataclass(frozen=True)
+class Race(Experiment):
+    """The plain stop-signal task, with ex-Gaussian stop times."""
+
+    staircase: float = _time(50.0, "Staircase step", "0 keeps the delays fixed.")
+    ignore_share: float = _rate(0.0, "Share of ignore trials", "Of all trials.")
+    ssrt_sd: float = _time(30.0, "Stop sigma", "The SD of the Gaussian part of stop times.")
+    stop_tau: float = _time(30.0, "Stop tau", "The mean of their exponential part, within SSRT.")
+    trigger_failure: float = _rate(0.05, "Trigger failures", "How often stopping never starts.")
+    go_failure: float = _rate(0.0, "Go failures", "How often going never starts.")
+
+    def going(self, trials: int, generator: np.random.Generator) -> Floats:
+        go_ms = super().going(trials, generator)
+        return np.where(generator.random(trials) < self.go_failure, np.inf, go_ms)
+
+    def stopping(self, trials: int, generator: np.random.Generator) -> Floats:
+        tail = generator.exponential(self.stop_tau, trials) - self.stop_tau
+        failed = generator.random(trials) < self.trigger_failure
+        return np.where(failed, NEVER_MS, super().stopping(trials, generator) + tail)
+
+
+@dataclass(frozen=True)
+class Ollman(Experiment):
+    """Every response waits for a deadline D after the go process ends (Ollman, 1973)."""
+
+    wait: float = _time(80.0, "Mean wait D", "How long a ready response is held back.", low=1)
+    wait_sd: float = _time(30.0, "SD of the wait", "The wait has a gamma distribution.", low=1)
+
+    def going(self, trials: int, generator: np.random.Generator) -> Floats:
+        shape = (self.wait / self.wait_sd) ** 2
+        return super().going(trials, generator) + generator.gamma(shape, self.wait / shape, trials)
+
+
+def draw(design: Experiment, trials: int, generator: np.random.Generator) -> pd.DataFrame:
+    stops = round(trials * design.stop_share)
+    ignores = min(round(trials * design.ignore_share), trials - stops)
+    counts = [trials - stops - ignores, stops, ignores]
+    order = generator.permutation(trials)
+    kind = np.repeat(["go", "stop", "ignore"], counts)[order]
+    delay_ms = np.concatenate([np.resize(np.array(design.delays), n) for n in counts])[order]
+    go_ms = design.going(trials, generator)
+    stop_ms = design.stopping(trials, generator)
+    stop = kind == "stop"
+    if design.staircase:
+        delay_ms = _track(design, go_ms - stop_ms, stop)
+    rt_ms = np.where(kind == "ignore", design.respond(go_ms, delay_ms, generator), go_ms)
+    silent = np.isinf(go_ms) | stop & (go_ms > delay_ms + stop_ms)
+    return pd.DataFrame(
+        {
+            "trial_type": kind,
+            "delay_ms": np.where(kind == "go", np.nan, delay_ms),
+            "rt_ms": np.where(silent, np.nan, np.maximum(rt_ms, 1).round(3)),
+            "correct": (silent == stop).astype(int),
+        }
+    )
+
+
+def _go_times(design: Experiment, trials: int, generator: np.random.Generator) -> Floats:
+    times = generator.normal(0, design.sigma, trials) + generator.exponential(design.tau, trials)
+    if design.go_shape == "wald":
+        sd = np.hypot(design.sigma, design.tau)
+        # A Wald mean of three SDs gives a skew of 1, as is usual for RTs.
+        times = generator.wald(3 * sd, 27 * sd, trials) - 3 * sd + design.tau
+    times += design.mu + generator.normal(0, design.spread)
+    if design.drift:
+        weights = np.exp(-0.5 * np.linspace(-4, 4, 4 * DRIFT_TRIALS + 1) ** 2)
+        noise = generator.normal(0, design.drift, trials + len(weights) - 1)
+        times += np.convolve(noise, weights / np.linalg.norm(weights), "valid")
+    return times
+
+
+def _track(design: Experiment, longest_ms: Floats, stop: Mask) -> Floats:
+    """One up, one down. `longest_ms` is the longest delay at which each trial would be stopped."""
+    delays = [round(float(np.mean(design.delays))) + 0.0]
+    for longest in longest_ms[stop].tolist():
+        step = design.staircase if delays[-1] < longest else -design.staircase
+        delays.append(delays[-1] + step if delays[-1] + step >= 0 else delays[-1])
+    return np.asarray(np.take(delays, np.cumsum(stop) - stop))
+
+
+SIMULATORS: list[Simulator[Any]] = [
+    Simulator("mms", "Mixture model with shift", Mms, draw, 840, 14, "Selective stopping"),
+    Simulator("qms", "Quantile mixture with shift", Qms, draw, 840),
+    Simulator("pause", "Pause model", Pause, draw, 840),
+    Simulator("constant", "Mixture with a constant shift", Constant, draw, 840),
+    Simulator("minimum", "Minimum model", Minimum, draw, 840),
+    Simulator("none", "No effect of ignore signals", Experiment, draw, 840),
+    Simulator("stop-race", "Ex-Gaussian race", Race, draw, 840),
+    Simulator("ollman", "Ollman's deadline model", Ollman, draw, 840),
+]

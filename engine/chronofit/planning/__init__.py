@@ -1,0 +1,1 @@
+"""Simulation, recovery and power, for any model."""

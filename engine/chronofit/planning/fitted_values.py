@@ -1,0 +1,184 @@
+"""A finished fit as the settings of a simulator: its estimates, its design and its spread."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from chronofit.core.arrays import Floats
+from chronofit.core.errors import Refusal
+from chronofit.core.words import listed
+from chronofit.inference.left_out import left_out_in
+from chronofit.planning.choices import Choice
+from chronofit.planning.conditions import combinations
+from chronofit.planning.own_trials import Key
+from chronofit.planning.simulation import Adopter, Bridge
+from chronofit.results import GROUP, Estimate
+from chronofit.running.jobs import Result
+from chronofit.settings import Setting, as_text, describe
+from chronofit.trials.table import Trials
+
+UNKNOWN = "unknown"
+"""Stands for a value that the fit does not determine, and that the user must give."""
+_NO_FIT = "This job has no fitted model to simulate from."
+
+
+@dataclass(frozen=True)
+class Pilot:
+    choice: Choice
+    participants: int
+    trials: int
+    notes: tuple[str, ...]
+
+    @property
+    def values(self) -> dict[str, object]:
+        return {"participants": self.participants, "trials": self.trials, **self.choice.values}
+
+
+def offers(result: Result) -> list[tuple[str, str]]:
+    """The simulators that can stand for this result, each for every level of its split."""
+    from chronofit.catalogue import BRIDGES
+
+    fitted = dict.fromkeys(
+        (section.split, item.model) for section in result.sections for item in section.estimates
+    )
+    return list(
+        dict.fromkeys(
+            (name, split)
+            for split, model in fitted
+            for name, bridge in BRIDGES.items()
+            if result.job.analysis.name in bridge.sources and model in (bridge.models or [model])
+        )
+    )
+
+
+def pilot_of(result: Result, model: str = "", split: str = "") -> Pilot:
+    """By default, of the first model that was fitted."""
+    from chronofit.catalogue import BRIDGES, SIMULATORS
+
+    every = offers(result)
+    wanted = [it for it in every if model in ("", it[0]) and split in ("", it[1])]
+    if not wanted or not result.job.data:
+        choices = listed(" for ".join(filter(None, item)) for item in every)
+        raise Refusal(f"This job can be simulated as {choices}." if every else _NO_FIT)
+    model, split = wanted[0]
+    bridge, trials = BRIDGES[model], result.job.data.parts[split]
+    assert bridge.adopt
+    left_out = left_out_in(result.sections, split)
+    if left_out >= trials.people.keys():
+        left_out = set()
+    trials = trials.take(~trials.frame["participant"].isin(left_out).to_numpy())
+    kind: type = SIMULATORS[model].settings
+    declared = {item.name: item for item in describe(kind)}
+    keys, table = _estimates(result, bridge, split, left_out)
+    cells = _cells(keys, bridge, result.job.settings, trials)
+    adopt, unused = bridge.adopt(trials, result.job.settings), set[str]()
+    adopted = [
+        [
+            _adopted(adopt, {name: row[at] for name, at in cell.items()}, declared, unused)
+            for cell in cells.values()
+        ]
+        for row in table
+    ]
+    texts = {
+        name: _text(declared[name], [[cell[name] for cell in person] for person in adopted])
+        for name in adopted[0][0]
+    }
+    notes = [f"The conditions are, in order: {'; '.join(cells)}."] * (len(cells) > 1)
+    notes += [f"The simulator has no {listed(sorted(unused))}."] * bool(unused)
+    notes += [f"This is {result.job.by} {split}."] * bool(split)
+    values = {name: text for name, text in texts.items() if text != as_text(declared[name].default)}
+    size = round(float(np.median([len(rows) for rows in trials.people.values()])))
+    return Pilot(Choice(model, values), len(trials.people), size, tuple(notes))
+
+
+def _estimates(
+    result: Result, bridge: Bridge, split: str, left_out: set[str]
+) -> tuple[list[Key], Floats]:
+    """A row for the group, and one for each participant with the estimation error taken out."""
+    people: dict[str, dict[Key, Estimate]] = {GROUP: {}}
+    for section in result.sections:
+        for item in section.estimates if section.split == split else ():
+            if (
+                item.model in (bridge.models or [item.model])
+                and section.participant not in left_out
+            ):
+                own = people.setdefault(section.participant, {})
+                own.setdefault((item.parameter, item.condition), item)
+    group = people.pop(GROUP)
+    keys = list(dict.fromkeys(key for own in people.values() for key in own))
+    table = np.full((1 + len(people), len(keys)), np.nan)
+    for at, key in enumerate(keys):
+        values, errors = np.array(
+            [
+                (own[key].estimate, own[key].se) if key in own else (np.nan,) * 2
+                for own in people.values()
+            ]
+        ).T
+        known = values[np.isfinite(values)]
+        centre = group[key].estimate if key in group else np.nan
+        table[:, at] = centre if np.isfinite(centre) or not len(known) else known.mean()
+        if len(known) > 1 and np.ptp(known) and np.isfinite(errors).any():
+            real = max(1 - np.nanmean(errors**2) / known.var(ddof=1), 0)
+            table[1:, at] += np.nan_to_num(values - known.mean()) * real**0.5
+    return keys, table
+
+
+def _cells(
+    keys: Sequence[Key], bridge: Bridge, settings: Any, trials: Trials
+) -> dict[str, dict[str, int]]:
+    """Each combination of the fit's conditions, with the place of each parameter's estimate."""
+    places: dict[str, dict[str, int]] = {}
+    for at, (name, condition) in enumerate(keys):
+        if name in bridge.whole:
+            places[f"{name}[{condition}]" if condition else name] = {"": at}
+            continue
+        own = places.setdefault(name, {})
+        slopes = ("intercept", "slope of", *getattr(getattr(settings, name, None), "names", ()))
+        if not condition.startswith(slopes):
+            own[condition] = at
+    if sloped := [name for name, own in places.items() if not own]:
+        raise Refusal(
+            f"In this fit, {listed(sloped)} changes from trial to trial, which a simulator's "
+            "settings cannot say. Simulate the fit at its own trials."
+        )
+    places = {name: {"": own[""]} if "" in own else own for name, own in places.items()}
+    cells = combinations({name: tuple(own) for name, own in places.items()}, settings, trials)
+    return {
+        title: {name: places[name][condition] for name, condition in cell.items()}
+        for title, cell in cells.items()
+    }
+
+
+def _adopted(
+    adopt: Adopter, values: dict[str, float], declared: Mapping[str, Setting], unused: set[str]
+) -> dict[str, object]:
+    found = adopt(values)
+    unused.update(name for name, value in values.items() if value and name not in declared)
+    return {name: value for name, value in values.items() if name in declared} | dict(found)
+
+
+def _text(item: Setting, people: Sequence[Sequence[Any]]) -> str:
+    """The group's values in each condition, then the SDs between participants."""
+    if item.kind is not float or people[0][0] is None:
+        return as_text(people[0][0])
+    numbers = np.array(people, dtype=float)
+    if not np.isfinite(numbers[0]).all():
+        return UNKNOWN
+    between = "," if item.many and numbers.ndim == 2 else "/"
+    if (numbers == numbers[:, :1]).all():
+        numbers = numbers[:, :1]
+    text = between.join(",".join(map(_short, np.atleast_1d(cell))) for cell in numbers[0])
+    own = (numbers[1:] - numbers[0]).reshape(len(numbers) - 1, -1)
+    if len(own) < 2 or np.ptp(own, axis=0).max() < 1e-9:
+        return text
+    size, means = own.shape[1], own.mean(axis=1, keepdims=True)
+    separate = (own - means).var(axis=0, ddof=1).mean() * size / max(size - 1, 1)
+    shared = max(means.var(ddof=1) - separate / size, 0)
+    sds = [shared, separate] if separate > 1e-18 else [shared]
+    return text + "".join(f"+-{_short(variance**0.5, 2)}" for variance in sds)
+
+
+def _short(number: float, digits: int = 4) -> str:
+    return as_text(float(f"{number:.{digits}g}"))

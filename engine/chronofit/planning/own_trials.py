@@ -1,0 +1,168 @@
+"""Simulated twins of a fit's participants: their own trials, with outcomes from their own fit."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, replace
+from math import isnan
+from statistics import fmean
+
+import numpy as np
+import pandas as pd
+
+from chronofit.core.errors import Refusal
+from chronofit.core.monitor import Monitor, Twin
+from chronofit.core.words import count, listed
+from chronofit.planning.choices import OWN_TRIALS, Choice, Method
+from chronofit.planning.simulation import StudySize, joined
+from chronofit.results import GROUP
+from chronofit.running.jobs import Result, with_shared
+from chronofit.settings import build
+from chronofit.trials.screening import Screening
+
+SOURCE = "twin_of"
+
+Key = tuple[str, str]
+"""A parameter and a condition."""
+
+
+def twin_choices(result: Result) -> list[Choice]:
+    """One for each fitted model that predicts single trials, at each level of the split."""
+    found = dict.fromkeys(
+        (fit.model, section.split)
+        for section in (result.sections if result.job.data else ())
+        for fit in section.fits
+        if section.participant != GROUP and (fit.likelihood or (fit.curves and fit.names))
+    )
+    return [
+        Choice(OWN_TRIALS, {"model": model, "split": split}, f"{model} for {result.job.by} {split}")
+        if split
+        else Choice(OWN_TRIALS, {"model": model}, model)
+        for model, split in found
+    ]
+
+
+def twin_choice(result: Result, wanted: Mapping[str, str]) -> Choice:
+    """The first with this `model` and `split`, as far as they are given."""
+    every = twin_choices(result)
+    for choice in every:
+        if all(text in ("", choice.values.get(name)) for name, text in wanted.items()):
+            return choice
+    if not every:
+        raise Refusal("This job fitted no model of single trials, so it has no twins.")
+    names = listed(choice.label for choice in every)
+    raise Refusal(f"This job has twins of {names}.")
+
+
+def _is_of(choice: Choice, model: str, split: str) -> bool:
+    return (model, split) == (choice.values["model"], choice.values.get("split", ""))
+
+
+def own_size(result: Result, choice: Choice) -> StudySize:
+    """How many participants were fitted, and to how many trials as a rule."""
+    sizes = {
+        section.participant: fit.n
+        for section in result.sections
+        for fit in section.fits
+        if section.participant != GROUP and _is_of(choice, fit.model, section.split)
+    }
+    return StudySize(len(sizes), round(float(np.median([*sizes.values()]))))
+
+
+class _Found(Exception):
+    def __init__(self, people: Mapping[str, Twin]) -> None:
+        self.people = people
+
+
+@dataclass(frozen=True, eq=False)
+class Twins:
+    """A population that consists of the fitted participants."""
+
+    people: Mapping[str, Twin]
+    method: Method
+    """The fit's own analysis, as it applies to the twins' trials."""
+    usual: int
+    """The median number of trials. Asking for it gives everyone exactly their own."""
+    truths: Mapping[str, Mapping[Key, float]]
+    """What recovery is judged against: the values that the fit determined."""
+
+    @classmethod
+    def of(cls, result: Result, choice: Choice, monitor: Monitor) -> "Twins":
+        """A result is plain data, so the job is run again until it has fitted this model."""
+        job, choice = result.job, twin_choice(result, choice.values)
+        assert job.data
+
+        def look(model: str, people: Mapping[str, Twin]) -> None:
+            if model == choice.values["model"]:
+                raise _Found(people)
+
+        split = choice.values.get("split", "")
+        quiet = replace(monitor, seed=job.seed, split=split, on_section=lambda _: None)
+        try:
+            settings = replace(job.settings, resamples=0)
+            job.analysis.run(
+                job.data.parts[split], settings, with_shared(job, replace(quiet, on_twins=look))
+            )
+        except _Found as found:
+            usual, outdated = job.analysis.settings(), next(iter(found.people.values())).outdated
+            settings = replace(job.settings, **{name: getattr(usual, name) for name in outdated})
+            # Cut-offs that were set by hand name real participants.
+            screening = replace(job.data.screening, own_cutoffs=Screening().own_cutoffs)
+            method, usual_size = Method(job.analysis, settings, screening), own_size(result, choice)
+            return cls(
+                found.people, method, usual_size.trials, _truths(result, choice, found.people)
+            )
+        raise Refusal(f"The model {choice.values['model']} cannot be simulated at its own trials.")
+
+    def person(self, random: np.random.Generator, *, known: bool = False) -> str:
+        return list(self.people)[random.integers(len(self.people))]
+
+    def blocks(self, person: str, trials: int, random: np.random.Generator) -> list[pd.DataFrame]:
+        """Whole runs of the participant's trials, and then a random part of one, in order."""
+        twin = self.people[person]
+        found = [twin.replayed(random)]
+        whole, rest = (1, 0) if trials == self.usual else divmod(trials, len(found[0]))
+        found += [twin.replayed(random) for _ in range(whole + bool(rest) - 1)]
+        if rest:
+            found[-1] = found[-1].iloc[np.sort(random.permutation(len(found[-1]))[:rest])]
+        return [frame.assign(**{SOURCE: person}) for frame in found]
+
+
+def _truths(
+    result: Result, choice: Choice, people: Mapping[str, Twin]
+) -> dict[str, dict[Key, float]]:
+    """The group has a true value only where everyone has one."""
+    unknown = {
+        (section.participant, (item.parameter, item.condition))
+        for section in result.sections
+        for item in section.estimates
+        if isnan(item.estimate) and _is_of(choice, item.model, section.split)
+    }
+    found = {
+        name: {key: value for key, value in twin.truth.items() if (name, key) not in unknown}
+        for name, twin in people.items()
+    }
+    shared = set.intersection(*map(set, found.values()))
+    return found | {GROUP: {key: fmean(own[key] for own in found.values()) for key in shared}}
+
+
+def simulate_twins(
+    result: Result, choice: Choice, size: Mapping[str, object], monitor: Monitor
+) -> pd.DataFrame:
+    """A trial table, whose `attrs["notes"]` say what it is."""
+    if unknown := sorted(size.keys() - {"participants", "trials"}):
+        raise Refusal(f"Twins keep their fit's values, so {listed(unknown)} cannot be set.")
+    wanted = build(StudySize, {**asdict(own_size(result, choice)), **size})
+    twins = Twins.of(result, choice, monitor.part(0.8))
+    names = list(twins.people)
+
+    def draw(number: int) -> pd.DataFrame:
+        person, random = names[(number - 1) % len(names)], monitor.generator("twin", number)
+        return joined(twins.blocks(person, wanted.trials, random), number)
+
+    numbers = range(1, wanted.participants + 1)
+    frame = pd.concat(monitor.part(0.2).map(draw, numbers), ignore_index=True)
+    frame.attrs["notes"] = (
+        f"Simulated with seed {monitor.seed} from the fits of {choice.label}, "
+        f"for {count(len(names), 'participant')} at the trials that were fitted. The column "
+        f"{SOURCE} names them.",
+    )
+    return frame

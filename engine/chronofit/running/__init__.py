@@ -1,0 +1,1 @@
+"""Jobs, their tables, and the threads, processes or cluster that run them."""

@@ -1,1 +1,0 @@
-"""Stop-signal and stimulus-selective stopping analyses."""

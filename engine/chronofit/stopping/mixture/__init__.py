@@ -1,1 +1,0 @@
-"""Models of ignore-trial RTs that leave the shape of the go distribution free."""

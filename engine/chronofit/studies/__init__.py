@@ -1,1 +1,0 @@
-"""Planning an experiment by simulation, for any family: recovery and power."""

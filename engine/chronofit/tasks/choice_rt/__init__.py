@@ -1,0 +1,1 @@
+"""Choices with response times."""

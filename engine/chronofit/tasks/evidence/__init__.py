@@ -1,0 +1,1 @@
+"""Choices and confidence ratings at known strengths of evidence."""

@@ -1,0 +1,1 @@
+"""Go, stop and ignore trials."""

@@ -1,0 +1,61 @@
+"""The RTs that could have been observed on each trial, given cut-offs and deadlines."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from chronofit.core.arrays import Floats, Ints
+from chronofit.core.words import count, listed
+from chronofit.results import Finding
+from chronofit.trials.table import Trials
+
+FEWEST_OMISSIONS = 3
+SLOWEST_FEW = 5
+MOST_REDRAWS = 100
+
+
+def deadlines(trials: Trials) -> Floats:
+    """Each trial's deadline in ms, or infinity.
+
+    Files seldom state it. If a participant has omissions, and their slowest few RTs lie too close
+    together for a tail, their slowest RT stands for it.
+    """
+    stated, rt_ms = trials.numbers("deadline_ms"), trials.numbers("rt_ms")
+    deadline_ms = np.where(np.isnan(stated), np.inf, stated)
+    omitted = np.isnan(rt_ms) & trials.kept & ~trials.of_type("stop")
+    for rows in trials.people.values():
+        ordered = np.sort(rt_ms[rows][np.isfinite(rt_ms[rows])])
+        if omitted[rows].sum() < FEWEST_OMISSIONS or len(ordered) < 4 * SLOWEST_FEW:
+            continue
+        quartile_range = ordered[3 * len(ordered) // 4] - ordered[len(ordered) // 4]
+        if (
+            np.isnan(stated[rows]).all()
+            and ordered[-1] - ordered[-SLOWEST_FEW] < quartile_range / 2
+        ):
+            deadline_ms[rows] = ordered[-1]
+    return np.where(rt_ms > deadline_ms, np.inf, deadline_ms)
+
+
+def unstated_deadlines(trials: Trials) -> list[Finding]:
+    """Says for whom `deadlines` took the slowest RT, if for anyone."""
+    inferred = np.isfinite(deadlines(trials)) & np.isnan(trials.numbers("deadline_ms"))
+    if not (names := [name for name, rows in trials.people.items() if inferred[rows].any()]):
+        return []
+    text = (
+        f"The RTs of {count(len(names), 'participant')} ({listed(names)}) end abruptly, and they "
+        "have omissions, so the fit takes their slowest RT for a deadline."
+    )
+    return [Finding("", text)]
+
+
+def redrawn(
+    rt_ms: Floats, low_ms: Floats, high_ms: Floats, draw: Callable[[Ints], Floats]
+) -> Floats:
+    """Simulated RTs with those outside their limits drawn again. `draw` is given their places."""
+    outside = np.flatnonzero((rt_ms < low_ms) | (rt_ms > high_ms))
+    for _ in range(MOST_REDRAWS):
+        if not len(outside):
+            break
+        rt_ms[outside] = drawn_ms = draw(outside)
+        outside = outside[(drawn_ms < low_ms[outside]) | (drawn_ms > high_ms[outside])]
+    return np.clip(rt_ms, low_ms, high_ms)

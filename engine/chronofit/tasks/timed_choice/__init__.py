@@ -1,0 +1,1 @@
+"""Choices at a time that the experimenter sets."""

@@ -1,1 +1,0 @@
-"""Where a job's tasks run: on threads, in other processes, or on a Dask cluster."""

@@ -47,7 +47,8 @@ def test_an_upgrade_that_changes_an_imported_constant_reaches_the_kernel(tmp_pat
     monkeypatch.setattr(jit.numba.config, "CACHE_DIR", str(tmp_path / "cache"))
     monkeypatch.syspath_prepend(tmp_path)
     (tmp_path / "scaled.py").write_text(
-        "from chronofit.core.jit import kernel\nfrom units import SCALE\n@kernel\ndef f(): return SCALE"
+        "from chronofit.core.jit import kernel\nfrom units import SCALE\n"
+        "@kernel\ndef f(): return SCALE"
     )
     for value in (1.5, 2.5):
         monkeypatch.setitem(sys.modules, "units", SimpleNamespace(SCALE=value))

@@ -20,8 +20,13 @@ from chronofit.output.folder import Extras
 from chronofit.output.project import ReadData, read_project
 from chronofit.output.protection import inputs_of, write_recipe
 from chronofit.planning.choices import OWN_TRIALS, Choice
-from chronofit.planning.fitted_values import Pilot, pilot_of
-from chronofit.planning.own_trials import own_size, simulate_twins, twin_choice, twin_choices
+from chronofit.planning.fitted_values import FittedValues, fitted_values
+from chronofit.planning.own_trials import (
+    own_size,
+    own_trial_choice,
+    own_trial_choices,
+    simulate_own_trials,
+)
 from chronofit.planning.resuming import resumed
 from chronofit.planning.simulation import simulate_study
 from chronofit.results import GROUP
@@ -177,14 +182,14 @@ def prepare(
     values = {**(find(preset, chosen.presets) if preset else {}), **settings}
     if isinstance(fit := values.get("simulate"), Result):
         del values["simulate"]
-        if pilot := _pilot(fit, {}):
-            size = {"participants": pilot.participants, "trials": pilot.trials}
-            values = size | values | {"simulate": pilot.choice}
+        if source := _values_of(fit, {}):
+            size = {"participants": source.participants, "trials": source.trials}
+            values = size | values | {"simulate": source.choice}
         else:
             data = fit
     wanted = chosen.takes
     if chosen.resumes and isinstance(data, Result):
-        values, wanted = _on_twins(data, values), "results"
+        values, wanted = _on_own_trials(data, values), "results"
     screening = _screening_among(values)
     options = build(chosen.settings, values)
     given = list(data) if isinstance(data, list | tuple) else [] if data is None else [data]
@@ -211,12 +216,12 @@ def complete(
         return resumed(job, Path(resume), start) if resume else start()
 
 
-def _on_twins(fit: Result, values: Mapping[str, object]) -> dict[str, object]:
+def _on_own_trials(fit: Result, values: Mapping[str, object]) -> dict[str, object]:
     """A study's settings for a fit's own trials, by default in the fit's own numbers."""
     named = Choice.read(as_text(values.get("simulate", OWN_TRIALS)))
     if named.name != OWN_TRIALS:
         raise Refusal("A study that is run on a fit simulates that fit, and no other model.")
-    choice = twin_choice(fit, named.values)
+    choice = own_trial_choice(fit, named.values)
     return {**asdict(own_size(fit, choice)), **values, "simulate": choice}
 
 
@@ -250,19 +255,19 @@ def simulated(
             return simulate_study(find(model, SIMULATORS), values, monitor)
         which = {name: as_text(values.pop(name, "")) for name in ("model", "split")}
         own = _OWN_TRIALS.read(values.pop(_OWN_TRIALS.name, False))
-        if own or not (pilot := _pilot(model, which)):
-            return simulate_twins(model, twin_choice(model, which), values, monitor)
-        frame = simulate_study(SIMULATORS[pilot.choice.name], pilot.values | values, monitor)
-    frame.attrs["notes"] = f'The fit is: "{pilot.choice}".', *pilot.notes
+        if own or not (source := _values_of(model, which)):
+            return simulate_own_trials(model, own_trial_choice(model, which), values, monitor)
+        frame = simulate_study(SIMULATORS[source.choice.name], source.values | values, monitor)
+    frame.attrs["notes"] = f'The fit is: "{source.choice}".', *source.notes
     return frame
 
 
-def _pilot(fit: Result, which: Mapping[str, str]) -> Pilot | None:
+def _values_of(fit: Result, which: Mapping[str, str]) -> FittedValues | None:
     """None for a fit that a simulator's settings cannot express, but that has twins."""
     try:
-        return pilot_of(fit, **which)
+        return fitted_values(fit, **which)
     except Refusal:
-        if twin_choices(fit):
+        if own_trial_choices(fit):
             return None
         raise
 

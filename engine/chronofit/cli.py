@@ -23,7 +23,7 @@ from chronofit.output.folder import ALWAYS, Extras
 from chronofit.output.project import is_project, read_project
 from chronofit.output.protection import check_file, inputs_of, write_file
 from chronofit.planning.fitted_values import offers
-from chronofit.planning.own_trials import twin_choices
+from chronofit.planning.own_trials import own_trial_choices
 from chronofit.running.jobs import DEFAULT_SEED, Job, Result
 from chronofit.running.tables import STANDARD
 from chronofit.settings import as_text, build, describe
@@ -242,7 +242,9 @@ def _simulate(options: argparse.Namespace) -> None:
     check_file(options.out, SIMULATED, inputs, overwrite=options.overwrite)
     if from_project:
         fits = [
-            result for result in api.open_project(path) if offers(result) or twin_choices(result)
+            result
+            for result in api.open_project(path)
+            if offers(result) or own_trial_choices(result)
         ]
         if not fits:
             raise Refusal(f"{path.name} has no fitted model to simulate from.")

@@ -13,8 +13,8 @@ import pandas as pd
 from chronofit.analyses.diffusion.settings import DiffusionSettings
 from chronofit.api import load
 from chronofit.catalogue import ANALYSES
-from chronofit.inference.objective import Surface
-from chronofit.inference.optimise import ascend, climb, legal
+from chronofit.inference.objective import Objective
+from chronofit.inference.optimise import feasible, local_maximum, slsqp
 from chronofit.models.diffusion.model import TrialLikelihood, lay_out
 from chronofit.running.jobs import Job, execute
 from chronofit.settings import build
@@ -44,7 +44,7 @@ def dataset(file, people):
 
 
 def best_of(model, starts, random):
-    surface, layout, tops = Surface(model), model.layout, []
+    objective, layout, tops = Objective(model), model.layout, []
     for _ in range(starts):
         values = model.starts()[0]
         values[:2] *= random.uniform(0.7, [[1.5], [2.2]])
@@ -52,8 +52,8 @@ def best_of(model, starts, random):
         values[4:6] = random.uniform(0.05, [[2.5], [0.9]])
         values[6] = values[3].mean() * random.uniform(0.02, 1.3)
         values[7:] = random.uniform(0, 0.25, (2, 1)) ** 2
-        tops.append(ascend(surface, legal(surface, layout.nearest(values)), None, 1e-3))
-    return climb(surface, max(tops, key=lambda top: top.loglik).coefficients).loglik
+        tops.append(slsqp(objective, feasible(objective, layout.nearest(values)), None, 1e-3))
+    return local_maximum(objective, max(tops, key=lambda top: top.loglik).coefficients).loglik
 
 
 def models(data, settings):

@@ -19,8 +19,8 @@ from threadpoolctl import threadpool_limits
 import chronofit
 from chronofit.analyses.diffusion.settings import DiffusionSettings
 from chronofit.catalogue import ANALYSES, SIMULATORS
-from chronofit.inference.objective import Surface
-from chronofit.inference.optimise import legal
+from chronofit.inference.objective import Objective
+from chronofit.inference.optimise import feasible
 from chronofit.models.diffusion.model import TrialLikelihood, lay_out
 from chronofit.models.diffusion.simulate import draw
 from chronofit.running.jobs import Job, execute
@@ -55,9 +55,9 @@ def with_covariate():
 
 def peer(choices, outliers):
     """CPU seconds, and the log-likelihood of its estimate without contaminants."""
-    surface = Surface(TrialLikelihood(choices, lay_out(choices)))
-    layout = surface.layout
-    start = legal(surface, layout.nearest(surface.model.starts()[0]))
+    objective = Objective(TrialLikelihood(choices, lay_out(choices)))
+    layout = objective.layout
+    start = feasible(objective, layout.nearest(objective.model.starts()[0]))
     signed = np.where(choices.upper, choices.seconds, -choices.seconds)
     by_trial = layout.matrices["v"].by_trial
     cells = [signed[layout.cell == cell] for cell in range(0 if by_trial else len(layout.first))]
@@ -78,8 +78,12 @@ def peer(choices, outliers):
         # Per trial, so that SLSQP's first steps have a sensible length.
         return -total / len(signed) if np.isfinite(total) else 1e3
 
-    walls = np.pad(surface.walls, ((0, 0), (0, int(outliers))))
-    limits = {"type": "ineq", "fun": lambda x: walls @ x - surface.floors, "jac": lambda _: walls}
+    bounds = np.pad(objective.bounds, ((0, 0), (0, int(outliers))))
+    limits = {
+        "type": "ineq",
+        "fun": lambda x: bounds @ x - objective.minima,
+        "jac": lambda _: bounds,
+    }
     began = time.process_time()
     found = minimize(
         objective,
@@ -89,7 +93,7 @@ def peer(choices, outliers):
         constraints=limits,
         options={"ftol": 1e-4 / len(signed), "maxiter": 200},
     )
-    return time.process_time() - began, surface.height(found.x[: layout.k])[0]
+    return time.process_time() - began, objective.evaluate(found.x[: layout.k])[0]
 
 
 def race(name, trials, **values):

@@ -67,7 +67,10 @@ def both_stages(name, table):
     trials = table["stimulus"], table["response"], table["confidence"] - 1
     mine = own["noise"], own["bias"], own["meta_noise"], own.filter(like="criterion").to_numpy()
     names = "type1_noise", "type1_bias", "type2_noise", "type2_criteria"
-    scores = exact.loglik(*trials, *mine), exact.loglik(*trials, *(theirs[key] for key in names))
+    scores = (
+        exact.log_likelihood(*trials, *mine),
+        exact.log_likelihood(*trials, *(theirs[key] for key in names)),
+    )
     report(f"type 1 and 2, {name}", seconds, theirs, *scores)
 
 

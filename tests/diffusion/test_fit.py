@@ -9,7 +9,7 @@ from chronofit.analyses.diffusion.settings import DiffusionSettings
 from chronofit.catalogue import ANALYSES
 from chronofit.core.errors import Refusal
 from chronofit.inference.fitted import fit_model
-from chronofit.inference.likelihood import Model
+from chronofit.inference.likelihood import Likelihood
 from chronofit.models.diffusion import ez
 from chronofit.models.diffusion.model import lay_out
 from chronofit.settings import build
@@ -72,7 +72,7 @@ def test_grouped_fits_match_dmats_rules(shared, bins):
     settings = {"v": BY_CONDITION, "method": "multinomial", "bins": bins, "contaminants": "none"}
     model = model_for(data.query("condition < 4 or response == 1"), **settings)
     truth = np.array([1.6, 0, 1, 2, 3, 0.5, 0.3, 0.8, 0.625, 0.1])
-    deviance = -2 * model.weights @ model.loglik(model.layout.values(truth))
+    deviance = -2 * model.weights @ model.log_likelihood(model.layout.values(truth))
     assert deviance == pytest.approx(row["deviance_at_truth"], abs=0.01)
     assert -2 * fit_model(model).optimum.loglik < row["deviance"] + 0.01
     assert fit(data, **settings).fits["n"].item() == 1000
@@ -99,8 +99,8 @@ def test_slopes_match_differences_with_a_deadline(method, contaminants):
     data = simulated(400, v=(1, 2), deadline=1000)
     model = model_for(data, method=method, contaminants=contaminants, scale=0.1)
     values = model.starts()[0]
-    numerical = Model.slopes(model, values)[1]
-    assert model.slopes(values)[1] == pytest.approx(numerical, rel=1e-3, abs=1e-3)
+    numerical = Likelihood.gradient(model, values)[1]
+    assert model.gradient(values)[1] == pytest.approx(numerical, rel=1e-3, abs=1e-3)
 
 
 @pytest.mark.parametrize("contaminants", ["default", "dmat"])

@@ -21,7 +21,7 @@ def rated():
 def scored(data, values, source):
     trials = data["stimulus"], data["response"].astype(int), data["confidence"] - 1
     numbers = values["noise"], values["bias"], values["meta_noise"], values[CRITERIA].to_numpy()
-    return exact.loglik(*trials, *numbers, source, values.get("evidence_bias", 1))
+    return exact.log_likelihood(*trials, *numbers, source, values.get("evidence_bias", 1))
 
 
 @pytest.mark.parametrize("row", range(6))

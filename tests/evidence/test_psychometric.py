@@ -6,7 +6,7 @@ from scipy.optimize import approx_fprime
 import chronofit
 from chronofit.core.errors import Refusal
 from chronofit.designs.design import Design
-from chronofit.inference.objective import Surface
+from chronofit.inference.objective import Objective
 from chronofit.models.evidence.psychometric import NAMES, ChoiceModel
 from chronofit.tasks.evidence.observed import Experiment
 from chronofit.tasks.evidence.settings import PsychometricSettings
@@ -56,10 +56,10 @@ def test_slopes_are_those_of_the_likelihood(plain):
     trials = import_data(plain).trials
     designs = dict.fromkeys(NAMES, Design()) | {"threshold": Design.parse("0.3")}
     experiment = Experiment(trials, PsychometricSettings(), designs)
-    surface = Surface(ChoiceModel(experiment.observed(trials.people["sim01"])))
+    objective = Objective(ChoiceModel(experiment.observed(trials.people["sim01"])))
     point = np.array([0.5, 0.1, 0.05, 0.7, 0.3])
-    numerical = approx_fprime(point, lambda at: surface.height(at)[0])
-    assert surface.height(point)[1] == pytest.approx(numerical, rel=1e-4)
+    numerical = approx_fprime(point, lambda at: objective.evaluate(at)[0])
+    assert objective.evaluate(point)[1] == pytest.approx(numerical, rel=1e-4)
 
 
 @pytest.mark.parametrize(("continuous", "widest"), [(True, 0.06), (False, 0.2001)])

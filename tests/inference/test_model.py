@@ -11,7 +11,7 @@ from chronofit.designs.design import Design
 from chronofit.designs.layout import Derived, Layout, Parameter
 from chronofit.inference.fitted import fit_model
 from chronofit.inference.intervals import profile
-from chronofit.inference.likelihood import Limit, Model
+from chronofit.inference.likelihood import Constraint, Likelihood
 from chronofit.results import Section
 from chronofit.running.jobs import Result
 from chronofit.trials.table import Trials
@@ -24,13 +24,13 @@ PARAMETERS = (
 RATIO = Derived(Parameter("ratio", "Mean over SD"), ("mean", "sd"), lambda mean, sd: mean / sd)
 
 
-class Normal(Model):
+class Normal(Likelihood):
     name, likelihood, fingerprint = "normal", "y", ""
 
     def __init__(self, y, layout):
         self.y, self.layout, self.cell, self.weights = y, layout, layout.cell, np.ones(len(y))
 
-    def loglik(self, values):
+    def log_likelihood(self, values):
         mean, sd, twin = values[:, self.cell]
         return -np.log(sd) - ((self.y - mean - twin) / sd) ** 2 / 2
 
@@ -82,7 +82,9 @@ def test_what_the_data_do_not_determine_is_withheld():
 
 def test_a_joint_limit_is_kept_on_every_trial_and_flagged():
     model, _ = normal(mean="~ x")
-    model.limits = lambda: [Limit({"mean": 1, "sd": -0.5}, 0.0, "the mean must be half the SD")]
+    model.limits = lambda: [
+        Constraint({"mean": 1, "sd": -0.5}, 0.0, "the mean must be half the SD")
+    ]
     fitted = fit_model(model)
     assert (fitted.values[0] - fitted.values[1] / 2).min() == pytest.approx(0, abs=1e-6)
     assert fitted.flags == ("at the limit that the mean must be half the SD",)

@@ -7,7 +7,7 @@ from chronofit import Refusal
 from chronofit.catalogue import BRIDGES, SIMULATORS
 from chronofit.cli import main
 from chronofit.planning.choices import Choice, Models
-from chronofit.planning.fitted_values import pilot_of
+from chronofit.planning.fitted_values import fitted_values
 
 PLAIN = {"sv": 0, "sw": 0, "st": 0, "contaminants": "none"}
 
@@ -92,10 +92,10 @@ def test_a_fit_gives_back_its_values_spread_and_crossed_design(tmp_path, capsys)
         "diffusion", participants=12, trials=600, a="1/2", v="1,3", ter="0.4+-0.05", deadline=3000
     )
     fit = chronofit.run("diffusion", data, PLAIN, a="~ 0 + block", scale="0.1")
-    pilot = pilot_of(fit)
-    population = Models.built(pilot.choice)
+    source = fitted_values(fit)
+    population = Models.built(source.choice)
     (typical,) = population.typical
-    assert (pilot.participants, pilot.trials, typical.deadline) == (12, 600, 3000)
+    assert (source.participants, source.trials, typical.deadline) == (12, 600, 3000)
     assert typical.a + typical.v == pytest.approx((1, 1, 2, 2, 1, 3, 1, 3), rel=0.08)
     fastest = data.groupby("participant")["rt_ms"].min() / 1000
     spreads = {item.name: sds for item, sds in population.spreads}
@@ -104,7 +104,7 @@ def test_a_fit_gives_back_its_values_spread_and_crossed_design(tmp_path, capsys)
     chronofit.export(fit, tmp_path)
     (project,), out = tmp_path.glob("*.chronofit"), tmp_path / "new.csv"
     assert main(["simulate", str(project), "--trials", "40", "--out", str(out)]) == 0
-    assert str(pilot.choice) in capsys.readouterr().out
+    assert str(source.choice) in capsys.readouterr().out
     again = chronofit.simulate(fit, trials=40)
     np.testing.assert_allclose(pd.read_csv(out)["rt_ms"], again["rt_ms"])
 
@@ -141,15 +141,15 @@ def test_two_factors_whose_levels_share_names_stay_crossed(names, method):
         np.resize(np.repeat(names, 2), 4000),
     )
     designs = {"v": "~ 0 + C(coherence)", "a": "~ 0 + C(caution)", "method": method}
-    pilot = pilot_of(chronofit.run("diffusion", data.drop(columns="stimulus"), designs))
-    a, v = (np.array(pilot.values[name].split(","), dtype=float) for name in "av")
+    source = fitted_values(chronofit.run("diffusion", data.drop(columns="stimulus"), designs))
+    a, v = (np.array(source.values[name].split(","), dtype=float) for name in "av")
     assert len(a) == len(set(zip(a > 1.5, v > 1.75, strict=True))) == 4
-    assert "coherence" in pilot.notes[0] and "caution" in pilot.notes[0]
+    assert "coherence" in source.notes[0] and "caution" in source.notes[0]
 
 
 def test_factors_that_go_together_in_the_data_are_not_crossed():
     data = chronofit.simulate("diffusion", a=(1, 2), v=(1, 2.5), trials=2000)
     data["block"] = data["condition"].map({"c1": "speed", "c2": "accuracy"})
-    pilot = pilot_of(chronofit.run("diffusion", data, a="~ 0 + block"))
-    a, v = (np.array(pilot.values[name].split(","), dtype=float) for name in "av")
+    source = fitted_values(chronofit.run("diffusion", data, a="~ 0 + block"))
+    a, v = (np.array(source.values[name].split(","), dtype=float) for name in "av")
     assert len(a) == 2 and a.argmax() == v.argmax()

@@ -6,7 +6,7 @@ import chronofit
 from chronofit import Refusal
 from chronofit.cli import main
 from chronofit.core.monitor import Monitor
-from chronofit.planning.own_trials import Twins, twin_choice, twin_choices
+from chronofit.planning.own_trials import OwnTrials, own_trial_choice, own_trial_choices
 
 PLAIN = {"sv": 0, "sw": 0, "st": 0, "contaminants": "none"}
 
@@ -66,7 +66,7 @@ CASES = {
 def test_a_model_writes_its_trials_as_they_were_read_and_its_twin_is_fitted_alike(case):
     analysis, make, settings = CASES[case]
     fit = chronofit.run(analysis, make(), settings, screening="none")
-    (fitted,) = Twins.of(fit, twin_choice(fit, {}), Monitor()).people.values()
+    (fitted,) = OwnTrials.of(fit, own_trial_choice(fit, {}), Monitor()).people.values()
     written, read = fitted.model.table(), fit.job.data.trials.frame
     if analysis == "confidence":
         assert written.pop("confidence").corr(read["confidence"]) > 0.9
@@ -166,4 +166,4 @@ def test_power_by_aic_looks_for_the_model_whose_twins_they_are():
     fit = chronofit.run("mixture", data, resamples=0)
     study = chronofit.run("power", fit, detect="aic", replicates=3, resamples=0)
     assert "AIC chooses mms in 100" in str(study)
-    assert not twin_choices(chronofit.run("mixture", data, method="moments", resamples=0))
+    assert not own_trial_choices(chronofit.run("mixture", data, method="moments", resamples=0))

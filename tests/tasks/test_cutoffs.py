@@ -9,7 +9,7 @@ from chronofit.analyses.diffusion.fit import MODELS
 from chronofit.analyses.diffusion.settings import DiffusionSettings
 from chronofit.analyses.lca.free_study import FreeStudy
 from chronofit.inference.fitted import fit_model
-from chronofit.inference.likelihood import Model
+from chronofit.inference.likelihood import Likelihood
 from chronofit.models.diffusion.density import predict
 from chronofit.models.diffusion.model import lay_out
 from chronofit.models.lca.free import Full, Linear
@@ -73,7 +73,7 @@ def test_the_chance_of_a_kept_trial_includes_misses_unless_they_are_cut_too(logg
     assert choices.censored.any() == np.isnan(logged)
     kept = end - low + (1 - late if np.isnan(logged) else 0)
     expected = np.log(np.where(choices.censored, 1 - late, density) / kept).sum()
-    assert model.loglik(values).sum() == approx(expected, abs=1e-4)
+    assert model.log_likelihood(values).sum() == approx(expected, abs=1e-4)
 
 
 @pytest.mark.parametrize("contaminants", ["default", "dmat"])
@@ -83,7 +83,9 @@ def test_gradients_match_differences(method, contaminants):
     data = simulated(500, v=(1, 2), deadline=1400)
     model = diffusion(data, rules, method=method, contaminants=contaminants)
     values = model.starts()[0]
-    assert model.slopes(values)[1] == approx(Model.slopes(model, values)[1], rel=1e-3, abs=1e-3)
+    assert model.gradient(values)[1] == approx(
+        Likelihood.gradient(model, values)[1], rel=1e-3, abs=1e-3
+    )
 
 
 def test_the_bins_of_cut_trials_hold_all_of_the_probability():

@@ -18,7 +18,7 @@ from chronofit_app.job_form import FormDialog
 from chronofit_app.widgets import STRETCH, button, column, label, row
 
 USUAL = "The analysis that fits the simulated model"
-TWINS = "The participants fitted by {}, each at their own trials"
+FITTED = "The participants fitted by {}, each at their own trials"
 HINT = "1.4+-0.2 varies a value between participants, and 20/60 between conditions."
 
 
@@ -42,7 +42,7 @@ class ChoiceForm(Form):
         self._hint = label(HINT, quiet=True)
         self._column.addWidget(self._hint)
         self._hint.setVisible(kind is Models)
-        self._twins: Choice | None = None
+        self._own_trials: Choice | None = None
         self._column.addWidget(self.inner)
         self.rules = Form(*[Screening] * (kind is not Models))
         self.rules.set_trials(trials)
@@ -70,18 +70,18 @@ class ChoiceForm(Form):
     @property
     def choice(self) -> Choice:
         """With the settings that differ from the defaults."""
-        if self._twins:
-            return self._twins
+        if self._own_trials:
+            return self._own_trials
         texts = self.inner.texts() | self.rules.texts()
         own = {name: text for name, text in texts.items() if text != self._usual[name]}
         return Choice(self.combo.currentData(), own)
 
     def show_choice(self, choice: Choice) -> None:
         """A fit's own participants have no settings to show."""
-        self._twins = choice if choice.name == OWN_TRIALS else None
+        self._own_trials = choice if choice.name == OWN_TRIALS else None
         for widget in (self.combo, self.inner, *[self._hint] * (self._kind is Models)):
-            widget.setVisible(not self._twins)
-        if self._twins:
+            widget.setVisible(not self._own_trials)
+        if self._own_trials:
             return
         self.combo.setCurrentIndex(self.combo.findData(choice.name))
         texts = {**self._usual, **choice.values}
@@ -133,14 +133,16 @@ class ChoicesEditor(Editor):
     def _put(self, place: int, items: list[Choice]) -> None:
         self._items[place : place + 1] = items
         self.list.clear()
-        twins = Models(tuple(self._items)).twins
-        texts = [TWINS.format(it.label) if twins else self._in_words(it) for it in self._items]
+        own_trials = Models(tuple(self._items)).own_trials
+        texts = [
+            FITTED.format(it.label) if own_trials else self._in_words(it) for it in self._items
+        ]
         self.list.addItems(texts or [USUAL] * self.setting.optional)
         self.list.setCurrentRow(min(place, len(self._items) - 1))
         modes = QListWidget.SelectionMode
         self.list.setSelectionMode(modes.SingleSelection if self._items else modes.NoSelection)
-        self.add.setEnabled(not twins)
-        self.edit.setEnabled(bool(self._items) and not twins)
+        self.add.setEnabled(not own_trials)
+        self.edit.setEnabled(bool(self._items) and not own_trials)
         self.remove.setEnabled(bool(self._items))
         self.changed.emit()
 

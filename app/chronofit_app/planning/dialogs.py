@@ -11,8 +11,8 @@ from PySide6.QtWidgets import QComboBox, QWidget
 from chronofit.analysis import Analysis
 from chronofit.core.monitor import Monitor
 from chronofit.planning.choices import OWN_TRIALS, Choice, Models
-from chronofit.planning.fitted_values import Pilot, offers, pilot_of
-from chronofit.planning.own_trials import own_size, simulate_twins, twin_choices
+from chronofit.planning.fitted_values import FittedValues, fitted_values, offers
+from chronofit.planning.own_trials import own_size, own_trial_choices, simulate_own_trials
 from chronofit.planning.simulation import StudySize, simulate_study
 from chronofit.running.jobs import DEFAULT_SEED, Result, working
 from chronofit.settings import as_texts, setting
@@ -63,7 +63,7 @@ class Planning(QObject):
     def _starts(
         self,
         tool: str,
-        adopt: Callable[[Pilot], object],
+        adopt: Callable[[FittedValues], object],
         others: Mapping[str, Callable[[], object]],
     ) -> QWidget:
         """A list of what a form can be filled from: the finished fits, and `others`."""
@@ -72,23 +72,23 @@ class Planning(QObject):
         combo.setPlaceholderText("the values below")
         starts: dict[str, Callable[[], object]] = {}
 
-        def show(result: Result, pilot: Pilot) -> None:
+        def show(result: Result, source: FittedValues) -> None:
             self._fits[tool] = result
-            adopt(pilot)
-            note.setText(" ".join(pilot.notes))
+            adopt(source)
+            note.setText(" ".join(source.notes))
 
         def request(result: Result, *which: str) -> None:
-            work = partial(pilot_of, result, *which)
+            work = partial(fitted_values, result, *which)
             self._adopting.request(work, partial(show, result), note.setText)
 
         for entry in (entry for entry in self._queue.entries if entry.state is State.DONE):
             result = entry.result
-            own = {item.label: item for item in twin_choices(result)}
+            own = {item.label: item for item in own_trial_choices(result)}
             for name, choice in own.items():
                 size = own_size(result, choice)
-                pilot = Pilot(choice, size.participants, size.trials, (OWN,))
+                source = FittedValues(choice, size.participants, size.trials, (OWN,))
                 title = entry.title + f" ({name})" * (len(own) > 1)
-                starts[f"{title}: its own trials"] = partial(show, result, pilot)
+                starts[f"{title}: its own trials"] = partial(show, result, source)
             for which in (values := offers(result)):
                 title = entry.title + f" ({' '.join(which).strip()})" * (len(values) > 1)
                 starts[f"{title}: its values"] = partial(request, result, *which)
@@ -121,9 +121,10 @@ class Planning(QObject):
             form.show_choice(choice)
             form.set_texts(size)
 
-        def adopt(pilot: Pilot) -> None:
+        def adopt(source: FittedValues) -> None:
             show(
-                pilot.choice, {"participants": str(pilot.participants), "trials": str(pilot.trials)}
+                source.choice,
+                {"participants": str(source.participants), "trials": str(source.trials)},
             )
 
         def start() -> None:
@@ -155,7 +156,7 @@ class Planning(QObject):
         values: dict[str, object] = {"participants": size.participants, "trials": size.trials}
         with working(size.seed, None, advance) as monitor:
             if fit and choice.name == OWN_TRIALS:
-                frame, title = simulate_twins(fit, choice, values, monitor), fit.job.title
+                frame, title = simulate_own_trials(fit, choice, values, monitor), fit.job.title
                 (note,) = frame.attrs["notes"]
             else:
                 model = Models.find(choice.name)
@@ -171,14 +172,16 @@ class Planning(QObject):
         form = JobForm(tool)
         usual = form.texts()
 
-        def adopt(pilot: Pilot) -> None:
+        def adopt(source: FittedValues) -> None:
             shares = (0.5, 1, 2) if "," in usual["trials"] else (1,)
-            trials = ",".join(str(round(pilot.trials * share)) for share in shares)
-            size = {"participants": str(pilot.participants), "trials": trials}
-            form.set_texts(usual | size | {"simulate": str(pilot.choice)})
+            trials = ",".join(str(round(source.trials * share)) for share in shares)
+            size = {"participants": str(source.participants), "trials": trials}
+            form.set_texts(usual | size | {"simulate": str(source.choice)})
 
         def given() -> tuple[Result, ...]:
-            return (self._fits[tool.name],) if Models.read(form.texts()["simulate"]).twins else ()
+            return (
+                (self._fits[tool.name],) if Models.read(form.texts()["simulate"]).own_trials else ()
+            )
 
         def sample() -> None:
             """The analyses' forms offer the columns of simulated trials."""

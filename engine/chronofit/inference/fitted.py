@@ -14,14 +14,14 @@ from chronofit.core.arrays import Floats
 from chronofit.core.figures import Figure
 from chronofit.designs.layout import Quantity
 from chronofit.inference.checks import Checks, misfits
-from chronofit.inference.likelihood import Model
-from chronofit.inference.objective import TOUCHING, Surface
-from chronofit.inference.optimise import SETTLED, Optimum, climb, legal, maximise
+from chronofit.inference.likelihood import Likelihood
+from chronofit.inference.objective import TOUCHING, Objective
+from chronofit.inference.optimise import SETTLED, Optimum, feasible, local_maximum, maximise
 from chronofit.inference.statistics import Z95
 from chronofit.inference.uncertainty import NO_SPREAD, Slice, Uncertainty, slices, uncertainty
 from chronofit.results import Estimate, Fit
 
-MOST_SUMMITS = 4
+MOST_MAXIMA = 4
 VAGUE = 2.0
 """The width of an interval, in scales."""
 
@@ -36,7 +36,7 @@ FEW_TRIALS = "fewer than 5 trials for each free parameter"
 
 @dataclass(frozen=True, eq=False)
 class Fitted:
-    model: Model
+    model: Likelihood
     optimum: Optimum
     uncertainty: Uncertainty
     flags: tuple[str, ...]
@@ -187,39 +187,41 @@ def withheld(item: Estimate, *flags: str) -> Estimate:
     return replace(item, estimate=nan, se=nan, lower=nan, upper=nan, flags=flags)
 
 
-def fit_model(model: Model) -> Fitted:
+def fit_model(model: Likelihood) -> Fitted:
     """Maximum likelihood, with standard errors and flags."""
-    surface = Surface(model)
-    best = maximise(surface)
-    for _ in range(MOST_SUMMITS):
-        parts = slices(surface, best)
+    objective = Objective(model)
+    best = maximise(objective)
+    for _ in range(MOST_MAXIMA):
+        parts = slices(objective, best)
         highest = max((part.top for part in parts), key=lambda top: top.loglik)
         if highest.loglik < best.loglik + 10 * SETTLED:
             break
-        best = climb(surface, legal(surface, model.layout.widened(highest.coefficients, NO_SPREAD)))
+        best = local_maximum(
+            objective, feasible(objective, model.layout.widened(highest.coefficients, NO_SPREAD))
+        )
     best = parts[0].top
     converged = best.converged and highest.loglik <= best.loglik + 10 * SETTLED
-    return at_optimum(surface, replace(best, converged=converged), parts)
+    return at_optimum(objective, replace(best, converged=converged), parts)
 
 
-def at_optimum(surface: Surface, best: Optimum, parts: Sequence[Slice]) -> Fitted:
+def at_optimum(objective: Objective, best: Optimum, parts: Sequence[Slice]) -> Fitted:
     """With the checks and flags that hold there."""
-    model = surface.model
+    model = objective.model
     values = model.layout.bounded(best.coefficients)
     checks = model.checks(values)
-    flags = (*model.doubts(values), *misfits(checks), *search_flags(surface, best))
+    flags = (*model.warnings(values), *misfits(checks), *search_flags(objective, best))
     return Fitted(model, best, uncertainty(model.layout, parts), flags, checks=checks)
 
 
-def search_flags(surface: Surface, best: Optimum) -> list[str]:
+def search_flags(objective: Objective, best: Optimum) -> list[str]:
     flags = [NOT_CONVERGED] * (not best.converged)
-    if surface.model.weights.sum() < 5 * surface.layout.k:
+    if objective.model.weights.sum() < 5 * objective.layout.k:
         flags.append(FEW_TRIALS)
-    touched = (surface.room(best.coefficients) < TOUCHING) & ~surface.attainable
+    touched = (objective.slack(best.coefficients) < TOUCHING) & ~objective.attainable
     limits = (
         f"at the limit that {limit.rule}"
         if len(limit.weights) > 1
         else f"{next(iter(limit.weights))} is at the end of the range searched"
-        for limit in compress(surface.rules, touched)
+        for limit in compress(objective.rules, touched)
     )
     return [*flags, *dict.fromkeys(limits)]

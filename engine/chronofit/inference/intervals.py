@@ -12,9 +12,9 @@ from chronofit.core.errors import Refusal
 from chronofit.core.figures import Axis, Figure, Layer, layer
 from chronofit.designs.layout import Quantity
 from chronofit.inference.fitted import Fitted
-from chronofit.inference.likelihood import Model
-from chronofit.inference.objective import Surface
-from chronofit.inference.optimise import RESTART, climb, legal
+from chronofit.inference.likelihood import Likelihood
+from chronofit.inference.objective import Objective
+from chronofit.inference.optimise import RESTART, feasible, local_maximum
 from chronofit.inference.resampling import percentile_interval
 from chronofit.inference.statistics import Z95
 from chronofit.settings import setting
@@ -43,12 +43,14 @@ def intervals_setting() -> Any:
     )
 
 
-def refit(fitted: Fitted, model: Model) -> Floats:
+def refit(fitted: Fitted, model: Likelihood) -> Floats:
     """The quantities for other data, climbing from the estimate. All NaN if that fails."""
     layout = model.layout
     try:
-        surface = Surface(model)
-        found = climb(surface, legal(surface, layout.widened(fitted.optimum.coefficients, RESTART)))
+        objective = Objective(model)
+        found = local_maximum(
+            objective, feasible(objective, layout.widened(fitted.optimum.coefficients, RESTART))
+        )
     except Refusal:
         return np.full(len(layout.quantities), nan)
     return np.array([quantity.value(found.coefficients) for quantity in layout.quantities])
@@ -87,13 +89,13 @@ def profiled(fitted: Fitted) -> list[Quantity]:
 
 
 def profile(fitted: Fitted, quantity: Quantity) -> Profile:
-    surface = Surface(fitted.model)
-    known, index = fitted.uncertainty, surface.layout.quantities.index(quantity)
+    objective = Objective(fitted.model)
+    known, index = fitted.uncertainty, objective.layout.quantities.index(quantity)
     value, width = known.values[index], known.upper[index] - known.lower[index]
     longest = inf if quantity.coefficient else quantity.parameter.scale / 2
     step = min(width / 7, longest) if width > 1e-9 else quantity.parameter.scale / 200
     sides = [
-        np.array([(value, 0.0), *_walk(fitted, surface, quantity, value, sign * step)])
+        np.array([(value, 0.0), *_walk(fitted, objective, quantity, value, sign * step)])
         for sign in (-1, 1)
     ]
     values, rises = np.vstack([sides[0][:0:-1], sides[1]]).T
@@ -102,12 +104,12 @@ def profile(fitted: Fitted, quantity: Quantity) -> Profile:
 
 
 def _walk(
-    fitted: Fitted, surface: Surface, quantity: Quantity, value: float, step: float
+    fitted: Fitted, objective: Objective, quantity: Quantity, value: float, step: float
 ) -> Iterator[tuple[float, float]]:
     """Outwards from the estimate, until the deviance is high or a limit is reached."""
     parameter, row = quantity.parameter, quantity.rows[0]
     low, high = (-inf, inf) if quantity.coefficient else (parameter.low, parameter.high)
-    layout, coefficients, last = surface.layout, fitted.optimum.coefficients, 0.0
+    layout, coefficients, last = objective.layout, fitted.optimum.coefficients, 0.0
     for _ in range(MOST_POINTS):
         wanted = min(max(value + step, low), high)
         if abs(wanted - value) < 1e-3 * abs(step):
@@ -115,7 +117,7 @@ def _walk(
         held = row, wanted - quantity.offsets[0]
         start = layout.widened(coefficients, RESTART)
         try:
-            found = climb(surface, legal(surface, start, held), held)
+            found = local_maximum(objective, feasible(objective, start, held), held)
         except Refusal:
             step /= 3
             continue

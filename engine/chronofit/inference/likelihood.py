@@ -18,7 +18,7 @@ from chronofit.inference.penalty import Penalty
 
 
 @dataclass(frozen=True, eq=False)
-class Limit:
+class Constraint:
     """In every cell, the weighted sum of these parameters is at least `low`."""
 
     weights: Mapping[str, float]
@@ -27,7 +27,7 @@ class Limit:
     """In words: 'ter must be at least half of st'."""
 
 
-class Model(ABC):
+class Likelihood(ABC):
     """A model together with one participant's observations.
 
     An observation is a trial, or a bin whose weight is its count. `values` always has one row
@@ -56,7 +56,7 @@ class Model(ABC):
     """The analysis's settings that do not apply to `table`."""
 
     @abstractmethod
-    def loglik(self, values: Floats) -> Floats:
+    def log_likelihood(self, values: Floats) -> Floats:
         """Each observation's log-likelihood, before weighting."""
 
     @abstractmethod
@@ -64,7 +64,7 @@ class Model(ABC):
         """Values to climb from, by parameter or by cell too. They need not suit the designs."""
 
     @abstractmethod
-    def simulated(self, values: Floats, random: np.random.Generator) -> "Model":
+    def simulated(self, values: Floats, random: np.random.Generator) -> "Likelihood":
         """The same model and layout, with observations drawn from it."""
 
     def table(self) -> pd.DataFrame:
@@ -79,7 +79,7 @@ class Model(ABC):
         """The task's summaries of the data against the model's, for the check of fit."""
         return {}
 
-    def jumps(self, values: Floats) -> Sequence[Floats]:
+    def restarts(self, values: Floats) -> Sequence[Floats]:
         """Further starts, made from the best values so far, where another maximum may lie."""
         return ()
 
@@ -87,20 +87,20 @@ class Model(ABC):
         """The data against the predictions, which are `dashes`."""
         return ()
 
-    def limits(self) -> Sequence[Limit]:
+    def constraints(self) -> Sequence[Constraint]:
         """Beyond each parameter's own bounds."""
         return ()
 
-    def doubts(self, values: Floats) -> Sequence[str]:
+    def warnings(self, values: Floats) -> Sequence[str]:
         """Reasons to distrust the whole fit that only this family knows, in a few words each."""
         return ()
 
-    def slopes(self, values: Floats) -> tuple[Floats, Floats]:
+    def gradient(self, values: Floats) -> tuple[Floats, Floats]:
         """`loglik`, and its derivative by each parameter (rows) for each observation (columns).
 
         Override it where the derivatives are known. It never steps outside a parameter's bounds.
         """
-        terms = self.loglik(values)
+        terms = self.log_likelihood(values)
         slopes = np.zeros((len(values), len(terms)))
         for index in np.unique(self.layout.owner):
             parameter = self.layout.parameters[index]
@@ -109,7 +109,7 @@ class Model(ABC):
             above[index] = np.minimum(values[index] + step, parameter.high)
             below[index] = np.maximum(values[index] - step, parameter.low)
             run = (above[index] - below[index])[self.cell]
-            slopes[index] = (self.loglik(above) - self.loglik(below)) / run
+            slopes[index] = (self.log_likelihood(above) - self.log_likelihood(below)) / run
         return terms, slopes
 
     def scores(self, terms: Floats, slopes: Floats) -> Floats:

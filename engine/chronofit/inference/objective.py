@@ -8,61 +8,63 @@ from chronofit.core.arrays import Floats, Ints
 from chronofit.core.errors import Refusal
 from chronofit.core.monitor import checkpoint
 from chronofit.designs.layout import Parameter
-from chronofit.inference.likelihood import Limit, Model
+from chronofit.inference.likelihood import Constraint, Likelihood
 
-SLACK = 1e-7
+ROUNDING = 1e-7
 """How far a limit may be overstepped by rounding, in scales."""
 TOUCHING = 1e-5
 """Nearer than this to a limit, in scales, is on it."""
 MOST_ROWS = 60
 
 
-class Surface:
+class Objective:
     """Coefficients x are legal where `walls @ x >= floors`, in units of the parameters' scales."""
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Likelihood) -> None:
         self.model = model
         self.layout = layout = model.layout
         self._basis = layout.basis[:, model.cell]
         self._weighted = self._basis * model.weights
         self._last: dict[bytes, tuple[Floats, Floats]] = {}
         self._own = np.arange(layout.k), layout.owner
-        walls, floors, self.rules = [np.zeros((0, layout.k))], [np.zeros(0)], []
-        for limit in self._limits():
+        bounds, minima, self.rules = [np.zeros((0, layout.k))], [np.zeros(0)], []
+        for limit in self._constraints():
             rows, lows = self._linear(limit)
-            walls.append(rows)
-            floors.append(lows)
+            bounds.append(rows)
+            minima.append(lows)
             self.rules += [limit] * len(rows)
-        self.walls, self.floors = np.vstack(walls), np.concatenate(floors)
+        self.bounds, self.minima = np.vstack(bounds), np.concatenate(minima)
         ends = [self._attained(limit) for limit in self.rules]
         self.attainable = np.array([item is not None for item in ends], dtype=bool)
         """The walls on which an estimate may well lie."""
         self.holds = np.array([bool(item and not item.spread) for item in ends], dtype=bool)
         """Of those, the ones that bound a rate and not a spread."""
 
-    def _attained(self, limit: Limit) -> Parameter | None:
+    def _attained(self, limit: Constraint) -> Parameter | None:
         (name, sign), *others = limit.weights.items()
         parameter = self.layout.parameters[self.layout.index[name]]
         alone = not others and np.ndim(limit.low) == 0
         return parameter if alone and sign * limit.low in parameter.attainable else None
 
-    def _limits(self) -> Iterator[Limit]:
+    def _constraints(self) -> Iterator[Constraint]:
         for item in self.layout.parameters:
             if np.isfinite(item.low):
-                yield Limit({item.name: 1}, item.low, f"{item.name} must be at least {item.low:g}")
+                yield Constraint(
+                    {item.name: 1}, item.low, f"{item.name} must be at least {item.low:g}"
+                )
             if np.isfinite(item.high):
                 rule = f"{item.name} must be at most {item.high:g}"
-                yield Limit({item.name: -1}, -item.high, rule)
-        yield from self.model.limits()
+                yield Constraint({item.name: -1}, -item.high, rule)
+        yield from self.model.constraints()
 
-    def _linear(self, limit: Limit) -> tuple[Floats, Floats]:
+    def _linear(self, limit: Constraint) -> tuple[Floats, Floats]:
         layout = self.layout
         weights = np.array([limit.weights.get(name, 0.0) for name in layout.index])
         scale = min(layout.parameters[layout.index[name]].scale for name in limit.weights)
         rows = layout.basis.T * (weights[layout.owner] / scale)
         lows = (limit.low - weights @ layout.offset) / scale
         free = rows.any(axis=1)
-        if (lows[~free] > SLACK).any():
+        if (lows[~free] > ROUNDING).any():
             raise Refusal(f"The held values are not possible: {limit.rule}.")
         if not free.any():
             return rows[:0], lows[:0]
@@ -73,25 +75,25 @@ class Surface:
             wanted = wanted[_outermost(np.column_stack([rows, lows])[wanted])]
         return rows[wanted], lows[wanted]
 
-    def room(self, coefficients: Floats) -> Floats:
+    def slack(self, coefficients: Floats) -> Floats:
         """How far inside each wall."""
-        return self.walls @ coefficients - self.floors
+        return self.bounds @ coefficients - self.minima
 
-    def _slopes(self, coefficients: Floats) -> tuple[Floats, Floats]:
+    def _gradient(self, coefficients: Floats) -> tuple[Floats, Floats]:
         """A climb asks for the information and the height at the same point, so one is kept."""
         checkpoint()
         if (key := coefficients.tobytes()) not in self._last:
-            self._last = {key: self.model.slopes(self.layout.bounded(coefficients))}
+            self._last = {key: self.model.gradient(self.layout.bounded(coefficients))}
         return self._last[key]
 
-    def likelihood(self, coefficients: Floats) -> tuple[float, Floats]:
+    def unpenalised(self, coefficients: Floats) -> tuple[float, Floats]:
         """The log-likelihood and its gradient."""
-        terms, slopes = self._slopes(coefficients)
+        terms, slopes = self._gradient(coefficients)
         return float(terms @ self.model.weights), (self._weighted @ slopes.T)[self._own]
 
-    def height(self, coefficients: Floats) -> tuple[float, Floats]:
+    def evaluate(self, coefficients: Floats) -> tuple[float, Floats]:
         """The same, with any penalty."""
-        loglik, gradient = self.likelihood(coefficients)
+        loglik, gradient = self.unpenalised(coefficients)
         if self.model.penalty is None:
             return loglik, gradient
         prior, pull = self.model.penalty.log_density(coefficients)
@@ -99,7 +101,7 @@ class Surface:
 
     def fisher(self, coefficients: Floats) -> Floats:
         """The summed outer product of the observations' gradients, which is never indefinite."""
-        scores = self.model.scores(*self._slopes(coefficients))[self.layout.owner] * self._basis
+        scores = self.model.scores(*self._gradient(coefficients))[self.layout.owner] * self._basis
         found = (scores * self.model.weights) @ scores.T
         return np.where(np.isfinite(found), found, 0.0)
 

@@ -19,7 +19,7 @@ from chronofit.core.arrays import Floats
 from chronofit.designs.layout import Layout
 
 
-class Pull(NamedTuple):
+class Prior(NamedTuple):
     """The prior of one parameter. A centre or a rate needs it to have one coefficient."""
 
     centre: float = 0.0
@@ -30,10 +30,10 @@ class Pull(NamedTuple):
 
 
 class Penalty:
-    def __init__(self, layout: Layout, pulls: Mapping[str, Pull]) -> None:
-        self.pulls, self._owner = pulls, layout.owner
+    def __init__(self, layout: Layout, priors: Mapping[str, Prior]) -> None:
+        self.priors, self._owner = priors, layout.owner
         centre, width, self._freedom, rate = np.array(
-            [pulls.get(name, Pull()) for name in layout.index]
+            [priors.get(name, Prior()) for name in layout.index]
         ).T
         self._centre, self._rate = centre[layout.owner] * layout.scales, rate[layout.owner]
         self._metric = layout.metric / width[layout.owner] ** 2

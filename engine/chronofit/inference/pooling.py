@@ -20,8 +20,8 @@ from chronofit.core.arrays import Floats, Ints
 from chronofit.core.errors import Refusal
 from chronofit.core.monitor import Monitor, checkpoint
 from chronofit.inference.fitted import Fitted
-from chronofit.inference.objective import TOUCHING, Surface
-from chronofit.inference.optimise import Optimum, along, ascend, legal, whitening
+from chronofit.inference.objective import TOUCHING, Objective
+from chronofit.inference.optimise import Optimum, along, feasible, slsqp, whitening
 from chronofit.inference.uncertainty import Slice, uncertainty
 from chronofit.settings import setting
 
@@ -48,7 +48,7 @@ class Prior:
         return self.between + STIFF**2 * np.diag(np.diag(self.error))
 
 
-class Member(Surface):
+class Member(Objective):
     """A participant's likelihood, times a normal prior on the pooled coefficients."""
 
     def __init__(self, fitted: Fitted, keys: Mapping[Key, int]) -> None:
@@ -60,8 +60,8 @@ class Member(Surface):
         """Of its pooled coefficients, among the group's."""
         self.centre, self.pull = np.zeros(len(own)), np.zeros((len(own), len(own)))
 
-    def height(self, coefficients: Floats) -> tuple[float, Floats]:
-        loglik, gradient = super().height(coefficients)
+    def evaluate(self, coefficients: Floats) -> tuple[float, Floats]:
+        loglik, gradient = super().evaluate(coefficients)
         force = self.pull @ (coefficients - self.centre)
         return loglik - float(force @ (coefficients - self.centre)) / 2, gradient - force
 
@@ -80,14 +80,14 @@ class Member(Surface):
             start[own] = prior.mean[self.places]
         self.centre[own] = prior.mean[self.places]
         self.pull[np.ix_(own, own)] = np.linalg.inv(prior.width[np.ix_(self.places, self.places)])
-        start = legal(self, self.layout.widened(start, 0.05))
-        self.coefficients = found = ascend(self, start).coefficients
-        gradient = super().height(found)[1]
+        start = feasible(self, self.layout.widened(start, 0.05))
+        self.coefficients = found = slsqp(self, start).coefficients
+        gradient = super().evaluate(found)[1]
         information = super().information(found) + 1e-6 * self.layout.metric
         rest = np.delete(np.eye(len(found)), own, axis=1)
         if prior.between.any():
             information, gradient = self._truncated(*self._averaged(information, gradient))
-        elif (touched := self.walls[self.room(found) < TOUCHING] @ rest).any():
+        elif (touched := self.bounds[self.slack(found) < TOUCHING] @ rest).any():
             rest = rest @ along(np.eye(rest.shape[1]), touched)
         cross = information[own] @ rest
         follows = np.linalg.solve(rest.T @ information @ rest, cross.T).T
@@ -102,9 +102,9 @@ class Member(Surface):
         force = self.pull @ (self.coefficients - self.centre)
         covariance = np.linalg.inv(information + self.pull).astype(float)
         away = covariance @ (gradient - force)
-        for wall, room in zip(self.walls, self.room(self.coefficients), strict=True):
+        for wall, slack in zip(self.bounds, self.slack(self.coefficients), strict=True):
             sd = np.sqrt(wall @ covariance @ wall)
-            z, axis = (room + wall @ away) / sd, covariance @ wall / sd
+            z, axis = (slack + wall @ away) / sd, covariance @ wall / sd
             hazard = np.sqrt(2 / np.pi) / special.erfcx(-min(z, 8) / np.sqrt(2))
             away = away + hazard * axis
             covariance -= min(hazard * (hazard + z), 0.999) * np.outer(axis, axis)
@@ -120,12 +120,12 @@ class Member(Surface):
         axes = whitening(information + self.pull)
         bends, skew = np.zeros_like(axes), np.zeros(len(axes))
         for index, axis in enumerate(axes.T):
-            rates, room = self.walls @ axis, np.maximum(self.room(self.coefficients), 0)
+            rates, slack = self.bounds @ axis, np.maximum(self.slack(self.coefficients), 0)
             with np.errstate(divide="ignore", invalid="ignore"):
-                reach = np.nanmin(room / np.abs(rates), initial=1.0)
+                reach = np.nanmin(slack / np.abs(rates), initial=1.0)
             if reach > 0.05:
                 above, below = (
-                    (Surface.height(self, self.coefficients + step * axis)[1] - gradient) @ axes
+                    (Objective.evaluate(self, self.coefficients + step * axis)[1] - gradient) @ axes
                     for step in (reach, -reach)
                 )
                 bends[index], skew = (below - above) / (2 * reach), skew + (above + below) / 2
@@ -135,11 +135,11 @@ class Member(Surface):
         more = back @ turns * sizes.clip(0, 4) @ (back @ turns).T
         return information + more, gradient + back @ skew / max(np.linalg.norm(skew), 1.0)
 
-    def bounds(self) -> Floats:
+    def pooled_bounds(self) -> Floats:
         """Its walls on the pooled coefficients alone, with their floors as a last column."""
-        alone = ~np.delete(self.walls, self.pooled, axis=1).any(axis=1)
+        alone = ~np.delete(self.bounds, self.pooled, axis=1).any(axis=1)
         rows = np.zeros((alone.sum(), self.size + 1))
-        rows[:, self.places], rows[:, -1] = self.walls[alone][:, self.pooled], self.floors[alone]
+        rows[:, self.places], rows[:, -1] = self.bounds[alone][:, self.pooled], self.minima[alone]
         return rows
 
     def final(self, prior: Prior) -> Fitted:
@@ -150,7 +150,7 @@ class Member(Surface):
         covariance += follows @ prior.error[np.ix_(self.places, self.places)] @ follows.T
         if not prior.between.any():
             found[self.pooled] = prior.mean[self.places]
-        top = Optimum(found, super().height(found)[0])
+        top = Optimum(found, super().evaluate(found)[0])
         known = uncertainty(self.layout, [Slice(top, covariance.astype(float))])
         return replace(self.fitted, optimum=top, uncertainty=known, flags=(), intervals={})
 
@@ -177,10 +177,10 @@ def _fit_prior(precision: Floats, shift: Floats, between: Floats, bounds: Floats
         between = between + (change + change.T) / 2
         if (np.abs(np.diag(change)) <= 1e-5 * np.diag(between + error)).all():
             break
-    walls, room = bounds[:, :-1], bounds[:, :-1] @ mean - bounds[:, -1]
-    if (room < 0).any():
+    bounds, slack = bounds[:, :-1], bounds[:, :-1] @ mean - bounds[:, -1]
+    if (slack < 0).any():
         axes = np.linalg.cholesky((error + error.T) / 2)
-        inside: Any = {"type": "ineq", "fun": lambda y: room + walls @ axes @ y}
+        inside: Any = {"type": "ineq", "fun": lambda y: slack + bounds @ axes @ y}
 
         def distance(y: Floats) -> float:
             return float(y @ y)
@@ -198,7 +198,7 @@ def solve(members: list[Member], random: bool, monitor: Monitor) -> tuple[Prior,
         sizes[member.places] = np.diag(member.layout.metric)[member.pooled] ** -0.5
     spread = np.diag((np.nanmedian(scales, axis=0) / 3) ** 2)
     prior = Prior(np.nanmedian(own, axis=0), spread * random, spread / 100)
-    bounds = np.unique(np.vstack([member.bounds() for member in members]), axis=0)
+    bounds = np.unique(np.vstack([member.pooled_bounds() for member in members]), axis=0)
     precision = shift = np.zeros(())
     for number in range(MOST_ROUNDS):
         share = monitor.part(0.2 * 0.8**number)

@@ -28,10 +28,10 @@ from chronofit.core.arrays import Floats, Ints
 from chronofit.core.errors import Refusal
 from chronofit.core.monitor import Monitor
 from chronofit.inference.fitted import Fitted, at_optimum
-from chronofit.inference.likelihood import Model
-from chronofit.inference.objective import TOUCHING, Surface
-from chronofit.inference.optimise import along, ascend, climb, legal, maximise, whitening
-from chronofit.inference.penalty import Penalty, Pull
+from chronofit.inference.likelihood import Likelihood
+from chronofit.inference.objective import TOUCHING, Objective
+from chronofit.inference.optimise import along, feasible, local_maximum, maximise, slsqp, whitening
+from chronofit.inference.penalty import Penalty, Prior
 from chronofit.inference.uncertainty import slices
 
 LEAST = 0.06
@@ -66,33 +66,33 @@ class Shrinkage:
     """One rule for a whole study. Each spread has one coefficient."""
 
     spreads: Mapping[str, Spread]
-    others: Mapping[str, Pull]
+    others: Mapping[str, Prior]
     """Priors that do not depend on the study."""
     centre: Floats = field(default_factory=lambda: np.zeros(0))
     """Each spread's typical value in this study."""
     covariance: Floats = field(default_factory=lambda: np.zeros((0, 0)))
     """Of `centre`."""
 
-    def places(self, model: Model) -> Ints:
+    def places(self, model: Likelihood) -> Ints:
         """Of the spreads among the coefficients."""
         layout = model.layout
         return np.searchsorted(layout.owner, [layout.index[name] for name in self.spreads])
 
-    def applied(self, model: Model, *, held: bool = False) -> Model:
+    def applied(self, model: Likelihood, *, held: bool = False) -> Likelihood:
         """The model with this rule as its penalty."""
-        pulls = {
-            name: Pull(centre, HELD, freedom=1e9) if held else Pull(centre, spread.width)
+        priors = {
+            name: Prior(centre, HELD, freedom=1e9) if held else Prior(centre, spread.width)
             for (name, spread), centre in zip(self.spreads.items(), self.centre, strict=True)
         }
         penalised = copy.copy(model)
-        penalised.penalty = Penalty(model.layout, {**self.others, **pulls})
+        penalised.penalty = Penalty(model.layout, {**self.others, **priors})
         return penalised
 
-    def centred(self, surface: Surface, coefficients: Floats) -> Floats:
+    def centred(self, objective: Objective, coefficients: Floats) -> Floats:
         """A legal start, with the spreads at their typical values."""
-        start, places = coefficients.copy(), self.places(surface.model)
-        start[places] = self.centre * surface.layout.scales[places]
-        return legal(surface, start)
+        start, places = coefficients.copy(), self.places(objective.model)
+        start[places] = self.centre * objective.layout.scales[places]
+        return feasible(objective, start)
 
 
 class _Score(NamedTuple):
@@ -107,25 +107,25 @@ class _Score(NamedTuple):
     bias: Floats | float = 0.0
 
 
-def _score(rule: Shrinkage, model: Model, start: Floats) -> _Score:
-    layout, places, surface = (
+def _score(rule: Shrinkage, model: Likelihood, start: Floats) -> _Score:
+    layout, places, objective = (
         model.layout,
         rule.places(model),
-        Surface(rule.applied(model, held=True)),
+        Objective(rule.applied(model, held=True)),
     )
-    best = ascend(surface, rule.centred(surface, start), None, 1e-2).coefficients
-    spreads, information = np.eye(layout.k)[places], surface.fisher(best)
-    bound = surface.walls[surface.room(best) < TOUCHING]
+    best = slsqp(objective, rule.centred(objective, start), None, 1e-2).coefficients
+    spreads, information = np.eye(layout.k)[places], objective.fisher(best)
+    bound = objective.bounds[objective.slack(best) < TOUCHING]
     held = np.vstack([spreads, bound[~bound[:, places].any(axis=1)]])
     others = along(whitening(information + layout.metric), held)
     trend = (spreads.T - others @ others.T @ information[:, places]) * layout.scales[places]
-    gradient = surface.height(best)[1]
-    gradient[places] = surface.likelihood(best)[1][places]
+    gradient = objective.evaluate(best)[1]
+    gradient[places] = objective.unpenalised(best)[1][places]
     by_square = trend / (2 * rule.centre)
     return _Score(best, trend, gradient @ by_square, by_square.T @ information @ by_square)
 
 
-def _corrected(rule: Shrinkage, seed: int | None, item: tuple[Model, Floats]) -> _Score | None:
+def _corrected(rule: Shrinkage, seed: int | None, item: tuple[Likelihood, Floats]) -> _Score | None:
     """None if the participant cannot be fitted. The simulation depends on their data alone."""
     model, start = item
     try:
@@ -156,7 +156,7 @@ def _summed(parts: Sequence[_Score], squares: Floats) -> tuple[Floats, Floats]:
     return information, information @ squares + weights @ scores
 
 
-def estimate(rule: Shrinkage, models: Sequence[Model], monitor: Monitor) -> Shrinkage:
+def estimate(rule: Shrinkage, models: Sequence[Likelihood], monitor: Monitor) -> Shrinkage:
     """The rule with this study's typical values."""
     from scipy.optimize import nnls
 
@@ -190,7 +190,7 @@ def estimate(rule: Shrinkage, models: Sequence[Model], monitor: Monitor) -> Shri
     return replace(rule, covariance=covariance / np.outer(2 * rule.centre, 2 * rule.centre))
 
 
-def fit_shrunk(rule: Shrinkage, model: Model, plain: Model) -> Fitted:
+def fit_shrunk(rule: Shrinkage, model: Likelihood, plain: Likelihood) -> Fitted:
     """Penalised estimates of `model`, with the maximum likelihood of `plain` for comparisons.
 
     The errors include that of the typical values, which all participants share.
@@ -198,18 +198,18 @@ def fit_shrunk(rule: Shrinkage, model: Model, plain: Model) -> Fitted:
     penalised, layout, places = rule.applied(model), model.layout, rule.places(model)
     if model.ridge in rule.spreads:
         penalised.ridge = ""
-    surface = Surface(penalised)
-    best = climb(surface, rule.centred(surface, layout.nearest(model.starts()[0])))
-    maximum = maximise(Surface(plain), best.coefficients if rule.spreads else None)
+    objective = Objective(penalised)
+    best = local_maximum(objective, rule.centred(objective, layout.nearest(model.starts()[0])))
+    maximum = maximise(Objective(plain), best.coefficients if rule.spreads else None)
     if not (rule.spreads and np.isfinite(best.loglik)):
-        other = climb(surface, rule.centred(surface, maximum.coefficients))
+        other = local_maximum(objective, rule.centred(objective, maximum.coefficients))
         best = max(other, best, key=lambda top: top.loglik)
-    first, *others = slices(surface, best)
+    first, *others = slices(objective, best)
     assert penalised.penalty
     reliance = first.covariance @ penalised.penalty.precision(best.coefficients)
     shared = reliance[:, places] * layout.scales[places] @ np.linalg.cholesky(rule.covariance)
     parts = [replace(it, covariance=it.covariance + shared @ shared.T) for it in (first, *others)]
-    fitted, borrowed = at_optimum(surface, best, parts), np.diag(reliance)[places] > 0.5
+    fitted, borrowed = at_optimum(objective, best, parts), np.diag(reliance)[places] > 0.5
     return replace(
         fitted,
         maximum=maximum,

@@ -15,8 +15,8 @@ from scipy import special
 from chronofit.core.arrays import Floats
 from chronofit.core.errors import Refusal
 from chronofit.designs.layout import Layout
-from chronofit.inference.objective import TOUCHING, Surface
-from chronofit.inference.optimise import RESTART, Optimum, along, ascend, legal, whitening
+from chronofit.inference.objective import TOUCHING, Objective
+from chronofit.inference.optimise import RESTART, Optimum, along, feasible, slsqp, whitening
 from chronofit.inference.statistics import Z95
 
 NO_SPREAD = 0.02
@@ -46,48 +46,48 @@ class Uncertainty:
     upper: Floats
 
 
-def slices(surface: Surface, best: Optimum) -> list[Slice]:
+def slices(objective: Objective, best: Optimum) -> list[Slice]:
     """The first is at the maximum."""
-    layout, name = surface.layout, surface.model.ridge
+    layout, name = objective.layout, objective.model.ridge
     if not layout.k:
         return [Slice(best, np.zeros((0, 0)))]
-    axes = _axes(surface, best.coefficients, 1e-6)
+    axes = _axes(objective, best.coefficients, 1e-6)
     if name and (row := layout.rows(name).mean(axis=0)).any():
         scale = layout.parameters[layout.index[name]].scale
         error = float(np.linalg.norm(row @ axes))
         if error > SHORT_RIDGE * scale:
             return _ridge(
-                surface, best, row, min(error, WIDEST_SLICE * scale), WIDEST_SLICE * scale
+                objective, best, row, min(error, WIDEST_SLICE * scale), WIDEST_SLICE * scale
             )
-    curvature = _curvature(surface, best.coefficients, axes)
+    curvature = _curvature(objective, best.coefficients, axes)
     return [Slice(best, axes @ np.linalg.solve(curvature, axes.T))]
 
 
-def _axes(surface: Surface, coefficients: Floats, vagueness: float) -> Floats:
+def _axes(objective: Objective, coefficients: Floats, vagueness: float) -> Floats:
     """Each a standard error long by the gradients' outer product. Rates on a bound stay there.
 
     A spread at zero is not held, which would make its neighbours' errors too small.
     """
-    layout = surface.layout
-    information = surface.information(layout.widened(coefficients, NO_SPREAD))
+    layout = objective.layout
+    information = objective.information(layout.widened(coefficients, NO_SPREAD))
     axes = whitening(information + vagueness * layout.metric)
-    held = surface.holds & (surface.room(coefficients) < TOUCHING)
-    return along(axes, surface.walls[held]) if held.any() else axes
+    held = objective.holds & (objective.slack(coefficients) < TOUCHING)
+    return along(axes, objective.bounds[held]) if held.any() else axes
 
 
-def _curvature(surface: Surface, coefficients: Floats, axes: Floats) -> Floats:
+def _curvature(objective: Objective, coefficients: Floats, axes: Floats) -> Floats:
     """Minus the Hessian along the axes. Unless it is that of a regular maximum, the identity."""
-    step = max(1e-3, 10 * surface.model.step)
+    step = max(1e-3, 10 * objective.model.step)
     points, usual = coefficients + step * axes.T, np.eye(axes.shape[1])
-    cramped = any(surface.room(point).min(initial=0) < -1e-6 for point in points)
+    cramped = any(objective.slack(point).min(initial=0) < -1e-6 for point in points)
     if (
         cramped
         or not axes.size
-        or surface.layout.widened(coefficients, NO_SPREAD) is not coefficients
+        or objective.layout.widened(coefficients, NO_SPREAD) is not coefficients
     ):
         return usual
-    here = surface.height(coefficients)[1]
-    change = np.array([here - surface.height(point)[1] for point in points]) @ axes / step
+    here = objective.evaluate(coefficients)[1]
+    change = np.array([here - objective.evaluate(point)[1] for point in points]) @ axes / step
     curvature = (change + change.T) / 2
     if not np.isfinite(curvature).all():
         return usual
@@ -96,11 +96,13 @@ def _curvature(surface: Surface, coefficients: Floats, axes: Floats) -> Floats:
     return np.asarray(curvature) if least > 1e-2 and most < 50 else usual
 
 
-def _ridge(surface: Surface, best: Optimum, row: Floats, step: float, most: float) -> list[Slice]:
+def _ridge(
+    objective: Objective, best: Optimum, row: Floats, step: float, most: float
+) -> list[Slice]:
     tops = [
         best,
-        *_follow(surface, best, row, step, most),
-        *_follow(surface, best, row, -step, most),
+        *_follow(objective, best, row, step, most),
+        *_follow(objective, best, row, -step, most),
     ]
     places = np.array([row @ top.coefficients for top in tops])
     order = np.argsort(places)
@@ -109,16 +111,16 @@ def _ridge(surface: Surface, best: Optimum, row: Floats, step: float, most: floa
     found = []
     for top, width in zip(tops, widths, strict=True):
         # Only at the maximum may a direction be wholly unknown.
-        axes = along(_axes(surface, top.coefficients, 1e-6 if top is best else 0.1), row[None])
+        axes = along(_axes(objective, top.coefficients, 1e-6 if top is best else 0.1), row[None])
         thickness = np.outer(row, row) / (row @ row) ** 2 * width**2 / 12
         found.append(Slice(top, axes @ axes.T + thickness, width))
     return found
 
 
 def _follow(
-    surface: Surface, best: Optimum, row: Floats, step: float, most: float
+    objective: Objective, best: Optimum, row: Floats, step: float, most: float
 ) -> Iterator[Optimum]:
-    layout, name = surface.layout, surface.model.ridge
+    layout, name = objective.layout, objective.model.ridge
     parameter, offset = layout.parameters[layout.index[name]], layout.offset[layout.index[name]]
     low, high = parameter.low - offset.mean(), parameter.high - offset.mean()
     last, trend = best, np.zeros(layout.k)
@@ -129,7 +131,7 @@ def _follow(
             return
         start = layout.widened(last.coefficients + trend * (there - here), RESTART)
         try:
-            top = ascend(surface, legal(surface, start, (row, there)), (row, there), 5e-3)
+            top = slsqp(objective, feasible(objective, start, (row, there)), (row, there), 5e-3)
         except Refusal:
             return
         if not np.isfinite(top.loglik):

@@ -95,16 +95,16 @@ class Models(Choices):
     noun = "model"
 
     @property
-    def twins(self) -> bool:
+    def own_trials(self) -> bool:
         return [item.name for item in self.items] == [OWN_TRIALS]
 
     @property
     def fitted(self) -> str:
         """The model whose twins are simulated, if any are."""
-        return self.items[0].values["model"] if self.twins else ""
+        return self.items[0].values["model"] if self.own_trials else ""
 
     def check(self) -> None:
-        if not self.twins:
+        if not self.own_trials:
             super().check()
 
     @staticmethod

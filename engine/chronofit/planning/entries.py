@@ -28,7 +28,7 @@ def _done(done: Done) -> str:
         "trials each"
     )
     analysed = f"Each was analysed by: {settings.methods}. Other settings had their defaults."
-    if not settings.simulate.twins:
+    if not settings.simulate.own_trials:
         return f"{sizes}, from these models and settings: {settings.simulate}. {analysed}"
     return (
         f"{sizes}. Each simulated participant was drawn with replacement from those fitted above "

@@ -25,7 +25,7 @@ _NO_FIT = "This job has no fitted model to simulate from."
 
 
 @dataclass(frozen=True)
-class Pilot:
+class FittedValues:
     choice: Choice
     participants: int
     trials: int
@@ -53,7 +53,7 @@ def offers(result: Result) -> list[tuple[str, str]]:
     )
 
 
-def pilot_of(result: Result, model: str = "", split: str = "") -> Pilot:
+def fitted_values(result: Result, model: str = "", split: str = "") -> FittedValues:
     """By default, of the first model that was fitted."""
     from chronofit.catalogue import BRIDGES, SIMULATORS
 
@@ -90,7 +90,7 @@ def pilot_of(result: Result, model: str = "", split: str = "") -> Pilot:
     notes += [f"This is {result.job.by} {split}."] * bool(split)
     values = {name: text for name, text in texts.items() if text != as_text(declared[name].default)}
     size = round(float(np.median([len(rows) for rows in trials.people.values()])))
-    return Pilot(Choice(model, values), len(trials.people), size, tuple(notes))
+    return FittedValues(Choice(model, values), len(trials.people), size, tuple(notes))
 
 
 def _estimates(

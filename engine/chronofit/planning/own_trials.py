@@ -24,7 +24,7 @@ Key = tuple[str, str]
 """A parameter and a condition."""
 
 
-def twin_choices(result: Result) -> list[Choice]:
+def own_trial_choices(result: Result) -> list[Choice]:
     """One for each fitted model that predicts single trials, at each level of the split."""
     found = dict.fromkeys(
         (fit.model, section.split)
@@ -40,14 +40,14 @@ def twin_choices(result: Result) -> list[Choice]:
     ]
 
 
-def twin_choice(result: Result, wanted: Mapping[str, str]) -> Choice:
+def own_trial_choice(result: Result, wanted: Mapping[str, str]) -> Choice:
     """The first with this `model` and `split`, as far as they are given."""
-    every = twin_choices(result)
+    every = own_trial_choices(result)
     for choice in every:
         if all(text in ("", choice.values.get(name)) for name, text in wanted.items()):
             return choice
     if not every:
-        raise Refusal("This job fitted no model of single trials, so it has no twins.")
+        raise Refusal("This job fitted no model of single trials, so it has no own_trials.")
     names = listed(choice.label for choice in every)
     raise Refusal(f"This job has twins of {names}.")
 
@@ -73,7 +73,7 @@ class _Found(Exception):
 
 
 @dataclass(frozen=True, eq=False)
-class Twins:
+class OwnTrials:
     """A population that consists of the fitted participants."""
 
     people: Mapping[str, Twin]
@@ -85,9 +85,9 @@ class Twins:
     """What recovery is judged against: the values that the fit determined."""
 
     @classmethod
-    def of(cls, result: Result, choice: Choice, monitor: Monitor) -> "Twins":
+    def of(cls, result: Result, choice: Choice, monitor: Monitor) -> "OwnTrials":
         """A result is plain data, so the job is run again until it has fitted this model."""
-        job, choice = result.job, twin_choice(result, choice.values)
+        job, choice = result.job, own_trial_choice(result, choice.values)
         assert job.data
 
         def look(model: str, people: Mapping[str, Twin]) -> None:
@@ -144,19 +144,19 @@ def _truths(
     return found | {GROUP: {key: fmean(own[key] for own in found.values()) for key in shared}}
 
 
-def simulate_twins(
+def simulate_own_trials(
     result: Result, choice: Choice, size: Mapping[str, object], monitor: Monitor
 ) -> pd.DataFrame:
     """A trial table, whose `attrs["notes"]` say what it is."""
     if unknown := sorted(size.keys() - {"participants", "trials"}):
         raise Refusal(f"Twins keep their fit's values, so {listed(unknown)} cannot be set.")
     wanted = build(StudySize, {**asdict(own_size(result, choice)), **size})
-    twins = Twins.of(result, choice, monitor.part(0.8))
-    names = list(twins.people)
+    own_trials = OwnTrials.of(result, choice, monitor.part(0.8))
+    names = list(own_trials.people)
 
     def draw(number: int) -> pd.DataFrame:
         person, random = names[(number - 1) % len(names)], monitor.generator("twin", number)
-        return joined(twins.blocks(person, wanted.trials, random), number)
+        return joined(own_trials.blocks(person, wanted.trials, random), number)
 
     numbers = range(1, wanted.participants + 1)
     frame = pd.concat(monitor.part(0.2).map(draw, numbers), ignore_index=True)

@@ -19,7 +19,7 @@ from chronofit.core.monitor import Monitor
 from chronofit.core.words import count, level, listed
 from chronofit.inference.fitted import FIXED
 from chronofit.planning.choices import Methods, Models
-from chronofit.planning.own_trials import Twins
+from chronofit.planning.own_trials import OwnTrials
 from chronofit.planning.running import (
     DONE,
     FAILED,
@@ -66,7 +66,7 @@ class RecoverySettings(StudySettings):
         super().__post_init__()
         from chronofit.catalogue import BRIDGES
 
-        if self.simulate.twins:
+        if self.simulate.own_trials:
             if self.fit:
                 raise Refusal("Recovery at a fit's own trials uses that fit's analysis.")
             return
@@ -108,7 +108,7 @@ def _truths(replicate: Replicate) -> Mapping[str, _Truth | Mapping[tuple[str, st
     from chronofit.catalogue import BRIDGES
 
     population, people = replicate.population, replicate.people
-    if isinstance(population, Twins):
+    if isinstance(population, OwnTrials):
         real = {GROUP: GROUP} | {name: own for name, (own, _) in people.items()}
         return {name: population.truths[own] for name, own in real.items()}
     bridge = BRIDGES[population.simulator.name]

@@ -22,7 +22,7 @@ from chronofit.core.words import count
 from chronofit.inference.ranking import OWN
 from chronofit.inference.statistics import wilson
 from chronofit.planning.choices import Choice, Method, Methods, Models
-from chronofit.planning.own_trials import Twins
+from chronofit.planning.own_trials import OwnTrials
 from chronofit.planning.simulation import MOST_TRIALS, Population, StudySize, joined
 from chronofit.results import GROUP, Finding, Section
 from chronofit.running.jobs import Job, Result, collect
@@ -86,7 +86,7 @@ class StudySettings:
         from chronofit.catalogue import BRIDGES
 
         usual: dict[str, Choice] = {}
-        for item in () if self.simulate.twins else self.simulate.items:
+        for item in () if self.simulate.own_trials else self.simulate.items:
             bridge = BRIDGES[item.name]
             own = Choice.read(bridge.fit)
             taken = {name: text for name, text in item.values.items() if name in bridge.inherited}
@@ -153,7 +153,7 @@ class Replicate:
     """One simulated data set, and what each analysis made of it."""
 
     cell: Cell
-    population: Population | Twins
+    population: Population | OwnTrials
     people: dict[str, tuple[Any, list[pd.DataFrame]]]
     results: tuple[Result, ...]
 
@@ -223,7 +223,7 @@ def run_study(
     start, shown = sum(tally.total(DONE, *cell) for cell in cells), monotonic()
 
     about = f"Simulated from the fits of {cells[0].simulated}, at their own trials."
-    source = [Finding("", about)] * settings.simulate.twins
+    source = [Finding("", about)] * settings.simulate.own_trials
 
     def publish(done: int) -> None:
         first, *others = report(tally)
@@ -248,18 +248,19 @@ def run_study(
 
 def _prepared(
     given: Sequence[Result] | None, settings: StudySettings, monitor: Monitor
-) -> tuple[Mapping[str, Population | Twins], dict[str, Method]]:
+) -> tuple[Mapping[str, Population | OwnTrials], dict[str, Method]]:
     models, chosen = settings.simulate, settings.methods
     methods = dict(zip(chosen.labels, map(Methods.built, chosen.items), strict=True))
-    if not models.twins:
+    if not models.own_trials:
         return dict(zip(models.labels, map(Models.built, models.items), strict=True)), methods
     if not given:
         raise Refusal("To simulate a fit at its own trials, start from that fit.")
-    twins = Twins.of(given[0], models.items[0], monitor)
+    own_trials = OwnTrials.of(given[0], models.items[0], monitor)
     own = replace(
-        twins.method, settings=replace(twins.method.settings, resamples=settings.resamples)
+        own_trials.method,
+        settings=replace(own_trials.method.settings, resamples=settings.resamples),
     )
-    return {models.labels[0]: twins}, methods or {own.analysis.name: own}
+    return {models.labels[0]: own_trials}, methods or {own.analysis.name: own}
 
 
 def _reason(tally: Tally) -> str:

@@ -121,7 +121,7 @@ class Multinomial(Diffusion):
             self.weights / (np.bincount(self.strata, self.weights)[self.strata] * chance)
         )
 
-    def slopes(self, values: Floats) -> tuple[Floats, Floats]:
+    def gradient(self, values: Floats) -> tuple[Floats, Floats]:
         chance, slopes = self.chances(values)
         return np.log(chance), slopes
 
@@ -136,7 +136,7 @@ class ChiSquare(Multinomial):
 
     likelihood = ""
 
-    def slopes(self, values: Floats) -> tuple[Floats, Floats]:
+    def gradient(self, values: Floats) -> tuple[Floats, Floats]:
         chance, slopes = self.chances(values)
         excess = self.excess(chance)
         return (1 - excess) / 2, slopes * excess / 2
@@ -145,4 +145,4 @@ class ChiSquare(Multinomial):
         return slopes / np.maximum(0.5 - terms, 1e-12)
 
     def misfit(self, values: Floats) -> float:
-        return float(-2 * self.weights @ self.loglik(values))
+        return float(-2 * self.weights @ self.log_likelihood(values))

@@ -11,7 +11,7 @@ from chronofit.analyses.diffusion.settings import DiffusionSettings
 from chronofit.core.errors import Refusal
 from chronofit.core.monitor import Monitor
 from chronofit.inference.fitted import Fitted
-from chronofit.inference.penalty import Pull
+from chronofit.inference.penalty import Prior
 from chronofit.inference.shrinkage import Shrinkage, Spread, estimate, fit_shrunk
 from chronofit.models.diffusion.density import NAMES
 from chronofit.models.diffusion.model import Diffusion, TrialLikelihood, lay_out, require_fittable
@@ -26,12 +26,12 @@ MOST_TRIALS, FEWEST_PEOPLE, MOST_PEOPLE = 20_000, 20, 250
 """The typical values rest on about so many trials, of at least and at most so many people."""
 SPREADS = {"sv": Spread(0.45, 0.5, 0.13), "sw": Spread(0.3, 1.2, 0.2), "st": Spread(0.5, 0.8, 0.2)}
 """In a task with a median RT up to 0.6 s, the usual values are 0.68, 0.1 and 0.1 s."""
-DRIFT = Pull(width=0.3, freedom=2.0)
+DRIFT = Prior(width=0.3, freedom=2.0)
 """Maximum likelihood overstates a drift by about three times its squared relative error, 9% at 40
 trials. A prior that falls as v^-3 takes that away. It widens with sv, under which v's error grows
 and its bias does not."""
-SHARES = dict.fromkeys(("guesses", "lapses"), Pull(rate=30.0))
-BINNED_SHARES = dict.fromkeys(SHARES, Pull(rate=100.0))
+SHARES = dict.fromkeys(("guesses", "lapses"), Prior(rate=30.0))
+BINNED_SHARES = dict.fromkeys(SHARES, Prior(rate=100.0))
 """As if so many more trials had been seen, none of them a contaminant."""
 
 

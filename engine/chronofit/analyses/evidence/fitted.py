@@ -12,7 +12,7 @@ from chronofit.core.arrays import Floats
 from chronofit.core.errors import Refusal
 from chronofit.inference.fitted import AT_LIMIT, NOT_DETERMINED, Fitted, fit_model, withheld
 from chronofit.inference.intervals import profile
-from chronofit.inference.objective import Surface
+from chronofit.inference.objective import Objective
 from chronofit.inference.statistics import Z95
 from chronofit.inference.uncertainty import NO_SPREAD, Uncertainty, slices, uncertainty
 from chronofit.models.evidence.confidence import ConfidenceModel, lay_out
@@ -121,7 +121,7 @@ def fit_confidence(first: ChoiceFit, settings: ConfidenceSettings) -> Confidence
     layout = lay_out(first.model, settings)
     model = ConfidenceModel(first.model, first.optimum.coefficients, layout, settings.source)
     found = fit_model(model)
-    part = slices(Surface(model), found.optimum)[0]
+    part = slices(Objective(model), found.optimum)[0]
     passed_on = _passed_on(model, found.optimum.coefficients, part.covariance, first)
     known = uncertainty(layout, [replace(part, covariance=part.covariance + passed_on)])
     flags = tuple(dict.fromkeys(found.flags + first.flags))
@@ -167,13 +167,13 @@ def _noise_intervals(found: Fitted, known: Uncertainty) -> Uncertainty:
 def _passed_on(model: ConfidenceModel, best: Floats, own: Floats, first: ChoiceFit) -> Floats:
     """The covariance that the type 1 estimates add to these (Murphy and Topel, 1985)."""
     layout, held = first.model.layout, first.optimum.coefficients
-    covariance = slices(Surface(first.model), first.optimum)[0].covariance
+    covariance = slices(Objective(first.model), first.optimum)[0].covariance
     errors = np.sqrt(np.maximum(np.diag(covariance), 0))
     # Where `own` was measured, since a spread of zero has no slope.
     best, moves = model.layout.widened(best, NO_SPREAD), np.zeros((len(best), layout.k))
-    here = Surface(model).height(best)[1]
+    here = Objective(model).evaluate(best)[1]
     for index in np.flatnonzero((layout.owner != THRESHOLD) & (errors > 1e-9 * layout.scales)):
         step, other = 1e-3 * min(errors[index], layout.scales[index]), copy.copy(model)
         other.hold(first.model, held + step * np.eye(layout.k)[index])
-        moves[:, index] = own @ (Surface(other).height(best)[1] - here) / step
+        moves[:, index] = own @ (Objective(other).evaluate(best)[1] - here) / step
     return np.asarray(moves @ covariance @ moves.T)

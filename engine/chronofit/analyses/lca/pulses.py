@@ -30,8 +30,8 @@ from chronofit.designs.design import Design
 from chronofit.designs.layout import Parameter, Quantity
 from chronofit.inference.checks import MISSES_CURVE, Checks, binned
 from chronofit.inference.fitted import NOT_DETERMINED, Fitted, fit_model, withheld
-from chronofit.inference.objective import Surface
-from chronofit.inference.optimise import climb, legal
+from chronofit.inference.objective import Objective
+from chronofit.inference.optimise import feasible, local_maximum
 from chronofit.inference.statistics import LEVEL, Z95, mean_of
 from chronofit.models.lca.reduction import VARIANCE, Choices, gathered, lapses_design
 from chronofit.results import Estimate, Section, Test
@@ -169,7 +169,7 @@ class Pulsed(Choices):
         counts = binned("evidence", sums, self.upper, self.chance(values))
         return {MISSES_CURVE: counts}
 
-    def doubts(self, values: Floats) -> Sequence[str]:
+    def warnings(self, values: Floats) -> Sequence[str]:
         _, model, data = self.curves(values)[0].layers
         assert data.upper is not None
         squares = ((data.y - model.y) / (data.upper - data.y) * Z95) ** 2
@@ -209,10 +209,12 @@ class _Unmeasured(Fitted):
 
 def _ratio_test(fitted: Fitted, quantity: Quantity) -> Test:
     """Against lambda = 0. It gives the sign also where the size is too large to be measured."""
-    surface, top = Surface(fitted.model), fitted.optimum
+    objective, top = Objective(fitted.model), fitted.optimum
     held = quantity.rows[0], -float(quantity.offsets[0])
-    starts = top.coefficients, surface.layout.nearest(fitted.model.starts()[0])
-    level = max(climb(surface, legal(surface, start, held), held).loglik for start in starts)
+    starts = top.coefficients, objective.layout.nearest(fitted.model.starts()[0])
+    level = max(
+        local_maximum(objective, feasible(objective, start, held), held).loglik for start in starts
+    )
     statistic, value = max(2 * (top.loglik - level), 0.0), quantity.value(top.coefficients)
     p = float(special.chdtrc(1, statistic))
     verdict = dominance(value, value) if p < LEVEL else NEITHER

@@ -18,8 +18,8 @@ from chronofit.designs.layout import Layout, Quantity
 from chronofit.inference.checks import misfits
 from chronofit.inference.fitted import search_flags
 from chronofit.inference.intervals import HIGHEST, Profile
-from chronofit.inference.objective import Surface
-from chronofit.inference.optimise import RESTART, Optimum, along, legal, whitening
+from chronofit.inference.objective import Objective
+from chronofit.inference.optimise import RESTART, Optimum, along, feasible, whitening
 from chronofit.inference.statistics import Z95
 from chronofit.inference.uncertainty import NO_SPREAD, Slice, Uncertainty, uncertainty
 from chronofit.models.lca.free import Full
@@ -80,28 +80,30 @@ def _axes(information: Floats, held: Floats | None) -> Floats:
     return whitening(information) if held is None else along(whitening(information), held)
 
 
-def _step(gradient: Floats, curvature: Floats, walls: Floats, room: Floats) -> Floats:
+def _step(gradient: Floats, curvature: Floats, bounds: Floats, slack: Floats) -> Floats:
     """The top of a quadratic, inside the walls."""
     from scipy.optimize import minimize
 
     axes = whitening(curvature)
-    top, walls = gradient @ axes, walls @ axes
-    movable = np.abs(walls).max(axis=1, initial=0) > 1e-9
-    walls, room = walls[movable], room[movable]
-    if (room + walls @ top >= 0).all():
+    top, bounds = gradient @ axes, bounds @ axes
+    movable = np.abs(bounds).max(axis=1, initial=0) > 1e-9
+    bounds, slack = bounds[movable], slack[movable]
+    if (slack + bounds @ top >= 0).all():
         return np.asarray(axes @ top)
 
     def distance(y: Floats) -> tuple[float, Floats]:
         return float(y @ y / 2 - top @ y), y - top
 
-    limits: Any = {"type": "ineq", "fun": lambda y: room + walls @ y, "jac": lambda _: walls}
+    limits: Any = {"type": "ineq", "fun": lambda y: slack + bounds @ y, "jac": lambda _: bounds}
     found = minimize(distance, np.zeros_like(top), method="SLSQP", jac=True, constraints=limits)
     return np.asarray(axes @ found.x)
 
 
-def climb(model: Full, start: Place, held: Floats | None = None, settled: float = SETTLED) -> Place:
+def local_maximum(
+    model: Full, start: Place, held: Floats | None = None, settled: float = SETTLED
+) -> Place:
     """From a legal start. The rows of `held` are combinations that keep their values."""
-    surface, metric = Surface(model), model.layout.metric
+    objective, metric = Objective(model), model.layout.metric
     coefficients, information = start.coefficients, start.information
     (loglik, here), damping = _height(model, coefficients), 4.0
     if len(coefficients) == (0 if held is None else len(held)):
@@ -115,11 +117,11 @@ def climb(model: Full, start: Place, held: Floats | None = None, settled: float 
         measured = frame @ axes
         rest = np.eye(len(axes)) - axes @ measured.T
         information = measured @ outer @ measured.T + rest.T @ information @ rest
-        walls, room = surface.walls @ axes, np.maximum(surface.room(coefficients), 0)
+        bounds, slack = objective.bounds @ axes, np.maximum(objective.slack(coefficients), 0)
         before, origin, stride = loglik, coefficients, 1.0
         for _ in range(5):
             curvature = (outer + damping * axes.T @ metric @ axes) / stride
-            tried = origin + axes @ _step(gradient, curvature, walls, room)
+            tried = origin + axes @ _step(gradient, curvature, bounds, slack)
             height, found = _height(model, tried)
             if height > loglik:
                 coefficients, loglik, here, stride = tried, height, found, 2 * stride
@@ -136,8 +138,10 @@ def climb(model: Full, start: Place, held: Floats | None = None, settled: float 
 def _approach(model: Full, start: Floats, held: Floats | None = None) -> Place:
     """Climbs with few paths, and measures the height with all of them."""
     unknown = len(model.cell) * model.layout.metric
-    start = legal(Surface(model), model.layout.widened(start, RESTART))
-    top = climb(model.with_noise(model.seed, ROUGH), Place(start, unknown), held, settled=0.3)
+    start = feasible(Objective(model), model.layout.widened(start, RESTART))
+    top = local_maximum(
+        model.with_noise(model.seed, ROUGH), Place(start, unknown), held, settled=0.3
+    )
     return Place(top.coefficients, top.information, _height(model, top.coefficients)[0])
 
 
@@ -170,7 +174,7 @@ def fit_full(model: Full, random: np.random.Generator) -> tuple[Cautious, Place]
     best = max([first, *(top for top, _ in corners)], key=lambda top: top.loglik)
     for share in (1, MORE):
         model = model.with_noise(model.seed, share)
-        best = climb(model, best)
+        best = local_maximum(model, best)
         others = [model.with_noise(int(seed)) for seed in random.integers(2**62, size=CHECKS)]
         heights, likelihoods = zip(*(_height(it, best.coefficients) for it in others), strict=True)
         here, noise = np.mean(likelihoods, axis=0), float(np.std(heights, ddof=1))
@@ -179,7 +183,7 @@ def fit_full(model: Full, random: np.random.Generator) -> tuple[Cautious, Place]
     optimum = Optimum(best.coefficients, float(np.log(here) @ model.weights), best.converged)
     values = layout.bounded(best.coefficients)
     checks = model.checks(values)
-    flags = [*model.doubts(values), *misfits(checks), *search_flags(Surface(model), optimum)]
+    flags = [*model.warnings(values), *misfits(checks), *search_flags(Objective(model), optimum)]
     if noise > 2 * NOISY or best.loglik - np.mean(heights) > 2 + 4 * noise:
         flags.append("the fit changes on fresh noise, and needs more simulation effort")
     parts = [Slice(optimum, _covariance(others[0], others[1], best, here))]
@@ -225,7 +229,7 @@ def profile(fitted: Cautious, best: Place, quantity: Quantity) -> Profile:
     """An end that the walk does not reach is infinite."""
     model = fitted.model
     assert isinstance(model, Full)
-    layout, surface = model.layout, Surface(model)
+    layout, objective = model.layout, Objective(model)
     index = layout.quantities.index(quantity)
     value, se = fitted.uncertainty.values[index], sqrt(fitted.uncertainty.covariance[index, index])
     parameter, row = quantity.parameter, quantity.gradient(best.coefficients)
@@ -240,10 +244,10 @@ def profile(fitted: Cautious, best: Place, quantity: Quantity) -> Profile:
                 break
             guess = place.moved(row[None], np.array([wanted - last]), layout.metric)
             try:
-                start = legal(surface, guess, (row, float(row @ guess)))
+                start = feasible(objective, guess, (row, float(row @ guess)))
             except Refusal:
                 break
-            place, last = climb(model, Place(start, place.information), row[None]), wanted
+            place, last = local_maximum(model, Place(start, place.information), row[None]), wanted
             heights[wanted] = place.loglik
             if 2 * (best.loglik - place.loglik) > HIGHEST:
                 break

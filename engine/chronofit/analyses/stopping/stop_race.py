@@ -20,8 +20,8 @@ from chronofit.designs.design import Design
 from chronofit.designs.layout import Derived, Layout, Parameter
 from chronofit.inference.fitted import Fitted, fit_model
 from chronofit.inference.intervals import Intervals, intervals_setting
-from chronofit.inference.likelihood import Model
-from chronofit.inference.objective import Surface
+from chronofit.inference.likelihood import Likelihood
+from chronofit.inference.objective import Objective
 from chronofit.inference.optimise import RESTART, SUSPECT
 from chronofit.inference.statistics import Z95
 from chronofit.inference.uncertainty import Uncertainty
@@ -95,7 +95,7 @@ def _point(values: Floats) -> Floats:
     return point
 
 
-class Race(Model):
+class Race(Likelihood):
     """Trials without a response are grouped by delay, since each needs an integral.
 
     A response past its deadline counts as none. One that a cut-off removed is missing from the
@@ -135,7 +135,7 @@ class Race(Model):
     def strata(self) -> Ints:
         return np.where(np.isnan(self.delay_ms), 0, 1)
 
-    def slopes(self, values: Floats) -> tuple[Floats, Floats]:
+    def gradient(self, values: Floats) -> tuple[Floats, Floats]:
         point = _point(values)
         terms, slopes = race_terms(point, self.rt_ms, self.delay_ms, 1 / self.slowest_ms)
         if np.isfinite(self.kinds[:, 1:]).any():
@@ -157,8 +157,8 @@ class Race(Model):
         terms -= np.log(kept[:, 0])
         slopes += removed[:, 1:] / kept
 
-    def loglik(self, values: Floats) -> Floats:
-        return self.slopes(values)[0]
+    def log_likelihood(self, values: Floats) -> Floats:
+        return self.gradient(values)[0]
 
     def starts(self) -> Sequence[Floats]:
         low, median, high = np.quantile(self.go_ms, [0.25, 0.5, 0.75])
@@ -185,7 +185,7 @@ class Race(Model):
     def table(self) -> pd.DataFrame:
         return without_outcomes(self.trials).assign(rt_ms=self.all_rt_ms)
 
-    def doubts(self, values: Floats) -> Sequence[str]:
+    def warnings(self, values: Floats) -> Sequence[str]:
         failing = {
             TOO_FEW: self.stop.sum() < ENOUGH_STOP,
             SLOW_FAILURES: self.failed_ms.mean() > self.go_ms.mean(),
@@ -268,7 +268,7 @@ def _blunted(fitted: Fitted) -> Fitted:
     layout, known, best = fitted.model.layout, fitted.uncertainty, fitted.optimum.coefficients
     if np.hypot(*fitted.values[4:6, 0]) > SUSPECT * layout.scales[4]:
         return fitted
-    information = Surface(fitted.model).information(layout.widened(best, RESTART))
+    information = Objective(fitted.model).information(layout.widened(best, RESTART))
     at = layout.index["ssrt"]
     variance = np.linalg.inv(information + layout.metric)[at, at]
     covariance, lower, upper = known.covariance.copy(), known.lower.copy(), known.upper.copy()

@@ -14,7 +14,7 @@ from chronofit.core.errors import Refusal
 from chronofit.core.figures import Figure
 from chronofit.designs.layout import Derived, Layout
 from chronofit.inference.checks import Checks
-from chronofit.inference.likelihood import Limit, Model
+from chronofit.inference.likelihood import Constraint, Likelihood
 from chronofit.models.diffusion import ez
 from chronofit.models.diffusion.density import NAMES
 from chronofit.tasks.choice_rt.contaminants import SHARES, STARTS, Ended, Kept, Mixture, Points
@@ -76,7 +76,7 @@ def count_parameters(trials: Trials, settings: DiffusionSettings) -> int:
     return by_ez if settings.method == "ez" else lay_out(choices).k
 
 
-class Diffusion(Model):
+class Diffusion(Likelihood):
     """What the trial-level and the grouped likelihoods share."""
 
     name = "diffusion"
@@ -90,15 +90,15 @@ class Diffusion(Model):
             self.absent |= {item.name: 0.0 for item in SHARES["default"]}
         self._predicted: dict[bytes, Predictions] = {}
 
-    def loglik(self, values: Floats) -> Floats:
-        return self.slopes(values)[0]
+    def log_likelihood(self, values: Floats) -> Floats:
+        return self.gradient(values)[0]
 
-    def limits(self) -> Sequence[Limit]:
+    def constraints(self) -> Sequence[Constraint]:
         inside = "the starting points must lie between the boundaries"
         return [
-            Limit({"w": 1, "sw": -0.5}, CLEARANCE, inside),
-            Limit({"w": -1, "sw": -0.5}, CLEARANCE - 1, inside),
-            Limit({"ter": 1, "st": -0.5}, 0.0, "no non-decision time may be negative"),
+            Constraint({"w": 1, "sw": -0.5}, CLEARANCE, inside),
+            Constraint({"w": -1, "sw": -0.5}, CLEARANCE - 1, inside),
+            Constraint({"ter": 1, "st": -0.5}, 0.0, "no non-decision time may be negative"),
         ]
 
     def starts(self) -> Sequence[Floats]:
@@ -129,7 +129,7 @@ class Diffusion(Model):
             found.append(start)
         return found
 
-    def jumps(self, values: Floats) -> Sequence[Floats]:
+    def restarts(self, values: Floats) -> Sequence[Floats]:
         return [*self._other_guesses(values), *self._other_edges(values)]
 
     def _other_guesses(self, values: Floats) -> list[Floats]:
@@ -210,7 +210,7 @@ class Diffusion(Model):
     def curves(self, values: Floats) -> tuple[Figure, ...]:
         return figures(self.predictions(values), self.choices.study)
 
-    def doubts(self, values: Floats) -> Sequence[str]:
+    def warnings(self, values: Floats) -> Sequence[str]:
         guesses, lapses, _ = self.mixture.shares(values)
         named = dict(zip(NAMES, values, strict=False))
         return doubts(self.choices, named, guesses + lapses)
@@ -238,17 +238,17 @@ class TrialLikelihood(Diffusion):
         )
         self.fingerprint = choices.observed.fingerprint
 
-    def limits(self) -> Sequence[Limit]:
+    def constraints(self) -> Sequence[Constraint]:
         if self.mixture.kind != "none":
-            return super().limits()
+            return super().constraints()
         times = self._answers.times.seconds
         counted = np.flatnonzero(self.weights[: len(times)])
         fastest = np.full(len(self.layout.first), np.inf)
         np.minimum.at(fastest, self.cell[counted], times[counted])
         rule = "the fastest response must come after the shortest non-decision time"
-        return [*super().limits(), Limit({"ter": -1, "st": 0.5}, -0.999 * fastest, rule)]
+        return [*super().constraints(), Constraint({"ter": -1, "st": 0.5}, -0.999 * fastest, rule)]
 
-    def slopes(self, values: Floats) -> tuple[Floats, Floats]:
+    def gradient(self, values: Floats) -> tuple[Floats, Floats]:
         chance, slopes = self._answers.evaluate(values)
         chance = np.maximum(chance, 0) + IMPOSSIBLE
         if self._misses:
@@ -264,6 +264,9 @@ class TrialLikelihood(Diffusion):
         np.minimum(np.maximum(shares, -STEEPEST), STEEPEST, out=shares)
         return np.log(chance), slopes
 
-    def doubts(self, values: Floats) -> Sequence[str]:
-        lost = self.loglik(values).min() < np.log(1e3 * IMPOSSIBLE)
-        return [*super().doubts(values), *["some trials are impossible under this fit"] * int(lost)]
+    def warnings(self, values: Floats) -> Sequence[str]:
+        lost = self.log_likelihood(values).min() < np.log(1e3 * IMPOSSIBLE)
+        return [
+            *super().warnings(values),
+            *["some trials are impossible under this fit"] * int(lost),
+        ]

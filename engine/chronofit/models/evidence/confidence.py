@@ -15,9 +15,9 @@ from chronofit.core.figures import Figure
 from chronofit.designs.design import cross
 from chronofit.designs.layout import Layout, Parameter
 from chronofit.inference.checks import Checks, Count, binned
-from chronofit.inference.likelihood import Limit, Model
-from chronofit.inference.objective import Surface
-from chronofit.inference.optimise import RESTART, climb, legal
+from chronofit.inference.likelihood import Constraint, Likelihood
+from chronofit.inference.objective import Objective
+from chronofit.inference.optimise import RESTART, feasible, local_maximum
 from chronofit.models.evidence.psychometric import LAPSE, NOISE, ChoiceModel, draw_choices
 from chronofit.models.evidence.ratings import STEP, Rater, between
 from chronofit.tasks.evidence.observed import Experiment
@@ -88,7 +88,7 @@ def _stencil(strength: Floats) -> tuple[Floats, Ints, Floats]:
     return distinct[0] + SPACING * np.arange(-1, size - 1), places, np.column_stack(shares)
 
 
-class ConfidenceModel(Model):
+class ConfidenceModel(Likelihood):
     """On a lapse, the rating is as random as the choice."""
 
     def __init__(self, first: ChoiceModel, held: Floats, layout: Layout, source: str) -> None:
@@ -111,7 +111,7 @@ class ConfidenceModel(Model):
         values = first.layout.bounded(held)
         noise, lapse = values[[NOISE, LAPSE]][:, first.cell[self._in_first]]
         self._strength = first.strength(values)[self._in_first]
-        self._choice = first.loglik(values)[self._in_first]
+        self._choice = first.log_likelihood(values)[self._in_first]
         self._attentive = (1 - lapse) * np.exp(self.link.log_cdf(self._strength) - self._choice)
         unit = np.ones(len(noise)) if self.source == "report" else noise
         group, leaders = cross((self.cell, np.unique(unit, return_inverse=True)[1]), len(unit))
@@ -142,10 +142,10 @@ class ConfidenceModel(Model):
         attentive = self._attentive[:, None]
         return np.asarray(attentive * found + (1 - attentive) / self.ratings)
 
-    def loglik(self, values: Floats) -> Floats:
-        return self.slopes(values)[0]
+    def log_likelihood(self, values: Floats) -> Floats:
+        return self.gradient(values)[0]
 
-    def slopes(self, values: Floats) -> tuple[Floats, Floats]:
+    def gradient(self, values: Floats) -> tuple[Floats, Floats]:
         logs, slopes = np.empty(len(self.cell)), np.zeros((len(values), len(self.cell)))
         free = set(self.layout.owner.tolist())
         for group in self._groups:
@@ -175,10 +175,10 @@ class ConfidenceModel(Model):
         total = attentive + np.maximum(1 - self._attentive, 0) / self.ratings
         return self._choice + np.log(total), slopes * (attentive / total)
 
-    def limits(self) -> Sequence[Limit]:
+    def constraints(self) -> Sequence[Constraint]:
         names = [item.name for item in self.layout.parameters[2:]]
         rule = "each criterion lies above the one before"
-        return [Limit({high: 1, low: -1}, 0.0, rule) for low, high in pairwise(names)]
+        return [Constraint({high: 1, low: -1}, 0.0, rule) for low, high in pairwise(names)]
 
     def starts(self) -> Sequence[Floats]:
         """Criteria that cut noisy confidence into the ratings' shares, at a few levels of noise."""
@@ -199,8 +199,10 @@ class ConfidenceModel(Model):
         return [start[: len(self.layout.parameters)] for start in found]
 
     def _refitted(self, first: ChoiceModel) -> Floats:
-        surface = Surface(first)
-        return climb(surface, legal(surface, first.layout.widened(self.held, RESTART))).coefficients
+        objective = Objective(first)
+        return local_maximum(
+            objective, feasible(objective, first.layout.widened(self.held, RESTART))
+        ).coefficients
 
     def resampled(self, random: np.random.Generator) -> Self:
         """The type 1 model is fitted again too, so that its uncertainty counts."""
@@ -240,7 +242,7 @@ class ConfidenceModel(Model):
             counts |= binned((name, rating), 2 * group + wrong, seen, chance)
         return {"the model misses the confidence ratings": counts}
 
-    def doubts(self, values: Floats) -> Sequence[str]:
+    def warnings(self, values: Floats) -> Sequence[str]:
         expected = self.sample(values).predicted @ np.arange(self.ratings)
         return self.observed.ignored(graded(self.observed.rating, expected))
 

@@ -17,7 +17,7 @@ from chronofit.core.figures import Figure
 from chronofit.designs.design import cross
 from chronofit.designs.layout import Layout, Parameter
 from chronofit.inference.checks import MISSES_CURVE, Checks, binned, towards
-from chronofit.inference.likelihood import Model
+from chronofit.inference.likelihood import Likelihood
 from chronofit.models.evidence.threshold import search
 from chronofit.tasks.evidence.links import Link
 from chronofit.tasks.evidence.observed import Experiment, Observed
@@ -69,7 +69,7 @@ def draw_choices(
     return 2.0 * positive - 1, np.abs(decision), lapsed
 
 
-class ChoiceModel(Model):
+class ChoiceModel(Likelihood):
     """An observation is all trials that share their cell, stimulus and choice."""
 
     likelihood = "choices"
@@ -99,7 +99,7 @@ class ChoiceModel(Model):
         mean, sd, _ = signal(self.each(values), self.x, self.reach, sensed)
         return self.choice * mean / sd
 
-    def loglik(self, values: Floats, sensed: bool | None = None) -> Floats:
+    def log_likelihood(self, values: Floats, sensed: bool | None = None) -> Floats:
         return self._with_lapses(values, self.link.log_cdf(self.strength(values, sensed)))
 
     def _with_lapses(self, values: Floats, logs: Floats) -> Floats:
@@ -108,7 +108,7 @@ class ChoiceModel(Model):
         lapse = self.each(values)[LAPSE]
         return np.asarray(np.logaddexp(np.log(lapse / 2 + 1e-300), np.log1p(-lapse) + logs))
 
-    def slopes(self, values: Floats) -> tuple[Floats, Floats]:
+    def gradient(self, values: Floats) -> tuple[Floats, Floats]:
         """A threshold moves the likelihood in steps, so it has no slope, and is searched for."""
         own = self.each(values)
         noise, _, threshold, lapse, _, growth = own
@@ -154,7 +154,7 @@ class ChoiceModel(Model):
         return self.observed.table()
 
     def sample(self, values: Floats) -> Sample:
-        made = np.exp(self.loglik(values))
+        made = np.exp(self.log_likelihood(values))
         positive = np.where(self.choice > 0, made, 1 - made)
         return Sample(self.observed, positive[self.of_trial])
 
@@ -166,7 +166,7 @@ class ChoiceModel(Model):
         counts |= towards("correct", point, observed.place, positive, chance)
         return {MISSES_CURVE: counts}
 
-    def doubts(self, values: Floats) -> Sequence[str]:
+    def warnings(self, values: Floats) -> Sequence[str]:
         own, chance = self.observed, self.sample(values).predicted
         right = chosen(
             own.choice * own.place > 0,

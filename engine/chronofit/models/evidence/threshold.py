@@ -11,8 +11,8 @@ import numpy as np
 
 from chronofit.core.arrays import Floats, Mask
 from chronofit.core.errors import Refusal
-from chronofit.inference.objective import Surface
-from chronofit.inference.optimise import Optimum, ascend, legal
+from chronofit.inference.objective import Objective
+from chronofit.inference.optimise import Optimum, feasible, slsqp
 
 if TYPE_CHECKING:
     from chronofit.models.evidence.psychometric import ChoiceModel
@@ -27,21 +27,21 @@ def search(
     model: "ChoiceModel", starts: Sequence[Floats]
 ) -> tuple[Floats, dict[str, tuple[float, float]]]:
     """The best values, and the 95% range of the threshold in each of its conditions."""
-    layout, surface = model.layout, Surface(model)
+    layout, objective = model.layout, Objective(model)
     matrix = layout.matrices["threshold"]
     if matrix.regression or matrix.k != len(matrix.cells):
         raise Refusal("A threshold takes a number, ~ 1, or a value for each condition.")
-    climbs = (ascend(surface, legal(surface, layout.nearest(start))) for start in starts)
+    climbs = (slsqp(objective, feasible(objective, layout.nearest(start))) for start in starts)
     best, ranges = max(climbs, key=lambda found: found.loglik), {}
     condition = matrix.cells.of_trial[layout.first]
     for _ in range(min(matrix.k, 2)):
         for number, name in enumerate(matrix.cells.names):
-            best, ranges[name] = _scan(model, surface, best, condition == number)
+            best, ranges[name] = _scan(model, objective, best, condition == number)
     return layout.values(best.coefficients), ranges
 
 
 def _scan(
-    model: "ChoiceModel", surface: Surface, best: Optimum, cells: Mask
+    model: "ChoiceModel", objective: Objective, best: Optimum, cells: Mask
 ) -> tuple[Optimum, tuple[float, float]]:
     """Gap g lies above `edges[g]`, and a threshold in it hides the g weakest magnitudes."""
     layout, row = model.layout, model.layout.index["threshold"]
@@ -56,7 +56,7 @@ def _scan(
         values = layout.widened(near.coefficients, 0.1)
         values = layout.values(values)
         values[row, cells] = middles[gap]
-        return ascend(surface, legal(surface, layout.nearest(values)))
+        return slsqp(objective, feasible(objective, layout.nearest(values)))
 
     gaps = np.arange(len(middles))
     tried = np.unique(np.linspace(0, gaps[-1], REFITS).round().astype(np.int64))
@@ -64,7 +64,9 @@ def _scan(
     nearest, heights = np.abs(gaps[:, None] - tried).argmin(axis=1), np.zeros(len(gaps))
     for number, (gap, fit) in enumerate(fits.items()):
         values = layout.bounded(fit.coefficients)
-        change = (model.loglik(values, False) - model.loglik(values, True)) * model.weights
+        change = (
+            model.log_likelihood(values, False) - model.log_likelihood(values, True)
+        ) * model.weights
         hidden = np.append(0, np.cumsum(np.bincount(level, change[own])))[:-1]
         heights[nearest == number] = (fit.loglik + hidden - hidden[gap])[nearest == number]
     top = int(heights.argmax())

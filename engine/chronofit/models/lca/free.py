@@ -20,7 +20,7 @@ from chronofit.core.jit import vector_kernel
 from chronofit.core.monitor import checkpoint
 from chronofit.designs.layout import Derived, Layout, Parameter
 from chronofit.inference.checks import Checks
-from chronofit.inference.likelihood import Limit, Model
+from chronofit.inference.likelihood import Constraint, Likelihood
 from chronofit.models.lca import passage
 from chronofit.models.lca.stepping import LANES, endings, pool, rates
 from chronofit.tasks.choice_rt.observations import LIKELIHOOD, MISSES, Observations
@@ -51,7 +51,7 @@ Ended = Callable[[Ints, Ints, Floats], Floats]
 """From cells, outcomes and decision times, the chance of that outcome by then."""
 
 
-class FreeResponse(Model):
+class FreeResponse(Likelihood):
     """A share `lapses` of trials are blind guesses, at any time up to the slowest response."""
 
     likelihood = LIKELIHOOD
@@ -133,8 +133,8 @@ class FreeResponse(Model):
     def decisions(self, values: Floats, horizon: Floats) -> Ended:
         """The distribution of decision times, up to each cell's horizon."""
 
-    def limits(self) -> Sequence[Limit]:
-        return [Limit({"ter": 1, "st": -0.5}, 0.0, "no non-decision time may be negative")]
+    def constraints(self) -> Sequence[Constraint]:
+        return [Constraint({"ter": 1, "st": -0.5}, 0.0, "no non-decision time may be negative")]
 
     def likelihoods(self, values: Floats) -> Floats:
         ended, cell, late = self.decisions(values, self.slowest()), self.cell, self.choice < 0
@@ -158,7 +158,7 @@ class FreeResponse(Model):
             )
         return np.asarray(chance)
 
-    def loglik(self, values: Floats) -> Floats:
+    def log_likelihood(self, values: Floats) -> Floats:
         return np.log(self.likelihoods(values))
 
     def _by(
@@ -233,7 +233,7 @@ class FreeResponse(Model):
     def checks(self, values: Floats) -> Checks:
         return {MISSES: counts(self.study, self.observed, self._predicted(values))}
 
-    def doubts(self, values: Floats) -> Sequence[str]:
+    def warnings(self, values: Floats) -> Sequence[str]:
         answered, cells = self.choice >= 0, self.study.groups.of_trial[self.rows]
         # With values, a choice means something only beside its trial's values.
         places = (self.study.order(self.rows) == self.choice[:, None]).T

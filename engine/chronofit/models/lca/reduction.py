@@ -18,7 +18,7 @@ from chronofit.core.arrays import Floats, Ints, Mask
 from chronofit.core.errors import Refusal
 from chronofit.designs.design import Design
 from chronofit.designs.layout import Layout, Parameter
-from chronofit.inference.likelihood import Model
+from chronofit.inference.likelihood import Likelihood
 from chronofit.tasks.ignored import chosen
 from chronofit.tasks.timed_choice.study import Study
 from chronofit.trials.table import fingerprint
@@ -61,7 +61,7 @@ def lapses_design(evidence: Floats) -> Design:
     return Design.parse("~ 1" if len(np.unique(np.abs(evidence).round(9))) > 3 else "0")
 
 
-class Choices(Model):
+class Choices(Likelihood):
     """A model of which of two responses is given at a time set by the experimenter."""
 
     likelihood = "choices"
@@ -89,7 +89,7 @@ class Choices(Model):
         lapses = own["lapses"] + LEAST
         return np.asarray(lapses / 2 + (1 - lapses) * self.process(own))[self.twin]
 
-    def loglik(self, values: Floats) -> Floats:
+    def log_likelihood(self, values: Floats) -> Floats:
         chance = self.chance(values)
         return np.log(np.where(self.upper, chance, 1 - chance))
 

@@ -197,7 +197,7 @@ class Timed(Choices):
             counts |= towards("reward", duration, study.reward[rows], self.upper, chance)
         return {"the model misses the time-accuracy curves": counts}
 
-    def doubts(self, values: Floats) -> Sequence[str]:
+    def warnings(self, values: Floats) -> Sequence[str]:
         side = self.study.side[self.rows]
         right, trials = side @ (2 * self.upper - 1), np.abs(side).sum()
         reasons = ["accuracy is no better than chance"] if right < 2 * math.sqrt(trials) else []

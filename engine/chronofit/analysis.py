@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Generic, Literal, TypeVar
+from typing import Any, Generic, Literal, Protocol, TypeVar
 
 import numpy as np
 import pandas as pd
 
 from chronofit.core.monitor import Monitor
-from chronofit.results import Section
+from chronofit.results import Fit, Section
 
 Input = TypeVar("Input")
 Options = TypeVar("Options")
@@ -46,6 +46,21 @@ class About:
     """The report lists those that the paragraph cites."""
 
 
+class Generative(Protocol):
+    """One participant's fitted model, as something to simulate from."""
+
+    @property
+    def truth(self) -> Mapping[tuple[str, str], float]:
+        """The values that it simulates with, by parameter and condition."""
+
+    @property
+    def outdated(self) -> Sequence[str]:
+        """The analysis's settings that do not apply to what it simulates."""
+
+    def replayed(self, random: np.random.Generator) -> pd.DataFrame:
+        """The trials that were fitted, with new outcomes."""
+
+
 @dataclass(frozen=True)
 class Analysis(Generic[Input, Options]):
     name: str
@@ -61,6 +76,8 @@ class Analysis(Generic[Input, Options]):
     """What the input lacks for this analysis, or nothing. Quick, and calls no kernel."""
     shared: Callable[[Mapping[str, Input], Options, Monitor], Any] | None = None
     """Decides, from every level of a split, what must be the same for all: `monitor.shared`."""
+    restore: Callable[[Input, Options, Mapping[str, Fit]], Mapping[str, Generative]] | None = None
+    """The participants' models from their saved fits of one model, without fitting again."""
     preview: Callable[[Input, Options, Section], Section] | None = None
     """The given section again under other settings, quickly, while a slider moves."""
     warm: Callable[[], object] | None = None
@@ -89,3 +106,7 @@ class Simulator(Generic[Options]):
     """How many the example has."""
     example: str = ""
     """If given, the window offers the default simulation as an example, under this name."""
+    fit: str = ""
+    """The analysis that studies use, if not the one of the same name: 'mixture: models=mms'."""
+    stands_for: Mapping[str, tuple[str, ...]] = field(default_factory=dict, hash=False)
+    """The analyses whose fits can fill its settings, and which of their models, if not all."""

@@ -12,13 +12,14 @@ from typing import Any, cast
 import pandas as pd
 from tqdm import tqdm
 
-from chronofit.catalogue import ANALYSES, SIMULATORS, find
-from chronofit.core.errors import Refusal
+from chronofit.catalogue import ANALYSES, SIMULATORS
+from chronofit.core.errors import Refusal, find
 from chronofit.core.words import count, listed
 from chronofit.output.export import Export
 from chronofit.output.folder import Extras
 from chronofit.output.project import ReadData, read_project
 from chronofit.output.protection import inputs_of, write_recipe
+from chronofit.output.resuming import resumed
 from chronofit.planning.choices import OWN_TRIALS, Choice
 from chronofit.planning.fitted_values import FittedValues, fitted_values
 from chronofit.planning.own_trials import (
@@ -27,7 +28,6 @@ from chronofit.planning.own_trials import (
     own_trial_choices,
     simulate_own_trials,
 )
-from chronofit.planning.resuming import resumed
 from chronofit.planning.simulation import simulate_study
 from chronofit.results import GROUP
 from chronofit.running.jobs import DEFAULT_SEED, Job, Result, execute, working

@@ -13,8 +13,8 @@ from typing import Any
 import pandas as pd
 
 from chronofit import api
-from chronofit.catalogue import ANALYSES, SIMULATORS, find
-from chronofit.core.errors import Refusal
+from chronofit.catalogue import ANALYSES, SIMULATORS
+from chronofit.core.errors import Refusal, find
 from chronofit.core.words import count
 from chronofit.output.csv import DECIMAL_COMMA, PLAIN, stream_table
 from chronofit.output.delivery import Delivery

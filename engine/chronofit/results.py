@@ -38,6 +38,8 @@ class Estimate:
     flags: tuple[str, ...] = ()
     descriptive: bool = False
     """It describes a part of the data, and Compare conditions makes no test of it."""
+    coefficient: bool = False
+    """A slope or an intercept of a design, and not the parameter's value in some condition."""
 
 
 @dataclass(frozen=True)
@@ -82,6 +84,11 @@ class Fit:
     """The Wald tests that its designs suggest, in terms of `names`: 'v[easy] = v[hard]'."""
     noise: float = 0.0
     """The SD of `loglik` over fresh simulations, if it is simulated."""
+    conditions: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """By parameter, its condition in each combination that occurs; none if it varies by trial."""
+    optimum: Floats | None = None
+    """The coefficients of its designs, where the search ended, even if they are not reported."""
+    penalised: bool = False
 
     @property
     def aic(self) -> float:

@@ -39,6 +39,8 @@ class Setting:
     """How the form words a Literal's values, and `auto`."""
     options: Callable[[Trials], Sequence[str]] | None = None
     """For text whose choices depend on the data: a column, say, or a response."""
+    convention: bool = False
+    """It changes what the estimates mean, so a recovery study must leave it alone."""
     name: str = ""
     kind: type = str
     choices: tuple[str, ...] = ()

@@ -57,7 +57,7 @@ def peer(choices, outliers):
     """CPU seconds, and the log-likelihood of its estimate without contaminants."""
     objective = Objective(TrialLikelihood(choices, lay_out(choices)))
     layout = objective.layout
-    start = feasible(objective, layout.nearest(objective.model.starts()[0]))
+    start = feasible(objective, layout.nearest(objective.likelihood.starts()[0]))
     signed = np.where(choices.upper, choices.seconds, -choices.seconds)
     by_trial = layout.matrices["v"].by_trial
     cells = [signed[layout.cell == cell] for cell in range(0 if by_trial else len(layout.first))]

@@ -9,10 +9,10 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from chronofit.analyses.lca.free_study import FreeStudy
 
 import chronofit
 from chronofit.analyses.lca.explorer import PRESETS, Exploration, preview
-from chronofit.analyses.lca.free_study import FreeStudy
 from chronofit.models.lca.free import Linear
 from chronofit.models.lca.stepping import endings, pool, rates
 from chronofit.results import Section

@@ -4,8 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from chronofit.models.diffusion.density import FOREVER, NAMES, Times, predict
+from chronofit.models.diffusion.density import NAMES, Times, predict
 from chronofit.models.diffusion.simulate import draw
+from chronofit.tasks.choice_rt.points import FOREVER
 
 
 @st.composite

@@ -1,9 +1,9 @@
 import numpy as np
 import pandas as pd
 import pytest
+from chronofit.analyses.diffusion.explorer import Exploration
 
 import chronofit
-from chronofit.analyses.diffusion.explorer import Exploration
 from chronofit.analyses.diffusion.fit import MODELS
 from chronofit.analyses.diffusion.settings import DiffusionSettings
 from chronofit.catalogue import ANALYSES

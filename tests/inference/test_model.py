@@ -8,10 +8,11 @@ from scipy import special
 from chronofit.analyses.fit.people import Person, Report, fit_people
 from chronofit.core.monitor import Monitor
 from chronofit.designs.design import Design
-from chronofit.designs.layout import Derived, Layout, Parameter
+from chronofit.designs.layout import Layout
+from chronofit.designs.parameters import Constraint, Derived, Parameter
 from chronofit.inference.fitted import fit_model
 from chronofit.inference.intervals import profile
-from chronofit.inference.likelihood import Constraint, Likelihood
+from chronofit.inference.likelihood import Likelihood
 from chronofit.results import Section
 from chronofit.running.jobs import Result
 from chronofit.trials.table import Trials

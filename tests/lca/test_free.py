@@ -1,10 +1,10 @@
 import numpy as np
 import pandas as pd
 import pytest
+from chronofit.analyses.lca.free_study import FreeStudy
 from pytest import approx
 
 import chronofit
-from chronofit.analyses.lca.free_study import FreeStudy
 from chronofit.core.errors import Refusal
 from chronofit.models.lca.free import Full, Linear
 from chronofit.settings import build

@@ -2,12 +2,12 @@
 
 import numpy as np
 import pytest
+from chronofit.analyses.lca.free_study import FreeStudy
 from pytest import approx
 
 import chronofit
 from chronofit.analyses.diffusion.fit import MODELS
 from chronofit.analyses.diffusion.settings import DiffusionSettings
-from chronofit.analyses.lca.free_study import FreeStudy
 from chronofit.inference.fitted import fit_model
 from chronofit.inference.likelihood import Likelihood
 from chronofit.models.diffusion.density import predict

@@ -12,7 +12,6 @@ from time import monotonic, sleep
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
-import pandas as pd
 
 from chronofit.core.errors import Cancelled, Refusal, explain
 from chronofit.results import Section, skipped
@@ -77,21 +76,6 @@ class Workers(Protocol):
     def map(self, task: Callable[[Item], Outcome], items: Sequence[Item]) -> Iterator[Outcome]: ...
 
 
-class Twin(Protocol):
-    """One participant's fitted model, as something to simulate from."""
-
-    @property
-    def truth(self) -> Mapping[tuple[str, str], float]:
-        """The values that it simulates with, by parameter and condition."""
-
-    @property
-    def outdated(self) -> Sequence[str]:
-        """The analysis's settings that do not apply to what it simulates."""
-
-    def replayed(self, random: np.random.Generator) -> pd.DataFrame:
-        """The trials that were fitted, with new outcomes."""
-
-
 @dataclass(frozen=True)
 class Monitor:
     """By default it runs tasks in the calling thread and tells nobody."""
@@ -107,7 +91,7 @@ class Monitor:
     """What an interrupted run of the same job had published."""
     shared: Any = None
     """What `Analysis.shared` gave."""
-    on_twins: Callable[[str, Mapping[str, Twin]], None] = _ignore
+    on_twins: Callable[[str, Mapping[str, Any]], None] = _ignore
     """Is given a model's name and its participants, once all are fitted."""
 
     def __post_init__(self) -> None:

@@ -11,7 +11,8 @@
 import ast
 import json
 import math
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import compress
@@ -28,6 +29,8 @@ MOST_COEFFICIENTS = 100
 MOST_LISTED = 24
 """With more distinct values than this, a covariate is taken to vary by trial."""
 LONGEST_MATRIX = 200_000
+TITLES = ""
+"""The key under which `combinations` names each combination."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +52,17 @@ class Cells:
             ", ".join(item.label(item.codes[trial], alone) for item in self.variables)
             for trial in self.first
         )
+
+    @property
+    def titles(self) -> tuple[str, ...]:
+        """As `names`, but a level whose name two columns share says whose it is."""
+        uses = Counter(name for item in self.variables for name in item.names)
+
+        def words(item: Levels, trial: int) -> str:
+            label = item.label(item.codes[trial], len(self.variables) == 1)
+            return f"{item.variable.name} {label}" if uses[label] > 1 else label
+
+        return tuple(", ".join(words(it, trial) for it in self.variables) for trial in self.first)
 
 
 def cross(codes: Iterable[Ints], trials: int) -> tuple[Ints, Ints]:
@@ -118,6 +132,19 @@ class DesignMatrix:
         """The offset and then the matrix, one row a trial (or one for all), for `Fit.designs`."""
         rows = np.column_stack([self.offset, self.matrix])
         return rows if len(rows) == 1 else rows[self.cells.of_trial]
+
+
+def combinations(matrices: Mapping[str, DesignMatrix]) -> dict[str, tuple[str, ...]]:
+    """For `Fit.conditions`: each parameter's condition in every combination that occurs."""
+    listed_cells = {name: item.cells for name, item in matrices.items() if not item.by_trial}
+    variables = {it.variable: it for cells in listed_cells.values() for it in cells.variables}
+    trials = len(next(iter(matrices.values())).cells.of_trial)
+    joint = Cells((*variables.values(),), *cross((it.codes for it in variables.values()), trials))
+    conditions = {TITLES: joint.titles} | dict.fromkeys(matrices, ())
+    for name, cells in listed_cells.items():
+        names = cells.names
+        conditions[name] = tuple(names[at] for at in cells.of_trial[joint.first])
+    return conditions
 
 
 def all_equal(parameter: str, conditions: Sequence[str]) -> list[str]:

@@ -1,42 +1,18 @@
-"""Named parameters, and how their designs turn one vector of coefficients into their values."""
+"""How the designs of a model's parameters turn one vector of coefficients into their values."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from math import inf, nan
+from math import nan
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from chronofit.core.arrays import Floats
 from chronofit.designs.design import Design, DesignMatrix, cells_of, cross
 from chronofit.designs.formula import Variable
+from chronofit.designs.parameters import Derived, Parameter, Values
 from chronofit.trials.table import Trials
-
-
-@dataclass(frozen=True)
-class Parameter:
-    name: str
-    title: str
-    unit: str = ""
-    low: float = -inf
-    high: float = inf
-    scale: float = 1.0
-    """A large change. An interval twice this wide says little."""
-    attainable: tuple[float, ...] = ()
-    """Which of `low` and `high` are real values, such as a rate of 0. Others end the search."""
-    spread: bool = False
-    """The likelihood depends on its square, as on an SD, and so has no slope at 0."""
-    widest: float = 20.0
-    """In scales. An estimate with a wider interval is withheld."""
-
-
-@dataclass(frozen=True)
-class Derived:
-    """A function of parameters that is reported beside them, such as leak minus inhibition."""
-
-    parameter: Parameter
-    inputs: tuple[str, ...]
-    function: Callable[..., float]
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,6 +93,17 @@ class Layout:
     def bounded(self, coefficients: Floats) -> Floats:
         """`values`, within the parameters' bounds even after rounding."""
         return np.asarray(np.minimum(np.maximum(self.values(coefficients), self._low), self._high))
+
+    def named(self, values: Floats) -> Values:
+        return Values(values, self.index)
+
+    def filled(self, given: Mapping[str, ArrayLike]) -> Floats:
+        """Values from one number, or one for each trial, by name. The rest take their default."""
+        values = np.empty(self.offset.shape)
+        for row, item in zip(values, self.parameters, strict=True):
+            value = np.asarray(given.get(item.name, item.default))
+            row[:] = value[self.first] if value.ndim else value
+        return values
 
     def nearest(self, values: Floats) -> Floats:
         """The coefficients that come closest to these values, given by parameter or by cell too."""

@@ -6,12 +6,15 @@ from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property
 from itertools import compress
 from math import hypot, inf, isnan, nan, sqrt
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
 from chronofit.core.arrays import Floats
+from chronofit.core.errors import Refusal
 from chronofit.core.figures import Figure
+from chronofit.designs.design import combinations
 from chronofit.designs.layout import Quantity
 from chronofit.inference.checks import Checks, misfits
 from chronofit.inference.likelihood import Likelihood
@@ -36,7 +39,7 @@ FEW_TRIALS = "fewer than 5 trials for each free parameter"
 
 @dataclass(frozen=True, eq=False)
 class Fitted:
-    model: Likelihood
+    likelihood: Likelihood
     optimum: Optimum
     uncertainty: Uncertainty
     flags: tuple[str, ...]
@@ -55,59 +58,48 @@ class Fitted:
     @property
     def values(self) -> Floats:
         """One row a parameter and one column a cell."""
-        return self.model.layout.bounded(self.optimum.coefficients)
+        return self.likelihood.layout.bounded(self.optimum.coefficients)
 
     @cached_property
     def estimates(self) -> tuple[Estimate, ...]:
         """One for each of the layout's quantities."""
-        return tuple(self._estimate(*item) for item in enumerate(self.model.layout.quantities))
-
-    @property
-    def truth(self) -> dict[tuple[str, str], float]:
-        # Rounding puts a value that is at its limit exactly there.
-        values = self.uncertainty.values.round(10) + 0.0
-        names = ((item.parameter.name, item.condition) for item in self.model.layout.quantities)
-        return dict(zip(names, values.tolist(), strict=True))
-
-    @property
-    def outdated(self) -> tuple[str, ...]:
-        return self.model.outdated
-
-    def replayed(self, random: np.random.Generator) -> pd.DataFrame:
-        return self.model.replayed(self.values, random)
+        return tuple(self._estimate(*item) for item in enumerate(self.likelihood.layout.quantities))
 
     @cached_property
     def curves(self) -> tuple[Figure, ...]:
-        return self.model.curves(self.values)
+        return self.likelihood.curves(self.values)
 
     @cached_property
     def fit(self) -> Fit:
         """Its coefficients are the reported quantities, so that a test can name them."""
-        model, layout = self.model, self.model.layout
+        likelihood, layout = self.likelihood, self.likelihood.layout
         covariance = self.uncertainty.covariance.copy()
         unknown = [isnan(item.se) and FIXED not in item.flags for item in self.estimates]
         covariance[unknown, unknown] = nan
         return Fit(
-            model.name,
-            round(model.weights.sum()),
+            likelihood.name,
+            round(likelihood.weights.sum()),
             layout.k,
-            (self.maximum or self.optimum).loglik if model.likelihood else nan,
+            (self.maximum or self.optimum).loglik if likelihood.kind else nan,
             self.flags,
-            model.likelihood,
-            model.fingerprint,
+            likelihood.kind,
+            likelihood.fingerprint,
             names=tuple(quantity.name for quantity in layout.quantities),
             coefficients=np.array([item.estimate for item in self.estimates]),
             covariance=covariance,
-            designs={name: np.array([[value]]) for name, value in model.absent.items()}
+            designs={name: np.array([[value]]) for name, value in likelihood.absent.items()}
             | {name: matrix.span() for name, matrix in layout.matrices.items()},
             curves=self.curves,
             bounds={item.name: (item.low, item.high) for item in layout.parameters},
             hypotheses=layout.hypotheses,
+            conditions=combinations(layout.matrices),
+            optimum=self.optimum.coefficients,
+            penalised=likelihood.penalty is not None,
         )
 
     def _estimate(self, index: int, quantity: Quantity) -> Estimate:
         parameter, known = quantity.parameter, self.uncertainty
-        names = self.model.name, parameter.name
+        names = self.likelihood.name, parameter.name
         value, lower, upper = (float(it[index]) for it in (known.values, known.lower, known.upper))
         se = sqrt(max(float(known.covariance[index, index]), 0.0))
         if quantity.fixed:
@@ -115,7 +107,11 @@ class Fitted:
         scale, low, high = parameter.scale, parameter.low, parameter.high
         if quantity.coefficient:
             row = quantity.rows[0]
-            scale, low, high = sqrt(row @ np.linalg.solve(self.model.layout.metric, row)), -inf, inf
+            scale, low, high = (
+                sqrt(row @ np.linalg.solve(self.likelihood.layout.metric, row)),
+                -inf,
+                inf,
+            )
         width = (upper - lower) / scale
         near = {high: TOUCHING, low: NO_SPREAD if parameter.spread else TOUCHING}
         ends = [end for end, reach in near.items() if abs(value - end) < reach * scale]
@@ -140,8 +136,38 @@ class Fitted:
             if parameter.name in self.borrowed:
                 flags += (BORROWED,)
         return Estimate(
-            *names, value, quantity.condition, se, lower, upper, parameter.unit, flags + self.flags
-        )
+            *names, value, quantity.condition, se, lower, upper, parameter.unit, flags + self.flags,
+            coefficient=quantity.coefficient,
+        )  # fmt: skip
+
+
+@dataclass(frozen=True, eq=False)
+class Restored:
+    """A likelihood with the coefficients of its saved fit, to simulate from."""
+
+    likelihood: Likelihood
+    coefficients: Floats
+
+    @classmethod
+    def of(cls, likelihood: Likelihood, fit: Fit) -> Self:
+        if fit.optimum is None or len(fit.optimum) != likelihood.layout.k:
+            raise Refusal("This fit does not match its trials. Run it again.")
+        return cls(likelihood.for_penalty() if fit.penalised else likelihood, fit.optimum)
+
+    @property
+    def truth(self) -> dict[tuple[str, str], float]:
+        # Rounding puts a value that is at its limit exactly there.
+        return {
+            (item.parameter.name, item.condition): round(item.value(self.coefficients), 10) + 0.0
+            for item in self.likelihood.layout.quantities
+        }
+
+    @property
+    def outdated(self) -> tuple[str, ...]:
+        return self.likelihood.outdated
+
+    def replayed(self, random: np.random.Generator) -> pd.DataFrame:
+        return self.likelihood.replayed(self.likelihood.layout.bounded(self.coefficients), random)
 
 
 def with_error(
@@ -162,7 +188,9 @@ def with_shared_error(means: Sequence[Estimate], fits: Sequence[Fitted]) -> list
     quantities = {}
     for fitted in fits:
         if fitted.shared is not None:
-            for quantity, error in zip(fitted.model.layout.quantities, fitted.shared, strict=True):
+            for quantity, error in zip(
+                fitted.likelihood.layout.quantities, fitted.shared, strict=True
+            ):
                 key = quantity.parameter.name, quantity.condition
                 quantities[key] = quantity
                 errors[key].append(error)
@@ -187,9 +215,9 @@ def withheld(item: Estimate, *flags: str) -> Estimate:
     return replace(item, estimate=nan, se=nan, lower=nan, upper=nan, flags=flags)
 
 
-def fit_model(model: Likelihood) -> Fitted:
+def fit_model(likelihood: Likelihood) -> Fitted:
     """Maximum likelihood, with standard errors and flags."""
-    objective = Objective(model)
+    objective = Objective(likelihood)
     best = maximise(objective)
     for _ in range(MOST_MAXIMA):
         parts = slices(objective, best)
@@ -197,7 +225,8 @@ def fit_model(model: Likelihood) -> Fitted:
         if highest.loglik < best.loglik + 10 * SETTLED:
             break
         best = local_maximum(
-            objective, feasible(objective, model.layout.widened(highest.coefficients, NO_SPREAD))
+            objective,
+            feasible(objective, likelihood.layout.widened(highest.coefficients, NO_SPREAD)),
         )
     best = parts[0].top
     converged = best.converged and highest.loglik <= best.loglik + 10 * SETTLED
@@ -206,16 +235,16 @@ def fit_model(model: Likelihood) -> Fitted:
 
 def at_optimum(objective: Objective, best: Optimum, parts: Sequence[Slice]) -> Fitted:
     """With the checks and flags that hold there."""
-    model = objective.model
-    values = model.layout.bounded(best.coefficients)
-    checks = model.checks(values)
-    flags = (*model.warnings(values), *misfits(checks), *search_flags(objective, best))
-    return Fitted(model, best, uncertainty(model.layout, parts), flags, checks=checks)
+    likelihood = objective.likelihood
+    values = likelihood.layout.bounded(best.coefficients)
+    checks = likelihood.checks(values)
+    flags = (*likelihood.warnings(values), *misfits(checks), *search_flags(objective, best))
+    return Fitted(likelihood, best, uncertainty(likelihood.layout, parts), flags, checks=checks)
 
 
 def search_flags(objective: Objective, best: Optimum) -> list[str]:
     flags = [NOT_CONVERGED] * (not best.converged)
-    if objective.model.weights.sum() < 5 * objective.layout.k:
+    if objective.likelihood.weights.sum() < 5 * objective.layout.k:
         flags.append(FEW_TRIALS)
     touched = (objective.slack(best.coefficients) < TOUCHING) & ~objective.attainable
     limits = (

@@ -43,11 +43,11 @@ def intervals_setting() -> Any:
     )
 
 
-def refit(fitted: Fitted, model: Likelihood) -> Floats:
+def refit(fitted: Fitted, likelihood: Likelihood) -> Floats:
     """The quantities for other data, climbing from the estimate. All NaN if that fails."""
-    layout = model.layout
+    layout = likelihood.layout
     try:
-        objective = Objective(model)
+        objective = Objective(likelihood)
         found = local_maximum(
             objective, feasible(objective, layout.widened(fitted.optimum.coefficients, RESTART))
         )
@@ -61,7 +61,7 @@ def with_draws(fitted: Fitted, draws: Floats) -> Fitted:
     flags = fitted.flags
     if failed := int(np.isnan(draws).any(axis=1).sum()):
         flags += (f"{failed:,} of {len(draws):,} resamples could not be fitted",)
-    names = (quantity.name for quantity in fitted.model.layout.quantities)
+    names = (quantity.name for quantity in fitted.likelihood.layout.quantities)
     intervals = dict(zip(names, map(percentile_interval, draws.T), strict=True))
     return replace(fitted, flags=flags, intervals=intervals)
 
@@ -79,7 +79,7 @@ class Profile:
 
 def profiled(fitted: Fitted) -> list[Quantity]:
     """The free quantities that are linear. Of a regression, its coefficients."""
-    layout = fitted.model.layout
+    layout = fitted.likelihood.layout
     return [
         quantity
         for quantity in layout.quantities
@@ -89,7 +89,7 @@ def profiled(fitted: Fitted) -> list[Quantity]:
 
 
 def profile(fitted: Fitted, quantity: Quantity) -> Profile:
-    objective = Objective(fitted.model)
+    objective = Objective(fitted.likelihood)
     known, index = fitted.uncertainty, objective.layout.quantities.index(quantity)
     value, width = known.values[index], known.upper[index] - known.lower[index]
     longest = inf if quantity.coefficient else quantity.parameter.scale / 2
@@ -141,7 +141,9 @@ def _crossing(side: Floats, end: float) -> float:
 def with_profiles(fitted: Fitted, profiles: list[Profile]) -> Fitted:
     errors = {
         quantity.name: estimate.se
-        for quantity, estimate in zip(fitted.model.layout.quantities, fitted.estimates, strict=True)
+        for quantity, estimate in zip(
+            fitted.likelihood.layout.quantities, fitted.estimates, strict=True
+        )
     }
     intervals = {
         item.quantity.name: (errors[item.quantity.name], item.lower, item.upper)

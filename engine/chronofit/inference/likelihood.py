@@ -1,9 +1,8 @@
-"""What a family writes in order to be fitted, given intervals, profiled and compared."""
+"""A model joined with one participant's trials: all that fitting and sampling need to know."""
 
 import copy
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -13,18 +12,9 @@ from chronofit.core.arrays import Floats, Ints
 from chronofit.core.errors import Refusal
 from chronofit.core.figures import Figure
 from chronofit.designs.layout import Layout
+from chronofit.designs.parameters import Constraint
 from chronofit.inference.checks import Checks
 from chronofit.inference.penalty import Penalty
-
-
-@dataclass(frozen=True, eq=False)
-class Constraint:
-    """In every cell, the weighted sum of these parameters is at least `low`."""
-
-    weights: Mapping[str, float]
-    low: float | Floats
-    rule: str
-    """In words: 'ter must be at least half of st'."""
 
 
 class Likelihood(ABC):
@@ -36,8 +26,8 @@ class Likelihood(ABC):
 
     name: str
     """The `model` column of the tables."""
-    likelihood: str
-    """As in `Fit`. Empty if `loglik` only stands in for one, as minus half a chi-square does."""
+    kind: str
+    """`Fit.likelihood`. Empty if this only stands in for one, as minus half a chi-square does."""
     fingerprint: str
     layout: Layout
     cell: Ints
@@ -74,6 +64,10 @@ class Likelihood(ABC):
     def replayed(self, values: Floats, random: np.random.Generator) -> pd.DataFrame:
         """Simulated trials as an experiment would give them, before any screening."""
         return self.simulated(values, random).table()
+
+    def for_penalty(self) -> Self:
+        """The form in which it is fitted under a penalty."""
+        return self
 
     def checks(self, values: Floats) -> Checks:
         """The task's summaries of the data against the model's, for the check of fit."""

@@ -7,8 +7,8 @@ import numpy as np
 from chronofit.core.arrays import Floats, Ints
 from chronofit.core.errors import Refusal
 from chronofit.core.monitor import checkpoint
-from chronofit.designs.layout import Parameter
-from chronofit.inference.likelihood import Constraint, Likelihood
+from chronofit.designs.parameters import Constraint, Parameter
+from chronofit.inference.likelihood import Likelihood
 
 ROUNDING = 1e-7
 """How far a limit may be overstepped by rounding, in scales."""
@@ -20,11 +20,11 @@ MOST_ROWS = 60
 class Objective:
     """Coefficients x are legal where `walls @ x >= floors`, in units of the parameters' scales."""
 
-    def __init__(self, model: Likelihood) -> None:
-        self.model = model
-        self.layout = layout = model.layout
-        self._basis = layout.basis[:, model.cell]
-        self._weighted = self._basis * model.weights
+    def __init__(self, likelihood: Likelihood) -> None:
+        self.likelihood = likelihood
+        self.layout = layout = likelihood.layout
+        self._basis = layout.basis[:, likelihood.cell]
+        self._weighted = self._basis * likelihood.weights
         self._last: dict[bytes, tuple[Floats, Floats]] = {}
         self._own = np.arange(layout.k), layout.owner
         bounds, minima, self.rules = [np.zeros((0, layout.k))], [np.zeros(0)], []
@@ -55,7 +55,7 @@ class Objective:
             if np.isfinite(item.high):
                 rule = f"{item.name} must be at most {item.high:g}"
                 yield Constraint({item.name: -1}, -item.high, rule)
-        yield from self.model.constraints()
+        yield from self.likelihood.constraints()
 
     def _linear(self, limit: Constraint) -> tuple[Floats, Floats]:
         layout = self.layout
@@ -83,33 +83,35 @@ class Objective:
         """A climb asks for the information and the height at the same point, so one is kept."""
         checkpoint()
         if (key := coefficients.tobytes()) not in self._last:
-            self._last = {key: self.model.gradient(self.layout.bounded(coefficients))}
+            self._last = {key: self.likelihood.gradient(self.layout.bounded(coefficients))}
         return self._last[key]
 
     def unpenalised(self, coefficients: Floats) -> tuple[float, Floats]:
         """The log-likelihood and its gradient."""
         terms, slopes = self._gradient(coefficients)
-        return float(terms @ self.model.weights), (self._weighted @ slopes.T)[self._own]
+        return float(terms @ self.likelihood.weights), (self._weighted @ slopes.T)[self._own]
 
     def evaluate(self, coefficients: Floats) -> tuple[float, Floats]:
         """The same, with any penalty."""
         loglik, gradient = self.unpenalised(coefficients)
-        if self.model.penalty is None:
+        if self.likelihood.penalty is None:
             return loglik, gradient
-        prior, pull = self.model.penalty.log_density(coefficients)
+        prior, pull = self.likelihood.penalty.log_density(coefficients)
         return loglik + prior, gradient + pull
 
     def fisher(self, coefficients: Floats) -> Floats:
         """The summed outer product of the observations' gradients, which is never indefinite."""
-        scores = self.model.scores(*self._gradient(coefficients))[self.layout.owner] * self._basis
-        found = (scores * self.model.weights) @ scores.T
+        scores = (
+            self.likelihood.scores(*self._gradient(coefficients))[self.layout.owner] * self._basis
+        )
+        found = (scores * self.likelihood.weights) @ scores.T
         return np.where(np.isfinite(found), found, 0.0)
 
     def information(self, coefficients: Floats) -> Floats:
         """The same, with any penalty."""
-        if self.model.penalty is None:
+        if self.likelihood.penalty is None:
             return self.fisher(coefficients)
-        return self.fisher(coefficients) + self.model.penalty.precision(coefficients)
+        return self.fisher(coefficients) + self.likelihood.penalty.precision(coefficients)
 
 
 def _outermost(points: Floats) -> Ints:

@@ -44,7 +44,7 @@ def maximise(objective: Objective, near: Floats | None = None) -> Optimum:
     layout = objective.layout
     if not layout.k:
         return Optimum(np.zeros(0), objective.evaluate(np.zeros(0))[0])
-    starts = [feasible(objective, layout.nearest(start)) for start in objective.model.starts()]
+    starts = [feasible(objective, layout.nearest(start)) for start in objective.likelihood.starts()]
     if near is not None:
         starts[0] = feasible(objective, layout.widened(near, RESTART))
     best = max(
@@ -53,7 +53,7 @@ def maximise(objective: Objective, near: Floats | None = None) -> Optimum:
     for _ in range(MOST_RESTARTS):
         before, widened = best, layout.widened(best.coefficients, SUSPECT, JUMP)
         starts = [
-            layout.nearest(start) for start in objective.model.restarts(layout.values(widened))
+            layout.nearest(start) for start in objective.likelihood.restarts(layout.values(widened))
         ]
         if widened is not best.coefficients:
             starts.insert(0, widened)

@@ -52,7 +52,7 @@ class Member(Objective):
     """A participant's likelihood, times a normal prior on the pooled coefficients."""
 
     def __init__(self, fitted: Fitted, keys: Mapping[Key, int]) -> None:
-        super().__init__(fitted.model)
+        super().__init__(fitted.likelihood)
         self.fitted, self.coefficients, self.size = fitted, fitted.optimum.coefficients, len(keys)
         own = keys_of(fitted)
         self.pooled: Ints = np.flatnonzero([key in keys for key in own])
@@ -156,7 +156,7 @@ class Member(Objective):
 
 
 def keys_of(fitted: Fitted) -> list[Key]:
-    matrices = fitted.model.layout.matrices
+    matrices = fitted.likelihood.layout.matrices
     return [(name, own) for name, matrix in matrices.items() for own in matrix.names]
 
 

@@ -27,6 +27,7 @@ import numpy as np
 from chronofit.core.arrays import Floats, Ints
 from chronofit.core.errors import Refusal
 from chronofit.core.monitor import Monitor
+from chronofit.core.words import listed
 from chronofit.inference.fitted import Fitted, at_optimum
 from chronofit.inference.likelihood import Likelihood
 from chronofit.inference.objective import TOUCHING, Objective
@@ -48,6 +49,8 @@ SETTLED = 1.5
 """A step of fewer standard errors than this is the last."""
 OUTLYING = 3.0
 """A score is weighted down beyond so many standard errors, or twice the median if that is more."""
+DRAWN = "are drawn towards the whole study's values."
+SPARING = "Shares of contaminants are drawn towards zero."
 
 
 class Spread(NamedTuple):
@@ -73,24 +76,28 @@ class Shrinkage:
     covariance: Floats = field(default_factory=lambda: np.zeros((0, 0)))
     """Of `centre`."""
 
-    def places(self, model: Likelihood) -> Ints:
+    @property
+    def in_words(self) -> str:
+        return f"Estimates of {listed(self.spreads)} {DRAWN}" if self.spreads else SPARING
+
+    def places(self, likelihood: Likelihood) -> Ints:
         """Of the spreads among the coefficients."""
-        layout = model.layout
+        layout = likelihood.layout
         return np.searchsorted(layout.owner, [layout.index[name] for name in self.spreads])
 
-    def applied(self, model: Likelihood, *, held: bool = False) -> Likelihood:
+    def applied(self, likelihood: Likelihood, *, held: bool = False) -> Likelihood:
         """The model with this rule as its penalty."""
         priors = {
             name: Prior(centre, HELD, freedom=1e9) if held else Prior(centre, spread.width)
             for (name, spread), centre in zip(self.spreads.items(), self.centre, strict=True)
         }
-        penalised = copy.copy(model)
-        penalised.penalty = Penalty(model.layout, {**self.others, **priors})
+        penalised = copy.copy(likelihood)
+        penalised.penalty = Penalty(likelihood.layout, {**self.others, **priors})
         return penalised
 
     def centred(self, objective: Objective, coefficients: Floats) -> Floats:
         """A legal start, with the spreads at their typical values."""
-        start, places = coefficients.copy(), self.places(objective.model)
+        start, places = coefficients.copy(), self.places(objective.likelihood)
         start[places] = self.centre * objective.layout.scales[places]
         return feasible(objective, start)
 
@@ -107,11 +114,11 @@ class _Score(NamedTuple):
     bias: Floats | float = 0.0
 
 
-def _score(rule: Shrinkage, model: Likelihood, start: Floats) -> _Score:
+def _score(rule: Shrinkage, likelihood: Likelihood, start: Floats) -> _Score:
     layout, places, objective = (
-        model.layout,
-        rule.places(model),
-        Objective(rule.applied(model, held=True)),
+        likelihood.layout,
+        rule.places(likelihood),
+        Objective(rule.applied(likelihood, held=True)),
     )
     best = slsqp(objective, rule.centred(objective, start), None, 1e-2).coefficients
     spreads, information = np.eye(layout.k)[places], objective.fisher(best)
@@ -127,16 +134,16 @@ def _score(rule: Shrinkage, model: Likelihood, start: Floats) -> _Score:
 
 def _corrected(rule: Shrinkage, seed: int | None, item: tuple[Likelihood, Floats]) -> _Score | None:
     """None if the participant cannot be fitted. The simulation depends on their data alone."""
-    model, start = item
+    likelihood, start = item
     try:
-        part = _score(rule, model, start)
+        part = _score(rule, likelihood, start)
         if seed is not None:
-            random = np.random.default_rng([seed, *model.fingerprint.encode()])
+            random = np.random.default_rng([seed, *likelihood.fingerprint.encode()])
             values, number = (
-                model.layout.bounded(part.coefficients),
-                1 + (model.weights.sum() < VERY_SHORT),
+                likelihood.layout.bounded(part.coefficients),
+                1 + (likelihood.weights.sum() < VERY_SHORT),
             )
-            copies = (model.simulated(values, random) for _ in range(number))
+            copies = (likelihood.simulated(values, random) for _ in range(number))
             scores = [_score(rule, simulated, part.coefficients).score for simulated in copies]
             part = part._replace(bias=np.mean(scores, axis=0))
     except (Refusal, np.linalg.LinAlgError):
@@ -156,20 +163,25 @@ def _summed(parts: Sequence[_Score], squares: Floats) -> tuple[Floats, Floats]:
     return information, information @ squares + weights @ scores
 
 
-def estimate(rule: Shrinkage, models: Sequence[Likelihood], monitor: Monitor) -> Shrinkage:
+def estimate(rule: Shrinkage, likelihoods: Sequence[Likelihood], monitor: Monitor) -> Shrinkage:
     """The rule with this study's typical values."""
     from scipy.optimize import nnls
 
     usual, doubt, _ = np.array([*rule.spreads.values()]).T
     prior = np.diag(1 / doubt**2)
     rule, covariance = replace(rule, centre=usual), np.diag(doubt**2)
-    short = np.median([model.weights.sum() for model in models]) < SHORT_SESSION
-    work = [(model, model.layout.nearest(model.starts()[0])) for model in models]
+    short = np.median([likelihood.weights.sum() for likelihood in likelihoods]) < SHORT_SESSION
+    work = [
+        (likelihood, likelihood.layout.nearest(likelihood.starts()[0]))
+        for likelihood in likelihoods
+    ]
     rounds: list[tuple[Floats, Floats]] = []
     for number in range(ROUNDS if short else MOST_ROUNDS):
         task = partial(_corrected, rule, number if short else None)
         done = monitor.part(0.5 ** (number + 1)).map(task, work)
-        parts = [(model, part) for (model, _), part in zip(work, done, strict=True) if part]
+        parts = [
+            (likelihood, part) for (likelihood, _), part in zip(work, done, strict=True) if part
+        ]
         if not parts:
             break
         rounds.append(_summed([part for _, part in parts], rule.centre**2))
@@ -183,23 +195,24 @@ def estimate(rule: Shrinkage, models: Sequence[Likelihood], monitor: Monitor) ->
         )
         squares = LEAST**2 + nnls(root, root @ (best - LEAST**2))[0]
         step, change = squares - rule.centre**2, np.sqrt(squares) - rule.centre
-        work = [(model, part.coefficients + part.trend @ change) for model, part in parts]
+        work = [(likelihood, part.coefficients + part.trend @ change) for likelihood, part in parts]
         rule = replace(rule, centre=np.sqrt(squares))
         if not short and np.linalg.norm(root @ step) < SETTLED:
             break
     return replace(rule, covariance=covariance / np.outer(2 * rule.centre, 2 * rule.centre))
 
 
-def fit_shrunk(rule: Shrinkage, model: Likelihood, plain: Likelihood) -> Fitted:
-    """Penalised estimates of `model`, with the maximum likelihood of `plain` for comparisons.
+def fit_shrunk(rule: Shrinkage, plain: Likelihood) -> Fitted:
+    """Penalised estimates, with the plain maximum of the likelihood for comparisons.
 
     The errors include that of the typical values, which all participants share.
     """
-    penalised, layout, places = rule.applied(model), model.layout, rule.places(model)
-    if model.ridge in rule.spreads:
+    likelihood = plain.for_penalty()
+    penalised, layout, places = rule.applied(likelihood), likelihood.layout, rule.places(likelihood)
+    if likelihood.ridge in rule.spreads:
         penalised.ridge = ""
     objective = Objective(penalised)
-    best = local_maximum(objective, rule.centred(objective, layout.nearest(model.starts()[0])))
+    best = local_maximum(objective, rule.centred(objective, layout.nearest(likelihood.starts()[0])))
     maximum = maximise(Objective(plain), best.coefficients if rule.spreads else None)
     if not (rule.spreads and np.isfinite(best.loglik)):
         other = local_maximum(objective, rule.centred(objective, maximum.coefficients))

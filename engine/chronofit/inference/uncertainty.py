@@ -48,7 +48,7 @@ class Uncertainty:
 
 def slices(objective: Objective, best: Optimum) -> list[Slice]:
     """The first is at the maximum."""
-    layout, name = objective.layout, objective.model.ridge
+    layout, name = objective.layout, objective.likelihood.ridge
     if not layout.k:
         return [Slice(best, np.zeros((0, 0)))]
     axes = _axes(objective, best.coefficients, 1e-6)
@@ -77,7 +77,7 @@ def _axes(objective: Objective, coefficients: Floats, vagueness: float) -> Float
 
 def _curvature(objective: Objective, coefficients: Floats, axes: Floats) -> Floats:
     """Minus the Hessian along the axes. Unless it is that of a regular maximum, the identity."""
-    step = max(1e-3, 10 * objective.model.step)
+    step = max(1e-3, 10 * objective.likelihood.step)
     points, usual = coefficients + step * axes.T, np.eye(axes.shape[1])
     cramped = any(objective.slack(point).min(initial=0) < -1e-6 for point in points)
     if (
@@ -120,7 +120,7 @@ def _ridge(
 def _follow(
     objective: Objective, best: Optimum, row: Floats, step: float, most: float
 ) -> Iterator[Optimum]:
-    layout, name = objective.layout, objective.model.ridge
+    layout, name = objective.layout, objective.likelihood.ridge
     parameter, offset = layout.parameters[layout.index[name]], layout.offset[layout.index[name]]
     low, high = parameter.low - offset.mean(), parameter.high - offset.mean()
     last, trend = best, np.zeros(layout.k)

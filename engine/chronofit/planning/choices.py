@@ -1,11 +1,11 @@
 """Settings that hold other settings: `diffusion: v=0,1,2; a=0.8 | lca`."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Self
 
 from chronofit.analysis import Analysis
-from chronofit.core.errors import Refusal
+from chronofit.core.errors import Refusal, find
 from chronofit.planning.simulation import Population
 from chronofit.settings import build, describe
 from chronofit.trials.screening import Screening
@@ -77,8 +77,6 @@ class Choices:
 
     @classmethod
     def find(cls, name: str) -> Any:
-        from chronofit.catalogue import find
-
         return find(name, cls.offered())
 
     @property
@@ -100,7 +98,7 @@ class Models(Choices):
 
     @property
     def fitted(self) -> str:
-        """The model whose twins are simulated, if any are."""
+        """The model that is simulated at its own trials, if any is."""
         return self.items[0].values["model"] if self.own_trials else ""
 
     def check(self) -> None:
@@ -109,10 +107,18 @@ class Models(Choices):
 
     @staticmethod
     def offered() -> Mapping[str, Any]:
-        # The catalogue lists the studies themselves, and loads the compiled engine.
-        from chronofit.catalogue import SIMULATORS
+        # The window shows before the compiled engine is loaded.
+        from chronofit.analyses.catalogue import SIMULATORS
 
         return SIMULATORS
+
+    @classmethod
+    def usual_fit(cls, choice: Choice) -> Choice:
+        """The analysis that fits this model. It takes over options that both have, as a link."""
+        fit = Choice.read(cls.find(choice.name).fit or choice.name)
+        options = {item.name for item in describe(Methods.find(fit.name).settings) if item.choices}
+        shared = {name: text for name, text in choice.values.items() if name in options}
+        return replace(fit, values={**fit.values, **shared})
 
     @classmethod
     def built(cls, choice: Choice) -> Population:
@@ -131,7 +137,7 @@ class Methods(Choices):
 
     @staticmethod
     def offered() -> Mapping[str, Any]:
-        from chronofit.catalogue import ANALYSES
+        from chronofit.analyses.catalogue import ANALYSES
 
         return {name: item for name, item in ANALYSES.items() if item.takes == "trials"}
 

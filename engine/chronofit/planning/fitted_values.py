@@ -9,15 +9,15 @@ import numpy as np
 from chronofit.core.arrays import Floats
 from chronofit.core.errors import Refusal
 from chronofit.core.words import listed
+from chronofit.designs.design import TITLES
 from chronofit.inference.left_out import left_out_in
-from chronofit.planning.choices import Choice
-from chronofit.planning.conditions import combinations
-from chronofit.planning.own_trials import Key
-from chronofit.planning.simulation import Adopter, Bridge
-from chronofit.results import GROUP, Estimate
+from chronofit.planning.choices import Choice, Models
+from chronofit.planning.own_trials import Key, with_coefficients
+from chronofit.planning.simulation import MOST_CONDITIONS
+from chronofit.results import GROUP, Estimate, Fit
 from chronofit.running.jobs import Result
 from chronofit.settings import Setting, as_text, describe
-from chronofit.trials.table import Trials
+from chronofit.tasks.simulated import Adopter
 
 UNKNOWN = "unknown"
 """Stands for a value that the fit does not determine, and that the user must give."""
@@ -38,8 +38,7 @@ class FittedValues:
 
 def offers(result: Result) -> list[tuple[str, str]]:
     """The simulators that can stand for this result, each for every level of its split."""
-    from chronofit.catalogue import BRIDGES
-
+    analysis = result.job.analysis.name
     fitted = dict.fromkeys(
         (section.split, item.model) for section in result.sections for item in section.estimates
     )
@@ -47,33 +46,37 @@ def offers(result: Result) -> list[tuple[str, str]]:
         dict.fromkeys(
             (name, split)
             for split, model in fitted
-            for name, bridge in BRIDGES.items()
-            if result.job.analysis.name in bridge.sources and model in (bridge.models or [model])
+            for name, simulator in Models.offered().items()
+            if analysis in simulator.stands_for
+            and model in (simulator.stands_for[analysis] or [model])
         )
     )
 
 
 def fitted_values(result: Result, model: str = "", split: str = "") -> FittedValues:
     """By default, of the first model that was fitted."""
-    from chronofit.catalogue import BRIDGES, SIMULATORS
-
     every = offers(result)
     wanted = [it for it in every if model in ("", it[0]) and split in ("", it[1])]
     if not wanted or not result.job.data:
         choices = listed(" for ".join(filter(None, item)) for item in every)
         raise Refusal(f"This job can be simulated as {choices}." if every else _NO_FIT)
     model, split = wanted[0]
-    bridge, trials = BRIDGES[model], result.job.data.parts[split]
-    assert bridge.adopt
+    simulator, trials = Models.find(model), result.job.data.parts[split]
+    kind, models = simulator.settings, simulator.stands_for[result.job.analysis.name]
     left_out = left_out_in(result.sections, split)
     if left_out >= trials.people.keys():
         left_out = set()
     trials = trials.take(~trials.frame["participant"].isin(left_out).to_numpy())
-    kind: type = SIMULATORS[model].settings
     declared = {item.name: item for item in describe(kind)}
-    keys, table = _estimates(result, bridge, split, left_out)
-    cells = _cells(keys, bridge, result.job.settings, trials)
-    adopt, unused = bridge.adopt(trials, result.job.settings), set[str]()
+    keys, table = _estimates(result, models, split, left_out)
+    fits = [
+        fit
+        for section in with_coefficients(result).sections
+        for fit in section.fits
+        if section.split == split and fit.model in (models or [fit.model])
+    ]
+    cells = _cells(keys, kind.whole, fits)
+    adopt, unused = kind.from_fit(trials, result.job.settings), set[str]()
     adopted = [
         [
             _adopted(adopt, {name: row[at] for name, at in cell.items()}, declared, unused)
@@ -94,16 +97,13 @@ def fitted_values(result: Result, model: str = "", split: str = "") -> FittedVal
 
 
 def _estimates(
-    result: Result, bridge: Bridge, split: str, left_out: set[str]
+    result: Result, models: Sequence[str], split: str, left_out: set[str]
 ) -> tuple[list[Key], Floats]:
     """A row for the group, and one for each participant with the estimation error taken out."""
     people: dict[str, dict[Key, Estimate]] = {GROUP: {}}
     for section in result.sections:
         for item in section.estimates if section.split == split else ():
-            if (
-                item.model in (bridge.models or [item.model])
-                and section.participant not in left_out
-            ):
+            if item.model in (models or [item.model]) and section.participant not in left_out:
                 own = people.setdefault(section.participant, {})
                 own.setdefault((item.parameter, item.condition), item)
     group = people.pop(GROUP)
@@ -126,28 +126,38 @@ def _estimates(
 
 
 def _cells(
-    keys: Sequence[Key], bridge: Bridge, settings: Any, trials: Trials
+    keys: Sequence[Key], whole: Sequence[str], fits: Sequence[Fit]
 ) -> dict[str, dict[str, int]]:
-    """Each combination of the fit's conditions, with the place of each parameter's estimate."""
-    places: dict[str, dict[str, int]] = {}
-    for at, (name, condition) in enumerate(keys):
-        if name in bridge.whole:
-            places[f"{name}[{condition}]" if condition else name] = {"": at}
-            continue
-        own = places.setdefault(name, {})
-        slopes = ("intercept", "slope of", *getattr(getattr(settings, name, None), "names", ()))
-        if not condition.startswith(slopes):
-            own[condition] = at
-    if sloped := [name for name, own in places.items() if not own]:
-        raise Refusal(
-            f"In this fit, {listed(sloped)} changes from trial to trial, which a simulator's "
-            "settings cannot say. Simulate the fit at its own trials."
-        )
-    places = {name: {"": own[""]} if "" in own else own for name, own in places.items()}
-    cells = combinations({name: tuple(own) for name, own in places.items()}, settings, trials)
+    """Each combination of the fit's conditions, with the place of each parameter's estimate.
+
+    Without recorded conditions, as for SSRT, each parameter's one value is taken.
+    """
+    places = {key: at for at, key in enumerate(keys)}
+    shared = {
+        f"{name}[{condition}]" if condition else name: at
+        for (name, condition), at in places.items()
+        if name in whole
+    }
+    combinations: dict[tuple[Key, ...], str] = {}
+    for fit in sorted(fits, key=lambda fit: -len(fit.conditions.get(TITLES, ()))):
+        conditions = {
+            x: levels for x, levels in fit.conditions.items() if x not in (TITLES, *whole)
+        }
+        if by_trial := [name for name, levels in conditions.items() if not levels]:
+            raise Refusal(
+                f"In this fit, {listed(by_trial)} changes from trial to trial, which a simulator's "
+                "settings cannot say. Simulate the fit at its own trials."
+            )
+        for at, title in enumerate(fit.conditions.get(TITLES, ())):
+            cell = tuple((name, levels[at]) for name, levels in conditions.items())
+            if places.keys() >= set(cell):
+                combinations.setdefault(cell, title)
+    if len(combinations) > MOST_CONDITIONS:
+        raise Refusal(f"This fit has more than {MOST_CONDITIONS} conditions.")
+    combinations = combinations or {tuple(key for key in keys if not key[1]): ""}
     return {
-        title: {name: places[name][condition] for name, condition in cell.items()}
-        for title, cell in cells.items()
+        title: shared | {key[0]: places[key] for key in cell}
+        for cell, title in combinations.items()
     }
 
 

@@ -8,13 +8,14 @@ from statistics import fmean
 import numpy as np
 import pandas as pd
 
+from chronofit.analysis import Generative
 from chronofit.core.errors import Refusal
-from chronofit.core.monitor import Monitor, Twin
+from chronofit.core.monitor import Monitor
 from chronofit.core.words import count, listed
 from chronofit.planning.choices import OWN_TRIALS, Choice, Method
 from chronofit.planning.simulation import StudySize, joined
 from chronofit.results import GROUP
-from chronofit.running.jobs import Result, with_shared
+from chronofit.running.jobs import RELEASE, Job, Result, collect
 from chronofit.settings import build
 from chronofit.trials.screening import Screening
 
@@ -67,16 +68,39 @@ def own_size(result: Result, choice: Choice) -> StudySize:
     return StudySize(len(sizes), round(float(np.median([*sizes.values()]))))
 
 
+def with_coefficients(result: Result) -> Result:
+    """A project of release 0.2.0 has no coefficients or conditions, so its job is run for them."""
+    fits = [fit for section in result.sections for fit in section.fits]
+    if result.release == RELEASE or not fits or any(fit.conditions for fit in fits):
+        return result
+    return collect(replace(result.job, settings=replace(result.job.settings, resamples=0)))
+
+
 class _Found(Exception):
-    def __init__(self, people: Mapping[str, Twin]) -> None:
+    def __init__(self, people: Mapping[str, Generative]) -> None:
         self.people = people
+
+
+def _fitted_again(job: Job, choice: Choice, monitor: Monitor) -> Mapping[str, Generative]:
+    def look(model: str, people: Mapping[str, Generative]) -> None:
+        if model == choice.values["model"]:
+            raise _Found(people)
+
+    assert job.data
+    split = choice.values.get("split", "")
+    quiet = replace(monitor, seed=job.seed, split=split, on_section=lambda _: None, on_twins=look)
+    try:
+        job.analysis.run(job.data.parts[split], replace(job.settings, resamples=0), quiet)
+    except _Found as found:
+        return found.people
+    raise Refusal(f"The model {choice.values['model']} cannot be simulated at its own trials.")
 
 
 @dataclass(frozen=True, eq=False)
 class OwnTrials:
     """A population that consists of the fitted participants."""
 
-    people: Mapping[str, Twin]
+    people: Mapping[str, Generative]
     method: Method
     """The fit's own analysis, as it applies to the twins' trials."""
     usual: int
@@ -86,31 +110,25 @@ class OwnTrials:
 
     @classmethod
     def of(cls, result: Result, choice: Choice, monitor: Monitor) -> "OwnTrials":
-        """A result is plain data, so the job is run again until it has fitted this model."""
         job, choice = result.job, own_trial_choice(result, choice.values)
         assert job.data
-
-        def look(model: str, people: Mapping[str, Twin]) -> None:
-            if model == choice.values["model"]:
-                raise _Found(people)
-
         split = choice.values.get("split", "")
-        quiet = replace(monitor, seed=job.seed, split=split, on_section=lambda _: None)
-        try:
-            settings = replace(job.settings, resamples=0)
-            job.analysis.run(
-                job.data.parts[split], settings, with_shared(job, replace(quiet, on_twins=look))
-            )
-        except _Found as found:
-            usual, outdated = job.analysis.settings(), next(iter(found.people.values())).outdated
-            settings = replace(job.settings, **{name: getattr(usual, name) for name in outdated})
-            # Cut-offs that were set by hand name real participants.
-            screening = replace(job.data.screening, own_cutoffs=Screening().own_cutoffs)
-            method, usual_size = Method(job.analysis, settings, screening), own_size(result, choice)
-            return cls(
-                found.people, method, usual_size.trials, _truths(result, choice, found.people)
-            )
-        raise Refusal(f"The model {choice.values['model']} cannot be simulated at its own trials.")
+        if job.analysis.restore:
+            fits = {
+                section.participant: fit
+                for section in with_coefficients(result).sections
+                for fit in section.fits
+                if section.participant != GROUP and _is_of(choice, fit.model, section.split)
+            }
+            people = job.analysis.restore(job.data.parts[split], job.settings, fits)
+        else:
+            people = _fitted_again(job, choice, monitor)
+        usual, outdated = job.analysis.settings(), next(iter(people.values())).outdated
+        settings = replace(job.settings, **{name: getattr(usual, name) for name in outdated})
+        # Cut-offs that were set by hand name real participants.
+        screening = replace(job.data.screening, own_cutoffs=Screening().own_cutoffs)
+        method, size = Method(job.analysis, settings, screening), own_size(result, choice)
+        return cls(people, method, size.trials, _truths(result, choice, people))
 
     def person(self, random: np.random.Generator, *, known: bool = False) -> str:
         return list(self.people)[random.integers(len(self.people))]
@@ -127,7 +145,7 @@ class OwnTrials:
 
 
 def _truths(
-    result: Result, choice: Choice, people: Mapping[str, Twin]
+    result: Result, choice: Choice, people: Mapping[str, Generative]
 ) -> dict[str, dict[Key, float]]:
     """The group has a true value only where everyone has one."""
     unknown = {

@@ -32,10 +32,10 @@ from chronofit.planning.running import (
     run_study,
     share,
 )
-from chronofit.planning.simulation import Bridge, Conditions
+from chronofit.planning.simulation import Conditions
 from chronofit.results import GROUP, Estimate, Finding, Section
 from chronofit.running.jobs import Result
-from chronofit.settings import setting
+from chronofit.settings import describe, setting
 
 TOPIC, PRECISION, CONFUSION = "Recovery", "Precision", "Confusion"
 SUMS, POINTS, CHOSEN = "sums", "points", "chosen"
@@ -64,25 +64,25 @@ class RecoverySettings(StudySettings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        from chronofit.catalogue import BRIDGES
-
         if self.simulate.own_trials:
             if self.fit:
                 raise Refusal("Recovery at a fit's own trials uses that fit's analysis.")
             return
-        fixed = {name for item in self.simulate.items for name in BRIDGES[item.name].conventions}
         for choice in self.methods.items:
-            own = Methods.built(choice).settings
-            for name in fixed & choice.values.keys():
-                if getattr(own, name) != getattr(type(own)(), name):
-                    raise Refusal(f"Leave '{name}' as it is: it changes what the estimates mean.")
+            settings = Methods.built(choice).settings
+            kind: type = type(settings)
+            for item in describe(kind):
+                if item.convention and getattr(settings, item.name) != item.default:
+                    raise Refusal(
+                        f"Leave '{item.name}' as it is: it changes what the estimates mean."
+                    )
 
 
 class _Truth:
     """The value that one participant's estimate should have, if it has a single one."""
 
-    def __init__(self, bridge: Bridge, person: Conditions, blocks: Sequence[pd.DataFrame]) -> None:
-        each = [bridge.truth(*pair) for pair in zip(person, blocks, strict=True)]
+    def __init__(self, person: Conditions, blocks: Sequence[pd.DataFrame]) -> None:
+        each = [settings.truth(block) for settings, block in zip(person, blocks, strict=True)]
         self._values = {
             name: np.concatenate(
                 [np.full(len(it), own.get(name, nan)) for own, it in zip(each, blocks, strict=True)]
@@ -105,16 +105,13 @@ class _Truth:
 
 
 def _truths(replicate: Replicate) -> Mapping[str, _Truth | Mapping[tuple[str, str], float]]:
-    from chronofit.catalogue import BRIDGES
-
     population, people = replicate.population, replicate.people
     if isinstance(population, OwnTrials):
         real = {GROUP: GROUP} | {name: own for name, (own, _) in people.items()}
         return {name: population.truths[own] for name, own in real.items()}
-    bridge = BRIDGES[population.simulator.name]
     average = population.average if len(people) > 1 else population.typical
     everyone = {**people, GROUP: (average, next(iter(people.values()))[1])}
-    return {name: _Truth(bridge, *own) for name, own in everyone.items()}
+    return {name: _Truth(*own) for name, own in everyone.items()}
 
 
 def _score(settings: RecoverySettings, replicate: Replicate, tally: Tally) -> None:

@@ -83,15 +83,8 @@ class StudySettings:
     @cached_property
     def methods(self) -> Methods:
         """With the study's number of resamples, unless one has its own."""
-        from chronofit.catalogue import BRIDGES
-
-        usual: dict[str, Choice] = {}
-        for item in () if self.simulate.own_trials else self.simulate.items:
-            bridge = BRIDGES[item.name]
-            own = Choice.read(bridge.fit)
-            taken = {name: text for name, text in item.values.items() if name in bridge.inherited}
-            own = replace(own, values={**own.values, **taken})
-            usual[str(own)] = own
+        models = () if self.simulate.own_trials else self.simulate.items
+        usual = {str(fit): fit for fit in map(Models.usual_fit, models)}
         chosen = self.fit.items if self.fit else usual.values()
         shared = {"resamples": str(self.resamples)}
         return Methods(tuple(Choice(it.name, {**shared, **it.values}, it.label) for it in chosen))

@@ -4,7 +4,7 @@ Any setting may differ between conditions, `alpha=20/60`, and between participan
 A second SD, `v=1/2+-0.5+-0.2`, moves each of a participant's values on its own.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
@@ -12,49 +12,20 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
 
 from chronofit.analysis import Simulator
 from chronofit.core.errors import Refusal
 from chronofit.core.monitor import Monitor
 from chronofit.core.words import listed
 from chronofit.settings import Setting, as_text, build, describe, setting
-from chronofit.trials.table import Trials
+from chronofit.tasks.simulated import Disturbed
 
 MOST_TRIALS = 10_000_000
 MOST_CONDITIONS = 100
 MOST_DRAWS = 2000
-FAST_MS, SLOW_MS = (50, 250), (2000, 5000)
 
 Conditions = tuple[Any, ...]
 """A simulator's settings in each condition."""
-Adopter = Callable[[dict[str, float]], Mapping[str, object]]
-
-
-@dataclass(frozen=True)
-class Bridge:
-    """How a simulator's settings and an analysis's estimates turn into each other."""
-
-    fit: str
-    """The analysis that studies use unless told otherwise: 'mixture: models=mms'."""
-    truth: Callable[[Any, pd.DataFrame], Mapping[str, ArrayLike]] = lambda *_: {}
-    """From settings and the trials drawn with them: parameters, as one value or one a trial."""
-    inherited: tuple[str, ...] = ()
-    """Settings that this analysis takes over from the simulator."""
-    conventions: tuple[str, ...] = ()
-    """The analysis's settings that change what its estimates mean."""
-    adopt: Callable[[Trials, Any], Adopter] | None = None
-    """From a job's trials and settings, a function that turns estimates into settings.
-
-    It pops the estimates that it uses. Those left that are named like a setting are copied. It is
-    given the group's first, and then each participant's.
-    """
-    sources: tuple[str, ...] = ()
-    """The analyses whose fits it adopts."""
-    models: tuple[str, ...] = ()
-    """Which of their models, if not all."""
-    whole: tuple[str, ...] = ()
-    """Parameters that it takes for all conditions at once, under names such as `pi[83]`."""
 
 
 @dataclass(frozen=True)
@@ -65,43 +36,6 @@ class StudySize:
     def __post_init__(self) -> None:
         if self.participants * self.trials > MOST_TRIALS:
             raise Refusal(f"A simulation has at most {MOST_TRIALS:,} trials in all.")
-
-
-def _strays(label: str, span: tuple[int, int]) -> Any:
-    meaning = f"The share of responses replaced by random ones from {span[0]} to {span[1]:,} ms."
-    return setting(0.0, label, meaning, low=0, high=0.5, folded=True)
-
-
-@dataclass(frozen=True, kw_only=True)
-class Disturbed:
-    """A base for the settings of a model of response times that has none of these itself."""
-
-    deadline: float | None = setting(
-        None, "Deadline", "Later trials have no response.", low=50, unit="ms", folded=True,
-        captions={"auto": "none"},
-    )  # fmt: skip
-    fast: float = _strays("Fast contaminants", FAST_MS)
-    slow: float = _strays("Slow contaminants", SLOW_MS)
-
-    def disturb(self, frame: pd.DataFrame, random: np.random.Generator) -> None:
-        if self.fast or self.slow:
-            answered = frame[frame["rt_ms"].notna()]
-            kind = np.searchsorted([self.fast, self.fast + self.slow], random.random(len(answered)))
-            rows, kind = answered.index[kind < 2], kind[kind < 2]
-            frame.loc[rows, "rt_ms"] = random.uniform(*np.array([FAST_MS, SLOW_MS])[kind].T)
-            if "response" in frame:
-                keys = answered.filter(["response", "correct"]).drop_duplicates()
-                guesses = keys.iloc[random.integers(len(keys), size=len(rows))]
-                frame.loc[rows, keys.columns] = guesses.set_index(rows)
-        if self.deadline:
-            late = frame["rt_ms"] > self.deadline
-            frame.loc[late, "rt_ms"] = np.nan
-            frame["deadline_ms"] = float(self.deadline)
-            if "trial_type" in frame:
-                frame.loc[late, "correct"] = (frame["trial_type"] == "stop").astype(int)
-            else:
-                frame.loc[late, "response"] = ""
-                frame.loc[late, frame.columns.intersection(["correct"])] = np.nan
 
 
 @dataclass(frozen=True, eq=False)
@@ -190,7 +124,7 @@ class Population:
         found = []
         for at, settings in enumerate(person):
             frame = self.simulator.draw(settings, len(range(at, trials, len(person))), random)
-            if self.spreads and "stimulus" in frame and (name := getattr(settings, "shown", "")):
+            if self.spreads and "stimulus" in frame and (name := settings.shown):
                 own, usual = (np.array(getattr(it, name)) for it in (settings, self.typical[at]))
                 levels = dict(zip([*-own, *own], [*(0 - usual), *usual], strict=True))
                 frame["stimulus"] = frame["stimulus"].map(levels)
@@ -242,8 +176,3 @@ def simulate_study(
         return joined(population.blocks(population.person(random), size.trials, random), number)
 
     return pd.concat(monitor.map(draw, range(1, size.participants + 1)), ignore_index=True)
-
-
-def usual_deadline(trials: Trials) -> float | None:
-    deadlines = trials.numbers("deadline_ms")
-    return float(np.median(deadlines[deadlines > 0])) if (deadlines > 0).any() else None

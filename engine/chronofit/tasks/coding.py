@@ -33,6 +33,11 @@ class Coding:
     """The coding by accuracy, if two responses are coded and the table has that too."""
 
     @property
+    def of_accuracy(self) -> bool:
+        """Whether the last outcome is the correct one, by the coding or by its name."""
+        return self.accuracy or self.outcomes[1:] == (CORRECT,)
+
+    @property
     def labels(self) -> tuple[str, ...]:
         return self.outcomes if self.accuracy else tuple(f"Response {x}" for x in self.outcomes)
 

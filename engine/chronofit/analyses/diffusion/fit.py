@@ -1,134 +1,178 @@
-"""The diffusion analysis."""
+"""The diffusion analysis: the usual fit, DMAT's grouped objectives, or EZ."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import Any
 
-import numpy as np
 from scipy import special
 
+from chronofit.analyses.choice_rt import methods
+from chronofit.analyses.choice_rt.fit import ChoiceRTAnalysis
+from chronofit.analyses.choice_rt.shrinkage import shares_prior
+from chronofit.analyses.diffusion import ez
 from chronofit.analyses.diffusion.grouped import ChiSquare, Multinomial
-from chronofit.analyses.diffusion.settings import DiffusionSettings, parameters
-from chronofit.analyses.diffusion.shrinkage import fit_with_rule
-from chronofit.analyses.fit.people import Person, Report, fit_people
-from chronofit.core.errors import Refusal
-from chronofit.core.figures import Figure
+from chronofit.analyses.diffusion.settings import DiffusionOptions
+from chronofit.analyses.fit.methods import means, paragraph, said
+from chronofit.analyses.fit.model_fit import ModelFit
+from chronofit.analyses.fit.people import Person
+from chronofit.analysis import Done
+from chronofit.core.arrays import Ints
 from chronofit.core.monitor import Monitor
 from chronofit.core.words import listed
-from chronofit.designs.formula import Variable
+from chronofit.designs.design import TITLES
 from chronofit.inference.checks import misfits
-from chronofit.inference.fitted import Fitted, fit_model
 from chronofit.inference.shrinkage import Shrinkage
 from chronofit.inference.statistics import LEVEL
-from chronofit.models.diffusion import ez
-from chronofit.models.diffusion.model import Diffusion, TrialLikelihood, lay_out, require_fittable
-from chronofit.results import Finding, Fit, Section, Test
+from chronofit.models.diffusion.model import SCALED, Diffusion
+from chronofit.results import Finding, Fit, Row, Test
 from chronofit.tasks.choice_rt.observations import ALLOWED, MISSES
-from chronofit.tasks.choice_rt.plots import figures
-from chronofit.tasks.choice_rt.predictions import averaged
-from chronofit.tasks.choice_rt.task import Choices, Study
+from chronofit.tasks.choice_rt.simulation import Simulation
+from chronofit.tasks.choice_rt.task import ChoiceRT
 from chronofit.tasks.choice_rt.warnings import about_trials
-from chronofit.tasks.ignored import factors
-from chronofit.tasks.responses import OTHER_KEYS, Responses, lacks_choices
+from chronofit.tasks.simulated import Adopter
 from chronofit.tasks.times import EXTREME, extreme
 from chronofit.tasks.usage import trials_used, unused_in_words
 from chronofit.trials.table import Trials
 
-TOPIC = "Diffusion fit"
-DRAWN = "are drawn towards the whole study's values."
-SPARING = "Shares of contaminants are drawn towards zero."
-MODELS = {"ml": TrialLikelihood, "multinomial": Multinomial, "chi-square": ChiSquare}
+GROUPED = {"multinomial": Multinomial, "chi-square": ChiSquare}
 
 
-def unmet(trials: Trials) -> str:
-    if reason := trials.lacking("rt_ms") or lacks_choices(trials):
-        return reason
-    if trials.has("correct") or (responses := Responses(trials)).others(2) <= OTHER_KEYS:
-        return ""
-    # Each level of a split may have its own two keys.
-    splits = (Variable(name, factor=True).read(trials).codes + 1 for name in factors(trials))
-    if any(responses.others(2, groups) <= OTHER_KEYS for groups in splits):
-        return ""
-    return f"Needs accuracy, or two alternatives. The responses are {listed(responses.names)}."
+class GroupedFit(ModelFit[ChoiceRT]):
+    def person(self, name: str, monitor: Monitor) -> Person:
+        """With the test of the bins' counts."""
+        person = super().person(name, monitor)
+        assert person.fitted
+        bins = person.fitted.likelihood
+        assert isinstance(bins, Multinomial)
+        best = (person.fitted.maximum or person.fitted.optimum).coefficients
+        statistic, freedom = bins.misfit(bins.layout.bounded(best)), bins.freedom
+        test = Test("goodness-of-fit", "no test", "", statistic, freedom)
+        if freedom:
+            p = float(special.chdtrc(freedom, statistic))
+            verdict = "the bins depart from the model" if p < LEVEL else "no misfit detected"
+            test = replace(test, verdict=verdict, p=p)
+        return replace(person, section=replace(person.section, tests=[test]))
 
 
-def fit_diffusion(trials: Trials, settings: DiffusionSettings, monitor: Monitor) -> None:
-    study, rule = Study(trials, settings), monitor.shared
+class EzTask(ChoiceRT):
+    """EZ cannot use a trial that missed its deadline."""
 
-    def group_figures(people: Sequence[Person]) -> Sequence[Figure]:
-        found = [
-            fitted.model.predictions(fitted.values)
-            for fitted in (person.fitted for person in people)
-            if fitted and isinstance(fitted.model, Diffusion)
-        ]
-        return figures(averaged(found, list(study.colours)), study) if found else ()
+    def _counts(self, rows: Ints | slice) -> tuple[int, dict[str, int]]:
+        usage = self.study.usage
+        late = int((usage.used & self.study.observed.censored)[rows].sum())
+        unused = usage.unused(rows) | ({"later than the deadline": late} if late else {})
+        return int(usage.used[rows].sum()) - late, unused
 
-    report = Report(
-        TOPIC, group_figures, [_conventions(study, study.usage.unused(), rule)], study.colours
-    )
-    fit_people(
-        report,
-        lambda rows: fit_person(study.choices(rows), rule),
-        trials.people,
-        monitor,
-        settings.intervals,
-        settings.resamples,
-    )
+    def conventions(self, rows: Ints | slice) -> Finding:
+        detail = paragraph(
+            f"{self.model.convention}; times in seconds.",
+            unused_in_words(self._counts(rows)[1]),
+            "EZ assumes no bias, no variability between trials and no contaminants.",
+            ALLOWED if self.study.shortened else "",
+        )
+        return Finding(self.coding_in_words, detail)
 
+    def trials_used(self, rows: Ints) -> Mapping[str, Sequence[Row]]:
+        answered, unused = self._counts(rows)
+        return trials_used({"fitted: a response": answered}, unused)
 
-def fit_person(choices: Choices, rule: Shrinkage | None) -> Person:
-    study, answered = choices.study, choices.answered
-    require_fittable(choices)
-    counts = {"fitted: a response": len(answered)}
-    counts["fitted: later than the deadline"] = late = int(choices.censored.sum())
-    unused = dict(choices.unused)
-    if study.settings.method == "ez" and late:
-        unused["later than the deadline"] = counts.pop("fitted: later than the deadline")
-    section = Section(
-        TOPIC, findings=[_conventions(study, unused, rule)], tables=trials_used(counts, unused)
-    )
-    if study.settings.method == "ez":
-        return _by_ez(choices, section)
-    layout = lay_out(choices)
-    if len(choices.seconds) <= layout.k:
-        raise Refusal(f"{len(choices.seconds)} trials are too few for {layout.k} free parameters.")
-    model = MODELS[study.settings.method](choices, layout)
-    fitted = fit_with_rule(rule, model) if rule else fit_model(model)
-    if isinstance(model, Multinomial):
-        section = replace(section, tests=[_goodness(model, fitted)])
-    return Person.of(fitted, section)
+    def free_parameters(self) -> int:
+        return len(ez.NAMES) * len(self.study.groups)
 
 
-def _goodness(model: Multinomial, fitted: Fitted) -> Test:
-    best = model.layout.bounded((fitted.maximum or fitted.optimum).coefficients)
-    statistic, freedom = model.misfit(best), model.freedom
-    p = float(special.chdtrc(freedom, statistic)) if freedom else np.nan
-    verdict = "the bins depart from the model" if p < LEVEL else "no misfit detected"
-    return Test("goodness-of-fit", verdict if freedom else "no test", "", statistic, freedom, p=p)
+class EzFit(ModelFit[ChoiceRT]):
+    def person(self, name: str, monitor: Monitor) -> Person:
+        rows, model = self.task.trials.people[name], self.task.model
+        assert isinstance(model, Diffusion)
+        session = self.task.session(rows)
+        plain, counts = ez.estimates(session, model)
+        flags = about_trials(session) + ([EXTREME] if extreme(session.answered) else [])
+        flags += misfits({MISSES: counts})
+        estimates = [replace(item, flags=(*item.flags, *flags)) for item in plain]
+        every = tuple(dict.fromkeys(flag for item in estimates for flag in item.flags))
+        conditions = dict.fromkeys(ez.NAMES, session.conditions.names)
+        conditions[TITLES] = session.conditions.titles
+        fit = Fit("ez", len(session.answered), len(estimates), flags=every, conditions=conditions)
+        parameters = [item for item in model.parameters if item.name in ez.NAMES]
+        return Person(estimates, every, parameters, replace(self.section(rows), fits=[fit]))
 
 
-def _by_ez(choices: Choices, section: Section) -> Person:
-    own = {item.name: item for item in parameters(choices.study.noise, 0.0)}
-    flags = tuple(about_trials(choices))
-    flags += (EXTREME,) * extreme(choices.answered)
-    plain, counts = ez.estimates(choices, own)
-    flags += tuple(misfits({MISSES: counts}))
-    estimates = [replace(item, flags=item.flags + flags) for item in plain]
-    flags = tuple(dict.fromkeys(flag for item in estimates for flag in item.flags))
-    section = replace(section, fits=[Fit("ez", len(choices.answered), len(estimates), flags=flags)])
-    return Person(estimates, flags, [own[name] for name in ez.NAMES], section)
+@dataclass(frozen=True)
+class DiffusionSimulation(Simulation):
+    @classmethod
+    def from_fit(cls, trials: Trials, settings: Any) -> Adopter:
+        """The simulator's noise is always 1."""
+        usual = super().from_fit(trials, settings)
+
+        def adopt(values: dict[str, float]) -> Mapping[str, object]:
+            values |= {
+                name: values[name] / float(settings.scale) for name in values.keys() & SCALED
+            }
+            return usual(values)
+
+        return adopt
 
 
-def _conventions(study: Study, unused: Mapping[str, int], rule: Shrinkage | None) -> Finding:
-    detail = f"Noise s = {study.noise:g}; times in seconds. {unused_in_words(unused)}"
-    if study.settings.method == "ez":
-        detail += " EZ assumes no bias, no variability between trials and no contaminants."
-    if rule and rule.spreads:
-        detail += f" Estimates of {listed(rule.spreads)} {DRAWN}"
-    elif rule:
-        detail += f" {SPARING}"
-    if study.shortened if study.settings.method == "ez" else study.observed.windows.cut:
-        detail += f" {ALLOWED}"
-    return Finding(
-        f"Upper boundary: {study.sides[1][0].lower()}{study.sides[1][1:]}.",
-        " ".join(detail.split()),
-    )
+class DiffusionAnalysis(ChoiceRTAnalysis):
+    references = (methods.DMAT, ez.REFERENCE)
+    options = DiffusionOptions
+    simulation = DiffusionSimulation
+
+    def __init__(self) -> None:
+        super().__init__(Diffusion(), "diffusion.md", "Diffusion fit")
+
+    def task(self, trials: Trials, settings: DiffusionOptions) -> ChoiceRT:
+        kind = EzTask if settings.method == "ez" else ChoiceRT
+        task = kind(trials, Diffusion(float(settings.scale)), settings, settings.contaminants)
+        task.likelihood_type = GROUPED.get(settings.method, task.likelihood_type)
+        if settings.method == "ez":
+            task.study.modelled.update(settings.conditions)
+        return task
+
+    def fit(self, trials: Trials, settings: DiffusionOptions) -> ModelFit[ChoiceRT]:
+        kinds: dict[str, type[ModelFit[ChoiceRT]]] = {"ml": ModelFit, "ez": EzFit}
+        kind = kinds.get(settings.method, GroupedFit)
+        return kind(self.task(trials, settings), self.topic, settings.intervals, settings.resamples)
+
+    def shared(
+        self, parts: Mapping[str, Trials], settings: DiffusionOptions, monitor: Monitor
+    ) -> Shrinkage | None:
+        """Bins hide the extreme times, as cut-offs do."""
+        if settings.method == "ml":
+            return super().shared(parts, settings, monitor)
+        binned = settings.method in GROUPED and settings.contaminants == "default"
+        return Shrinkage({}, shares_prior(100)) if binned else None
+
+    def methods(self, done: Done) -> str:
+        settings, task = done.settings, self.task(done.given, done.settings)
+        if settings.method == "ml":
+            return methods.fitted(done, task, self.topic)
+        if settings.method in GROUPED:
+            return methods.fitted(done, task, self.topic, _by_bins(settings))
+        within = (
+            "The equations were solved for the mean and variance that the model has between the "
+            "cut-offs and before any deadline."
+        )
+        return paragraph(
+            "We computed boundary separation, drift rate and non-decision time for each "
+            f"participant and condition with the EZ equations ({ez.REFERENCE}), with standard "
+            "errors by the delta method.",
+            methods.coding(task),
+            within if said(done, ALLOWED) else "",
+            task.study.usage.in_words(),
+            means(done),
+        )
+
+
+def _by_bins(settings: DiffusionOptions) -> str:
+    edges = {
+        "percentiles": "the 10th, 30th, 50th, 70th and 90th percentiles",
+        "fixed": "DMAT's fixed times",
+        "own": f"{listed((f'{edge:g}' for edge in settings.edges), 30)} ms",
+    }[settings.bins]
+    if settings.lower_edges:
+        lower = listed((f"{edge:g}" for edge in settings.lower_edges), 30)
+        edges += f", and for the lower boundary at {lower} ms"
+    aim = "minimising Pearson's chi-square"
+    aim = "maximising the multinomial likelihood" if settings.method == "multinomial" else aim
+    return f"by {aim} of the counts in RT bins with edges at {edges} ({methods.DMAT})"

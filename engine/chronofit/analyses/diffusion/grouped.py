@@ -2,14 +2,12 @@
 
 import numpy as np
 
-from chronofit.analyses.diffusion.settings import DiffusionSettings
+from chronofit.analyses.diffusion.settings import DiffusionOptions
 from chronofit.core.arrays import Floats, Ints
 from chronofit.core.errors import Refusal
-from chronofit.designs.layout import Layout
-from chronofit.models.diffusion.density import FOREVER
-from chronofit.models.diffusion.model import LEAST_CHANCE, Diffusion
-from chronofit.tasks.choice_rt.contaminants import Kept, Points
-from chronofit.tasks.choice_rt.task import Choices
+from chronofit.tasks.choice_rt.contaminants import Contaminated
+from chronofit.tasks.choice_rt.likelihood import LEAST_CHANCE, ChoiceRTLikelihood
+from chronofit.tasks.choice_rt.points import FOREVER, Points
 from chronofit.trials.table import fingerprint
 
 PERCENTILES = (0.1, 0.3, 0.5, 0.7, 0.9)
@@ -19,7 +17,7 @@ POOLED = 11
 """A response with no more trials than this in a condition has one bin."""
 
 
-def _edges(settings: DiffusionSettings, times: Floats, side: int) -> Floats:
+def _edges(settings: DiffusionOptions, times: Floats, side: int) -> Floats:
     if len(times) <= POOLED:
         return np.zeros(0)
     if settings.bins == "percentiles":
@@ -32,13 +30,14 @@ def _edges(settings: DiffusionSettings, times: Floats, side: int) -> Floats:
     )
 
 
-class Multinomial(Diffusion):
+class Multinomial(ChoiceRTLikelihood):
     """An observation is a bin. Trials later than a deadline share one, whatever their response."""
 
-    likelihood = "counts in bins of response time"
+    kind = "counts in bins of response time"
 
-    def __init__(self, choices: Choices, layout: Layout, *, far_lapses: bool = False) -> None:
-        super().__init__(choices, layout, far_lapses=far_lapses)
+    def _observe(self) -> None:
+        session, layout, options = self.session, self.layout, self.session.study.options
+        assert isinstance(options, DiffusionOptions)
         if any(matrix.by_trial for matrix in layout.matrices.values()):
             raise Refusal("A covariate that varies by trial needs maximum likelihood, not bins.")
         points: list[tuple[float, int, int]] = []
@@ -46,14 +45,14 @@ class Multinomial(Diffusion):
         bins: list[tuple[int, int, int, int]] = []
         """A stratum, a count, and the two points between which the bin lies."""
         misses = []
-        windows = choices.observed.windows
+        windows = session.observed.windows
         # Trials with different cut-offs cannot share bins.
         stratum, firsts = (
             windows.refine(layout.cell) if windows.cut else (layout.cell, layout.first)
         )
         for number, first_trial in enumerate(firsts):
-            own, cell = stratum == number, layout.cell[first_trial]
-            deadlines = np.unique(choices.seconds[own & choices.censored])
+            trials, cell = stratum == number, layout.cell[first_trial]
+            deadlines = np.unique(session.seconds[trials & session.censored])
             if len(deadlines) > 1:
                 raise Refusal("The grouped methods need one deadline in each condition.")
             start, end, ends = 0.0, deadlines.min(initial=FOREVER), []
@@ -61,10 +60,10 @@ class Multinomial(Diffusion):
                 start = max(windows.low[first_trial], start)
                 if windows.end[first_trial] < windows.late[first_trial]:
                     end = min(windows.end[first_trial], end)
-            timely = own & ~choices.censored & (choices.seconds <= deadlines.min(initial=np.inf))
+            timely = trials & ~session.censored & (session.seconds <= deadlines.min(initial=np.inf))
             for side in (0, 1):
-                times = choices.seconds[timely & (choices.upper == side)]
-                edges = _edges(choices.study.settings, times, side)
+                times = session.seconds[timely & (session.upper == side)]
+                edges = _edges(options, times, side)
                 edges = edges[(edges > start) & (edges < end)]
                 counts = np.bincount(
                     np.searchsorted(edges, times, "right"), minlength=len(edges) + 1
@@ -77,15 +76,15 @@ class Multinomial(Diffusion):
                 if end < deadlines[0]:
                     ends = [len(points), len(points) + 1]
                     points += [(deadlines[0], cell, side) for side in (0, 1)]
-                misses.append((number, (own & ~timely).sum(), *ends))
+                misses.append((number, (trials & ~timely).sum(), *ends))
         seconds, cells, sides = map(np.array, zip(*points, strict=True))
-        self._points = Points(self.mixture, seconds, cells, sides > 0, cumulative=True)
+        at_edges = Points(seconds, cells, sides, self.setup)
+        self._cdf = Contaminated(self.contaminants, at_edges, "cdf")
         self._strata, counts, self._from, self._to = np.array(bins + misses).T
         examples = firsts[self._strata]
         self.cell = layout.cell[examples]
-        self.weights, self._kept = counts.astype(float), None
-        if windows.cut:
-            self._kept = Kept(self.mixture, windows.take(examples), self.cell, self.weights)
+        self.weights = counts.astype(float)
+        self._allow_for_cutoffs(examples)
         self._timely = len(bins)
         self.fingerprint = fingerprint([seconds, self.weights])
         if self.freedom < 0:
@@ -104,16 +103,17 @@ class Multinomial(Diffusion):
 
     def chances(self, values: Floats) -> tuple[Floats, Floats]:
         """Each bin's probability within its condition, and the derivatives of its logarithm."""
-        cdf = self._points.in_place(np.vstack(self._points.evaluate(values)))
-        found = cdf[:, self._to] - cdf[:, self._from]
+        cdf = self._cdf.evaluate(self.model, self.layout.named(values), gradient=True)
+        cdf = self._cdf.points.in_place(cdf)
+        inside = cdf[:, self._to] - cdf[:, self._from]
         late = slice(self._timely, None)
-        found[:, late] = -cdf[:, self._to[late]] - cdf[:, self._from[late]]
-        found[0, late] += 1
-        chance = np.maximum(found[0], 0) + LEAST_CHANCE
-        if not self._kept:
-            return chance, found[1:] / chance
-        kept, gradient = self._kept.evaluate(values)
-        return chance / kept, found[1:] / chance - gradient
+        inside[:, late] = -cdf[:, self._to[late]] - cdf[:, self._from[late]]
+        inside[0, late] += 1
+        chance = np.maximum(inside[0], 0) + LEAST_CHANCE
+        return self._among_kept(values, chance, inside[1:] / chance)
+
+    def log_likelihood(self, values: Floats) -> Floats:
+        return self.gradient(values)[0]
 
     def excess(self, chance: Floats) -> Floats:
         """Each bin's observed count over its expected one."""
@@ -122,8 +122,8 @@ class Multinomial(Diffusion):
         )
 
     def gradient(self, values: Floats) -> tuple[Floats, Floats]:
-        chance, slopes = self.chances(values)
-        return np.log(chance), slopes
+        chance, log_gradient = self.chances(values)
+        return np.log(chance), log_gradient
 
     def misfit(self, values: Floats) -> float:
         """G squared."""
@@ -134,15 +134,15 @@ class Multinomial(Diffusion):
 class ChiSquare(Multinomial):
     """Pearson's sum of (O - E)^2 / E is the sum of O (O / E - 1), here halved and negated."""
 
-    likelihood = ""
+    kind = ""
 
     def gradient(self, values: Floats) -> tuple[Floats, Floats]:
-        chance, slopes = self.chances(values)
+        chance, log_gradient = self.chances(values)
         excess = self.excess(chance)
-        return (1 - excess) / 2, slopes * excess / 2
+        return (1 - excess) / 2, log_gradient * excess / 2
 
-    def scores(self, terms: Floats, slopes: Floats) -> Floats:
-        return slopes / np.maximum(0.5 - terms, 1e-12)
+    def scores(self, terms: Floats, log_gradient: Floats) -> Floats:
+        return log_gradient / np.maximum(0.5 - terms, 1e-12)
 
     def misfit(self, values: Floats) -> float:
         return float(-2 * self.weights @ self.log_likelihood(values))

@@ -48,8 +48,22 @@ ANALYSES: list[Analysis[Any, Any]] = [
     ),
 ]
 SIMULATORS: list[Simulator[Any]] = [
-    Simulator("psychometric", "Psychometric curve", Choosing, simulate, trials=1000),
-    Simulator("confidence", "Confidence model", Rating, simulate, trials=1000),
+    Simulator(
+        "psychometric",
+        "Psychometric curve",
+        Choosing,
+        simulate,
+        trials=1000,
+        stands_for={"psychometric": ()},
+    ),
+    Simulator(
+        "confidence",
+        "Confidence model",
+        Rating,
+        simulate,
+        trials=1000,
+        stands_for={"confidence": ()},
+    ),
     Simulator(
         "linearity",
         "Nonlinear evidence",

@@ -96,9 +96,9 @@ def _report(
     def group_figures(people: Sequence[Person]) -> Sequence[Figure]:
         return draw(
             [
-                fitted.model.sample(fitted.values)
+                fitted.likelihood.sample(fitted.values)
                 for fitted in (person.fitted for person in people)
-                if fitted and isinstance(fitted.model, ChoiceModel | ConfidenceModel)
+                if fitted and isinstance(fitted.likelihood, ChoiceModel | ConfidenceModel)
             ]
         )
 

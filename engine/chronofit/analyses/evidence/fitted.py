@@ -28,16 +28,16 @@ NO_SLOPE = "choices are too near chance, or too near perfect, to measure noise"
 
 @dataclass(frozen=True, eq=False)
 class ChoiceFit(Fitted):
-    model: ChoiceModel
+    likelihood: ChoiceModel
 
     @cached_property
     def estimates(self) -> tuple[Estimate, ...]:
-        plain = Fitted(self.model, self.optimum, self._skewed(), self.flags, self.intervals)
+        plain = Fitted(self.likelihood, self.optimum, self._skewed(), self.flags, self.intervals)
         return tuple(map(self._with_range, plain.estimates, self.uncertainty.values))
 
     def _skewed(self) -> Uncertainty:
         """It is 1 / noise that is normally distributed. If that may be 0, noise has no bound."""
-        known, quantities = self.uncertainty, self.model.layout.quantities
+        known, quantities = self.uncertainty, self.likelihood.layout.quantities
         lower, upper = known.lower.copy(), known.upper.copy()
         noises = [
             index
@@ -58,13 +58,13 @@ class ChoiceFit(Fitted):
         return replace(known, lower=lower, upper=upper)
 
     def _with_range(self, estimate: Estimate, value: float) -> Estimate:
-        ranges = self.model.threshold_ranges
+        ranges = self.likelihood.threshold_ranges
         if estimate.parameter != "threshold" or estimate.condition not in ranges:
             return estimate
         lower, upper = ranges[estimate.condition]
-        if lower == 0 and upper == np.abs(self.model.x).max():
+        if lower == 0 and upper == np.abs(self.likelihood.x).max():
             return withheld(estimate, NOT_DETERMINED, *self.flags)
-        none = value < np.abs(self.model.x[self.model.x != 0]).min()
+        none = value < np.abs(self.likelihood.x[self.likelihood.x != 0]).min()
         flags = (AT_LIMIT,) * bool(none) + self.flags
         value = 0.0 if none else float(value)
         return replace(estimate, estimate=value, se=nan, lower=lower, upper=upper, flags=flags)
@@ -73,13 +73,15 @@ class ChoiceFit(Fitted):
     def measured(self) -> bool:
         """False if the noise is unknown in every condition, with no other parameter to blame."""
         noises = [item.estimate for item in self.estimates if item.parameter == "noise"]
-        return bool(np.isfinite(noises).any() or not self.model.plain)
+        return bool(np.isfinite(noises).any() or not self.likelihood.plain)
 
     @cached_property
     def fit(self) -> Fit:
         """Fits to different evidence are not nested, whatever their designs."""
         fit = super().fit
-        return replace(fit, designs={**fit.designs, "stimulus": self.model.observed.x[:, None]})
+        return replace(
+            fit, designs={**fit.designs, "stimulus": self.likelihood.observed.x[:, None]}
+        )
 
 
 def fit_choices(observed: Observed) -> ChoiceFit:
@@ -93,15 +95,15 @@ def fit_choices(observed: Observed) -> ChoiceFit:
 
 @dataclass(frozen=True, eq=False)
 class ConfidenceFit(Fitted):
-    model: ConfidenceModel
+    likelihood: ConfidenceModel
     first: ChoiceFit = field(kw_only=True)
 
     @cached_property
     def fit(self) -> Fit:
         """Of both stages. Fits are nested only if they rest on the same type 1 fit."""
         own, first = super().fit, self.first.fit
-        held = self.first.model.strength(self.first.values)[self.first.model.of_trial]
-        criteria = enumerate(self.model.even, 1)
+        held = self.first.likelihood.strength(self.first.values)[self.first.likelihood.of_trial]
+        criteria = enumerate(self.likelihood.even, 1)
         even = {f"criterion_{number}": np.array([[value]]) for number, value in criteria}
         return replace(
             own,
@@ -116,10 +118,10 @@ class ConfidenceFit(Fitted):
 def fit_confidence(first: ChoiceFit, settings: ConfidenceSettings) -> ConfidenceFit:
     if not first.measured:
         raise Refusal(f"The {NO_SLOPE}, on which the model of confidence rests.")
-    if np.ptp(first.model.observed.rating) == 0:
+    if np.ptp(first.likelihood.observed.rating) == 0:
         raise Refusal("The same rating was given on every trial.")
-    layout = lay_out(first.model, settings)
-    model = ConfidenceModel(first.model, first.optimum.coefficients, layout, settings.source)
+    layout = lay_out(first.likelihood, settings)
+    model = ConfidenceModel(first.likelihood, first.optimum.coefficients, layout, settings.source)
     found = fit_model(model)
     part = slices(Objective(model), found.optimum)[0]
     passed_on = _passed_on(model, found.optimum.coefficients, part.covariance, first)
@@ -135,7 +137,7 @@ def _noise_intervals(found: Fitted, known: Uncertainty) -> Uncertainty:
     An interval that reaches from the one into the other comes from the likelihood's profile.
     """
     covariance, ends = known.covariance.copy(), {}
-    for index, item in enumerate(found.model.layout.quantities):
+    for index, item in enumerate(found.likelihood.layout.quantities):
         parameter, square = item.parameter, known.values[index] ** 2
         if not parameter.spread or item.coefficient or item.fixed:
             continue
@@ -166,14 +168,14 @@ def _noise_intervals(found: Fitted, known: Uncertainty) -> Uncertainty:
 
 def _passed_on(model: ConfidenceModel, best: Floats, own: Floats, first: ChoiceFit) -> Floats:
     """The covariance that the type 1 estimates add to these (Murphy and Topel, 1985)."""
-    layout, held = first.model.layout, first.optimum.coefficients
-    covariance = slices(Objective(first.model), first.optimum)[0].covariance
+    layout, held = first.likelihood.layout, first.optimum.coefficients
+    covariance = slices(Objective(first.likelihood), first.optimum)[0].covariance
     errors = np.sqrt(np.maximum(np.diag(covariance), 0))
     # Where `own` was measured, since a spread of zero has no slope.
     best, moves = model.layout.widened(best, NO_SPREAD), np.zeros((len(best), layout.k))
     here = Objective(model).evaluate(best)[1]
     for index in np.flatnonzero((layout.owner != THRESHOLD) & (errors > 1e-9 * layout.scales)):
         step, other = 1e-3 * min(errors[index], layout.scales[index]), copy.copy(model)
-        other.hold(first.model, held + step * np.eye(layout.k)[index])
+        other.hold(first.likelihood, held + step * np.eye(layout.k)[index])
         moves[:, index] = own @ (Objective(other).evaluate(best)[1] - here) / step
     return np.asarray(moves @ covariance @ moves.T)

@@ -12,7 +12,7 @@ from chronofit.analyses.fit.summary import doubts, group_estimates, in_words, pa
 from chronofit.core.errors import Refusal
 from chronofit.core.monitor import Monitor
 from chronofit.core.words import count, listed, p_value
-from chronofit.designs.layout import Parameter
+from chronofit.designs.parameters import Parameter
 from chronofit.inference.checks import GROUP_MISSED, group_missed
 from chronofit.inference.fitted import (
     AT_LIMIT,

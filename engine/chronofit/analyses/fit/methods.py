@@ -29,6 +29,11 @@ def paragraph(*sentences: str) -> str:
     return " ".join(filter(None, sentences))
 
 
+def said(done: Done, sentence: str) -> bool:
+    """Whether a run said this. A saved result may come from a release that did otherwise."""
+    return any(sentence in finding.detail for part in done.sections for finding in part.findings)
+
+
 def resampled(done: Done) -> bool:
     return bool(done.settings.resamples >= FEWEST_RESAMPLES)
 

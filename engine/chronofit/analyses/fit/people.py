@@ -21,9 +21,9 @@ from chronofit.core.arrays import Floats
 from chronofit.core.figures import Figure
 from chronofit.core.monitor import Monitor
 from chronofit.core.words import count
-from chronofit.designs.layout import Parameter
+from chronofit.designs.parameters import Parameter
 from chronofit.inference.checks import GROUP_MISSED, group_missed
-from chronofit.inference.fitted import POORLY_DETERMINED, Fitted, with_shared_error
+from chronofit.inference.fitted import POORLY_DETERMINED, Fitted, Restored, with_shared_error
 from chronofit.inference.intervals import (
     Intervals,
     profile,
@@ -68,7 +68,7 @@ class Person:
 
     @classmethod
     def of(cls, fitted: Fitted, section: Section) -> "Person":
-        layout = fitted.model.layout
+        layout = fitted.likelihood.layout
         parameters = (*layout.parameters, *(item.parameter for item in layout.derived))
         section = replace(section, figures=fitted.curves, fits=[fitted.fit])
         return cls(fitted.estimates, fitted.flags, parameters, section, fitted)
@@ -136,7 +136,11 @@ def fit_people(
                 found[name] = replace(Person.of(flagged, person.section), more=person.more)
                 monitor.publish(report.conclude(found[name].page(name)))
     if fits := {name: person.fitted for name, person in found.items() if person.fitted}:
-        monitor.on_twins(next(iter(fits.values())).model.name, fits)
+        first = next(iter(fits.values())).likelihood
+        monitor.on_twins(
+            first.name,
+            {x: Restored(it.likelihood, it.optimum.coefficients) for x, it in fits.items()},
+        )
     left_out = _left_out(report, found)
     included = [person for name, person in found.items() if name not in left_out]
     figures = report.group_figures(included) if len(people) > 1 and included else ()
@@ -245,7 +249,7 @@ def _bootstraps(
     def task(item: tuple[str, int, int]) -> list[Floats]:
         name, batch, size = item
         fitted, random = fits[name], monitor.generator("bootstrap", name, batch)
-        model = fitted.model
+        model = fitted.likelihood
         draw = partial(model.simulated, fitted.values) if parametric else model.resampled
         return [refit(fitted, draw(random)) for _ in range(size)]
 

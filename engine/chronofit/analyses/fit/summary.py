@@ -8,7 +8,7 @@ import numpy as np
 
 from chronofit.core.figures import Axis, Colour, Figure, layer
 from chronofit.core.words import count, listed, sentence
-from chronofit.designs.layout import Parameter
+from chronofit.designs.parameters import Parameter
 from chronofit.inference.fitted import FIXED, NOT_DETERMINED, POORLY_DETERMINED
 from chronofit.inference.left_out import LEFT_OUT, by_flag, is_left_out
 from chronofit.inference.statistics import mean_of
@@ -49,7 +49,10 @@ def _mean(items: Sequence[Estimate], most_unknown: float) -> Estimate:
         flags = (f"{len(items) - len(used)} of {len(items)}: {LEFT_OUT}", *flags)
     # People who all stopped at one bound say nothing about how far off it the mean may be.
     se, lower, upper = (mean.se, *mean.interval) if mean.se else (nan,) * 3
-    return Estimate(*names, mean.estimate, first.condition, se, lower, upper, first.unit, flags)
+    return Estimate(
+        *names, mean.estimate, first.condition, se, lower, upper, first.unit, flags,
+        coefficient=first.coefficient,
+    )  # fmt: skip
 
 
 def in_words(estimates: Sequence[Estimate]) -> str:

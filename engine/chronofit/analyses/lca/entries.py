@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from chronofit.analyses.choice_rt.entries import fit_entry
 from chronofit.analyses.lca import free_fit, methods, pulses, timed_fit
 from chronofit.analyses.lca.explorer import Exploration, explore, preview
 from chronofit.analysis import Analysis, Simulator
@@ -18,7 +19,7 @@ from chronofit.models.lca.simulators import (
 )
 from chronofit.models.lca.stepping import endings, pool, rates
 from chronofit.tasks.timed_choice import pulse_table
-from chronofit.tasks.timed_choice.settings import FreeSettings, PulseSettings, TimedSettings
+from chronofit.tasks.timed_choice.settings import PulseSettings, TimedSettings
 
 
 def _warm_free() -> None:
@@ -30,16 +31,7 @@ def _warm_timed() -> None:
 
 
 ANALYSES: list[Analysis[Any, Any]] = [
-    Analysis(
-        "lca",
-        "LCA: free response",
-        "Fits the leaky competing accumulator to choices and times, for two or more alternatives.",
-        FreeSettings,
-        free_fit.fit_free,
-        unmet=free_fit.unmet,
-        warm=_warm_free,
-        about=methods.FREE,
-    ),
+    fit_entry(free_fit.FreeAnalysis(), _warm_free),
     Analysis(
         "lca-time",
         "LCA: time-accuracy",
@@ -81,6 +73,7 @@ SIMULATORS: list[Simulator[Any]] = [
         trials=1000,
         participants=4,
         example="Three-choice decisions",
+        stands_for={"lca": ()},
     ),
     Simulator(
         "lca-time",
@@ -90,6 +83,7 @@ SIMULATORS: list[Simulator[Any]] = [
         trials=3600,
         participants=6,
         example="Time-accuracy curves",
+        stands_for={"lca-time": ("lca",)},
     ),
     Simulator(
         "lca-pulses",
@@ -99,5 +93,6 @@ SIMULATORS: list[Simulator[Any]] = [
         trials=2000,
         participants=6,
         example="Pulses of evidence",
+        stands_for={"lca-pulses": ()},
     ),
 ]

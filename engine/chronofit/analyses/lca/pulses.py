@@ -13,8 +13,6 @@ from scipy import special
 from chronofit.analyses.fit.people import Person, fit_people
 from chronofit.analyses.lca.report import (
     INHIBITION,
-    LAMBDA,
-    LAMBDA_TITLE,
     LEAK,
     NEITHER,
     dominance,
@@ -27,19 +25,22 @@ from chronofit.core.errors import Refusal
 from chronofit.core.figures import Axis, Figure, layer
 from chronofit.core.monitor import Monitor
 from chronofit.designs.design import Design
-from chronofit.designs.layout import Parameter, Quantity
+from chronofit.designs.layout import Quantity
+from chronofit.designs.parameters import Parameter
 from chronofit.inference.checks import MISSES_CURVE, Checks, binned
 from chronofit.inference.fitted import NOT_DETERMINED, Fitted, fit_model, withheld
 from chronofit.inference.objective import Objective
 from chronofit.inference.optimise import feasible, local_maximum
 from chronofit.inference.statistics import LEVEL, Z95, mean_of
+from chronofit.models.lca.free import LAMBDA, LAMBDA_TITLE
 from chronofit.models.lca.reduction import VARIANCE, Choices, gathered, lapses_design
 from chronofit.results import Estimate, Section, Test
 from chronofit.tasks.coding import code
+from chronofit.tasks.groups import Groups
 from chronofit.tasks.responses import lacks_choices
 from chronofit.tasks.timed_choice.pulse_table import PULSE_SETTINGS, read_pulses
 from chronofit.tasks.timed_choice.settings import PulseSettings
-from chronofit.tasks.timed_choice.study import Groups, Study, advantage_design
+from chronofit.tasks.timed_choice.study import Study, advantage_design
 from chronofit.trials.table import Trials
 
 TOPIC = "Pulses"
@@ -209,9 +210,9 @@ class _Unmeasured(Fitted):
 
 def _ratio_test(fitted: Fitted, quantity: Quantity) -> Test:
     """Against lambda = 0. It gives the sign also where the size is too large to be measured."""
-    objective, top = Objective(fitted.model), fitted.optimum
+    objective, top = Objective(fitted.likelihood), fitted.optimum
     held = quantity.rows[0], -float(quantity.offsets[0])
-    starts = top.coefficients, objective.layout.nearest(fitted.model.starts()[0])
+    starts = top.coefficients, objective.layout.nearest(fitted.likelihood.starts()[0])
     level = max(
         local_maximum(objective, feasible(objective, start, held), held).loglik for start in starts
     )
@@ -230,7 +231,7 @@ def fit_pulses(trials: Trials, settings: PulseSettings, monitor: Monitor) -> Non
         )
         tests = [_ratio_test(fitted, it.quantity) for it in profiles if not it.quantity.coefficient]
         section = replace(study.section(TOPIC, study.convention, rows), tests=tests)
-        far = fitted.model.layout.parameters[0].scale
+        far = fitted.likelihood.layout.parameters[0].scale
         if profiles and all(item.lower < -far and item.upper > far for item in profiles):
             fitted = _Unmeasured(**{it.name: getattr(fitted, it.name) for it in fields(fitted)})
         return Person.of(fitted, section)

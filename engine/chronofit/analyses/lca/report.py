@@ -21,10 +21,9 @@ from chronofit.inference.fitted import (
 )
 from chronofit.inference.intervals import Profile, profile, profiled, with_profiles
 from chronofit.inference.statistics import mean_of
+from chronofit.models.lca.free import LAMBDA
 from chronofit.results import Estimate, Finding, Fit, Section, Test
 
-LAMBDA = "lambda"
-LAMBDA_TITLE = "Leak minus inhibition"
 TRADED = ("inputs", "leak", "inhibition")
 """These make up for one another. If one is vague, all are only where the search stopped."""
 SCALES = ("threshold", "noise")
@@ -51,7 +50,7 @@ class Cautious(Fitted):
         widths = self.uncertainty.upper - self.uncertainty.lower
         free = [
             (item.parameter.name, not width <= VAGUE * item.parameter.scale)
-            for item, width in zip(self.model.layout.quantities, widths, strict=True)
+            for item, width in zip(self.likelihood.layout.quantities, widths, strict=True)
             if not (item.fixed or item.coefficient)
         ]
         traded = any(name in ("leak", "inhibition") for name, _ in free) and any(
@@ -92,8 +91,7 @@ def verdicts(
     """On each fitted lambda, by its test or else its interval. `caveats` add a sentence."""
     found, tested = [], {test.condition: test.verdict for test in tests}
     for item in estimates:
-        slope = item.condition.startswith(("slope", "intercept", "change"))
-        if item.parameter == LAMBDA and FIXED not in item.flags and not slope:
+        if item.parameter == LAMBDA and FIXED not in item.flags and not item.coefficient:
             verdict = tested.get(item.condition) or dominance(item.lower, item.upper)
             headline = "Neither leak nor inhibition is shown to dominate"
             headline = headline if verdict == NEITHER else verdict.capitalize()

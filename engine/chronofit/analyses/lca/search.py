@@ -23,6 +23,7 @@ from chronofit.inference.optimise import RESTART, Optimum, along, feasible, whit
 from chronofit.inference.statistics import Z95
 from chronofit.inference.uncertainty import NO_SPREAD, Slice, Uncertainty, uncertainty
 from chronofit.models.lca.free import Full
+from chronofit.tasks.choice_rt.likelihood import TrialLikelihood
 
 REACH = 0.3
 """The longest distance over which a slope is taken, in scales."""
@@ -62,15 +63,31 @@ class Place:
         return np.asarray(self.coefficients + ways @ np.linalg.solve(rows @ ways, change))
 
 
-def _height(model: Full, coefficients: Floats) -> tuple[float, Floats]:
-    found = model.likelihoods(model.layout.bounded(coefficients))
-    return float(np.log(found) @ model.weights), found
+def _full(likelihood: TrialLikelihood) -> Full:
+    assert isinstance(likelihood.model, Full)
+    return likelihood.model
 
 
-def _scores(model: Full, coefficients: Floats, axes: Floats, here: Floats) -> Floats:
+def with_noise(likelihood: TrialLikelihood, seed: int | None, share: float = 1) -> TrialLikelihood:
+    """With another seed, unless that is None, and this share of the paths."""
+    model = _full(likelihood)
+    seed = model.seed if seed is None else seed
+    return likelihood.with_model(Full(seed, share * model.effort))
+
+
+def _evaluate(likelihood: TrialLikelihood, coefficients: Floats) -> tuple[float, Floats]:
+    found = likelihood.likelihoods(likelihood.layout.bounded(coefficients))
+    return float(np.log(found) @ likelihood.weights), found
+
+
+def _scores(
+    likelihood: TrialLikelihood, coefficients: Floats, axes: Floats, here: Floats
+) -> Floats:
     """[axis, trial]. A probe may pass a limit: the equations hold for a negative leak too."""
     ahead, behind = (
-        np.array([model.likelihoods(model.layout.values(coefficients + way)) for way in ways])
+        np.array(
+            [likelihood.likelihoods(likelihood.layout.values(coefficients + way)) for way in ways]
+        )
         for ways in (axes.T, -axes.T)
     )
     return np.asarray((ahead - behind) / 2 / np.maximum(here, np.abs(ahead + behind) / 2))
@@ -100,19 +117,19 @@ def _step(gradient: Floats, curvature: Floats, bounds: Floats, slack: Floats) ->
 
 
 def local_maximum(
-    model: Full, start: Place, held: Floats | None = None, settled: float = SETTLED
+    likelihood: TrialLikelihood, start: Place, held: Floats | None = None, settled: float = SETTLED
 ) -> Place:
     """From a legal start. The rows of `held` are combinations that keep their values."""
-    objective, metric = Objective(model), model.layout.metric
+    objective, metric = Objective(likelihood), likelihood.layout.metric
     coefficients, information = start.coefficients, start.information
-    (loglik, here), damping = _height(model, coefficients), 4.0
+    (loglik, here), damping = _evaluate(likelihood, coefficients), 4.0
     if len(coefficients) == (0 if held is None else len(held)):
         return Place(coefficients, information, loglik)
     for _ in range(MOST_STEPS):
         frame = information + metric / REACH**2
         axes = _axes(frame, held)
-        scores = _scores(model, coefficients, axes, here)
-        gradient, outer = scores @ model.weights, (scores * model.weights) @ scores.T
+        scores = _scores(likelihood, coefficients, axes, here)
+        gradient, outer = scores @ likelihood.weights, (scores * likelihood.weights) @ scores.T
         # What was known of the held directions stays as it was.
         measured = frame @ axes
         rest = np.eye(len(axes)) - axes @ measured.T
@@ -122,7 +139,7 @@ def local_maximum(
         for _ in range(5):
             curvature = (outer + damping * axes.T @ metric @ axes) / stride
             tried = origin + axes @ _step(gradient, curvature, bounds, slack)
-            height, found = _height(model, tried)
+            height, found = _evaluate(likelihood, tried)
             if height > loglik:
                 coefficients, loglik, here, stride = tried, height, found, 2 * stride
             elif loglik > before:
@@ -135,19 +152,19 @@ def local_maximum(
     return Place(coefficients, information, loglik, converged=False)
 
 
-def _approach(model: Full, start: Floats, held: Floats | None = None) -> Place:
+def _approach(likelihood: TrialLikelihood, start: Floats, held: Floats | None = None) -> Place:
     """Climbs with few paths, and measures the height with all of them."""
-    unknown = len(model.cell) * model.layout.metric
-    start = feasible(Objective(model), model.layout.widened(start, RESTART))
+    unknown = len(likelihood.cell) * likelihood.layout.metric
+    start = feasible(Objective(likelihood), likelihood.layout.widened(start, RESTART))
     top = local_maximum(
-        model.with_noise(model.seed, ROUGH), Place(start, unknown), held, settled=0.3
+        with_noise(likelihood, None, ROUGH), Place(start, unknown), held, settled=0.3
     )
-    return Place(top.coefficients, top.information, _height(model, top.coefficients)[0])
+    return Place(top.coefficients, top.information, _evaluate(likelihood, top.coefficients)[0])
 
 
-def _corners(model: Full, best: Place) -> Iterator[tuple[Place, Floats]]:
+def _corners(likelihood: TrialLikelihood, best: Place) -> Iterator[tuple[Place, Floats]]:
     """Each corner's top, and the rows that were held."""
-    layout = model.layout
+    layout = likelihood.layout
     before = layout.bounded(best.coefficients)
     for corner in dict.fromkeys(
         tuple((layout.index[x], size) for x, size in it.items() if layout.matrices[x].k)
@@ -158,33 +175,40 @@ def _corners(model: Full, best: Place) -> Iterator[tuple[Place, Floats]]:
             parameter = layout.parameters[index]
             values[index] = min(size * parameter.scale, 0.8 * parameter.high)
         if corner:
-            start = layout.nearest(model.steadied(values, before))
-            yield _approach(model, start, np.eye(layout.k)[held]), np.eye(layout.k)[held]
+            steadied = _full(likelihood).steadied(
+                layout.named(values), layout.named(before), likelihood.setup
+            )
+            start = layout.nearest(steadied.matrix)
+            yield _approach(likelihood, start, np.eye(layout.k)[held]), np.eye(layout.k)[held]
 
 
-def fit_full(model: Full, random: np.random.Generator) -> tuple[Cautious, Place]:
+def fit_full(likelihood: TrialLikelihood, random: np.random.Generator) -> tuple[Cautious, Place]:
     """The fit as fresh noise finds it, and the top that the search reached with its own noise.
 
     The ridge bends, so the curvature at its top says little about the rest of it. Intervals also
     take in the corners.
     """
-    layout = model.layout
-    first = _approach(model, layout.nearest(model.starts()[0]))
-    corners = list(_corners(model, first))
+    layout = likelihood.layout
+    first = _approach(likelihood, layout.nearest(likelihood.starts()[0]))
+    corners = list(_corners(likelihood, first))
     best = max([first, *(top for top, _ in corners)], key=lambda top: top.loglik)
     for share in (1, MORE):
-        model = model.with_noise(model.seed, share)
-        best = local_maximum(model, best)
-        others = [model.with_noise(int(seed)) for seed in random.integers(2**62, size=CHECKS)]
-        heights, likelihoods = zip(*(_height(it, best.coefficients) for it in others), strict=True)
-        here, noise = np.mean(likelihoods, axis=0), float(np.std(heights, ddof=1))
+        likelihood = with_noise(likelihood, None, share)
+        best = local_maximum(likelihood, best)
+        others = [with_noise(likelihood, int(seed)) for seed in random.integers(2**62, size=CHECKS)]
+        tops, likelihoods = zip(*(_evaluate(it, best.coefficients) for it in others), strict=True)
+        here, noise = np.mean(likelihoods, axis=0), float(np.std(tops, ddof=1))
         if noise < NOISY:
             break
-    optimum = Optimum(best.coefficients, float(np.log(here) @ model.weights), best.converged)
+    optimum = Optimum(best.coefficients, float(np.log(here) @ likelihood.weights), best.converged)
     values = layout.bounded(best.coefficients)
-    checks = model.checks(values)
-    flags = [*model.warnings(values), *misfits(checks), *search_flags(Objective(model), optimum)]
-    if noise > 2 * NOISY or best.loglik - np.mean(heights) > 2 + 4 * noise:
+    checks = likelihood.checks(values)
+    flags = [
+        *likelihood.warnings(values),
+        *misfits(checks),
+        *search_flags(Objective(likelihood), optimum),
+    ]
+    if noise > 2 * NOISY or best.loglik - np.mean(tops) > 2 + 4 * noise:
         flags.append("the fit changes on fresh noise, and needs more simulation effort")
     parts = [Slice(optimum, _covariance(others[0], others[1], best, here))]
     for top, held in corners:
@@ -193,7 +217,7 @@ def fit_full(model: Full, random: np.random.Generator) -> tuple[Cautious, Place]
             Slice(Optimum(top.coefficients, min(top.loglik, optimum.loglik)), axes @ axes.T)
         )
     known = _enveloped(layout, parts)
-    return Cautious(model, optimum, known, tuple(flags), noise=noise, checks=checks), best
+    return Cautious(likelihood, optimum, known, tuple(flags), noise=noise, checks=checks), best
 
 
 def _enveloped(layout: Layout, parts: list[Slice]) -> Uncertainty:
@@ -207,14 +231,14 @@ def _enveloped(layout: Layout, parts: list[Slice]) -> Uncertainty:
     return replace(whole, lower=lower, upper=upper)
 
 
-def _covariance(one: Full, other: Full, best: Place, here: Floats) -> Floats:
+def _covariance(one: TrialLikelihood, other: TrialLikelihood, best: Place, here: Floats) -> Floats:
     """Squared slopes would count noise as information. Products of independent slopes do not."""
     layout, metric = one.layout, one.layout.metric
     if not layout.k:
         return metric
     axes = whitening(best.information + metric / REACH**2)
     wide = layout.widened(best.coefficients, RESTART)
-    first, second = (_scores(model, wide, axes, here) for model in (one, other))
+    first, second = (_scores(likelihood, wide, axes, here) for likelihood in (one, other))
     both = (first * one.weights) @ second.T
     strengths, directions = np.linalg.eigh((both + both.T) / 2)
     information = directions * np.maximum(strengths, 0) @ directions.T
@@ -227,15 +251,15 @@ def _covariance(one: Full, other: Full, best: Place, here: Floats) -> Floats:
 
 def profile(fitted: Cautious, best: Place, quantity: Quantity) -> Profile:
     """An end that the walk does not reach is infinite."""
-    model = fitted.model
-    assert isinstance(model, Full)
-    layout, objective = model.layout, Objective(model)
+    likelihood = fitted.likelihood
+    assert isinstance(likelihood, TrialLikelihood)
+    layout, objective = likelihood.layout, Objective(likelihood)
     index = layout.quantities.index(quantity)
     value, se = fitted.uncertainty.values[index], sqrt(fitted.uncertainty.covariance[index, index])
     parameter, row = quantity.parameter, quantity.gradient(best.coefficients)
     low, high = (-inf, inf) if quantity.coefficient else (parameter.low, parameter.high)
     stride = 0.7 * se if quantity.coefficient else min(0.7 * se, parameter.scale / 3)
-    heights = {value: best.loglik}
+    tops = {value: best.loglik}
     for sign in (-1, 1):
         place, last = best, value
         for point in range(1, PROFILE_POINTS + 1):
@@ -247,11 +271,14 @@ def profile(fitted: Cautious, best: Place, quantity: Quantity) -> Profile:
                 start = feasible(objective, guess, (row, float(row @ guess)))
             except Refusal:
                 break
-            place, last = local_maximum(model, Place(start, place.information), row[None]), wanted
-            heights[wanted] = place.loglik
+            place, last = (
+                local_maximum(likelihood, Place(start, place.information), row[None]),
+                wanted,
+            )
+            tops[wanted] = place.loglik
             if 2 * (best.loglik - place.loglik) > HIGHEST:
                 break
-    values, logliks = np.array(sorted(heights.items())).T
+    values, logliks = np.array(sorted(tops.items())).T
     rises = 2 * (logliks.max() - logliks)
     inside = np.flatnonzero(rises <= 2 * ALLOWED)
 

@@ -12,7 +12,7 @@ from chronofit.core.arrays import Ints
 from chronofit.core.figures import Axis, Figure, layer
 from chronofit.core.monitor import Monitor
 from chronofit.core.words import listed
-from chronofit.inference.fitted import Fitted, fit_model
+from chronofit.inference.fitted import Fitted, Restored, fit_model
 from chronofit.models.lca.timed import Timed, TimedStudy
 from chronofit.results import GROUP, Finding, Section
 from chronofit.tasks.responses import lacks_choices
@@ -59,8 +59,8 @@ def fit_timed(trials: Trials, settings: TimedSettings, monitor: Monitor) -> None
     )
 
     def compare(own: Fitted, _: np.random.Generator) -> tuple[Section, list[Fitted]]:
-        assert isinstance(own.model, Timed)
-        rivals = [fit_model(Timed(study, own.model.rows, *model)) for model in models[1:]]
+        assert isinstance(own.likelihood, Timed)
+        rivals = [fit_model(Timed(study, own.likelihood.rows, *model)) for model in models[1:]]
         estimates = [item for fitted in rivals for item in fitted.estimates]
         section = replace(_compared({"": [own, *rivals]}), fits=[item.fit for item in rivals])
         return replace(section, estimates=estimates), [own, *rivals]
@@ -69,7 +69,13 @@ def fit_timed(trials: Trials, settings: TimedSettings, monitor: Monitor) -> None
         first = {name: person.fitted for name, person in people.items() if person.fitted}
         found = monitor.part(1 - share).each(RIVALS, compare, first)
         for fits in list(zip(*found.values(), strict=True))[1:]:
-            monitor.on_twins(fits[0].model.name, dict(zip(found, fits, strict=True)))
+            monitor.on_twins(
+                fits[0].likelihood.name,
+                {
+                    x: Restored(it.likelihood, it.optimum.coefficients)
+                    for x, it in zip(found, fits, strict=True)
+                },
+            )
         by_model = list(zip(*found.values(), strict=True))[1:] if len(found) > 1 else []
         means = [
             mean
@@ -81,7 +87,7 @@ def fit_timed(trials: Trials, settings: TimedSettings, monitor: Monitor) -> None
 
 def _compared(people: Mapping[str, Sequence[Fitted]]) -> Section:
     """By BIC, summed over these people. Each account is drawn with its best kind of bias."""
-    models = [fitted.model for fitted in next(iter(people.values()))]
+    models = [fitted.likelihood for fitted in next(iter(people.values()))]
     timed = [model for model in models if isinstance(model, Timed)]
     each = np.array([[fitted.fit.bic for fitted in fits] for fits in people.values()])
     excess = each.sum(axis=0) - each.sum(axis=0).min()

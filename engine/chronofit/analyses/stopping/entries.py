@@ -5,6 +5,9 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, get_args
 
+import numpy as np
+import pandas as pd
+
 from chronofit.analyses.stopping import methods, race, race_group, ssrt, stop_race, strategy
 from chronofit.analyses.stopping.fixed_point import analysis as fixed_point
 from chronofit.analyses.stopping.mixture.analysis import Mixtures
@@ -14,8 +17,7 @@ from chronofit.analysis import Analysis
 from chronofit.core.errors import Refusal
 from chronofit.core.monitor import Monitor
 from chronofit.models.mixture.settings import MixtureSettings, ModelName, models_setting
-from chronofit.models.stopping.simulators import SIMULATORS
-from chronofit.planning.simulation import simulate_study
+from chronofit.models.stopping.simulators import SIMULATORS, Mms, draw
 from chronofit.results import GROUP, skipped
 from chronofit.tasks.stop_signal.study import DelaySettings, needs
 from chronofit.trials.table import Trials
@@ -73,8 +75,9 @@ def _summarised(trials: Trials, settings: MixtureSettings, monitor: Monitor) -> 
 
 
 def _tiny() -> Trials:
-    study = simulate_study(SIMULATORS[0], {"participants": 4, "trials": 200}, Monitor())
-    return Trials(study.assign(excluded=""))
+    random = np.random.default_rng(0)
+    people = (draw(Mms(), 200, random).assign(participant=f"sim0{at}") for at in range(1, 5))
+    return Trials(pd.concat(people, ignore_index=True).assign(excluded=""))
 
 
 def _warm() -> None:

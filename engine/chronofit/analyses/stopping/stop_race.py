@@ -17,7 +17,8 @@ from chronofit.core.figures import GO_COLOUR, STOP_COLOUR, Figure, layer
 from chronofit.core.monitor import Monitor
 from chronofit.core.words import count
 from chronofit.designs.design import Design
-from chronofit.designs.layout import Derived, Layout, Parameter
+from chronofit.designs.layout import Layout
+from chronofit.designs.parameters import Derived, Parameter
 from chronofit.inference.fitted import Fitted, fit_model
 from chronofit.inference.intervals import Intervals, intervals_setting
 from chronofit.inference.likelihood import Likelihood
@@ -103,7 +104,7 @@ class Race(Likelihood):
     """
 
     name = "exgaussian"
-    likelihood = "go and stop trials, RTs in ms"
+    kind = "go and stop trials, RTs in ms"
     ridge = "stop_tau"
 
     def __init__(
@@ -121,9 +122,9 @@ class Race(Likelihood):
             [np.where(np.isinf(kinds[:, 0]), nan, kinds[:, 0]), kinds[:, 1:]]
         )
         silent_kinds, counts = np.unique(kind[silent], return_counts=True)
-        self.kind = np.r_[kind[~silent], silent_kinds]
+        self.kind_of = np.r_[kind[~silent], silent_kinds]
         self.rt_ms = np.r_[rt_ms[~silent], np.full(len(counts), nan)]
-        self.delay_ms = self.kinds[self.kind, 0]
+        self.delay_ms = self.kinds[self.kind_of, 0]
         self.weights = np.r_[np.ones((~silent).sum()), counts]
         self.cell = np.zeros(len(self.weights), dtype=np.int64)
         self.go_ms = rt_ms[~silent & np.isnan(delay_ms)]
@@ -146,7 +147,7 @@ class Race(Likelihood):
 
     def _allow_for_limits(self, point: Floats, terms: Floats, slopes: Floats) -> None:
         """Changes the log-likelihoods and their slopes in place."""
-        early, slow, late = response_chances(point, self.kinds)[:, self.kind]
+        early, slow, late = response_chances(point, self.kinds)[:, self.kind_of]
         silent = np.isnan(self.rt_ms)
         unanswered = np.exp(terms[silent])[:, None]
         total = unanswered + late[silent, :1]
@@ -265,10 +266,10 @@ def _blunted(fitted: Fitted) -> Fitted:
 
     Its error is then at least what it would be with a modest spread.
     """
-    layout, known, best = fitted.model.layout, fitted.uncertainty, fitted.optimum.coefficients
+    layout, known, best = fitted.likelihood.layout, fitted.uncertainty, fitted.optimum.coefficients
     if np.hypot(*fitted.values[4:6, 0]) > SUSPECT * layout.scales[4]:
         return fitted
-    information = Objective(fitted.model).information(layout.widened(best, RESTART))
+    information = Objective(fitted.likelihood).information(layout.widened(best, RESTART))
     at = layout.index["ssrt"]
     variance = np.linalg.inv(information + layout.metric)[at, at]
     covariance, lower, upper = known.covariance.copy(), known.lower.copy(), known.upper.copy()

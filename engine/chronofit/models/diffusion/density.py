@@ -7,12 +7,11 @@ needs them. A trial with parameters of its own is integrated directly.
 """
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from chronofit.core.arrays import Floats, Ints, Mask
+from chronofit.core.arrays import Floats, Ints
 from chronofit.core.jit import vector_kernel
 from chronofit.models.diffusion.passage import (
     NEGLIGIBLE,
@@ -23,10 +22,9 @@ from chronofit.models.diffusion.passage import (
     Process,
     fill_panel,
 )
+from chronofit.tasks.choice_rt.points import Points, Setup
 
 NAMES = ("a", "v", "w", "ter", "sv", "sw", "st")
-FOREVER = 1e4
-"""Seconds by which every process has ended."""
 NARROWEST = 1e-6
 """st is at least this, so that a window has a mean."""
 GROWTH = 2.5
@@ -44,45 +42,24 @@ _ACCUMULATE = (POSITIONS[:, None] ** _POWERS - (-1.0) ** _POWERS) @ _INTEGRAL
 """From values at the nodes to the integral up to each node."""
 
 
-@dataclass(frozen=True, eq=False)
-class Times:
-    """Times in runs of one cell and boundary, each run ascending."""
-
-    seconds: Floats
-    edges: Ints
-    cell: Ints
-    upper: Mask
-    """Like `cell`, one for each run."""
-
-    @classmethod
-    def arranged(cls, seconds: Floats, cell: Ints, upper: Mask) -> tuple["Times", Ints]:
-        """Also gives the place in the input of each arranged time."""
-        order = np.lexsort((seconds, upper, cell))
-        starts = np.flatnonzero(np.diff(2 * cell[order] + upper[order], prepend=-1))
-        firsts = order[starts]
-        return cls(
-            seconds[order], np.append(starts, len(order)), cell[firsts], upper[firsts]
-        ), order
-
-    def evaluate(self, values: Floats, cumulative: bool = False, spare: int = 0) -> Floats:
-        """Row 0 is the defective density or CDF, and the next seven its derivatives by `NAMES`."""
-        out = np.zeros((1 + len(NAMES) + spare, len(self.seconds)))
-        values = np.ascontiguousarray(values)
-        _evaluate(self.seconds, self.edges, self.cell, self.upper, values, cumulative, out)
-        return out
+def evaluate(values: Floats, points: Points, cumulative: bool, rows: int = len(NAMES)) -> Floats:
+    """Row 0 is the defective density or CDF. Of the further `rows`, the first seven are its
+    derivatives by `NAMES`, which are the rows of `values`."""
+    out = np.zeros((1 + rows, len(points.seconds)))
+    runs = points.edges, points.run_cell, points.run_choice
+    _evaluate(points.seconds, *runs, np.ascontiguousarray(values), cumulative, out)
+    return out
 
 
 def predict(
     values: Floats, seconds: ArrayLike, cell: ArrayLike, upper: ArrayLike, cumulative: bool = True
 ) -> Floats:
     """The defective CDF or density, in the shape to which the arguments broadcast."""
-    times, cells, uppers = np.broadcast_arrays(seconds, cell, upper)
-    arranged, order = Times.arranged(
-        times.ravel().astype(float), cells.ravel().astype(np.int64), uppers.ravel().astype(bool)
-    )
-    found = np.empty(times.size)
-    found[order] = np.maximum(arranged.evaluate(values, cumulative)[0], 0)
-    return found.reshape(times.shape)
+    times, *codes = np.broadcast_arrays(seconds, cell, upper)
+    cells, sides = (code.ravel().astype(np.int64) for code in codes)
+    points = Points(times.ravel().astype(float), cells, sides, Setup())
+    result = points.in_place(evaluate(values, points, cumulative)[0])
+    return np.asarray(np.maximum(result, 0)).reshape(times.shape)
 
 
 @vector_kernel
@@ -90,7 +67,7 @@ def _evaluate(
     seconds: Floats,
     edges: Ints,
     cell: Ints,
-    upper: Mask,
+    upper: Ints,
     values: Floats,
     cumulative: bool,
     out: Floats,

@@ -13,9 +13,10 @@ from chronofit.core.arrays import Floats, Ints
 from chronofit.core.errors import Refusal
 from chronofit.core.figures import Figure
 from chronofit.designs.design import cross
-from chronofit.designs.layout import Layout, Parameter
+from chronofit.designs.layout import Layout
+from chronofit.designs.parameters import Constraint, Parameter
 from chronofit.inference.checks import Checks, Count, binned
-from chronofit.inference.likelihood import Constraint, Likelihood
+from chronofit.inference.likelihood import Likelihood
 from chronofit.inference.objective import Objective
 from chronofit.inference.optimise import RESTART, feasible, local_maximum
 from chronofit.models.evidence.psychometric import LAPSE, NOISE, ChoiceModel, draw_choices
@@ -98,7 +99,7 @@ class ConfidenceModel(Likelihood):
         self.ratings = len(observed.experiment.scale or ())
         self.even = np.arange(1, self.ratings) / self.ratings
         """The criteria, if the layout has none."""
-        self.likelihood = f"choices and {self.ratings} ratings"
+        self.kind = f"choices and {self.ratings} ratings"
         self.fingerprint = fingerprint([observed.choice, observed.rating.astype(float)])
         self.of_trial, own = cross((layout.cell, first.of_trial, observed.rating), len(layout.cell))
         self.cell, self.weights = layout.cell[own], np.bincount(self.of_trial).astype(float)

@@ -15,7 +15,8 @@ import pandas as pd
 from chronofit.core.arrays import Floats, Mask
 from chronofit.core.figures import Figure
 from chronofit.designs.design import cross
-from chronofit.designs.layout import Layout, Parameter
+from chronofit.designs.layout import Layout
+from chronofit.designs.parameters import Parameter
 from chronofit.inference.checks import MISSES_CURVE, Checks, binned, towards
 from chronofit.inference.likelihood import Likelihood
 from chronofit.models.evidence.threshold import search
@@ -72,7 +73,7 @@ def draw_choices(
 class ChoiceModel(Likelihood):
     """An observation is all trials that share their cell, stimulus and choice."""
 
-    likelihood = "choices"
+    kind = "choices"
 
     def __init__(self, observed: Observed, layout: Layout | None = None) -> None:
         self.observed, experiment = observed, observed.experiment

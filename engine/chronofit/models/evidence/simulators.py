@@ -8,13 +8,18 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from chronofit.core.errors import Refusal
+from chronofit.designs.design import MOST_LISTED
 from chronofit.models.evidence.psychometric import NAMES, NOISE, draw_choices
 from chronofit.models.evidence.ratings import Rater
 from chronofit.settings import setting
 from chronofit.tasks.evidence.links import LINKS
 from chronofit.tasks.evidence.settings import LinkName, Source, link_setting, source_setting
+from chronofit.tasks.evidence.study import Study
+from chronofit.tasks.simulated import Adopter, Simulated
+from chronofit.trials.table import Trials
 
 
 def _exponent(default: float) -> Any:
@@ -32,7 +37,7 @@ def _magnitudes(*default: float) -> Any:
 
 
 @dataclass(frozen=True)
-class Choosing:
+class Choosing(Simulated):
     magnitudes: tuple[float, ...] = _magnitudes(0.2, 0.4, 0.6, 0.8, 1.0)
     continuous: bool = setting(
         False,
@@ -61,6 +66,21 @@ class Choosing:
     def individual(self, score: float) -> Self:
         return replace(self, noise=self.noise * np.exp(score * self.variation), variation=0.0)
 
+    def truth(self, frame: pd.DataFrame) -> dict[str, ArrayLike]:
+        strength = frame["stimulus"].abs().to_numpy() / max(self.magnitudes)
+        return super().truth(frame) | {"evidence": strength**self.exponent}
+
+    @classmethod
+    def from_fit(cls, trials: Trials, settings: Any) -> Adopter:
+        study = Study(trials, settings)
+        if settings.linearize or settings.curve or study.names:
+            raise Refusal("This fit is to linearized evidence. Simulate it at its own trials.")
+        levels = np.unique(study.magnitude[study.used])
+        continuous = len(levels) > MOST_LISTED
+        design: dict[str, object] = {"link": settings.link, "continuous": continuous}
+        design["magnitudes"] = tuple(levels[-1:] if continuous else levels)
+        return lambda _: design
+
 
 @dataclass(frozen=True)
 class Rating(Choosing):
@@ -84,6 +104,24 @@ class Rating(Choosing):
         super().__post_init__()
         if any(low >= high for low, high in pairwise(self.criteria or ())):
             raise Refusal("The criteria must rise.")
+
+    def truth(self, frame: pd.DataFrame) -> dict[str, ArrayLike]:
+        criteria = {f"criterion_{at}": value for at, value in enumerate(self.criteria or (), 1)}
+        return {**super().truth(frame), **criteria}
+
+    @classmethod
+    def from_fit(cls, trials: Trials, settings: Any) -> Adopter:
+        choices = super().from_fit(trials, settings)
+
+        def adopt(values: dict[str, float]) -> dict[str, object]:
+            criteria = [values.pop(name) for name in list(values) if name.startswith("criterion_")]
+            return {
+                **choices(values),
+                "source": settings.source,
+                "criteria": tuple(criteria) or None,
+            }
+
+        return adopt
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,8 @@ from scipy import special
 from chronofit.core.arrays import Floats, Ints, Mask
 from chronofit.core.errors import Refusal
 from chronofit.designs.design import Design
-from chronofit.designs.layout import Layout, Parameter
+from chronofit.designs.layout import Layout
+from chronofit.designs.parameters import Parameter
 from chronofit.inference.likelihood import Likelihood
 from chronofit.tasks.ignored import chosen
 from chronofit.tasks.timed_choice.study import Study
@@ -64,7 +65,7 @@ def lapses_design(evidence: Floats) -> Design:
 class Choices(Likelihood):
     """A model of which of two responses is given at a time set by the experimenter."""
 
-    likelihood = "choices"
+    kind = "choices"
     distinct: Ints | slice = slice(None)
     twin: Ints | slice = slice(None)
     """If many trials are alike, only the `distinct` ones are worked out, and each has its twin."""

@@ -1,4 +1,7 @@
-"""Simulated experiments by the full model: free response, time control, and pulses."""
+"""Simulated experiments by the full model: free response, time control, and pulses.
+
+Fits hold the noise at 1, so the true inputs and threshold are these divided by the noise.
+"""
 
 import math
 from collections.abc import Callable
@@ -7,19 +10,27 @@ from typing import Any, ClassVar, Literal
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from chronofit.core.arrays import Floats, Ints
 from chronofit.core.errors import Refusal
+from chronofit.models.lca.free import LAMBDA
 from chronofit.models.lca.stepping import race, rates, states
-from chronofit.planning.simulation import Disturbed
 from chronofit.settings import setting
-from chronofit.tasks.coding import MOST_ALTERNATIVES
+from chronofit.tasks.coding import MOST_ALTERNATIVES, code
+from chronofit.tasks.simulated import Adopter, Disturbed, Simulated, usual_deadline
+from chronofit.tasks.timed_choice.pulse_table import read_pulses
+from chronofit.tasks.timed_choice.settings import PulseSettings, TimedSettings
+from chronofit.trials.table import Trials
 
 LONGEST = 60.0
 """A simulated trial that has not ended by then has no response."""
 STEP = 0.005
 SHORTEST_STEP = 1e-4
 AT_ONCE = 8192
+MOST_LEVELS = 8
+LEAST_RATE = 2.0
+"""The reduction determines only leak minus inhibition. The smaller of the two is set to this."""
 _BIASES = ("start", "input", "offset")
 
 _DECLARED = {
@@ -73,6 +84,34 @@ class FreeSimulation(Disturbed):
                 f"Give from 2 to {MOST_ALTERNATIVES} inputs, one for each unit: inputs=2,1,1."
             )
 
+    def truth(self, frame: pd.DataFrame) -> dict[str, ArrayLike]:
+        inputs = np.array(self.inputs) / self.noise
+        known = {f"advantage_{unit}": value - inputs[0] for unit, value in enumerate(inputs)}
+        return known | {
+            "advantage": inputs[1] - inputs[0],
+            "inputs": inputs.mean(),
+            "threshold": self.threshold / self.noise,
+            LAMBDA: self.leak - self.inhibition,
+            **{name: getattr(self, name) for name in ("leak", "inhibition", "ter")},
+        }
+
+    @classmethod
+    def from_fit(cls, trials: Trials, settings: Any) -> Adopter:
+        if settings.method != "full":
+            raise Refusal("The simulator has the full model. Simulate this fit at its own trials.")
+        coding = code(trials, settings.upper, settings.alternatives, race=True)
+        deadline = settings.deadline or usual_deadline(trials)
+
+        def adopt(values: dict[str, float]) -> dict[str, object]:
+            if "gain" in values:
+                raise Refusal("The simulator has no values. Simulate this fit at its own trials.")
+            given = [values.pop(name) for name in list(values) if name.startswith("advantage")]
+            leads = np.pad(given, (coding.alternatives - len(given), 0))
+            inputs = values.pop("inputs") + leads - leads.mean()
+            return {"inputs": tuple(inputs), "deadline": deadline}
+
+        return adopt
+
 
 def simulate_free(
     settings: FreeSimulation, trials: int, random: np.random.Generator
@@ -114,12 +153,27 @@ def _at_signal(
     return np.asarray(x[1] - x[0], dtype=float)
 
 
+def _rates(net_leak: float, leaks: bool) -> dict[str, object]:
+    if leaks:
+        return {"leak": LEAST_RATE + max(net_leak, -LEAST_RATE), "inhibition": LEAST_RATE}
+    return {"leak": LEAST_RATE, "inhibition": LEAST_RATE - min(net_leak, LEAST_RATE)}
+
+
+def _levels(values: Floats) -> tuple[float, ...]:
+    """The distinct values or, if there are many, some that stand for them."""
+    values = values[np.isfinite(values)]
+    if len(distinct := np.unique(values)) <= MOST_LEVELS:
+        return tuple(distinct)
+    return tuple(np.quantile(values, (np.arange(MOST_LEVELS) + 0.5) / MOST_LEVELS))
+
+
 def _split(mean: float, lead: Floats) -> Floats:
     return mean + np.array([-lead, lead]) / 2
 
 
 @dataclass(frozen=True)
-class TimedSimulation:
+class TimedSimulation(Simulated):
+    whole: ClassVar[tuple[str, ...]] = ("advantage",)
     shown: ClassVar[str] = "advantages"
     inputs: float = setting(10.0, "Mean input", "Of the two units.", low=-1000, high=1000)
     advantages: tuple[float, ...] = setting(
@@ -137,6 +191,35 @@ class TimedSimulation:
     reward_bias: float = setting(
         0.3, "Reward bias", "The size of that start, input or offset.", low=0, high=100, folded=True
     )
+
+    def truth(self, frame: pd.DataFrame) -> dict[str, ArrayLike]:
+        sizes = np.resize(np.repeat(self.advantages, len(self.durations)), len(frame))
+        return {
+            "advantage": np.sign(frame["stimulus"]) * sizes / self.noise,
+            "abs_lambda": abs(self.leak - self.inhibition),
+        }
+
+    @classmethod
+    def from_fit(cls, trials: Trials, settings: TimedSettings) -> Adopter:
+        durations, leaks = (
+            _levels(trials.numbers("duration_ms")[trials.kept]),
+            settings.assume == "leak",
+        )
+
+        def adopt(values: dict[str, float]) -> dict[str, object]:
+            every = {
+                name: values.pop(name) for name in list(values) if name.startswith("advantage")
+            }
+            slope = [value for name, value in every.items() if "[slope of" in name]
+            sizes = np.array([*every.values()])
+            if slope:
+                sizes = slope[0] * np.array(_levels(np.abs(trials.numbers("stimulus"))))
+            net_leak = values.pop("abs_lambda") * (1 if leaks else -1)
+            return {"advantages": tuple(np.abs(sizes)), "durations": durations} | _rates(
+                net_leak, leaks
+            )
+
+        return adopt
 
 
 def simulate_timed(
@@ -164,7 +247,7 @@ def simulate_timed(
 
 
 @dataclass(frozen=True)
-class PulseSimulation:
+class PulseSimulation(Simulated):
     inputs: tuple[float, ...] = declared("inputs", (10.0, 10.0))
     leak: float = declared("leak", 2.0)
     inhibition: float = declared("inhibition", 6.0)
@@ -181,6 +264,31 @@ class PulseSimulation:
             raise Refusal("Pulses take two inputs, one for each unit: inputs=10,10.")
         if max(self.onsets) + self.width > self.duration:
             raise Refusal("Every pulse must end within the duration.")
+
+    def truth(self, frame: pd.DataFrame) -> dict[str, ArrayLike]:
+        return {
+            LAMBDA: self.leak - self.inhibition,
+            "gain": 1 / self.noise,
+            "advantage": (self.inputs[1] - self.inputs[0]) / self.noise,
+        }
+
+    @classmethod
+    def from_fit(cls, trials: Trials, settings: PulseSettings) -> Adopter:
+        """With one pulse in a trial, of the data's usual size and width."""
+        pulses = read_pulses(trials, settings)
+        duration = round(1000 * np.nanmedian(pulses.end))
+        width = round(min(1000 * np.median(pulses.offset - pulses.onset), duration))
+        onsets = _levels(np.minimum(1000 * pulses.onset, duration - width).round())
+        design = {"duration": duration, "width": width, "onsets": onsets}
+        size = np.abs(pulses.size).mean()
+
+        def adopt(values: dict[str, float]) -> dict[str, object]:
+            net_leak, lead = values.pop(LAMBDA), values.pop("advantage")
+            inputs = tuple(np.array(PulseSimulation.inputs) + np.array([-lead, lead]) / 2)
+            known = {"size": abs(values.pop("gain")) * size, "inputs": inputs}
+            return {**design, **known, **_rates(net_leak, net_leak > 0)}
+
+        return adopt
 
 
 def simulate_pulses(

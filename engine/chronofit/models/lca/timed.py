@@ -11,7 +11,7 @@ from chronofit.core.arrays import Floats, Ints
 from chronofit.core.errors import Refusal
 from chronofit.core.figures import Axis, Figure, Layer, layer
 from chronofit.designs.design import Design
-from chronofit.designs.layout import Parameter
+from chronofit.designs.parameters import Parameter
 from chronofit.inference.checks import Checks, towards
 from chronofit.models.lca.passage import bounded_choice
 from chronofit.models.lca.reduction import (
@@ -23,8 +23,9 @@ from chronofit.models.lca.reduction import (
     spread,
 )
 from chronofit.tasks.coding import code
+from chronofit.tasks.groups import Groups
 from chronofit.tasks.timed_choice.settings import TimedSettings
-from chronofit.tasks.timed_choice.study import Groups, Study, advantage_design
+from chronofit.tasks.timed_choice.study import Study, advantage_design
 from chronofit.trials.table import Trials
 
 ACCOUNTS = {"lca": "the LCA", "variability": "drift variability", "bounded": "bounded diffusion"}

@@ -1,23 +1,27 @@
 """Simulated selective-stopping experiments. The defaults imitate the paper's design."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from scipy import special
 
 from chronofit.analysis import Simulator
 from chronofit.core.arrays import Floats, Mask
 from chronofit.core.errors import Refusal
 from chronofit.models.stopping.processes import MINIMUM, MIXTURE, PAUSE, SHIFT, ignore_times
-from chronofit.planning.simulation import Disturbed
 from chronofit.settings import setting
+from chronofit.tasks.simulated import Adopter, Disturbed, Simulated
+from chronofit.tasks.stop_signal.experiment import delays_of, design_of
+from chronofit.trials.table import Trials
 
 LONGEST_MS = 100_000
 NEVER_MS = 1e12
 DRIFT_TRIALS = 100
 """Slow drift loses 1/e of its autocorrelation over about this many trials."""
+_ESTIMATED = {"go_mu": "mu", "go_sigma": "sigma", "go_tau": "tau", "stop_sigma": "ssrt_sd"}
 
 
 def _time(default: float, label: str, help: str, low: float = 0) -> float:
@@ -32,8 +36,18 @@ def _rate(default: float, label: str, help: str) -> float:
     return setting(default, label, help, low=0, high=1)
 
 
+def _ignore_delays(frame: pd.DataFrame) -> Floats:
+    return frame["delay_ms"].where(frame["trial_type"] == "ignore").to_numpy()
+
+
+def _by_delay(values: dict[str, float], name: str, delays: dict[str, float]) -> Floats:
+    """Pops a parameter's estimate at each level of delay."""
+    return np.array([values.pop(f"{name}[{level}]", np.nan) for level in delays])
+
+
 @dataclass(frozen=True)
 class Experiment(Disturbed):
+    whole: ClassVar[tuple[str, ...]] = ("pi", "pi_slope", "shift")
     delays: tuple[float, ...] = setting(
         (83.0, 100.0, 117.0, 133.0),
         "Delays",
@@ -62,6 +76,25 @@ class Experiment(Disturbed):
 
     def individual(self, score: float) -> Self:
         return replace(self, mu=self.mu + score * self.spread, spread=0.0)
+
+    def truth(self, frame: pd.DataFrame) -> dict[str, ArrayLike]:
+        known = super().truth(frame)
+        if self.go_shape == "exgaussian":
+            known |= {name: getattr(self, setting) for name, setting in _ESTIMATED.items()}
+        return known
+
+    @classmethod
+    def from_fit(cls, trials: Trials, settings: Any) -> Adopter:
+        delays, step = delays_of(trials, "ignore", settings)
+        design = design_of(trials) | {"delays": tuple(delays.values())}
+        return lambda values: design | cls._with_delays(values, delays, step)
+
+    @classmethod
+    def _with_delays(
+        cls, values: dict[str, float], delays: dict[str, float], step: float
+    ) -> dict[str, object]:
+        """The settings that depend on the fit's levels of delay, and on its staircase's step."""
+        return {"staircase": step}
 
     def going(self, trials: int, generator: np.random.Generator) -> Floats:
         """When each response would be made. Infinite if never."""
@@ -107,6 +140,20 @@ class Mixed(Experiment):
     def slope(self) -> float:
         return -0.8 if self.pi_slope is None else self.pi_slope
 
+    def truth(self, frame: pd.DataFrame) -> dict[str, ArrayLike]:
+        known = super().truth(frame) | {"pi": self.chance(_ignore_delays(frame))}
+        return known | {"pi_slope": self.slope} if self.sloped else known
+
+    @classmethod
+    def _with_delays(
+        cls, values: dict[str, float], delays: dict[str, float], step: float
+    ) -> dict[str, object]:
+        pi = _by_delay(values, "pi", delays)
+        middle, slope = values.pop("pi", None), values.pop("pi_slope", None)
+        if middle is None:
+            return {"pi": tuple(pi)}
+        return {"staircase": step, "pi": (middle,), "pi_slope": slope}
+
     def chance(self, delay_ms: Floats) -> Floats:
         if self.sloped:
             middle = special.logit(self.pi[0] if self.pi else 0.5)
@@ -139,6 +186,26 @@ class Mms(Mixed):
 
 @dataclass(frozen=True)
 class Qms(Mms):
+    def truth(self, frame: pd.DataFrame) -> dict[str, ArrayLike]:
+        known, delay_ms = Experiment.truth(self, frame), _ignore_delays(frame)
+        del known["alpha"]
+        return known | {"shift": self.chance(delay_ms) * (delay_ms + self.alpha)}
+
+    @classmethod
+    def from_fit(cls, trials: Trials, settings: Any) -> Adopter:
+        delays = delays_of(trials, "ignore", settings)[0]
+        delay_ms = np.array([*delays.values()])
+        design = design_of(trials) | {"delays": tuple(delay_ms)}
+
+        def adopt(values: dict[str, float]) -> dict[str, object]:
+            _by_delay(values, "pi", delays)
+            shift = _by_delay(values, "shift", delays)
+            # Only their product counts, so any alpha will do that keeps pi below 1.
+            alpha: Any = design.setdefault("alpha", np.max(2 * shift - delay_ms, initial=0))
+            return design | {"pi": tuple(np.clip(shift / (delay_ms + alpha), 0, 1))}
+
+        return adopt
+
     def respond(self, go_ms: Floats, delay_ms: Floats, generator: np.random.Generator) -> Floats:
         shift_ms = self.chance(delay_ms) * (delay_ms + self.alpha)
         return ignore_times(SHIFT, go_ms, go_ms, shift_ms, 1, 0, generator)
@@ -174,6 +241,25 @@ class Race(Experiment):
     stop_tau: float = _time(30.0, "Stop tau", "The mean of their exponential part, within SSRT.")
     trigger_failure: float = _rate(0.05, "Trigger failures", "How often stopping never starts.")
     go_failure: float = _rate(0.0, "Go failures", "How often going never starts.")
+    whole: ClassVar[tuple[str, ...]] = ("ssrt",)
+
+    @classmethod
+    def from_fit(cls, trials: Trials, settings: Any) -> Adopter:
+        design, (delays, step) = design_of(trials), delays_of(trials, "stop", None)
+        design |= {"delays": tuple(delays.values()), "staircase": step, "ignore_share": 0.0}
+
+        def adopt(values: dict[str, float]) -> dict[str, object]:
+            known = {
+                setting: values.pop(name) for name, setting in _ESTIMATED.items() if name in values
+            }
+            known |= {"spread": 0.0} if known else {"trigger_failure": 0.0}
+            values.pop("stop_mu", None)
+            ssrt = values.pop("ssrt")
+            for name in [name for name in values if name.startswith("ssrt[")]:
+                del values[name]
+            return design | known | {"ssrt": ssrt}
+
+        return adopt
 
     def going(self, trials: int, generator: np.random.Generator) -> Floats:
         go_ms = super().going(trials, generator)
@@ -191,6 +277,10 @@ class Ollman(Experiment):
 
     wait: float = _time(80.0, "Mean wait D", "How long a ready response is held back.", low=1)
     wait_sd: float = _time(30.0, "SD of the wait", "The wait has a gamma distribution.", low=1)
+
+    def truth(self, frame: pd.DataFrame) -> dict[str, ArrayLike]:
+        """The wait is part of every go time, so their shape is not that of the settings."""
+        return Simulated.truth(self, frame)
 
     def going(self, trials: int, generator: np.random.Generator) -> Floats:
         shape = (self.wait / self.wait_sd) ** 2
@@ -244,13 +334,24 @@ def _track(design: Experiment, longest_ms: Floats, stop: Mask) -> Floats:
     return np.asarray(np.take(delays, np.cumsum(stop) - stop))
 
 
+def _mixture(name: str, title: str, settings: type[Experiment]) -> Simulator[Any]:
+    fitted_by = dict.fromkeys(("mixture", "stopping"), (name,))
+    fit = f"mixture: models={name}"
+    return Simulator(name, title, settings, draw, 840, fit=fit, stands_for=fitted_by)
+
+
+_RACE_FITS = {"stop-race": ("exgaussian",), "ssrt": ("integration",)}
 SIMULATORS: list[Simulator[Any]] = [
-    Simulator("mms", "Mixture model with shift", Mms, draw, 840, 14, "Selective stopping"),
-    Simulator("qms", "Quantile mixture with shift", Qms, draw, 840),
-    Simulator("pause", "Pause model", Pause, draw, 840),
-    Simulator("constant", "Mixture with a constant shift", Constant, draw, 840),
-    Simulator("minimum", "Minimum model", Minimum, draw, 840),
-    Simulator("none", "No effect of ignore signals", Experiment, draw, 840),
-    Simulator("stop-race", "Ex-Gaussian race", Race, draw, 840),
-    Simulator("ollman", "Ollman's deadline model", Ollman, draw, 840),
+    replace(
+        _mixture("mms", "Mixture model with shift", Mms),
+        participants=14,
+        example="Selective stopping",
+    ),
+    _mixture("qms", "Quantile mixture with shift", Qms),
+    _mixture("pause", "Pause model", Pause),
+    _mixture("constant", "Mixture with a constant shift", Constant),
+    _mixture("minimum", "Minimum model", Minimum),
+    _mixture("none", "No effect of ignore signals", Experiment),
+    Simulator("stop-race", "Ex-Gaussian race", Race, draw, 840, stands_for=_RACE_FITS),
+    Simulator("ollman", "Ollman's deadline model", Ollman, draw, 840, fit="ssrt"),
 ]

@@ -3,15 +3,12 @@
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from chronofit.analysis import Done
 from chronofit.core.arrays import Floats, Ints, Mask
 from chronofit.inference.checks import Count
-from chronofit.settings import setting
 from chronofit.tasks.coding import Coding
 from chronofit.tasks.cutoffs import Windows
 from chronofit.tasks.outcomes import with_outcomes
@@ -33,24 +30,6 @@ CUT_OFFS = (
 
 Draw = Callable[[Ints], tuple[Floats, Ints]]
 """From places among a participant's trials, a simulated time and outcome for each."""
-
-
-def said(done: Done, sentence: str) -> bool:
-    """Whether a run said this. A saved result may come from a release that did otherwise."""
-    return any(sentence in finding.detail for part in done.sections for finding in part.findings)
-
-
-def deadline_setting() -> Any:
-    """For a field `deadline: float | None`."""
-    return setting(
-        None,
-        "Deadline",
-        "A trial without a response is fitted as one that would have ended after this time. By "
-        "default it comes from the deadline column; without one such trials are left out.",
-        low=50,
-        unit="ms",
-        folded=True,
-    )
 
 
 @dataclass(frozen=True, eq=False)

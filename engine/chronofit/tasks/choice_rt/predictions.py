@@ -1,35 +1,34 @@
-"""Observed and predicted response probabilities and quantiles, by condition."""
+"""Observed and predicted response probabilities and quantiles, in each plotted group of trials."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from chronofit.core.arrays import Floats, Ints
-from chronofit.designs.layout import Layout
 from chronofit.inference.checks import Count
-from chronofit.models.diffusion.density import FOREVER
-from chronofit.tasks.choice_rt.contaminants import Mixture, Points
 from chronofit.tasks.choice_rt.observations import summarise
-from chronofit.tasks.choice_rt.task import Choices
+from chronofit.tasks.choice_rt.points import FOREVER
+from chronofit.tasks.choice_rt.study import Session
 
 SHARES = np.array([0.002, 0.01, *np.arange(1, 40) / 40, 0.985])
 """The probabilities of the quantiles."""
 MOST_CELLS = 60
-"""Where parameters vary by trial, a condition's prediction is the mean of this many trials'."""
+"""Where parameters vary by trial, a group's prediction is the mean of this many trials'."""
 FEWEST = 5
 DATA, MODEL = 0, 1
 
 
 @dataclass(frozen=True, eq=False)
 class Predictions:
-    conditions: tuple[str, ...]
+    groups: Ints
+    """Those of the study's that have trials."""
     chance: Floats
-    """[condition, boundary, data or model]"""
+    """[group, label, data or model]"""
     quantiles: Floats
-    """In seconds: [condition, boundary, data or model, share]. NaN where there are no trials."""
+    """In seconds: [group, label, data or model, share]. NaN where there are no trials."""
     trials: Floats
-    """[condition, boundary]. Of a group, the most that anyone has."""
+    """[group, label]. Of several participants, the most that anyone has."""
     counts: Mapping[Hashable, Count] = field(default_factory=dict)
     """For the check of fit."""
 
@@ -42,11 +41,16 @@ def _sampled(trials: Ints, kind: Ints) -> Ints:
     return ordered.take(((np.arange(MOST_CELLS) + 0.5) * len(ordered) / MOST_CELLS).astype(int))
 
 
-def predictions(choices: Choices, layout: Layout, mixture: Mixture, values: Floats) -> Predictions:
-    """Of the trials that screening keeps, like the data."""
-    times, observed, names = choices.answered, choices.observed, choices.conditions.names
-    members = [np.flatnonzero(choices.conditions.of_trial == at) for at in range(len(names))]
-    kind = observed.windows.refine(layout.cell)[0]
+def predictions(session: Session, cell: Ints, cdf: Callable[[Ints, Floats], Floats]) -> Predictions:
+    """Of the trials that screening keeps, like the data.
+
+    `cdf` gives the model's, [cell, outcome, time], for some cells and times.
+    """
+    study, times, observed = session.study, session.answered, session.observed
+    group = study.groups.of_trial[observed.rows]
+    groups = np.unique(group)
+    members = [np.flatnonzero(group == at) for at in groups]
+    kind = observed.windows.refine(cell)[0]
     samples = [_sampled(trials, kind) for trials in members]
     sampled, repeats = np.unique(np.concatenate(samples), return_inverse=True)
     windows = observed.windows.take(sampled)
@@ -54,45 +58,46 @@ def predictions(choices: Choices, layout: Layout, mixture: Mixture, values: Floa
     even = np.geomspace(inner[1] / 2, 2 * inner[-2], 120)
     far = [*(inner[-1] * np.array([1.5, 3, 9])), FOREVER]
     grid = np.unique(np.concatenate([inner, even, windows.times, far]))
-    cell, upper, seconds = np.meshgrid(layout.cell[sampled], [False, True], grid, indexing="ij")
-    points = Points(mixture, seconds.ravel(), cell.ravel(), upper.ravel(), cumulative=True)
-    curves = points.in_place(points.evaluate(values)[0]).reshape(cell.shape)
-    curves = windows.as_kept(grid, np.maximum.accumulate(curves, axis=2))[repeats]
+    curves = windows.as_kept(grid, np.maximum.accumulate(cdf(cell[sampled], grid), axis=2))
+    curves = curves[repeats[:, None], study.ranked(observed.rows[sampled])[repeats]]
     parts = np.split(curves, np.cumsum([len(sample) for sample in samples])[:-1])
-    chance, trials = np.zeros((len(names), 2, 2)), np.zeros((len(names), 2))
-    quantiles = np.full((len(names), 2, 2, len(SHARES)), np.nan)
+    trials = np.zeros((len(groups), len(study.labels)))
+    chance, quantiles = (
+        np.zeros((*trials.shape, 2)),
+        np.full((*trials.shape, 2, len(SHARES)), np.nan),
+    )
     counts: dict[Hashable, Count] = {}
-    for index, (rows, part) in enumerate(zip(members, parts, strict=True)):
-        cdf, choice = part.mean(axis=0), observed.choice[rows]
-        counts |= summarise(names[index], observed.seconds[rows], choice, grid, cdf)
-        for side, curve in enumerate(cdf):
-            seen = np.sort(observed.seconds[rows][choice == side])
-            trials[index, side] = len(seen)
-            chance[index, side] = len(seen) / len(rows), curve[-1]
+    for at, (rows, part) in enumerate(zip(members, parts, strict=True)):
+        mean, seconds, labels = part.mean(axis=0), observed.seconds[rows], session.label[rows]
+        counts |= summarise(int(groups[at]), seconds, labels, grid, mean)
+        for label, curve in enumerate(mean):
+            seen = np.sort(seconds[labels == label])
+            trials[at, label] = len(seen)
+            chance[at, label] = len(seen) / len(rows), curve[-1]
             if len(seen):
                 ranks = (np.arange(len(seen)) + 0.5) / len(seen)
-                quantiles[index, side, DATA] = np.interp(SHARES, ranks, seen)
+                quantiles[at, label, DATA] = np.interp(SHARES, ranks, seen)
             if curve[-1] > 1e-6:
-                quantiles[index, side, MODEL] = np.interp(SHARES * curve[-1], curve, grid)
-    return Predictions(names, chance, quantiles, trials, counts)
+                quantiles[at, label, MODEL] = np.interp(SHARES * curve[-1], curve, grid)
+    return Predictions(groups, chance, quantiles, trials, counts)
 
 
-def averaged(people: Sequence[Predictions], order: Sequence[str]) -> Predictions:
+def averaged(people: Sequence[Predictions]) -> Predictions:
     """Means of probabilities and of quantiles.
 
     Quantiles, of data and model alike, are those of the people with enough trials to have them.
     """
-    present = {name for person in people for name in person.conditions}
-    names = [name for name in order if name in present] or [""]
-    chance, quantiles, trials = [], [], []
-    for name in names:
-        own = [(item, item.conditions.index(name)) for item in people if name in item.conditions]
-        times = np.array([item.quantiles[at] for item, at in own])
-        counts = np.array([item.trials[at] for item, at in own])
-        enough = counts >= np.minimum(FEWEST, counts.max(axis=0))
-        known = np.isfinite(times) & enough[..., None, None]
+    group, chance, times, counts = (
+        np.concatenate([getattr(person, part) for person in people])
+        for part in ("groups", "chance", "quantiles", "trials")
+    )
+    groups, means = np.unique(group), []
+    for rows in group == groups[:, None]:
+        most = counts[rows].max(axis=0)
+        enough = counts[rows] >= np.minimum(FEWEST, most)
+        known = np.isfinite(times[rows]) & enough[..., None, None]
         with np.errstate(invalid="ignore"):
-            quantiles.append(np.where(known, times, 0).sum(axis=0) / known.sum(axis=0))
-        chance.append(np.mean([item.chance[at] for item, at in own], axis=0))
-        trials.append(counts.max(axis=0))
-    return Predictions(tuple(names), np.array(chance), np.array(quantiles), np.array(trials))
+            quantiles = np.where(known, times[rows], 0).sum(axis=0) / known.sum(axis=0)
+        means.append((chance[rows].mean(axis=0), quantiles, most))
+    chance, times, counts = map(np.array, zip(*means, strict=True))
+    return Predictions(groups, chance, times, counts)

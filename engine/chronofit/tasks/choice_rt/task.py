@@ -1,107 +1,149 @@
-"""From the trial table to what is fitted: a boundary and a time for each trial."""
+"""Choices with response times, prepared for any model of them."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from chronofit.analyses.diffusion.settings import DiffusionSettings
-from chronofit.core.arrays import Floats, Ints, Mask
-from chronofit.designs.design import MOST_LISTED, Cells, Design, cells_of
-from chronofit.designs.formula import Variable
-from chronofit.models.diffusion.density import NAMES
-from chronofit.tasks.choice_rt.observations import Observations, observe
-from chronofit.tasks.coding import CORRECT, code
-from chronofit.tasks.ignored import Spare
-from chronofit.tasks.usage import Usage, conditions_of, listable, predictors
+from chronofit.core.arrays import Ints
+from chronofit.core.errors import Refusal
+from chronofit.core.figures import Figure
+from chronofit.core.words import count, listed
+from chronofit.designs.design import MOST_LISTED, Design
+from chronofit.designs.layout import Layout
+from chronofit.inference.fitted import Fitted
+from chronofit.results import Finding, Row
+from chronofit.tasks.choice_rt.contaminants import KINDS
+from chronofit.tasks.choice_rt.likelihood import ChoiceRTLikelihood, TrialLikelihood
+from chronofit.tasks.choice_rt.model import ChoiceRTModel
+from chronofit.tasks.choice_rt.observations import ALLOWED
+from chronofit.tasks.choice_rt.options import ChoiceRTOptions
+from chronofit.tasks.choice_rt.plots import figures
+from chronofit.tasks.choice_rt.predictions import averaged
+from chronofit.tasks.choice_rt.study import Session, Study
+from chronofit.tasks.coding import Coding, code
+from chronofit.tasks.interface import Task
+from chronofit.tasks.times import require_variation
+from chronofit.tasks.usage import require_enough, trials_used
 from chronofit.trials.table import Trials
 
-OUTCOMES = ("rt_ms", "response", "correct")
+LATE = "fitted: later than the deadline"
 
 
-@dataclass(frozen=True, eq=False)
-class Choices:
-    """One participant's trials, all of them used."""
+class ChoiceRT(Task):
+    likelihood_type: type[ChoiceRTLikelihood] = TrialLikelihood
 
-    trials: Trials
-    observed: Observations
-    study: "Study"
-    unused: Mapping[str, int]
+    def __init__(
+        self,
+        trials: Trials,
+        model: ChoiceRTModel,
+        options: ChoiceRTOptions,
+        contaminants: str,
+        alternatives: int | None = None,
+        value_columns: Sequence[str] = (),
+    ) -> None:
+        """`options` also has a design, or None, for each of the model's parameters."""
+        self.trials, self.model, self.options = trials, model, options
+        self.contaminants = KINDS[contaminants]
+        given = {
+            item.name: getattr(options, item.setting or item.name, Design())
+            for item in (*model.parameters, *self.contaminants.parameters)
+        }
+        drift = given[model.drift]
+        coding = code(
+            trials,
+            options.upper,
+            alternatives,
+            race=model.race,
+            signed=bool(value_columns),
+            reads_stimulus=drift is None or any(it.column == "stimulus" for it in drift.variables),
+        )
+        designs = self._designs(given, coding)
+        self.automatic = {name for name in given if not given[name] and designs[name].fixed is None}
+        """The parameters that are free although the user said nothing of them."""
+        self.study = Study(trials, coding, designs, options, value_columns)
+        self.colours = self.study.colours
+
+    def _designs(self, given: Mapping[str, Design | None], coding: Coding) -> dict[str, Design]:
+        held = self.model.held(coding.of_accuracy)
+        designs = {
+            name: design or Design.parse(str(held.get(name, "~ 1")))
+            for name, design in given.items()
+        }
+        designs[self.model.drift] = given[self.model.drift] or self.drift_design(coding)
+        return designs | {
+            f"{name}_{response}": designs[name]
+            for name in self.model.per_response
+            for response in coding.outcomes[1:]
+        }
+
+    def drift_design(self, coding: Coding) -> Design:
+        """A value for each of a few levels of the stimulus, and otherwise a line."""
+        stimulus = self.trials.numbers("stimulus")[self.trials.kept & self.trials.of_type("go")]
+        stimulus = np.abs(stimulus) if coding.of_accuracy else stimulus
+        levels = len(np.unique(stimulus[np.isfinite(stimulus)]))
+        term = "abs(stimulus)" if coding.of_accuracy else "stimulus"
+        formula = f"0 + C({term})" if levels <= MOST_LISTED // 2 else f"1 + {term}"
+        return Design.parse(formula) if levels > 1 else Design()
+
+    def session(self, rows: Ints) -> Session:
+        session = self.study.session(rows)
+        require_enough(len(session.answered), "usable response", session.unused)
+        require_variation(session.answered)
+        return session
+
+    def layout(self, session: Session) -> Layout:
+        study, parameters = self.study, self.model.parameters_for(session)
+        every = (*parameters, *self.contaminants.parameters)
+        split = (*study.conditions, *study.valued)
+        return Layout(every, study.designs, session.trials, split, self.model.derived(parameters))
+
+    def likelihood(self, rows: Ints, *, far_lapses: bool = False) -> ChoiceRTLikelihood:
+        session = self.session(rows)
+        layout = self.layout(session)
+        if (trials := len(session.seconds)) <= layout.k:
+            raise Refusal(f"{trials} trials are too few for {layout.k} free parameters.")
+        return self.likelihood_type(
+            self.model, session, layout, self.contaminants, far_lapses=far_lapses
+        )
+
+    def free_parameters(self) -> int:
+        """For a participant who has every condition."""
+        session = self.study.session(np.arange(len(self.trials)))
+        if not len(session.answered):
+            raise Refusal("No trial has both a response and a time.")
+        return self.layout(session).k
 
     @property
-    def seconds(self) -> Floats:
-        """The response time, or the deadline where `censored`."""
-        return self.observed.seconds
+    def coding_in_words(self) -> str:
+        coding, upper = self.study.coding, self.study.labels[-1]
+        if not self.model.race:
+            return f"Upper boundary: {upper[0].lower()}{upper[1:]}."
+        if coding.accuracy:
+            wrong = count(coding.alternatives - 1, "wrong one")
+            return f"Accumulators: the correct answer, and {wrong}."
+        return f"Accumulators: responses {listed(coding.outcomes)}."
 
-    @property
-    def censored(self) -> Mask:
-        return self.observed.censored
+    def conventions(self, rows: Ints | slice) -> Finding:
+        study = self.study
+        said = [f"{self.model.convention}; times in seconds.", study.usage.in_words(rows)]
+        if study.valued:
+            said.append(f"Inputs follow {listed(item.column for item in study.valued)}.")
+        if late := int((study.usage.used & study.observed.censored)[rows].sum()):
+            said.append(f"{count(late, 'trial')} counted as later than the deadline.")
+        if study.observed.windows.cut:
+            said.append(ALLOWED)
+        return Finding(self.coding_in_words, " ".join(filter(None, said)))
 
-    @cached_property
-    def upper(self) -> Mask:
-        return np.asarray(self.observed.choice == 1)
+    def trials_used(self, rows: Ints) -> Mapping[str, Sequence[Row]]:
+        usage = self.study.usage
+        late = self.study.observed.censored[rows[usage.used[rows]]]
+        counts = {"fitted: a response": int((~late).sum()), LATE: int(late.sum())}
+        return trials_used(counts, usage.unused(rows))
 
-    @cached_property
-    def answered(self) -> Floats:
-        """The response times, in rising order."""
-        return np.sort(self.seconds[~self.censored])
-
-    @cached_property
-    def conditions(self) -> Cells:
-        return cells_of(self.trials, self.study.conditions)
-
-
-class Study:
-    """The decisions that are the same for every participant."""
-
-    def __init__(self, trials: Trials, settings: DiffusionSettings) -> None:
-        self.trials, self.settings = trials, settings
-        self.noise = float(settings.scale)
-        go = trials.kept & trials.of_type("go")
-        drift = settings.v
-        reads_stimulus = drift is None or "stimulus" in (item.column for item in drift.variables)
-        coding = code(trials, settings.upper, race=False, reads_stimulus=reads_stimulus)
-        self.accuracy = coding.accuracy or coding.outcomes[1] == CORRECT
-        self.sides = ("Errors", "Correct responses") if coding.accuracy else coding.labels
-        """The names of the lower and the upper boundary."""
-        self.designs = self._designs(go)
-        self.modelled = {item.column for own in self.designs.values() for item in own.variables}
-        if settings.method == "ez":
-            self.modelled |= set(settings.conditions)
-        further = (Variable(column, factor=True) for column in settings.conditions)
-        levels = predictors(trials, self.designs.values(), OUTCOMES, further)
-        self.conditions = tuple(item.variable for item in listable(levels))
-        self.observed, reasons = observe(trials, coding, settings.deadline)
-        self.usage = Usage(trials, reasons, levels)
-
-    def _designs(self, go: Mask) -> dict[str, Design]:
-        designs = {name: getattr(self.settings, name) for name in NAMES}
-        designs["w"] = designs["w"] or (Design.parse("0.5") if self.accuracy else Design())
-        designs |= {name: designs[name] or Design() for name in ("sv", "sw", "st")}
-        if designs["v"] is None:
-            stimulus = self.trials.numbers("stimulus")[go]
-            stimulus = np.abs(stimulus) if self.accuracy else stimulus
-            levels = len(np.unique(stimulus[np.isfinite(stimulus)]))
-            term = "abs(stimulus)" if self.accuracy else "stimulus"
-            formula = f"0 + C({term})" if levels <= MOST_LISTED // 2 else f"1 + {term}"
-            designs["v"] = Design.parse(formula) if levels > 1 else Design()
-        return designs
-
-    @cached_property
-    def shortened(self) -> bool:
-        """Whether cut-offs or missed deadlines hide some of the response times."""
-        return self.observed.windows.cut or bool(self.observed.censored[self.usage.used].any())
-
-    @cached_property
-    def colours(self) -> dict[str, int]:
-        names = conditions_of(self.trials.take(self.usage.used), self.conditions).names
-        return {name: index for index, name in enumerate(names) if name}
-
-    @cached_property
-    def spare(self) -> Spare:
-        return Spare(self.trials, self.modelled)
-
-    def choices(self, rows: Ints) -> Choices:
-        unused, rows = self.usage.unused(rows), rows[self.usage.used[rows]]
-        return Choices(self.trials.take(rows), self.observed.take(rows), self, unused)
+    def group_figures(self, fits: Sequence[Fitted]) -> Sequence[Figure]:
+        people = [
+            fitted.likelihood.predictions(fitted.values)
+            for fitted in fits
+            if isinstance(fitted.likelihood, ChoiceRTLikelihood)
+        ]
+        return figures(averaged(people), self.study, self.model.drift) if people else ()

@@ -1,13 +1,13 @@
-"""Reasons to distrust a diffusion fit that its standard errors do not show."""
+"""Reasons to distrust a fit of choices and times that its standard errors do not show."""
 
-from collections.abc import Mapping
+from math import sqrt
 
 import numpy as np
 
-from chronofit.core.arrays import Floats
 from chronofit.designs.design import cells_of
+from chronofit.designs.parameters import Values
 from chronofit.tasks.choice_rt.observations import UNANSWERED
-from chronofit.tasks.choice_rt.task import Choices
+from chronofit.tasks.choice_rt.study import Session
 from chronofit.tasks.ignored import chosen, timed
 from chronofit.tasks.responses import FEWEST_ERRORS, unusual
 
@@ -18,36 +18,37 @@ WIDEST_ST = 0.4, 1.0
 """st is doubtful above ter, but never below the first of these and always above the second."""
 
 
-def about_trials(choices: Choices) -> list[str]:
-    answered, study = len(choices.answered), choices.study
-    upper = int(choices.upper.sum())
-    found = []
-    condition = choices.conditions.of_trial[~choices.censored]
-    if unusual(choices.upper[~choices.censored].astype(np.int64), condition) < FEWEST_ERRORS:
-        alike = min(upper, answered - upper) < FEWEST_ERRORS
-        rare = (
-            "trials of one response"
-            if alike and not (study.accuracy and 2 * upper > answered)
-            else "errors"
-        )
-        found.append(f"fewer than {FEWEST_ERRORS} {rare}, so a and v rest on the times' shape")
-    if study.accuracy and upper < answered / 2 - np.sqrt(answered):
-        found.append("accuracy is below chance")
-    elif study.accuracy and upper < answered / 2 + np.sqrt(answered):
-        found.append("accuracy is no better than chance")
-    if choices.unused.get(UNANSWERED, 0) > MOST_UNANSWERED * answered:
-        found.append("many trials have no response, and without a deadline they are left out")
-    cells = cells_of(choices.trials, [it for it in study.conditions if it.column in study.modelled])
-    outcomes = chosen(choices.upper), timed(choices.seconds)
-    return found + study.spare.flags(choices.observed.rows, cells.of_trial, *outcomes)
+def about_trials(session: Session) -> list[str]:
+    study, answered, upper = session.study, len(session.answered), int(session.upper.sum())
+    rows, label, timely = session.observed.rows, session.label, ~session.censored
+    condition = study.groups.of_trial[rows] if study.valued else session.conditions.of_trial
+    flags = []
+    if unusual(label[timely], condition[timely]) < FEWEST_ERRORS:
+        alike = answered - np.bincount(label[timely]).max() < FEWEST_ERRORS
+        correct = study.valued or (study.accuracy and 2 * upper > answered)
+        rare = "trials of one response" if alike and not correct else "errors"
+        flags.append(f"fewer than {FEWEST_ERRORS} {rare}, so the fit rests on the times' shape")
+    chance = 1 / study.coding.alternatives
+    z = (upper - answered * chance) / sqrt(answered * chance * (1 - chance))
+    if study.accuracy and z < 2:
+        flags.append(f"accuracy is {'below' if z < -2 else 'no better than'} chance")
+    if session.unused.get(UNANSWERED, 0) > MOST_UNANSWERED * answered:
+        flags.append("many trials have no response, and without a deadline they are left out")
+    if not study.valued:
+        modelled = [item for item in study.conditions if item.column in study.modelled]
+        condition = cells_of(session.trials, modelled).of_trial
+    # Of two outcomes, either tells all.
+    labels = range(1 if len(study.labels) == 2 else 0, len(study.labels))
+    outcomes = *(chosen(label == at) for at in labels), timed(session.seconds)
+    return flags + study.spare.flags(rows, condition, *outcomes)
 
 
-def doubts(choices: Choices, values: Mapping[str, Floats], contaminants: float) -> list[str]:
-    reasons = about_trials(choices)
-    if (values["st"] > np.clip(values["ter"], *WIDEST_ST)).any():
-        reasons.append("the range of non-decision times is implausibly wide")
+def about_fit(values: Values, contaminated: float) -> list[str]:
+    flags = []
+    if "st" in values.index and (values["st"] > np.clip(values["ter"], *WIDEST_ST)).any():
+        flags.append("the range of non-decision times is implausibly wide")
     if (values["ter"] < SHORTEST_TER).any():
-        reasons.append("the non-decision time is implausibly short")
-    if contaminants > MOST_CONTAMINANTS:
-        reasons.append(f"over {MOST_CONTAMINANTS:.0%} of trials are fitted as contaminants")
-    return reasons
+        flags.append("the non-decision time is implausibly short")
+    if contaminated > MOST_CONTAMINANTS:
+        flags.append(f"over {MOST_CONTAMINANTS:.0%} of trials are fitted as contaminants")
+    return flags

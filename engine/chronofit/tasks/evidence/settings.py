@@ -63,6 +63,7 @@ class StimulusSettings(Settings):
         "Stimulus",
         "A column of signed magnitudes, or of two categories. By default, the stimulus role.",
         options=_signed_columns,
+        convention=True,
     )
     difficulty: str | None = setting(
         None,
@@ -70,12 +71,14 @@ class StimulusSettings(Settings):
         "If the stimulus is only a category, the column that says how strong or hard it was. "
         "By default, one with a name such as contrast or coherence.",
         options=lambda trials: trials.conditions,
+        convention=True,
     )
     upper: str | None = setting(
         None,
         "Positive response",
         "The response that is right for a positive stimulus. By default, the larger code.",
         options=_responses,
+        convention=True,
         folded=True,
     )
     link: LinkName = link_setting()
@@ -141,6 +144,7 @@ class PsychometricSettings(StimulusSettings):
         "Linearize",
         "Turn magnitudes into evidence first, by a curve that is cross-fitted so that AIC and BIC "
         "stay honest. Difficulty levels that are no magnitudes are always linearized.",
+        convention=True,
     )
     noise: Design = _design("~ 1", "Noise", "The SD of sensory noise.", folded=False)
     bias: Design = _design("~ 1", "Bias", "Added to the stimulus.")

@@ -1,19 +1,16 @@
-"""The options of the three fits."""
+"""The options of the two fits."""
 
 # ruff: noqa: RUF009 - the calls in the defaults make dataclass fields.
 
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from chronofit.core.errors import Refusal
-from chronofit.core.words import listed
-from chronofit.designs.design import MOST_LISTED, Design
+from chronofit.designs.design import Design
 from chronofit.inference.intervals import Intervals, intervals_setting
 from chronofit.settings import AUTOMATIC, Settings, setting
-from chronofit.tasks.choice_rt.observations import deadline_setting
-from chronofit.tasks.coding import CORRECT, MOST_ALTERNATIVES
+from chronofit.tasks.choice_rt.options import responses_offered
 from chronofit.trials.attached import Attached
-from chronofit.trials.table import BLANK, Trials
+from chronofit.trials.table import Trials
 
 _FORMS = (
     " A number holds it, ~ 1 fits one value, ~ 0 + C(level) one for each level, and "
@@ -28,18 +25,9 @@ def numeric_columns(trials: Trials) -> list[str]:
     return [name for name in trials.conditions if trials.frame[name].dtype.kind in "fiu"]
 
 
-def _responses(trials: Trials) -> list[str]:
-    codes = trials.rows_by("response") if trials.has("response") else {}
-    return [CORRECT] * trials.has("correct") + [x for x in codes if x != BLANK][:MOST_LISTED]
-
-
 def _design(label: str, meaning: str, default: str | None = "~ 1", *, folded: bool = True) -> Any:
     design = Design.parse(default) if default else None
     return setting(design, label, meaning + _FORMS, folded=folded)
-
-
-def _columns(label: str, meaning: str, *, folded: bool = True) -> Any:
-    return setting((), label, meaning, options=numeric_columns, folded=folded)
 
 
 def _upper() -> Any:
@@ -48,7 +36,8 @@ def _upper() -> Any:
         "Upper unit",
         "'correct' gives a unit to the correct answer and the others to wrong ones; a response "
         "gives each response a unit. By default, responses where the data give signed evidence.",
-        options=_responses,
+        options=responses_offered,
+        convention=True,
         folded=True,
     )
 
@@ -61,68 +50,6 @@ def _advantage(*, folded: bool = False) -> Any:
 def _lapses() -> Any:
     meaning = "The share of blind guesses. By default it is fitted if the evidence has many levels."
     return _design("Lapses", meaning, None)
-
-
-@dataclass(frozen=True)
-class FreeSettings(Settings):
-    method: Literal["full", "linear"] = setting(
-        "full",
-        "Model",
-        "The full model is simulated, for any number of alternatives. Its linear reduction is one "
-        "accumulator for the difference of two units, and needs no simulation.",
-        captions={"full": "full, nonlinear", "linear": "linear reduction"},
-    )
-    advantage: Design | None = _advantage()
-    threshold: Design = _design(
-        "Threshold",
-        "The activation at which a unit wins; in the linear reduction, the lead at which it does.",
-        folded=False,
-    )
-    inputs: Design = _design("Mean input", "Of the units, in the full model.")
-    leak: Design = _design("Leak", "Per second, in the full model.")
-    inhibition: Design = _design("Inhibition", "Per second, in the full model.")
-    net_leak: Design = _design("Net leak", "Leak minus inhibition, in the linear reduction.")
-    ter: Design = _design("Non-decision ter", "The time outside the decision, in seconds.")
-    st: Design = _design("Time range st", "The full range of ter between trials, in seconds.")
-    noise: Design = _design("Noise", "Each unit's SD per root second. It sets the scale.", "1")
-    lapses: Design = _design("Lapses", "The share of blind guesses, at any time.")
-    values: tuple[str, ...] = _columns(
-        "Values",
-        "One column for each alternative, in the order of the responses, that adds to its input. "
-        "Columns such as rating1, rating2, rating3 are found without being ticked.",
-    )
-    gain: Design = _design("Gain", "The input for each point of value.")
-    upper: str | None = _upper()
-    alternatives: int | None = setting(
-        None,
-        "Alternatives",
-        "How many units compete. By default, one for each response given on 1% of trials or more.",
-        low=2,
-        high=MOST_ALTERNATIVES,
-        folded=True,
-    )
-    deadline: float | None = deadline_setting()
-    effort: float = setting(
-        1.0,
-        "Simulation effort",
-        "Four times the effort takes four times as long, and halves the simulation noise.",
-        low=0.1,
-        high=64,
-        folded=True,
-    )
-    intervals: Intervals = intervals_setting()
-
-    def __post_init__(self) -> None:
-        foreign = ("net_leak",) if self.method == "full" else ("inputs", "leak", "inhibition")
-        if wrong := [name for name in foreign if getattr(self, name) != Design()]:
-            raise Refusal(
-                f"The {self.method} model has no {listed(wrong)}. The full model has inputs, leak "
-                "and inhibition, and its linear reduction has net_leak."
-            )
-        if self.noise.fixed is None and self.threshold.fixed is None:
-            raise Refusal("Hold the noise or the threshold at a number, to set the scale.")
-        if self.method == "full" and self.intervals in ("bootstrap", "parametric"):
-            raise Refusal("A bootstrap of the full model would take hours. Choose profiles.")
 
 
 @dataclass(frozen=True)

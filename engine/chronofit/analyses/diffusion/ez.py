@@ -11,34 +11,31 @@ from math import nan
 import numpy as np
 from scipy import special
 
+from chronofit.analysis import Reference
 from chronofit.core.arrays import Floats, Mask
-from chronofit.designs.layout import Parameter
 from chronofit.inference.checks import Count
 from chronofit.inference.fitted import NOT_DETERMINED
 from chronofit.inference.statistics import Z95
 from chronofit.models.diffusion.density import predict
+from chronofit.models.diffusion.model import Diffusion
+from chronofit.models.diffusion.moments import FEWEST, invert, upper_share
 from chronofit.results import Estimate
 from chronofit.tasks.choice_rt.observations import Observations, summarise
-from chronofit.tasks.choice_rt.task import Choices
+from chronofit.tasks.choice_rt.study import Session
 from chronofit.tasks.cutoffs import Windows
 
 NAMES = ("a", "v", "ter")
-FEWEST = 10
+REFERENCE = Reference(
+    "Wagenmakers et al., 2007",
+    "Wagenmakers, E.-J., van der Maas, H. L. J., & Grasman, R. P. P. P. (2007). An EZ-diffusion "
+    "model for response time and accuracy. *Psychonomic Bulletin & Review, 14*, 3-22. "
+    "https://doi.org/10.3758/BF03194023",
+)
 _GRID = np.geomspace(0.05, 12, 60)
 """In mean decision times."""
 _ODD = np.arange(1, 60, 2)
 _SIGNS = np.resize([1, -1], len(_ODD))
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(64)
-
-
-def invert(chance: Floats, mean: Floats, variance: Floats) -> Floats:
-    """Rows a, v and ter, with s = 1, from the upper response's probability and moments."""
-    chance = np.where(np.abs(chance - 0.5) < 1e-4, 0.5001, chance)
-    logit = np.log(chance / (1 - chance))
-    fourth_power = logit * (logit * chance * (chance - 1) + chance - 0.5) / variance
-    v = np.sign(logit) * fourth_power**0.25
-    a = logit / v
-    return np.array([a, v, mean - a / (2 * v) * np.tanh(logit / 2)])
 
 
 def _process(estimate: Floats) -> Floats:
@@ -84,56 +81,41 @@ def _solve_within(windows: Windows, chance: Floats, mean: Floats, variance: Floa
     return estimate(solution.x) if np.abs(solution.fun).max() < 1e-7 else np.full(3, nan)
 
 
-def _chance(upper: Mask) -> float:
-    """Half a trial is moved where all responses are the same."""
-    return float(np.clip(upper.sum(), 0.5, len(upper) - 0.5) / len(upper))
-
-
-def rough(seconds: Floats, upper: Mask) -> Floats:
-    """a, v and ter as a start. Extreme times are pulled in, so that outliers cannot spoil it."""
-    times = np.sort(seconds)
-    times = np.clip(times, times[len(times) // 20], times[-1 - len(times) // 25])
-    variance = max(float(times.var()), 1e-4)
-    return invert(np.array(_chance(upper)), times.mean(), np.array(variance))
-
-
-def estimates(
-    choices: Choices, parameters: dict[str, Parameter]
-) -> tuple[list[Estimate], dict[Hashable, Count]]:
+def estimates(session: Session, model: Diffusion) -> tuple[list[Estimate], dict[Hashable, Count]]:
     """For each condition, with standard errors by the delta method, and the counts that check them.
 
     Times are those of correct responses, as published; for two responses, those of both.
     """
-    factors = np.array([choices.study.noise, choices.study.noise, 1])
-    found, observed = [], choices.observed
+    factors = np.array([model.noise, model.noise, 1])
+    units = {item.name: item.unit for item in model.parameters}
+    rows, observed = [], session.observed
     counts: dict[Hashable, Count] = {}
-    for index, condition in enumerate(choices.conditions.names):
-        members = np.flatnonzero(choices.conditions.of_trial == index)
-        answered = members[~choices.censored[members]]
-        upper = choices.upper[answered]
-        timed = answered[upper] if choices.study.accuracy else answered
-        times, windows = choices.seconds[timed], observed.windows
+    for index, condition in enumerate(session.conditions.names):
+        members = np.flatnonzero(session.conditions.of_trial == index)
+        answered = members[~session.censored[members]]
+        upper = session.upper[answered]
+        timed = answered[upper] if session.study.accuracy else answered
+        times, windows = session.seconds[timed], observed.windows
         values, errors, flags = np.full(3, nan), np.full(3, nan), [NOT_DETERMINED]
         if len(times) >= FEWEST and np.ptp(times) > 0:
             solve = (
-                partial(invert_within, windows.take(timed)) if choices.study.shortened else invert
+                partial(invert_within, windows.take(timed)) if session.study.shortened else invert
             )
             values, errors = _with_errors(solve, upper, times)
         if np.isfinite(values).all():
             counts |= _counts(condition, observed.take(members), values)
             values, errors = values * factors, errors * factors
-            flags = ["one response only: half a trial was moved"] * bool(
-                upper.all() or not upper.any()
-            )
-            flags += ["ter is negative: look for slow outliers"] * bool(values[2] < 0)
-        found += [
+            flags = ["one response only: half a trial was moved"] if len(set(upper)) == 1 else []
+            if values[2] < 0:
+                flags.append("ter is negative: look for slow outliers")
+        rows += [
             Estimate(
                 "ez", name, value, condition, se, value - Z95 * se, value + Z95 * se,
-                parameters[name].unit, tuple(flags),
+                units[name], tuple(flags),
             )
             for name, value, se in zip(NAMES, values.tolist(), errors.tolist(), strict=True)
         ]  # fmt: skip
-    return sorted(found, key=lambda item: NAMES.index(item.parameter)), counts
+    return sorted(rows, key=lambda item: NAMES.index(item.parameter)), counts
 
 
 def _counts(condition: str, observed: Observations, estimate: Floats) -> dict[Hashable, Count]:
@@ -158,7 +140,7 @@ def _counts(condition: str, observed: Observations, estimate: Floats) -> dict[Ha
 
 
 def _with_errors(solve: Callable[..., Floats], upper: Mask, times: Floats) -> Floats:
-    chance = _chance(upper)
+    chance = upper_share(upper)
     statistics = np.array([chance, times.mean(), times.var(ddof=1)])
     covariance = np.zeros((3, 3))
     covariance[0, 0] = chance * (1 - chance) / len(upper)

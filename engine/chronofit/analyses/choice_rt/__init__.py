@@ -1,0 +1,1 @@
+"""The analyses that any model of choices and response times gets."""

@@ -1,0 +1,68 @@
+"""The analysis that any model gets from its task: fit everyone, and report the group."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Generic, TypeVar
+
+from chronofit.analyses.fit.people import Person, Report, fit_people
+from chronofit.analysis import Generative
+from chronofit.core.arrays import Ints
+from chronofit.core.figures import Figure
+from chronofit.core.monitor import Monitor
+from chronofit.inference.fitted import Restored, fit_model
+from chronofit.inference.intervals import Intervals
+from chronofit.inference.shrinkage import Shrinkage, fit_shrunk
+from chronofit.results import Finding, Fit, Section
+from chronofit.tasks.interface import Task
+
+AnyTask = TypeVar("AnyTask", bound=Task)
+
+
+class ModelFit(Generic[AnyTask]):
+    """A subclass overrides `person` for another estimator, and `report` for verdicts."""
+
+    rule: Shrinkage | None = None
+    """What the whole study lends to each participant. It comes from `Analysis.shared`."""
+
+    def __init__(self, task: AnyTask, topic: str, intervals: Intervals, resamples: int) -> None:
+        self.task, self.topic, self.intervals, self.resamples = task, topic, intervals, resamples
+
+    def run(self, monitor: Monitor) -> dict[str, Person]:
+        self.rule, names = monitor.shared, {name: name for name in self.task.trials.people}
+        return fit_people(
+            self.report(),
+            lambda name: self.person(name, monitor),
+            names,
+            monitor,
+            self.intervals,
+            self.resamples,
+        )
+
+    def person(self, name: str, monitor: Monitor) -> Person:
+        rows = self.task.trials.people[name]
+        likelihood = self.task.likelihood(rows)
+        fitted = fit_shrunk(self.rule, likelihood) if self.rule else fit_model(likelihood)
+        return Person.of(fitted, self.section(rows))
+
+    def section(self, rows: Ints) -> Section:
+        tables = self.task.trials_used(rows)
+        return Section(self.topic, findings=[self.conventions(rows)], tables=tables)
+
+    def conventions(self, rows: Ints | slice) -> Finding:
+        finding = self.task.conventions(rows)
+        if not self.rule:
+            return finding
+        return replace(finding, detail=f"{finding.detail} {self.rule.in_words}")
+
+    def report(self) -> Report:
+        def figures(people: Sequence[Person]) -> Sequence[Figure]:
+            return self.task.group_figures([person.fitted for person in people if person.fitted])
+
+        return Report(self.topic, figures, [self.conventions(slice(None))], self.task.colours)
+
+    def restore(self, fits: Mapping[str, Fit]) -> Mapping[str, Generative]:
+        """For `Analysis.restore`."""
+        people = self.task.trials.people
+        return {
+            name: Restored.of(self.task.likelihood(people[name]), fit) for name, fit in fits.items()
+        }

@@ -1,0 +1,112 @@
+"""A model of choices and times from one accumulator's density and survival function.
+
+The accumulators are independent, and the first to finish gives the response. With f the density
+and S the survival function of a finishing time, response i has, at time t after ter, the density
+
+    f_i(t) * product over j != i of S_j(t)
+
+and some response has come by t with the chance 1 - product over j of S_j(t).
+"""
+
+from abc import abstractmethod
+from functools import partial
+
+import numpy as np
+
+from chronofit.core.arrays import Floats, Ints, Mask
+from chronofit.designs.parameters import Values
+from chronofit.tasks.choice_rt.model import ChoiceRTModel
+from chronofit.tasks.choice_rt.points import FOREVER, Points, Setup
+
+_GRID = np.concatenate([[0], np.geomspace(0.01, 20, 240), np.geomspace(22, FOREVER, 30)])
+"""The decision times over which CDFs are summed."""
+
+
+class Race(ChoiceRTModel):
+    """It needs a parameter `ter`."""
+
+    race = True
+    differentiable = True
+
+    @abstractmethod
+    def accumulators(self, values: Values, setup: Setup) -> Floats:
+        """Each one's own parameters, [own parameter, accumulator, cell]. Linear in the values."""
+
+    @abstractmethod
+    def finishing(self, own: Floats, time: Floats, wins: Mask) -> Floats:
+        """The density where `wins`, and elsewhere the survival function, at these decision times.
+
+        `own` is [own parameter, point]. The rows of the result are the value, its derivative by
+        time, and that by each own parameter.
+        """
+
+    @abstractmethod
+    def draw_finishing(self, own: Floats, random: np.random.Generator) -> Floats:
+        """A decision time for each column of `own`."""
+
+    def density(self, values: Values, points: Points, gradient: bool = False) -> Floats:
+        setup = points.setup
+        winner = points.choice * (setup.alternatives - 1) if setup.pooled else points.choice
+        result = self._product(values, points, winner, gradient)
+        if setup.pooled and setup.alternatives > 2:
+            result *= (setup.alternatives * setup.blind)[points.choice]
+        return result
+
+    def ended(self, values: Values, points: Points, gradient: bool = False) -> Floats:
+        result = -self._product(values, points, np.full(len(points.cell), -1), gradient)
+        result[0] += 1
+        return result
+
+    def _product(self, values: Values, points: Points, winner: Ints, gradient: bool) -> Floats:
+        """The winner's density times the others' survival, by the product and the chain rule."""
+        setup, number = points.setup, points.setup.alternatives
+        own = self.accumulators(values, setup).take(points.cell, axis=2)
+        time = np.tile(points.seconds - values["ter"][points.cell], number)
+        wins = winner == np.arange(number)[:, None]
+        parts = self.finishing(own.reshape(len(own), -1), time, wins.ravel())
+        parts = parts.reshape(len(parts), number, -1)
+        result = np.empty((1 + len(values.matrix) if gradient else 1, len(winner)))
+        result[0] = parts[0].prod(axis=0)
+        if gradient:
+            for at in range(number):
+                parts[1:, at] *= parts[0, np.arange(number) != at].prod(axis=0)
+            jacobian = setup.remembered("jacobian", partial(self._jacobian, values, setup))
+            result[1:] = jacobian @ parts[1:].reshape(-1, len(winner))
+        return result
+
+    def _jacobian(self, values: Values, setup: Setup) -> Floats:
+        """[row of the values, time or own parameter of each accumulator]"""
+        size = len(values.matrix)
+        units = Values(np.eye(size, size + 1), values.index)
+        time = np.tile(-units["ter"], (1, setup.alternatives, 1))
+        own = np.concatenate([time, self.accumulators(units, setup)]).reshape(-1, size + 1)
+        return np.ascontiguousarray((own[:, :-1] - own[:, -1:]).T)
+
+    def cdf(self, values: Values, points: Points, gradient: bool = False) -> Floats:
+        """In each step of a grid, the responses share its exact chance as their hazards do."""
+        setup, cells = points.setup, np.unique(points.run_cell)
+        own = self.accumulators(values, setup)[:, :, cells]
+        times = np.column_stack([_GRID[1:], (_GRID[1:] + _GRID[:-1]) / 2])[:, [0, 1, 1]]
+        shape = (*own.shape[1:], *times.shape)
+        time, wins = (np.broadcast_to(x, shape).ravel() for x in (times, np.arange(3) == 2))
+        parts = self.finishing(own.repeat(times.size, axis=2).reshape(len(own), -1), time, wins)
+        at_end, surviving, density = np.moveaxis(parts[0].reshape(shape), -1, 0)
+        hazard = np.maximum(density, 1e-250) / np.maximum(surviving, 1e-30)
+        steps = -np.diff(at_end.prod(axis=0), prepend=1) * hazard / hazard.sum(axis=0)
+        if setup.pooled:
+            steps = np.array([steps[:-1].sum(axis=0), steps[-1]])
+        sums = np.pad(steps.cumsum(axis=2), ((0, 0), (0, 0), (1, 0)))
+        place = np.interp(points.seconds - values["ter"][points.cell], _GRID, np.arange(len(_GRID)))
+        step = np.minimum(place.astype(np.int64), len(_GRID) - 2)
+        cell = np.searchsorted(cells, points.cell)
+        before, after = sums[points.choice, cell, step], sums[points.choice, cell, step + 1]
+        return np.asarray(before + (place - step) * (after - before))[None]
+
+    def simulate(
+        self, values: Values, cell: Ints, setup: Setup, random: np.random.Generator
+    ) -> tuple[Floats, Ints]:
+        own = self.accumulators(values, setup)[:, :, cell]
+        times = self.draw_finishing(own.reshape(len(own), -1), random).reshape(own.shape[1:])
+        winner = times.argmin(axis=0)
+        choice = winner // (setup.alternatives - 1) if setup.pooled else winner
+        return times.min(axis=0) + values["ter"][cell], choice

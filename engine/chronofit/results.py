@@ -40,6 +40,8 @@ class Estimate:
     """It describes a part of the data, and Compare conditions makes no test of it."""
     coefficient: bool = False
     """A slope or an intercept of a design, and not the parameter's value in some condition."""
+    shrunken: bool = False
+    """From a hierarchical fit, so people's values are not independent. No test may take it."""
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,10 @@
 """What an analysis publishes: sections of findings, figures and table rows. All plain data."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from math import log, nan
-from typing import Literal
+from typing import Literal, Self
 
 from chronofit.core.arrays import Floats
 from chronofit.core.figures import Figure
@@ -12,6 +13,7 @@ GROUP = ""
 """The participant of a section that speaks of the whole group."""
 
 Row = Mapping[str, object]
+_NUMBER = re.compile(r"[-+\u2212<>≤≥\[( ]*(\.?\d|∞|—)[-+\u2212\d\s.,%()\[\]∞—±e]*(m?s|of [\d,]+)?")
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,54 @@ class Finding:
     headline: str
     detail: str = ""
     tone: Literal["plain", "doubt"] = "plain"
+
+
+@dataclass(frozen=True)
+class SmallTable:
+    """What a page shows under its first finding, and a report prints with a number. All text."""
+
+    caption: str
+    """Without a full stop: 'Mean estimates of the diffusion model'."""
+    headings: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    note: str = ""
+
+    def __post_init__(self) -> None:
+        if any(len(row) != len(self.headings) for row in self.rows):
+            raise ValueError("a table's rows do not match its headings")
+
+    @classmethod
+    def of(
+        cls, caption: str, headings: Sequence[str], rows: Iterable[Sequence[str]], note: str = ""
+    ) -> Self:
+        """Without the columns that are empty in every row."""
+        cells = list(rows)
+        used = [place for place in range(len(headings)) if any(row[place] for row in cells)]
+        kept = tuple(tuple(row[place] for place in used) for row in cells)
+        return cls(caption, tuple(headings[place] for place in used), kept, note)
+
+    @property
+    def numeric(self) -> list[bool]:
+        """Which columns hold numbers, and so are aligned at the right. The first names the row."""
+        return [
+            place > 0 and all(_NUMBER.fullmatch(row[place] or "0") for row in self.rows)
+            for place in range(len(self.headings))
+        ]
+
+    def __str__(self) -> str:
+        """In aligned columns, for a terminal."""
+        lines, numeric = [self.headings, *self.rows], self.numeric
+        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+        aligned = (
+            "  ".join(
+                cell.rjust(width) if right else cell.ljust(width)
+                for cell, width, right in zip(line, widths, numeric, strict=True)
+            )
+            for line in lines
+        )
+        return "\n".join(
+            f"  {line}".rstrip() for line in (self.caption, *aligned, self.note) if line
+        )
 
 
 @dataclass(frozen=True)
@@ -136,6 +186,8 @@ class Section:
     """The level of the column that the job is split by. The monitor fills it in."""
     memo: Mapping[str, Floats] = field(default_factory=dict)
     """What a study needs in order to be resumed."""
+    small_tables: Sequence[SmallTable] = ()
+    """A page is its first finding, these, its other findings, and then its figures."""
 
     @property
     def key(self) -> tuple[str, str, str]:

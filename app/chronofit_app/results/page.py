@@ -1,4 +1,4 @@
-"""One section: its verdicts above the plots that support them."""
+"""One section: a sentence, its small tables, any further findings, and the plots."""
 
 import re
 from collections.abc import Sequence
@@ -8,11 +8,14 @@ from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtWidgets import QGridLayout, QLabel, QWidget
 
 from chronofit.core.figures import Figure
-from chronofit.results import Finding
+from chronofit.results import Finding, SmallTable
 from chronofit_app import theme
 from chronofit_app.help import flag_link
 from chronofit_app.results.plot import Plot
 from chronofit_app.widgets import column, scrolling
+
+MOST_ROWS = 14
+"""Of a table above plots, which a longer one would push out of sight."""
 
 
 class Page(QWidget):
@@ -39,9 +42,16 @@ class Page(QWidget):
         return self._timer.isActive()
 
     def present(
-        self, findings: Sequence[Finding], figures: Sequence[Figure] = (), flags: Sequence[str] = ()
+        self,
+        findings: Sequence[Finding],
+        figures: Sequence[Figure] = (),
+        flags: Sequence[str] = (),
+        tables: Sequence[SmallTable] = (),
     ) -> None:
-        self.verdict.setText("".join(map(_paragraph, findings)) + _links(flags))
+        said = [_paragraph(finding) for finding in findings]
+        most = MOST_ROWS if figures else None
+        shown = [_table(table, most) for table in tables if table.rows]
+        self.verdict.setText("".join([*said[:1], *shown, *said[1:], _links(flags)]))
         self._figures = figures
         for plot in self.plots[len(figures) :]:
             plot.hide()
@@ -90,6 +100,32 @@ def _links(flags: Sequence[str]) -> str:
     ink = f'style="color:{theme.colour(0).name()}"'
     links = [f'<a {ink} href="{at}">{escape(flag)}</a>' for at, flag in reversed(first.items())]
     return f'<p style="margin:0 0 5px 0">Flags: {"; ".join(links)}</p>' if links else ""
+
+
+def _table(table: SmallTable, most_rows: int | None) -> str:
+    rule = f"1px solid {theme.colour('faint').name()}"
+    rows, note = table.rows[:most_rows], table.note
+    if len(rows) < len(table.rows):
+        note = f"The first {len(rows)} of {len(table.rows):,} rows: see Tables. {note}"
+    sides = ["right" if numeric else "left" for numeric in table.numeric]
+
+    def line(cells: Sequence[str], style: str) -> str:
+        return "<tr>" + "".join(
+            f'<td align="{side}" style="padding:0 7px;{style}'
+            f'{"white-space:nowrap" if side == "right" else ""}">{escape(cell)}</td>'
+            for cell, side in zip(cells, sides, strict=True)
+        )
+
+    lines = [
+        line(table.headings, f"border-top:{rule};border-bottom:{rule};"),
+        *(line(row, "") for row in rows[:-1]),
+        line(rows[-1], f"border-bottom:{rule};"),
+    ]
+    return (
+        f'<p style="margin:0 0 2px 0"><i>{escape(table.caption)}</i></p>'
+        f'<table style="border-collapse:collapse;margin-bottom:6px">{"".join(lines)}</table>'
+        + (f'<p style="margin:0 0 5px 0">{escape(note)}</p>' if note else "")
+    )
 
 
 def _paragraph(finding: Finding) -> str:

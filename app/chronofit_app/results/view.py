@@ -251,7 +251,8 @@ class ResultsView(QWidget):
             self._previews.cancel()
             flags = [flag for item in section.fits for flag in item.flags]
             flags += [flag for item in section.estimates for flag in item.flags if flag != "fixed"]
-            self.page.present(section.findings, section.figures, list(dict.fromkeys(flags)))
+            distinct = list(dict.fromkeys(flags))
+            self.page.present(section.findings, section.figures, distinct, section.small_tables)
         elif not self._previews.busy:
             job = self.entry.job
 
@@ -259,14 +260,14 @@ class ResultsView(QWidget):
                 settings = _with(job.settings, values)
                 return preview(job.inputs()[section.split], settings, section)
 
-            def show(findings: Any, figures: Any = ()) -> None:
-                self.page.present(findings, figures)
+            def show(findings: Any, figures: Any = (), tables: Any = ()) -> None:
+                self.page.present(findings, figures, (), tables)
                 if values != self.sliders.values:
                     self._preview()
 
             self._previews.request(
                 work,
-                lambda fresh: show(fresh.findings, fresh.figures),
+                lambda fresh: show(fresh.findings, fresh.figures, fresh.small_tables),
                 lambda problem: show([Finding("No preview.", problem, "doubt")]),
             )
 

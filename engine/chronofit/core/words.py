@@ -2,6 +2,9 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from math import floor, isfinite, isnan, log10
+
+DASH = "\N{EM DASH}"
 
 
 def count(number: int, noun: str, plural: str = "") -> str:
@@ -32,6 +35,30 @@ def sentence(clauses: Sequence[str]) -> str:
 def p_value(p: float) -> str:
     """'p = .032' or 'p < .001'."""
     return "p < .001" if p < 0.001 else f"p = {p:.3f}".replace("= 0.", "= .")
+
+
+def number_text(value: float, like: float | None = None) -> str:
+    """For a table: three significant digits, or the decimals that `like` needs for three."""
+    if isnan(value):
+        return DASH
+    size = abs(value if like is None else like)
+    decimals = min(max(2 - floor(log10(size)), 0), 6) if size and isfinite(size) else 0
+    text = f"{round(value, decimals) + 0.0:,.{decimals}f}"
+    return text.replace("-", "\N{MINUS SIGN}").replace("inf", "\N{INFINITY}")
+
+
+def interval_text(lower: float, upper: float, like: float | None = None) -> str:
+    """For a table: '[0.95, 1.20]', or nothing if neither end is known. See `number_text`."""
+    if isnan(lower) and isnan(upper):
+        return ""
+    if like is None:
+        like = max((abs(end) for end in (lower, upper) if isfinite(end)), default=0)
+    return f"[{number_text(lower, like)}, {number_text(upper, like)}]"
+
+
+def p_text(p: float) -> str:
+    """For a table: '.032', '< .001', or nothing if there is none."""
+    return "" if isnan(p) else p_value(p).removeprefix("p ").removeprefix("= ")
 
 
 def level(value: object) -> str:

@@ -11,6 +11,7 @@ import pandas as pd
 from chronofit.core.errors import Refusal
 from chronofit.core.monitor import checkpoint
 from chronofit.output.csv import Dialect
+from chronofit.results import SmallTable
 
 MOST_ROWS = 2000
 LONGEST_HEADING = 100
@@ -28,6 +29,7 @@ _HEADINGS = {
     "bic": "BIC",
     "interval": "95% CI",
 }
+_SYMBOLS = ("F", "M", "N", "SD", "SE", "d", "df", "k", "n", "p", "r", "t", "z")
 _FONT = "font-family:'Times New Roman',serif;font-size:11pt"
 _RULE = "1pt solid black"
 
@@ -39,6 +41,13 @@ class ApaTable:
     rows: list[list[str]]
     numeric: list[bool]
     note: str = ""
+
+    @classmethod
+    def of(cls, table: SmallTable) -> "ApaTable":
+        headings = [
+            f"<i>{text}</i>" if text in _SYMBOLS else escape(text) for text in table.headings
+        ]
+        return cls(headings, [list(row) for row in table.rows], table.numeric, table.note)
 
     @property
     def plain_headings(self) -> list[str]:

@@ -119,14 +119,18 @@ class Result:
         return self.tables["tests"]
 
     def __str__(self) -> str:
-        """The group's verdicts."""
-        return "\n".join(
-            f"{f'[{self.job.by} {section.split}] ' if section.split else ''}"
-            f"{section.topic}: {f'{finding.headline} {finding.detail}'.strip()}"
-            for section in self.sections
-            if section.participant == GROUP
-            for finding in section.findings
-        )
+        """The group's pages, without their figures."""
+        lines = []
+        for section in self.sections:
+            if section.participant == GROUP:
+                split = f"[{self.job.by} {section.split}] " if section.split else ""
+                said = [
+                    f"{split}{section.topic}: {finding.headline} {finding.detail}".rstrip()
+                    for finding in section.findings
+                ]
+                small = [str(table) for table in section.small_tables if table.rows]
+                lines += [*said[:1], *small, *said[1:]]
+        return "\n".join(lines)
 
     def __repr__(self) -> str:
         return f"<Result of {self.job.analysis.name}: {len(self.sections)} sections>"

@@ -6,6 +6,7 @@ from math import isnan, nan
 
 import numpy as np
 
+from chronofit.analyses.fit.small_tables import UNKNOWN
 from chronofit.core.figures import Axis, Colour, Figure, layer
 from chronofit.core.words import count, listed, sentence
 from chronofit.designs.parameters import Parameter
@@ -17,7 +18,6 @@ from chronofit.results import Estimate, Finding
 MOST_WORDED = 6
 MOST_UNKNOWN = 0.5
 """If more of the group than this has no value, those who have one are no fair sample."""
-UNKNOWN = ": left out as "
 
 
 def group_estimates(

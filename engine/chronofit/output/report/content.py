@@ -76,7 +76,7 @@ def blocks_of(result: Result, greyscale: bool) -> Iterator[Block]:
         if data.left_out:
             yield f"Left out: {listed(sorted(data.left_out), 60)}."
         yield from table("Excluded trials", _exclusions(data))
-    yield from _topics(result, greyscale)
+    yield from _topics(result, greyscale, numbers)
     paragraphs, references = methods_of(result)
     yield Heading("Methods")
     yield from paragraphs
@@ -132,7 +132,7 @@ def _exclusions(data: Dataset) -> pd.DataFrame:
     return counts.nlargest(MOST_ROWS, "trials").rename_axis("reason").reset_index()
 
 
-def _topics(result: Result, greyscale: bool) -> Iterator[Block]:
+def _topics(result: Result, greyscale: bool, numbers: Iterator[int]) -> Iterator[Block]:
     topics: dict[tuple[str, str], list[Section]] = defaultdict(list)
     for section in result.sections:
         topics[section.split, section.topic].append(section)
@@ -141,7 +141,7 @@ def _topics(result: Result, greyscale: bool) -> Iterator[Block]:
         group = [part for part in sections if part.participant == GROUP]
         people = [part for part in sections if part.participant != GROUP and not part.skipped]
         for section in group:
-            yield from _section(section, greyscale)
+            yield from _section(section, greyscale, numbers)
         reasons: dict[str, list[str]] = defaultdict(list)
         for section in sections:
             if section.skipped and section.participant != GROUP:
@@ -154,13 +154,17 @@ def _topics(result: Result, greyscale: bool) -> Iterator[Block]:
         if not any(section.figures for section in group):
             for section in people[:MOST_SHOWN]:
                 yield Heading(f"Participant {section.participant}", 3)
-                yield from _section(section, greyscale)
+                yield from _section(section, greyscale, numbers)
             if len(people) > MOST_SHOWN:
                 yield f"verdicts.csv has all {len(people):,} participants."
 
 
-def _section(section: Section, greyscale: bool) -> Iterator[Block]:
-    yield from section.findings
+def _section(section: Section, greyscale: bool, numbers: Iterator[int]) -> Iterator[Block]:
+    yield from section.findings[:1]
+    for table in section.small_tables:
+        if table.rows:
+            yield Table(next(numbers), table.caption, ApaTable.of(table))
+    yield from section.findings[1:]
     style = replace(FIGURE, greyscale=greyscale)
     pictures = [Picture(item.title, draw(item, style)) for item in section.figures]
     yield from (pictures[at : at + 2] for at in range(0, len(pictures), 2))

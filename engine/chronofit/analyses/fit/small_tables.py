@@ -1,0 +1,77 @@
+"""Estimates as the small table of a page, in the field's words."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from math import isfinite, isnan
+
+from chronofit.core.words import interval_text, number_text
+from chronofit.designs.parameters import Parameter
+from chronofit.inference.fitted import AT_LIMIT, FIXED, NOT_DETERMINED, POORLY_DETERMINED
+from chronofit.results import Estimate, SmallTable
+
+UNKNOWN = ": left out as "
+"""In a group mean's flag, between the count of those who lack the value and the reason."""
+TIME_UNITS = ("s", "ms")
+
+
+def parameter_titles(parameters: Iterable[Parameter]) -> dict[str, str]:
+    """{'a': 'Boundary separation, a'}: the words for a reader, and the name in the CSV files."""
+    return {
+        item.name: item.title
+        if item.name.casefold() in item.title.casefold().split()[:1]
+        else f"{item.title}, {item.name}"
+        for item in parameters
+    }
+
+
+def estimates_table(
+    estimates: Sequence[Estimate],
+    titles: Mapping[str, str],
+    caption: str,
+    *,
+    value: str = "Estimate",
+    models: Mapping[str, str] | None = None,
+    note: str = "",
+) -> SmallTable:
+    """One row for each estimate, with its condition and its 95% interval.
+
+    `titles` has the parameters' words by name, and its order is that of the rows. An estimate
+    that it does not name is left out, as is one that is held at 0. `value` heads the numbers:
+    'Estimate' or 'Mean'. `models` has the models' words, for estimates of more than one model.
+    A column that would be empty is left out.
+    """
+    several_models = len({item.model for item in estimates}) > 1
+    rows = []
+    for model in dict.fromkeys(item.model for item in estimates):
+        model_title = (models or {}).get(model, model) if several_models else ""
+        for name, title in titles.items():
+            items = [item for item in estimates if (item.model, item.parameter) == (model, name)]
+            if all(FIXED in item.flags and item.estimate == 0 for item in items):
+                continue
+            label = f"{title} ({items[0].unit})" if items[0].unit in TIME_UNITS else title
+            for item in items:
+                rows.append((model_title, label, item.condition, *_numbers(item), _remark(item)))
+                model_title = label = ""
+    headings = "Model", "Parameter", "Condition", value, "95% CI", "Remark"
+    return SmallTable.of(caption, headings, rows, note)
+
+
+def _numbers(item: Estimate) -> tuple[str, str]:
+    # An estimate and its interval are rounded to the same place.
+    like = abs(item.estimate)
+    if (half_width := (item.upper - item.lower) / 2) > like and isfinite(half_width):
+        like = half_width
+    if item.unit == "ms":
+        like = max(like, 10)
+    return number_text(item.estimate, like), interval_text(item.lower, item.upper, like)
+
+
+def _remark(item: Estimate) -> str:
+    if isnan(item.estimate):
+        return "not determined"
+    remarks = [flag for flag in (FIXED, AT_LIMIT, POORLY_DETERMINED) if flag in item.flags]
+    remarks += [
+        f"unknown for {flag.partition(UNKNOWN)[0]}"
+        for flag in item.flags
+        if flag.endswith(UNKNOWN + NOT_DETERMINED)
+    ]
+    return "; ".join(remarks)

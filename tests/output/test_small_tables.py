@@ -25,7 +25,7 @@ def test_estimates_are_laid_out_in_the_fields_words():
         ("Boundary separation", "", "1.50", "", "fixed"),
         ("Drift rate", "easy", "3.08", "[2.80, 3.30]", ""),
         ("", "hard", "—", "", "not determined"),
-        ("Non-decision time (s)", "", "0.300", "[0.280, 0.321]", ""),
+        ("Non-decision time, in s", "", "0.300", "[0.280, 0.321]", ""),
     )
     assert table.numeric == [False, False, True, True, False]
     assert "  Drift rate             easy           3.08    [2.80, 3.30]" in str(table).split("\n")

@@ -1,7 +1,7 @@
 """One section: a sentence, its small tables, any further findings, and the plots."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from html import escape
 
 from PySide6.QtCore import Qt, QTimer, Signal
@@ -48,10 +48,11 @@ class Page(QWidget):
         flags: Sequence[str] = (),
         tables: Sequence[SmallTable] = (),
     ) -> None:
-        said = [_paragraph(finding) for finding in findings]
+        links = _links(flags)
+        said = [_paragraph(finding, links) for finding in findings]
         most = MOST_ROWS if figures else None
         shown = [_table(table, most) for table in tables if table.rows]
-        self.verdict.setText("".join([*said[:1], *shown, *said[1:], _links(flags)]))
+        self.verdict.setText("".join([*said[:1], *shown, *said[1:], _remaining(links)]))
         self._figures = figures
         for plot in self.plots[len(figures) :]:
             plot.hide()
@@ -93,13 +94,22 @@ class Page(QWidget):
             self._grid.setColumnStretch(place, 1)
 
 
-def _links(flags: Sequence[str]) -> str:
-    """One link for each section of the manual that these flags lead to."""
-    # A group's flag counts the participants for one estimate, and the link stands for them all.
-    first = {flag_link(flag): re.sub(r"^\d+ of \d+: ", "", flag) for flag in reversed(flags)}
-    ink = f'style="color:{theme.colour(0).name()}"'
-    links = [f'<a {ink} href="{at}">{escape(flag)}</a>' for at, flag in reversed(first.items())]
-    return f'<p style="margin:0 0 5px 0">Flags: {"; ".join(links)}</p>' if links else ""
+def _links(flags: Sequence[str]) -> dict[str, str]:
+    """One flag for each section of the manual that these lead to, by the section's address."""
+    links: dict[str, str] = {}
+    for flag in flags:
+        # A group's flag counts the participants for one estimate, and the link stands for them all.
+        links.setdefault(flag_link(flag), re.sub(r"^\d+ of \d+: ", "", flag))
+    return links
+
+
+def _link(address: str, text: str) -> str:
+    return f'<a style="color:{theme.colour(0).name()}" href="{address}">{escape(text)}</a>'
+
+
+def _remaining(links: Mapping[str, str]) -> str:
+    listing = "; ".join(_link(address, flag) for address, flag in links.items())
+    return f'<p style="margin:0 0 5px 0">Flags: {listing}</p>' if links else ""
 
 
 def _table(table: SmallTable, most_rows: int | None) -> str:
@@ -128,8 +138,14 @@ def _table(table: SmallTable, most_rows: int | None) -> str:
     )
 
 
-def _paragraph(finding: Finding) -> str:
+def _paragraph(finding: Finding, links: dict[str, str]) -> str:
+    """The flags that it speaks of are taken out of `links`, so that none is said twice."""
+    text = f"{finding.headline} {finding.detail}".casefold()
+    spoken = [address for address, flag in links.items() if flag.casefold() in text]
+    for address in spoken:
+        del links[address]
+    more = _link(spoken[0], "Explain") if spoken else ""
     ink = f' style="color:{theme.colour("alert").name()}"' if finding.tone == "doubt" else ""
     headline = f"<b{ink}>{escape(finding.headline)}</b>"
     detail = re.sub(r" (=|&lt;) ", r"&nbsp;\1&nbsp;", escape(finding.detail))
-    return f'<p style="margin:0 0 5px 0">{headline} {detail}</p>'
+    return f'<p style="margin:0 0 5px 0">{headline} {detail} {more}</p>'

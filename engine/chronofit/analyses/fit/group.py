@@ -8,7 +8,8 @@ import numpy as np
 from scipy import special
 
 from chronofit.analyses.fit.people import Person, Report
-from chronofit.analyses.fit.summary import doubts, group_estimates, in_words, parameter_figures
+from chronofit.analyses.fit.small_tables import estimates_table, parameter_titles
+from chronofit.analyses.fit.summary import doubts, group_estimates, parameter_figures
 from chronofit.core.errors import Refusal
 from chronofit.core.monitor import Monitor
 from chronofit.core.words import count, listed, p_value
@@ -151,7 +152,7 @@ def fit_group(
     findings = [
         Finding(
             f"{how} for {listed(names)}, over {count(len(fits), 'participant')}.",
-            f"{in_words(estimates)} AIC {together.aic:,.1f}.",
+            f"AIC {together.aic:,.1f}.",
         ),
         *doubts(estimates, ()),
     ]
@@ -160,8 +161,16 @@ def fit_group(
         test, finding = _sharing_test(together, alone)
         tests, findings = [test], [*findings, finding]
     figures = parameter_figures(first.parameters, estimates, own, report.colours)
-    monitor.publish(Section(TOPIC, GROUP, findings, figures, estimates, [together], tests))
+    titles = parameter_titles(first.parameters)
+    titles |= {f"{name}_sd": f"SD of {name} between participants" for name in names}
+    tables = [estimates_table(estimates, titles, "Estimates of the group model")]
+    monitor.publish(
+        Section(TOPIC, GROUP, findings, figures, estimates, [together], tests, small_tables=tables)
+    )
     headline = "Drawn towards the group." if random else "With the shared values."
     for name, fitted in finals.items():
-        findings = [Finding(headline, in_words(own[name])), *doubts(own[name], ())]
-        monitor.publish(Section(TOPIC, name, findings, fitted.curves, own[name]))
+        findings = [Finding(headline), *doubts(own[name], ())]
+        tables = [estimates_table(own[name], titles, "Estimates")]
+        monitor.publish(
+            Section(TOPIC, name, findings, fitted.curves, own[name], small_tables=tables)
+        )

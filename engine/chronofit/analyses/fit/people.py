@@ -8,12 +8,12 @@ from typing import TypeVar
 
 import numpy as np
 
+from chronofit.analyses.fit.small_tables import estimates_table, parameter_titles
 from chronofit.analyses.fit.summary import (
     MOST_UNKNOWN,
     doubts,
     group_doubts,
     group_estimates,
-    in_words,
     parameter_figures,
     without_means,
 )
@@ -22,7 +22,7 @@ from chronofit.core.figures import Figure
 from chronofit.core.monitor import Monitor
 from chronofit.core.words import count
 from chronofit.designs.parameters import Parameter
-from chronofit.inference.checks import GROUP_MISSED, group_missed
+from chronofit.inference.checks import GROUP_MISSED, group_missed, misfits
 from chronofit.inference.fitted import POORLY_DETERMINED, Fitted, Restored, with_shared_error
 from chronofit.inference.intervals import (
     Intervals,
@@ -50,6 +50,7 @@ Item = TypeVar("Item")
 
 PARAMETERS = "Parameters"
 PROFILES = "Profiles"
+NOTHING_TO_PLOT = "No free parameter is determined, so there is nothing to plot."
 REFITS_AT_ONCE = 25
 
 
@@ -76,14 +77,20 @@ class Person:
     def page(self, name: str, left_out: Sequence[str] = ()) -> Section:
         """`left_out` has the reasons, if any, why they are in no result of the group."""
         trials = "".join(f" to {count(fit.n, 'trial')}" for fit in self.section.fits)
-        found = [
-            Finding(f"Fitted{trials}.", in_words(self.estimates)),
+        findings = [
+            Finding(f"Fitted{trials}."),
             *own_finding(left_out),
             *doubts(self.estimates, self.flags),
             *self.section.findings,
         ]
-        estimates = mark_left_out(self.estimates, left_out)
-        return replace(self.section, participant=name, findings=found, estimates=estimates)
+        table = estimates_table(self.estimates, parameter_titles(self.parameters), "Estimates")
+        return replace(
+            self.section,
+            participant=name,
+            findings=findings,
+            estimates=mark_left_out(self.estimates, left_out),
+            small_tables=[table, *self.section.small_tables],
+        )
 
     @property
     def doubts(self) -> list[str]:
@@ -188,7 +195,8 @@ def _left_out(report: Report, fitted: Mapping[str, Person]) -> Reasons:
 
 def _parameters(report: Report, name: str, person: Person) -> Section:
     figures = parameter_figures(person.parameters, person.estimates, {}, report.colours)
-    return Section(PARAMETERS, name, doubts(person.estimates, person.flags), figures)
+    opening = Finding("Each estimate with its 95% interval." if figures else NOTHING_TO_PLOT)
+    return Section(PARAMETERS, name, [opening, *doubts(person.estimates, ())], figures)
 
 
 def _publish_group(
@@ -202,30 +210,58 @@ def _publish_group(
     first = next(iter(found.values()))
     if people == 1:
         page = report.conclude(first.page(GROUP))
-        monitor.publish(Section(report.topic, GROUP, page.findings, page.figures))
+        monitor.publish(
+            Section(
+                report.topic, GROUP, page.findings, page.figures, small_tables=page.small_tables
+            )
+        )
         return
     included = {name: person for name, person in found.items() if name not in left_out}
     marked = (mark_left_out(it.estimates, left_out.get(name, ())) for name, it in found.items())
     means = group_estimates(marked, 0 if report.same_people else report.most_unknown)
     means = with_shared_error(means, [it.fitted for it in included.values() if it.fitted])
     everyone = group_estimates((it.estimates for it in found.values()), report.most_unknown)
+    titles, caption = parameter_titles(first.parameters), "Mean estimates over participants"
+    table = estimates_table(means, titles, caption, value="Mean")
+    if left_out:
+        table = estimates_table(
+            means, titles, caption, value="Mean", beside={"With everyone": everyone}
+        )
     opening = [Finding("No participant's fit is valid, so there are no means.", tone="doubt")]
     if included:
-        headline = f"Means of {count(len(included), 'participant')}."
-        opening = [Finding(headline, in_words(means)), *without_means(means)]
+        opening = [_opening(found, len(included)), *without_means(means)]
     findings = [
         *opening,
-        *left_out_finding(left_out, len(found), f"With them: {in_words(everyone)}"),
+        *left_out_finding(left_out, len(found)),
         *group_doubts({name: it.doubts for name, it in included.items()}, people - len(found)),
         *report.notes,
     ]
     tests = report.group_tests(list(included.values()))
-    monitor.publish(
-        report.conclude(Section(report.topic, GROUP, findings, figures, means, (), tests))
-    )
     estimates = {name: person.estimates for name, person in included.items()}
     by_condition = parameter_figures(first.parameters, means, estimates, report.colours)
-    monitor.publish(Section(PARAMETERS, GROUP, figures=by_condition))
+    page = Section(report.topic, GROUP, findings, figures, means, (), tests, small_tables=[table])
+    monitor.publish(report.conclude(page))
+    said = "The group's means with their 95% intervals, and a dot for each participant."
+    monitor.publish(
+        Section(
+            PARAMETERS, GROUP, [Finding(said if by_condition else NOTHING_TO_PLOT)], by_condition
+        )
+    )
+
+
+def _opening(people: Mapping[str, Person], in_means: int) -> Finding:
+    """How many were fitted, and how many of those fits pass the check of fit, if there is one."""
+    headline = f"The model was fitted to each of {count(len(people), 'participant')}."
+    details = []
+    checks = [it.fitted.checks for it in people.values() if it.fitted and it.fitted.checks]
+    if len(checks) == len(people):
+        passed = sum(not misfits(counts) for counts in checks)
+        whom = "Each" if passed == len(people) else f"For {passed:,} of them, the"
+        if passed:
+            details.append(f"{whom} fit passes its check against the data.")
+    if in_means < len(people):
+        details.append(f"The means are over {in_means:,}.")
+    return Finding(headline, " ".join(details))
 
 
 def _profiles(fits: Mapping[str, Fitted], monitor: Monitor) -> Iterator[tuple[str, Fitted]]:

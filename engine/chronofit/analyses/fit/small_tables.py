@@ -14,13 +14,13 @@ TIME_UNITS = ("s", "ms")
 
 
 def parameter_titles(parameters: Iterable[Parameter]) -> dict[str, str]:
-    """{'a': 'Boundary separation, a'}: the words for a reader, and the name in the CSV files."""
-    return {
-        item.name: item.title
-        if item.name.casefold() in item.title.casefold().split()[:1]
-        else f"{item.title}, {item.name}"
-        for item in parameters
-    }
+    """{'a': 'Boundary separation (a)'}: the words for a reader, and the name in the CSV files."""
+    titles = {}
+    for item in parameters:
+        noun, comma, rest = item.title.partition(", ")
+        named = len(item.name) > 1 and f" {item.name} ".replace("_", " ") in f" {noun} ".lower()
+        titles[item.name] = item.title if named else f"{noun} ({item.name}){comma}{rest}"
+    return titles
 
 
 def estimates_table(
@@ -31,15 +31,18 @@ def estimates_table(
     value: str = "Estimate",
     models: Mapping[str, str] | None = None,
     note: str = "",
+    beside: Mapping[str, Sequence[Estimate]] | None = None,
 ) -> SmallTable:
     """One row for each estimate, with its condition and its 95% interval.
 
     `titles` has the parameters' words by name, and its order is that of the rows. An estimate
     that it does not name is left out, as is one that is held at 0. `value` heads the numbers:
     'Estimate' or 'Mean'. `models` has the models' words, for estimates of more than one model.
+    `beside` has the same estimates computed in other ways, by the heading of their column.
     A column that would be empty is left out.
     """
     several_models = len({item.model for item in estimates}) > 1
+    others = [{_key(item): item for item in column} for column in (beside or {}).values()]
     rows = []
     for model in dict.fromkeys(item.model for item in estimates):
         model_title = (models or {}).get(model, model) if several_models else ""
@@ -47,12 +50,19 @@ def estimates_table(
             items = [item for item in estimates if (item.model, item.parameter) == (model, name)]
             if all(FIXED in item.flags and item.estimate == 0 for item in items):
                 continue
-            label = f"{title} ({items[0].unit})" if items[0].unit in TIME_UNITS else title
+            label = f"{title}, in {items[0].unit}" if items[0].unit in TIME_UNITS else title
             for item in items:
-                rows.append((model_title, label, item.condition, *_numbers(item), _remark(item)))
+                more = [_numbers(it[_key(item)])[0] if _key(item) in it else "" for it in others]
+                rows.append(
+                    (model_title, label, item.condition, *_numbers(item), *more, _remark(item))
+                )
                 model_title = label = ""
-    headings = "Model", "Parameter", "Condition", value, "95% CI", "Remark"
+    headings = "Model", "Parameter", "Condition", value, "95% CI", *(beside or ()), "Remark"
     return SmallTable.of(caption, headings, rows, note)
+
+
+def _key(item: Estimate) -> tuple[str, str, str]:
+    return item.model, item.parameter, item.condition
 
 
 def _numbers(item: Estimate) -> tuple[str, str]:

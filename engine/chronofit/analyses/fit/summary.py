@@ -10,26 +10,50 @@ from chronofit.analyses.fit.small_tables import UNKNOWN
 from chronofit.core.figures import Axis, Colour, Figure, layer
 from chronofit.core.words import count, listed, sentence
 from chronofit.designs.parameters import Parameter
-from chronofit.inference.fitted import FIXED, NOT_DETERMINED, POORLY_DETERMINED
-from chronofit.inference.left_out import LEFT_OUT, by_flag, is_left_out
+from chronofit.inference.checks import GROUP_MISSED
+from chronofit.inference.fitted import (
+    FEW_TRIALS,
+    FIXED,
+    NOT_CONVERGED,
+    NOT_DETERMINED,
+    POORLY_DETERMINED,
+)
+from chronofit.inference.left_out import LEFT_OUT, is_left_out
 from chronofit.inference.statistics import mean_of
 from chronofit.results import Estimate, Finding
 
 MOST_WORDED = 6
+MOST_NAMED = 4
 MOST_UNKNOWN = 0.5
 """If more of the group than this has no value, those who have one are no fair sample."""
+FEWER_PARAMETERS = "Hold a parameter, let fewer vary, or use more trials."
+_ADVICE = {
+    "ignores a large effect": "Let a parameter vary with that column, or split the data by it.",
+    "the model misses": "Look at the plots, and try a model that lets more vary, or a rival.",
+    "rest on the times' shape": "Interpret single parameters with care, since they trade off.",
+    "accuracy is below chance": "Check how accuracy was read, under Columns.",
+    "no better than chance": "Consider excluding those who guessed.",
+    "without a deadline": "Give the deadline, under Columns.",
+    "of trials are fitted as": "Look for stray responses under Screening.",
+    "implausibly": "Look for stray responses under Screening, or for mixed conditions.",
+    "fewer than": "Pool conditions, or report the group's values alone.",
+    POORLY_DETERMINED: FEWER_PARAMETERS,
+    NOT_CONVERGED: FEWER_PARAMETERS,
+    FEW_TRIALS: FEWER_PARAMETERS,
+}
+"""By the words of a flag. The first that matches applies."""
 
 
 def group_estimates(
     people: Iterable[Sequence[Estimate]], most_unknown: float = MOST_UNKNOWN
 ) -> list[Estimate]:
     """The mean over participants of each estimate, with a t interval. See also `left_out`."""
-    found: dict[str, dict[str, list[Estimate]]] = defaultdict(lambda: defaultdict(list))
+    alike: dict[str, dict[str, list[Estimate]]] = defaultdict(lambda: defaultdict(list))
     for estimates in people:
         for item in estimates:
-            found[item.parameter][item.condition].append(item)
+            alike[item.parameter][item.condition].append(item)
     return [
-        _mean(items, most_unknown) for conditions in found.values() for items in conditions.values()
+        _mean(items, most_unknown) for conditions in alike.values() for items in conditions.values()
     ]
 
 
@@ -80,34 +104,72 @@ def in_words(estimates: Sequence[Estimate]) -> str:
     return "; ".join(phrases) + "."
 
 
+def advice(flag: str) -> str:
+    return next((text for words, text in _ADVICE.items() if words in flag), "")
+
+
 def doubts(estimates: Sequence[Estimate], flags: Sequence[str]) -> list[Finding]:
     """What a reader should know before using one participant's estimates."""
-    found = []
-    if whole := [flag for flag in flags if flag != NOT_DETERMINED]:
-        found.append(Finding("Treat this fit with care.", sentence(whole), "doubt"))
+    findings = []
+    # The group's page says what is true of everyone's trials taken together.
+    if whole := [flag for flag in flags if flag not in (NOT_DETERMINED, GROUP_MISSED)]:
+        findings.append(Finding("Treat this fit with care.", sentence(whole), "doubt"))
     for flag in (NOT_DETERMINED, POORLY_DETERMINED):
         if names := dict.fromkeys(item.parameter for item in estimates if flag in item.flags):
-            advice = "Hold a parameter, let fewer vary, or use more trials."
-            found.append(Finding(f"{flag.capitalize()}: {listed(names)}.", advice, "doubt"))
-    return found
+            findings.append(
+                Finding(f"{flag.capitalize()}: {listed(names)}.", FEWER_PARAMETERS, "doubt")
+            )
+    return findings
 
 
 def without_means(means: Sequence[Estimate]) -> list[Finding]:
     names = dict.fromkeys(item.parameter for item in means if isnan(item.estimate))
-    advice = "Too few participants' data settle these. Hold some of them, or use more trials."
-    return [Finding(f"No group mean: {listed(names)}.", advice, "doubt")] * bool(names)
+    if not names:
+        return []
+    detail = "Too few participants' data settle these. Hold some of them, or use more trials."
+    return [Finding(f"No group mean: {listed(names)}.", detail, "doubt")]
 
 
 def group_doubts(flags: Mapping[str, Sequence[str]], unfitted: int) -> list[Finding]:
-    """`flags` has an entry for each participant who is in the means."""
+    """A flag that most participants have is said once, with advice. The rest name their people.
+
+    `flags` has an entry for each participant who is in the means.
+    """
     findings = []
     if unfitted:
         headline = f"{count(unfitted, 'participant')} could not be fitted."
         findings.append(Finding(headline, "Each one's page says why.", "doubt"))
-    if doubtful := sum(map(bool, flags.values())):
+    tally = Counter(flag for raised in flags.values() for flag in dict.fromkeys(raised))
+    common = {flag: times for flag, times in tally.items() if times > max(1, len(flags) / 2)}
+    advised = set()
+    for flag, times in common.items():
+        whom = "every participant" if times == len(flags) else f"{times:,} of {len(flags):,}"
+        headline = sentence([flag]) if flag == GROUP_MISSED else f"For {whom}: {flag}."
+        findings.append(Finding(headline, "" if advice(flag) in advised else advice(flag), "doubt"))
+        advised.add(advice(flag))
+    rare = {name: [it for it in raised if it not in common] for name, raised in flags.items()}
+    if doubtful := sum(map(bool, rare.values())):
         headline = f"The means include {count(doubtful, 'flagged participant')}."
-        findings.append(Finding(headline, by_flag(flags, most=6), "doubt"))
+        if common:
+            headline = f"{count(doubtful, 'participant has', 'participants have')} other flags."
+        commonest = max((flag for flag in tally if flag not in common), key=tally.__getitem__)
+        detail = (
+            f"{_whose_flags(rare)} {advice(commonest) if tally[commonest] > MOST_NAMED else ''}"
+        )
+        findings.append(Finding(headline, detail.strip(), "doubt"))
     return findings
+
+
+def _whose_flags(flags: Mapping[str, Sequence[str]]) -> str:
+    """The commonest flag first, each with its participants or, if they are many, their number."""
+    clauses = []
+    for flag, times in Counter(flag for raised in flags.values() for flag in raised).most_common():
+        whose = count(times, "participant")
+        if times <= MOST_NAMED:
+            names = listed(name for name, raised in flags.items() if flag in raised)
+            whose = f"{'participant' if times == 1 else 'participants'} {names}"
+        clauses.append(f"{flag} ({whose})")
+    return sentence(clauses)
 
 
 def parameter_figures(
@@ -122,10 +184,10 @@ def parameter_figures(
     """
     figures = []
     for parameter in parameters:
-        own = [item for item in estimates if item.parameter == parameter.name]
-        if all(FIXED in item.flags or isnan(item.estimate) for item in own):
+        values = [item for item in estimates if item.parameter == parameter.name]
+        if all(FIXED in item.flags or isnan(item.estimate) for item in values):
             continue
-        place = {item.condition: index for index, item in enumerate(own)}
+        place = {item.condition: index for index, item in enumerate(values)}
         layers = []
         if people:
             shifts = np.linspace(0.12, 0.3, len(people))
@@ -142,7 +204,7 @@ def parameter_figures(
             x, y, lower, upper = np.array(
                 [
                     (place[item.condition], item.estimate, item.lower, item.upper)
-                    for item in own
+                    for item in values
                     if order.get(item.condition) == colour
                 ]
             ).T

@@ -7,13 +7,21 @@ from scipy import integrate, optimize
 
 import chronofit
 from chronofit.analyses.stopping.mixture.by_likelihood import ByLikelihood
+from chronofit.designs.design import Design
+from chronofit.inference.fitted import fit_model
+from chronofit.inference.objective import Objective
 from chronofit.models.mixture import solving
 from chronofit.models.mixture.likelihood import HEIGHTS, score
-from chronofit.models.mixture.settings import TITLES
+from chronofit.models.mixture.models import MODELS
+from chronofit.models.mixture.settings import TITLES, MixtureSettings
+from chronofit.models.mixture.task import GoIgnore
+from chronofit.planning.fitted_values import fitted_values
 from chronofit.tasks.stop_signal.study import prepare
 from chronofit.trials.screening import Screening, screen
 from chronofit.trials.table import Trials
 from tests.benchmarks.stopping_studies import FALLING, SETTINGS, group_fit, simulated
+
+NO_TERMS = np.zeros((2, 0))
 
 
 def group(result, parameter, model="mms"):
@@ -36,8 +44,10 @@ def test_each_model_is_a_density_with_the_right_gradient_and_cdf(model, kept_ms)
     fit = group_fit(model, trials)
     panel, point = fit.form.panel, fit.peak.points[0] * 0.95 + 0.01
     gradient = np.zeros(len(point))
-    score(panel, 0, point, gradient)
-    numerical = optimize.approx_fprime(point, lambda x: score(panel, 0, x, gradient.copy()), 1e-6)
+    score(panel, 0, point, gradient, NO_TERMS)
+    numerical = optimize.approx_fprime(
+        point, lambda x: score(panel, 0, x, gradient.copy(), NO_TERMS), 1e-6
+    )
     assert gradient == pytest.approx(numerical, abs=0.01, rel=1e-4 if kept_ms[0] < 0 else 1e-3)
 
     x, one = np.linspace(*kept_ms, 1500), np.array([0, 1])
@@ -45,13 +55,68 @@ def test_each_model_is_a_density_with_the_right_gradient_and_cdf(model, kept_ms)
     def density(rt_ms):
         limits = np.array([[*panel.limits[0, :2], 1]])
         alone = panel._replace(go_start=0 * one, start=one, rt_ms=np.array([rt_ms]), limits=limits)
-        return np.exp(score(alone, 0, fit.peak.points[0], gradient))
+        return np.exp(score(alone, 0, fit.peak.points[0], gradient, NO_TERMS))
 
     cdf = integrate.cumulative_simpson([density(at) for at in x], x=x, initial=0)
     assert cdf[-1] == pytest.approx(1, abs=0.005)
     assert fit.predicted(0, 0, x) == pytest.approx(cdf, abs=0.008)
-    drawn = solving.simulate(fit.peak, 400, np.random.default_rng(0))[1][:, fit.form.level == 0]
+    drawn = solving.simulate(panel, fit.peak.points[0], 400, np.random.default_rng(0))[1]
+    drawn = drawn[:, fit.form.level == 0]
     assert (drawn.reshape(-1, 1) <= x[::20]).mean(axis=0) == pytest.approx(cdf[::20], abs=0.015)
+
+
+@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("staircase", [0, 50])
+@pytest.mark.parametrize("cut", [False, True])
+def test_the_task_gives_the_likelihood_that_is_fitted(model, staircase, cut):
+    trials = simulated(model, 1, participants=1, staircase=staircase)
+    if cut:
+        trials = screen(trials, Screening(cutoff_fast_ms=290, cutoff_slow_ms=650), {})
+    fit, task = group_fit(model, trials), GoIgnore(trials, MODELS[model], SETTINGS)
+    likelihood = task.likelihood(np.arange(len(trials)))
+    (best,) = likelihood.starts()
+    assert likelihood.fingerprint == fit.fit.fingerprint and likelihood.layout.k == fit.fit.k
+    assert likelihood.log_likelihood(best).sum() == pytest.approx(fit.fit.loglik, abs=1e-4)
+    assert sum(row["trials"] for row in task.trials_used(np.arange(840))["trials_used"]) == 840
+
+    objective, (panel, point) = Objective(likelihood), likelihood.for_kernels(0.95 * best)
+    assert (objective.slack(likelihood.layout.nearest(likelihood.layout.filled({}))) >= 0).all()
+    analytic = np.zeros(len(point))
+    score(panel, 0, point, analytic, NO_TERMS)
+    by_trial = likelihood.gradient(0.95 * best)[1]
+    assert by_trial[:HEIGHTS].sum(axis=1) == pytest.approx(analytic[:HEIGHTS], abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("model", "staircase"), [("mms", 0), ("mms", 50), ("qms", 0), ("constant", 0), ("pause", 0)]
+)
+def test_the_shared_optimiser_recovers_what_the_likelihood_simulates(model, staircase):
+    trials = simulated(model, 2, participants=1, trials=3000, staircase=staircase)
+    task = GoIgnore(trials, MODELS[model], SETTINGS)
+    likelihood = task.likelihood(np.arange(len(trials)))
+    truth = likelihood.layout.nearest(likelihood.layout.filled({}))
+    drawn = likelihood.simulated(likelihood.layout.values(truth), np.random.default_rng(0))
+    fitted = fit_model(drawn)
+    for quantity, item in zip(drawn.layout.quantities, fitted.estimates, strict=True):
+        assert item.estimate == pytest.approx(quantity.value(truth), abs=3.5 * item.se)
+    assert len(drawn.table()) == len(drawn.cell) and task.group_figures([fitted])
+
+
+def test_a_saved_fit_is_simulated_in_its_conditions():
+    parts = [
+        chronofit.simulate("mms", participants=3, alpha=alpha, spread=0, seed=alpha).assign(x=x)
+        for x, alpha in ((1, 20), (2, 90))
+    ]
+    data = pd.concat(parts).drop(columns="trial")
+    fit = chronofit.run("mixture", data, models="mms", alpha="~ 1 + x", resamples=0)
+    rows = [item for page in fit.sections for item in page.estimates if item.parameter == "alpha"]
+    assert [item.coefficient for item in rows[:4]] == [True, True, False, False]
+    alphas = fitted_values(fit).values["alpha"].split("+-")[0].split("/")
+    assert list(map(float, alphas)) == pytest.approx([20, 90], abs=12)
+    trials, settings = fit.job.data.parts[""], MixtureSettings(alpha=Design.parse("~ 1 + x"))
+    likelihood = GoIgnore(trials, MODELS["mms"], settings).likelihood(trials.people["sim01"])
+    loglik = fit.fits.query("participant == 'sim01'").loglik.item()
+    assert likelihood.log_likelihood(likelihood.starts()[0]).sum() == pytest.approx(loglik)
 
 
 def test_it_agrees_with_the_plain_scipy_estimator(shared):
@@ -145,7 +210,7 @@ def test_no_random_start_beats_the_fit_on_real_data(shared, model):
         for _ in range(15):
             start = fit.peak.points.copy()
             start[0, HEIGHTS:] = random.uniform(*fit.form.box[:2])
-            assert solving.ascend(fit.form, start).loglik < fit.peak.loglik + 0.01
+            assert solving.local_maximum(fit.form, start).loglik < fit.peak.loglik + 0.01
 
 
 @pytest.mark.parametrize("method", ["likelihood", "moments"])

@@ -1,6 +1,6 @@
 """The stopping family's entries in the catalogue."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, get_args
@@ -10,15 +10,15 @@ import pandas as pd
 
 from chronofit.analyses.stopping import methods, race, race_group, ssrt, stop_race, strategy
 from chronofit.analyses.stopping.fixed_point import analysis as fixed_point
-from chronofit.analyses.stopping.mixture.analysis import Mixtures
+from chronofit.analyses.stopping.mixture.analysis import Mixtures, restore_mixtures
 from chronofit.analyses.stopping.overview import overview
 from chronofit.analyses.stopping.summary import MIXTURE, Summary
-from chronofit.analysis import Analysis
+from chronofit.analysis import Analysis, Generative
 from chronofit.core.errors import Refusal
 from chronofit.core.monitor import Monitor
 from chronofit.models.mixture.settings import MixtureSettings, ModelName, models_setting
 from chronofit.models.stopping.simulators import SIMULATORS, Mms, draw
-from chronofit.results import GROUP, skipped
+from chronofit.results import GROUP, Fit, skipped
 from chronofit.tasks.stop_signal.study import DelaySettings, needs
 from chronofit.trials.table import Trials
 
@@ -74,6 +74,13 @@ def _summarised(trials: Trials, settings: MixtureSettings, monitor: Monitor) -> 
     summary.publish_participants()
 
 
+def _restore(
+    trials: Trials, settings: StoppingSettings, fits: Mapping[str, Fit]
+) -> Mapping[str, Generative]:
+    by_model = dict.fromkeys(get_args(ModelName), restore_mixtures)
+    return by_model[next(iter(fits.values())).model](trials, settings, fits)
+
+
 def _tiny() -> Trials:
     random = np.random.default_rng(0)
     people = (draw(Mms(), 200, random).assign(participant=f"sim0{at}") for at in range(1, 5))
@@ -103,6 +110,7 @@ ANALYSES: list[Analysis[Trials, Any]] = [
         unmet=_needing("ignore"),
         preview=fixed_point.preview,
         warm=_warm,
+        restore=_restore,
         about=methods.STOPPING,
     ),
     Analysis(
@@ -141,6 +149,7 @@ ANALYSES: list[Analysis[Trials, Any]] = [
         MixtureSettings,
         _summarised,
         unmet=_needing("go", "ignore"),
+        restore=restore_mixtures,
         about=methods.MIXTURE,
     ),
     Analysis(

@@ -1,8 +1,9 @@
 """Maximises the likelihood of people who share coefficients but not go distributions.
 
 It is a partitioned quasi-Newton method (Griewank and Toint, 1982): each person keeps a small
-BFGS estimate of their own curvature, and their heights are eliminated before the shared step
-is found. So the cost is linear in the number of people, and a refit starts with good curvature.
+BFGS estimate of their hessian Hessian, and their heights are eliminated before the shared step
+is taken. So the cost is linear in the number of people, and a refit starts with good Hessians.
+Here a Hessian is that of minus the log-likelihood, and is [person, parameter, parameter].
 """
 
 from math import inf
@@ -13,29 +14,29 @@ from chronofit.core.arrays import Floats
 from chronofit.core.jit import kernel
 from chronofit.models.mixture.likelihood import HEIGHTS, Panel, score
 
-NUDGE = 1e-5
+DIFFERENCE = 1e-5
 LONGEST_STEP = 1.5
 
 
 @kernel
-def measure(panel: Panel, points: Floats, high: Floats) -> tuple[Floats, Floats]:
-    """Each person's Hessian, negated, by differences of the gradient; and that gradient."""
+def derivatives(panel: Panel, points: Floats, high: Floats) -> tuple[Floats, Floats]:
+    """Each person's Hessian, by differences of the gradient; and that gradient."""
     people, size = points.shape
-    curvatures, slopes = np.zeros((people, size, size)), np.zeros((people, size))
-    there = np.zeros(size)
+    hessians, gradients = np.zeros((people, size, size)), np.zeros((people, size))
+    there, no_terms = np.zeros(size), np.zeros((2, 0))
     for person in range(people):
-        here, own = slopes[person], curvatures[person]
-        # One call serves the point itself too, since each call is compiled on its own.
+        here, hessian = gradients[person], hessians[person]
+        # One call serves the point itself too, since each call is compiled on its hessian.
         for i in range(-1, size):
-            point, step = points[person].copy(), NUDGE * (i >= 0)
-            if i >= HEIGHTS and point[i] + NUDGE > high[i - HEIGHTS]:
-                step = -NUDGE
+            point, step = points[person].copy(), DIFFERENCE * (i >= 0)
+            if i >= HEIGHTS and point[i] + DIFFERENCE > high[i - HEIGHTS]:
+                step = -DIFFERENCE
             point[i] += step
-            if score(panel, person, point, there if step else here) > -inf and step:
+            if score(panel, person, point, there if step else here, no_terms) > -inf and step:
                 for j in range(size):
-                    own[i, j] += (here[j] - there[j]) / step / 2
-                    own[j, i] += (here[j] - there[j]) / step / 2
-    return curvatures, slopes
+                    hessian[i, j] += (here[j] - there[j]) / step / 2
+                    hessian[j, i] += (here[j] - there[j]) / step / 2
+    return hessians, gradients
 
 
 @kernel
@@ -62,11 +63,11 @@ def _substitute(matrix: Floats, vector: Floats, pivots: int) -> None:
 
 
 @kernel
-def make_positive(curvatures: Floats) -> Floats:
+def make_positive(hessians: Floats) -> Floats:
     """Shrinks the correlations, in place, until each matrix is that of a maximum."""
-    size = curvatures.shape[1]
-    for person in range(len(curvatures)):
-        matrix = curvatures[person]
+    size = hessians.shape[1]
+    for person in range(len(hessians)):
+        matrix = hessians[person]
         for i in range(size):
             matrix[i, i] = abs(matrix[i, i]) + 0.01
         for _ in range(200):
@@ -75,14 +76,16 @@ def make_positive(curvatures: Floats) -> Floats:
             for i in range(size):
                 for j in range(size):
                     matrix[i, j] *= 1.0 if i == j else 0.85
-    return curvatures
+    return hessians
 
 
 @kernel
-def _shared_step(matrix: Floats, slope: Floats, point: Floats, low: Floats, high: Floats) -> Floats:
+def _shared_step(
+    matrix: Floats, gradient: Floats, point: Floats, low: Floats, high: Floats
+) -> Floats:
     """The Newton step, holding each coefficient that is on a bound and would leave the box."""
-    size = len(slope)
-    held, step = np.zeros(size), slope.copy()
+    size = len(gradient)
+    held, step = np.zeros(size), gradient.copy()
     for attempt in range(size + 2):
         changed = attempt == 0
         for i in range(size):
@@ -95,7 +98,7 @@ def _shared_step(matrix: Floats, slope: Floats, point: Floats, low: Floats, high
             break
         system = matrix.copy()
         for i in range(size):
-            step[i] = 0 if held[i] else slope[i]
+            step[i] = 0 if held[i] else gradient[i]
             for j in range(size):
                 if held[i] or held[j]:
                     system[i, j] = i == j
@@ -109,22 +112,23 @@ def _direction(
     weights: Floats,
     points: Floats,
     gradients: Floats,
-    curvatures: Floats,
+    hessians: Floats,
     low: Floats,
     high: Floats,
 ) -> Floats:
+    """Each person's Newton step. The shared part solves the summed Schur complements."""
     size = points.shape[1] - HEIGHTS
     heights = points.shape[1] - size  # For a constant, numba would compile the callees again.
-    systems, steps = curvatures.copy(), gradients.copy()
-    matrix, slope = np.zeros((size, size)), np.zeros(size)
+    systems, steps = hessians.copy(), gradients.copy()
+    matrix, gradient = np.zeros((size, size)), np.zeros(size)
     for person in range(len(weights)):
         if weights[person]:
             _eliminate(systems[person], steps[person], heights)
             for i in range(size):
-                slope[i] += weights[person] * steps[person, HEIGHTS + i]
+                gradient[i] += weights[person] * steps[person, HEIGHTS + i]
                 for j in range(size):
                     matrix[i, j] += weights[person] * systems[person, HEIGHTS + i, HEIGHTS + j]
-    shared = _shared_step(matrix, slope, points[0], low, high)
+    shared = _shared_step(matrix, gradient, points[0], low, high)
     for person in range(len(weights)):
         for i in range(size):
             steps[person, HEIGHTS + i] = shared[i]
@@ -134,7 +138,7 @@ def _direction(
 
 
 @kernel
-def _learn(curvature: Floats, old: Floats, new: Floats, before: Floats, after: Floats) -> None:
+def _bfgs_update(hessian: Floats, old: Floats, new: Floats, before: Floats, after: Floats) -> None:
     """The BFGS update, with Powell's damping to keep it positive."""
     size = len(old)
     expected, seen = np.zeros(size), np.zeros(size)
@@ -142,7 +146,7 @@ def _learn(curvature: Floats, old: Floats, new: Floats, before: Floats, after: F
     for i in range(size):
         seen[i] = before[i] - after[i]
         for j in range(size):
-            expected[i] += curvature[i, j] * (new[j] - old[j])
+            expected[i] += hessian[i, j] * (new[j] - old[j])
         along_expected += expected[i] * (new[i] - old[i])
         along_seen += seen[i] * (new[i] - old[i])
     if along_expected < 1e-14:
@@ -155,7 +159,7 @@ def _learn(curvature: Floats, old: Floats, new: Floats, before: Floats, after: F
     for i in range(size):
         gained, lost = seen[i] / along_seen, expected[i] / along_expected
         for j in range(size):
-            curvature[i, j] += gained * seen[j] - lost * expected[j]
+            hessian[i, j] += gained * seen[j] - lost * expected[j]
 
 
 @kernel
@@ -188,27 +192,28 @@ def _prospect(
 
 
 @kernel
-def climb(
+def maximise(
     panel: Panel,
     together: int,
     all_weights: Floats,
     all_points: Floats,
-    all_curvatures: Floats,
+    all_hessians: Floats,
     low: Floats,
     high: Floats,
     tolerance: float,
     steps_allowed: int,
 ) -> tuple[float, bool]:
-    """Moves the points, one row a person, uphill in place. A weight says how often each counts.
+    """Maximises in place from points, one row a person. A weight says how often each counts.
 
     People share their coefficients in groups of `together`. For the last group, it returns the
     log-likelihood, and whether less than `tolerance` of it remains to be gained.
     """
     value, converged, size = -inf, False, all_points.shape[1]
+    no_terms = np.zeros((2, 0))
     for first in range(0, len(all_points), together):
         last = first + together
         weights, points = all_weights[first:last], all_points[first:last]
-        curvatures, trial = all_curvatures[first:last], points.copy()
+        hessians, trial = all_hessians[first:last], points.copy()
         gradients, fresh = np.zeros((together, size)), np.zeros((together, size))
         value, converged, steps, taken = -inf, False, gradients, -1
         length = longest = to_bound = 0.0
@@ -216,19 +221,21 @@ def climb(
             reached = 0.0
             for person in range(together):
                 if weights[person]:
-                    height = score(panel, first + person, trial[person], fresh[person])
-                    reached += weights[person] * height
+                    loglik = score(panel, first + person, trial[person], fresh[person], no_terms)
+                    reached += weights[person] * loglik
             if reached > value or (length == to_bound and reached > value - 1e-9):
                 for person in range(together):
                     if weights[person]:
-                        own = curvatures[person]
-                        _learn(own, points[person], trial[person], gradients[person], fresh[person])
+                        hessian = hessians[person]
+                        _bfgs_update(
+                            hessian, points[person], trial[person], gradients[person], fresh[person]
+                        )
                     for i in range(size):
                         points[person, i] = trial[person, i]
                 value, gradients, fresh, taken = reached, fresh, gradients, taken + 1
                 if taken == steps_allowed:
                     break
-                steps = _direction(weights, points, gradients, curvatures, low, high)
+                steps = _direction(weights, points, gradients, hessians, low, high)
                 gain, longest, to_bound = _prospect(weights, points, gradients, steps, low, high)
                 if not gain > 2 * tolerance:
                     converged = gain <= 2 * tolerance

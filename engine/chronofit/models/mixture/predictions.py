@@ -7,18 +7,21 @@ import numpy as np
 from chronofit.core.arrays import Floats, Ints
 from chronofit.core.jit import kernel, vector_kernel
 from chronofit.models.mixture.likelihood import (
-    CHANCE_ROLE,
-    ONSET_ROLE,
-    SHIFT_ROLE,
+    CENTRE,
+    SCALE,
+    SHARE,
+    SPACING,
     TERMS,
     Panel,
     densities,
     predictors,
     spline_of,
 )
+from chronofit.models.mixture.truncation import CHANCE_ROLE, ONSET_ROLE, SHIFT_ROLE
 from chronofit.models.stopping.processes import MINIMUM, PAUSE, PAUSE_SCALE_MS
 
 TABLE_POINTS = 512
+TRIALS_AVERAGED = 24
 ONSET_NODES = 16
 FEWEST_STRAYS = 0.001
 """A smaller share of them makes no visible difference to a CDF."""
@@ -31,6 +34,7 @@ Table = tuple[Floats, float, float]
 
 @kernel
 def go_cdf(basis: Floats, knots: Floats, point: Floats) -> Table:
+    """Tabulates the go CDF by the midpoint rule."""
     spline, reach = spline_of(basis, knots, point), 2 * (knots[-1] - knots[0])
     first = knots[0] - min(6 / spline[1], reach)
     spacing = (knots[-1] + min(-6 / spline[TERMS], reach) - first) / (TABLE_POINTS - 1)
@@ -97,9 +101,9 @@ def _cdfs(
             held[i] = -moved[i] * (1 - values[i]) if kind == MINIMUM else values[i] - moved[i]
         genuine = values[i] = values[i] - chance[i] * held[i]
         for stray in range(2):
-            if strays[stray, 0] > FEWEST_STRAYS:
-                cauchy = 0.5 + atan((x[i] - strays[stray, 1]) / strays[stray, 2]) / pi
-                values[i] += strays[stray, 0] * (cauchy - genuine)
+            if strays[stray, SHARE] > FEWEST_STRAYS:
+                cauchy = 0.5 + atan((x[i] - strays[stray, CENTRE]) / strays[stray, SCALE]) / pi
+                values[i] += strays[stray, SHARE] * (cauchy - genuine)
     return values
 
 
@@ -116,7 +120,7 @@ def cdf_values(panel: Panel, first_person: int, points: Floats, trials: Ints, x:
         given = panel.kind, cdf, panel.strays[person], predictors(panel, person, point), trials
         whole = _cdfs(*given, x[row])
         low, high = np.zeros(len(trials)), np.ones(len(trials))
-        if panel.grid[person, 1]:
+        if panel.grid[person, SPACING]:
             for i, trial in enumerate(trials):
                 for side in range(2):
                     if trial < 0:
@@ -128,6 +132,14 @@ def cdf_values(panel: Panel, first_person: int, points: Floats, trials: Ints, x:
         for i in range(len(trials)):
             values[row, i] = min(max((whole[i] - low[i]) / max(high[i] - low[i], 1e-9), 0.0), 1.0)
     return values
+
+
+def mean_cdf(panel: Panel, point: Floats, person: int, trials: Ints, x: Floats) -> Floats:
+    """The CDF of a person's RTs on these ignore trials, averaged over an even sample of them."""
+    number = min(TRIALS_AVERAGED, len(trials))
+    trials = trials[((np.arange(number) + 0.5) * len(trials) / number).astype(np.int64)]
+    values = cdf_values(panel, person, point[None], trials.repeat(len(x)), np.tile(x, (1, number)))
+    return np.asarray(values.reshape(number, -1).mean(axis=0))
 
 
 @kernel

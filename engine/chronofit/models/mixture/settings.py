@@ -5,27 +5,13 @@ from typing import Any, Literal
 
 from chronofit.core.errors import Refusal
 from chronofit.designs.design import Design
+from chronofit.models.mixture.models import MODELS
 from chronofit.settings import setting
 from chronofit.tasks.stop_signal.study import IgnoreSettings
 
 ModelName = Literal["mms", "qms", "constant", "pause", "minimum", "none"]
-TITLES = {
-    "mms": "MMS",
-    "qms": "QMS",
-    "constant": "Constant shift",
-    "pause": "Pause",
-    "minimum": "Minimum",
-    "none": "No effect",
-}
-NAMES = {
-    "mms": "MMS",
-    "qms": "QMS",
-    "constant": "the constant shift",
-    "pause": "the pause model",
-    "minimum": "the minimum model",
-    "none": "the no-effect model",
-}
-"""As in a sentence."""
+TITLES = {name: model.title for name, model in MODELS.items()}
+NAMES = {name: model.noun for name, model in MODELS.items()}
 PUBLISHED: tuple[ModelName, ...] = ("mms", "qms")
 ONE_VALUE = Design()
 

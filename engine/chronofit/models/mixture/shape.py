@@ -39,16 +39,16 @@ def shape_of(study: Study, person: Person) -> Shape:
     spread = third - first
     if not spread > 0:
         raise Refusal("Most go RTs are the same, so they have no density.")
-    tame = go_ms[(go_ms > first - FENCES[0] * spread) & (go_ms < third + FENCES[1] * spread)]
+    bulk = go_ms[(go_ms > first - FENCES[0] * spread) & (go_ms < third + FENCES[1] * spread)]
     # Coarsely timed RTs would put knots on top of each other.
-    least = max(spread / 6, float(np.median(np.diff(np.unique(tame)))) * 1.5)
+    least = max(spread / 6, float(np.median(np.diff(np.unique(bulk)))) * 1.5)
     floors = least * np.arange(KNOTS)
-    knots = np.quantile(tame, KNOT_LEVELS)
+    knots = np.quantile(bulk, KNOT_LEVELS)
     # RTs have a short left tail, so a first knot further out than this sits on fast guesses.
     knots[0] = max(knots[0], knots[1] - 1.5 * (knots[2] - knots[1]))
     knots = np.maximum.accumulate(knots - floors) + floors
-    fast = go_ms[go_ms < tame.min()]
-    other = len(go_ms) - len(tame) - len(fast) + 0.25
+    fast = go_ms[go_ms < bulk.min()]
+    other = len(go_ms) - len(bulk) - len(fast) + 0.25
     strays = np.array(
         [
             [len(fast) / len(go_ms), np.median(fast) if len(fast) else 0, spread / 2],
@@ -56,7 +56,7 @@ def shape_of(study: Study, person: Person) -> Shape:
         ]
     )
     basis = _natural_basis(knots)
-    heights = _start(knots, float(np.median(tame)), spread, basis)
+    heights = _start(knots, float(np.median(bulk)), spread, basis)
     return Shape(knots, basis, strays, heights, *_limits(study, person, knots))
 
 
@@ -72,7 +72,7 @@ def _limits(
     limits_ms[limits_ms[:, 1] > farthest_ms, 1] = np.inf
     go_ms, ignore_ms = np.split(limits_ms, [len(person.go_ms)])
     if not np.isfinite(limits_ms).any():
-        return (0.0, 0.0), np.column_stack([go_ms, np.zeros(len(go_ms))]), ignore_ms
+        return (0.0, 0.0), np.pad(go_ms, ((0, 0), (0, 2))), ignore_ms
     highest_ms = max(limits_ms[np.isfinite(limits_ms)].max(), knots[-1]) + reach / 2
     grid = first_ms, (min(highest_ms, last_ms) - first_ms) / (GRID_POINTS - 1)
     return grid, with_counts(go_ms, np.zeros(len(go_ms))), ignore_ms
@@ -84,9 +84,11 @@ def _natural_basis(knots: Floats) -> Floats:
     chords = np.diff(heights, axis=0) / widths
     inner = widths[1:-1, 0]
     system = np.diag(2 * (widths[:-1] + widths[1:])[:, 0]) + np.diag(inner, 1) + np.diag(inner, -1)
-    bends = np.pad(np.linalg.solve(system, 6 * np.diff(chords, axis=0)), ((1, 1), (0, 0)))
-    slope = chords[0] - widths[0] * bends[1] / 6
-    cubes = np.diff(np.diff(bends, axis=0) / (6 * widths), axis=0, prepend=0)
+    second_derivatives = np.pad(
+        np.linalg.solve(system, 6 * np.diff(chords, axis=0)), ((1, 1), (0, 0))
+    )
+    slope = chords[0] - widths[0] * second_derivatives[1] / 6
+    cubes = np.diff(np.diff(second_derivatives, axis=0) / (6 * widths), axis=0, prepend=0)
     return np.ascontiguousarray(np.delete(np.vstack([heights[0], slope, cubes]), HELD_KNOT, axis=1))
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
 from chronofit.core.arrays import Floats, Ints, Mask
 from chronofit.core.errors import Refusal
@@ -12,8 +13,9 @@ from chronofit.core.monitor import checkpoint
 from chronofit.inference.resampling import FEWEST_PEOPLE, batches
 from chronofit.models.mixture import predictions
 from chronofit.models.mixture.forms import Form
-from chronofit.models.mixture.likelihood import HEIGHTS, ONSET_ROLE, UNIT_MS, Panel, predictors
-from chronofit.models.mixture.newton import climb, make_positive, measure
+from chronofit.models.mixture.likelihood import HEIGHTS, SPACING, UNIT_MS, Panel, predictors
+from chronofit.models.mixture.newton import derivatives, make_positive, maximise
+from chronofit.models.mixture.truncation import HIGH, LOW, ONSET_ROLE
 from chronofit.models.stopping.processes import MINIMUM, ignore_times
 from chronofit.tasks.stop_signal.response_range import redrawn
 
@@ -22,7 +24,7 @@ MOST_STEPS = 240
 REFIT = 1e-3, 80
 """A refit's tolerance, and the steps that it may take."""
 SCAN_POINTS = 16, 48
-PEAKS_CLIMBED = 3
+MAXIMA_REFINED = 3
 ONSET_SHARES, ONSET_STRIDE = (0.1, 0.3, 0.5, 0.75), 3
 TRIALS_BETWEEN_CHECKS = 300_000
 """Trials evaluated in one call of a kernel, which cannot be cancelled."""
@@ -36,8 +38,8 @@ class Peak:
     """[person, heights and then coefficients]"""
     loglik: float
     converged: bool
-    learned: Floats
-    """The curvatures that the search ended with, from which a nearby one can start."""
+    last_hessians: Floats
+    """Those that the search ended with, from which a nearby one can start."""
 
     @property
     def coefficients(self) -> Floats:
@@ -49,8 +51,8 @@ class Peak:
         return np.asarray(np.minimum(self.coefficients - low, high - self.coefficients) < ON_BOUND)
 
     @cached_property
-    def curvatures(self) -> Floats:
-        return make_positive(measure(self.form.panel, self.points, self.form.box[1])[0])
+    def hessians(self) -> Floats:
+        return make_positive(derivatives(self.form.panel, self.points, self.form.box[1])[0])
 
     @cached_property
     def covariance(self) -> Floats:
@@ -58,21 +60,22 @@ class Peak:
 
         For one person it is the inverse of the observed information. For a group it is the
         jackknife over people (by one Newton step each), which reflects how they differ.
+        Each person's heights are profiled out, by the Schur complement of their Hessian.
         """
         people, size = self.points.shape
-        curvatures, slopes = measure(self.form.panel, self.points, self.form.box[1])
+        hessians, gradients = derivatives(self.form.panel, self.points, self.form.box[1])
         free = np.flatnonzero(~self.on_bound)
-        own, shared = slice(HEIGHTS), HEIGHTS + free
-        cross = curvatures[:, shared, own]
-        through = cross @ np.linalg.pinv(curvatures[:, own, own], hermitian=True)
-        each = curvatures[:, shared][:, :, shared] - through @ cross.swapaxes(1, 2)
+        spline, shared = slice(HEIGHTS), HEIGHTS + free
+        cross = hessians[:, shared, spline]
+        through = cross @ np.linalg.pinv(hessians[:, spline, spline], hermitian=True)
+        each = hessians[:, shared][:, :, shared] - through @ cross.swapaxes(1, 2)
         total = each.sum(axis=0) + 1e-6 * np.eye(len(free))
         covariance = np.full((size - HEIGHTS,) * 2, np.nan)
         if len(free) and np.linalg.eigvalsh(total)[0] > 0:
             if people == 1:
                 covariance[np.ix_(free, free)] = np.linalg.inv(total)
             elif people >= FEWEST_PEOPLE:
-                moves = np.linalg.solve(total - each, slopes[:, shared, None])[..., 0]
+                moves = np.linalg.solve(total - each, gradients[:, shared, None])[..., 0]
                 moves -= moves.mean(axis=0)
                 covariance[np.ix_(free, free)] = moves.T @ moves * (people - 1) / people
         return covariance
@@ -86,7 +89,27 @@ class Solution:
     """The best log-likelihood at each value of the scanned parameter."""
 
 
-def ascend(
+@dataclass(frozen=True, eq=False)
+class FittedMixture:
+    """One participant's fit, as something to simulate from."""
+
+    form: Form
+    point: Floats
+    outdated = ()
+
+    @property
+    def truth(self) -> dict[tuple[str, str], float]:
+        return {
+            (item.parameter, item.condition): float(item.value(self.point[HEIGHTS:]))
+            for item in self.form.quantities
+        }
+
+    def replayed(self, random: np.random.Generator) -> pd.DataFrame:
+        go_ms, rt_ms = simulate(self.form.panel, self.point, 1, random)
+        return self.form.table(go_ms[0], rt_ms[0])
+
+
+def local_maximum(
     form: Form,
     points: Floats,
     held: Iterable[int] = (),
@@ -94,9 +117,9 @@ def ascend(
     patience: int = 0,
     near: Peak | None = None,
 ) -> Peak:
-    """Climb from these points, with the `held` coefficients kept as they are.
+    """The maximum nearest to these points, with the `held` coefficients kept as they are.
 
-    A peak that is `near` lends its curvatures, which spares measuring them.
+    A peak that is `near` lends its hessians, which spares measuring them.
     """
     panel, points, (low, high, _) = form.panel, points.copy(), form.box.copy()
     points[:, HEIGHTS:] = np.minimum(np.maximum(points[:, HEIGHTS:], low), high)
@@ -107,36 +130,39 @@ def ascend(
     for done in range(0, patience or MOST_STEPS, stride):
         checkpoint()
         if near and not done:
-            curvatures = near.learned.copy()
+            hessians = near.last_hessians.copy()
         elif done % 40 < stride:
-            curvatures = make_positive(measure(panel, points, form.box[1])[0])
-        loglik, converged = climb(
-            panel, len(points), weights, points, curvatures, low, high, tolerance, stride
+            hessians = make_positive(derivatives(panel, points, form.box[1])[0])
+        loglik, converged = maximise(
+            panel, len(points), weights, points, hessians, low, high, tolerance, stride
         )
         if converged:
             break
-    return Peak(form, points, loglik, converged, curvatures)
+    return Peak(form, points, loglik, converged, hessians)
 
 
 def starting_points(form: Form, heights: Floats) -> Floats:
     return np.hstack([heights, np.tile(form.box[2], (len(heights), 1))])
 
 
-def solve(form: Form, no_effect: Peak) -> Solution:
-    """Scan the parameter that has many local maxima, and climb from the best few of its peaks."""
-    start = starting_points(form, no_effect.points[:, :HEIGHTS])
+def solve(form: Form, heights: Floats) -> Solution:
+    """The global maximum, starting from each person's heights.
+
+    It profiles the parameter that has many local maxima, and refines the best few.
+    """
+    start = starting_points(form, heights)
     scan_ms, scanned = _scan(form, start)
-    heights = np.array([peak.loglik for peak in scanned])
-    padded = np.r_[-np.inf, heights, -np.inf]
-    summits = np.flatnonzero((heights >= padded[:-2]) & (heights >= padded[2:]))
-    best_few = summits[np.argsort(-heights[summits], kind="stable")][:PEAKS_CLIMBED]
+    profile = np.array([peak.loglik for peak in scanned])
+    padded = np.r_[-np.inf, profile, -np.inf]
+    maxima = np.flatnonzero((profile >= padded[:-2]) & (profile >= padded[2:]))
+    best_few = maxima[np.argsort(-profile[maxima], kind="stable")][:MAXIMA_REFINED]
     starts = [scanned[at].points for at in best_few] or [start]
-    peak = max((ascend(form, points) for points in starts), key=lambda peak: peak.loglik)
+    peak = max((local_maximum(form, points) for points in starts), key=lambda peak: peak.loglik)
     if not np.isfinite(peak.loglik):
         raise Refusal("No density could be fitted to these RTs.")
     if len(form.scan) == 1:
-        scan_ms, heights = _with_summit(peak, scan_ms, heights)
-    return Solution(peak, scan_ms, heights)
+        scan_ms, profile = _refined_profile(peak, scan_ms, profile)
+    return Solution(peak, scan_ms, profile)
 
 
 def _scan(form: Form, start: Floats) -> tuple[Floats, list[Peak]]:
@@ -159,55 +185,57 @@ def _scan(form: Form, start: Floats) -> tuple[Floats, list[Peak]]:
         for points in moved:
             points[:, HEIGHTS : HEIGHTS + held] = value * form.scan
         near = peaks[-1] if peaks else None
-        climbed = (ascend(form, points, range(held), SCAN_TOLERANCE, 40, near) for points in moved)
-        peaks.append(max(climbed, key=lambda peak: peak.loglik))
+        maxima = (
+            local_maximum(form, points, range(held), SCAN_TOLERANCE, 40, near) for points in moved
+        )
+        peaks.append(max(maxima, key=lambda peak: peak.loglik))
     return scan_ms, peaks
 
 
-def _with_summit(peak: Peak, scan_ms: Floats, heights: Floats) -> tuple[Floats, Floats]:
+def _refined_profile(peak: Peak, scan_ms: Floats, profile: Floats) -> tuple[Floats, Floats]:
     """Adds points around the maximum, where the interval is read off."""
     form = peak.form
     best, spacing = peak.coefficients[0] * UNIT_MS, scan_ms[1] - scan_ms[0]
-    information = peak.curvatures[:, HEIGHTS, HEIGHTS].sum()
+    information = peak.hessians[:, HEIGHTS, HEIGHTS].sum()
     step = min(1.5 * UNIT_MS / np.sqrt(information), spacing / 2)
     near = best + step * np.array([-3, -2, -1, 1, 2, 3])
     near = near[(near > scan_ms[0]) & (near < scan_ms[-1])]
-    found = []
+    nearby = []
     for value in near:
         points = peak.points.copy()
         points[:, HEIGHTS] = value / UNIT_MS
-        found.append(ascend(form, points, [0], SCAN_TOLERANCE, 40, peak).loglik)
+        nearby.append(local_maximum(form, points, [0], SCAN_TOLERANCE, 40, peak).loglik)
     values, first = np.unique(np.r_[best, near, scan_ms].round(6), return_index=True)
-    return values, np.minimum(np.r_[peak.loglik, found, heights][first], peak.loglik)
+    return values, np.minimum(np.r_[peak.loglik, nearby, profile][first], peak.loglik)
 
 
 def refit_people(peak: Peak, resamples: int, generator: np.random.Generator) -> Floats:
     """A group's coefficients with its people drawn with replacement: [resample, coefficient]."""
     form, people = peak.form, len(peak.points)
     low, high, _ = form.box
-    found = np.zeros((resamples, len(low)))
-    for row in found:
+    draws = np.zeros((resamples, len(low)))
+    for row in draws:
         checkpoint()
         weights = generator.multinomial(people, np.full(people, 1 / people)).astype(np.float64)
-        points, curvatures = peak.points.copy(), peak.curvatures.copy()
-        climb(form.panel, people, weights, points, curvatures, low, high, *REFIT)
+        points, hessians = peak.points.copy(), peak.hessians.copy()
+        maximise(form.panel, people, weights, points, hessians, low, high, *REFIT)
         row[:] = points[0, HEIGHTS:]
-    return found
+    return draws
 
 
 def refit_simulated(
     peak: Peak, resamples: int, generator: np.random.Generator
 ) -> tuple[Floats, Floats]:
-    """One person's coefficients and misfit, in studies simulated from their own fit."""
+    """One person's coefficients and misfit, in studies simulated from their fit."""
     form, panel = peak.form, peak.form.panel
     low, high, _ = form.box
     trials = len(panel.go_ms) + len(panel.rt_ms)
     coefficients, misfits = [], []
     for batch in batches(resamples, TRIALS_BETWEEN_CHECKS // 10 // trials):
         checkpoint()
-        studies = _as_people(panel, *simulate(peak, batch, generator))
-        points, curvatures = peak.points.repeat(batch, 0), peak.curvatures.repeat(batch, 0)
-        climb(studies, 1, np.ones(batch), points, curvatures, low, high, *REFIT)
+        studies = _as_people(panel, *simulate(panel, peak.points[0], batch, generator))
+        points, hessians = peak.points.repeat(batch, 0), peak.hessians.repeat(batch, 0)
+        maximise(studies, 1, np.ones(batch), points, hessians, low, high, *REFIT)
         coefficients.append(points[:, HEIGHTS:])
         misfits.append(predictions.misfits(studies, points, form.level))
     return np.concatenate(coefficients), np.concatenate(misfits)
@@ -216,7 +244,7 @@ def refit_simulated(
 def _as_people(one: Panel, go_ms: Floats, rt_ms: Floats) -> Panel:
     """A person's panel again for each row of these RTs."""
     studies = len(go_ms)
-    copies = studies if one.grid[0, 1] else 1  # Limits that cut nothing are never read.
+    copies = studies if one.grid[0, SPACING] else 1  # Limits that cut nothing are never read.
     return one._replace(
         go_ms=go_ms.ravel(),
         go_start=np.arange(studies + 1) * go_ms.shape[1],
@@ -234,12 +262,12 @@ def _as_people(one: Panel, go_ms: Floats, rt_ms: Floats) -> Panel:
     )
 
 
-def simulate(peak: Peak, studies: int, generator: np.random.Generator) -> tuple[Floats, Floats]:
-    """One person's go and ignore RTs, each [study, trial], at their own delays."""
-    panel = peak.form.panel
-    cdf = predictions.go_cdf(panel.basis[0], panel.knots[0], peak.points[0])
-
-    shift_ms, chance, onset_ms = predictors(panel, 0, peak.points[0])
+def simulate(
+    panel: Panel, point: Floats, studies: int, generator: np.random.Generator
+) -> tuple[Floats, Floats]:
+    """One person's go and ignore RTs, each [study, trial], at their delays."""
+    cdf = predictions.go_cdf(panel.basis[0], panel.knots[0], point)
+    shift_ms, chance, onset_ms = predictors(panel, 0, point)
 
     def finishing(trials: Ints) -> Floats:
         return predictions.go_quantiles(cdf, generator.random(len(trials)))
@@ -253,8 +281,8 @@ def simulate(peak: Peak, studies: int, generator: np.random.Generator) -> tuple[
     def observed(draw: Callable[[Ints], Floats], limits: Floats) -> Floats:
         trials = np.tile(np.arange(len(limits)), studies)
         times = with_strays(draw(trials))
-        if panel.grid[0, 1]:
-            low_ms, high_ms = np.tile(limits[:, :2].T, studies)
+        if panel.grid[0, SPACING]:
+            low_ms, high_ms = np.tile(limits[:, [LOW, HIGH]].T, studies)
             times = redrawn(times, low_ms, high_ms, lambda at: draw(trials[at]))
         return times.reshape(studies, -1)
 

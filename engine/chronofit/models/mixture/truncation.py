@@ -8,7 +8,7 @@ CDF. With F the go CDF and s the shift:
     pause             G(x) = F(x) - chance (F(x) - E F(clip(onset, x - s, x)))
     minimum           G(x) = F(x) + F(x - s) (1 - F(x))
 
-F is the integral of the go density, interpolated linearly on an even grid. The gradient is found
+F is the integral of the go density, interpolated linearly on an even grid. The gradient is taken
 in reverse: each use of F adds to the derivative by the density at the grid's points.
 """
 
@@ -32,18 +32,23 @@ ONSET_PIECES = 3
 ONSET_REACH_MS = np.pi * PAUSE_SCALE_MS / ONSET_PIECES
 """Here the onset is uniform, with the logistic's variance. This is half the width of a piece."""
 DENSITY, CDF, BY_DENSITY, BY_CDF = range(4)
+SHIFT_ROLE, CHANCE_ROLE, ONSET_ROLE = range(3)
+LOW, HIGH, COUNT, SHARED_WITH = range(4)
 
 
 def with_counts(limits_ms: Floats, design: Floats) -> Floats:
-    """[trial, low and high limit and for how many trials it is evaluated]
+    """Groups trials that can share an evaluation: [trial, LOW to SHARED_WITH].
 
-    `design` is [trial, anything else in which trials must agree to share an evaluation].
+    The first of a group has the group's size for its COUNT, and all have that trial's place for
+    SHARED_WITH. `design` is [trial, anything besides the limits in which they must agree].
     """
     keys = np.column_stack([np.round(limits_ms / SAME_LIMIT_MS), design])
-    order, counts = np.lexsort(keys.T), np.zeros(len(keys))
+    order, grouped = np.lexsort(keys.T), np.pad(limits_ms, ((0, 0), (0, 2)))
     firsts = np.flatnonzero(np.r_[True, (keys[order[1:]] != keys[order[:-1]]).any(axis=1)])
-    counts[order[firsts]] = np.diff(firsts, append=len(keys))
-    return np.column_stack([limits_ms, counts * np.isfinite(limits_ms).any(axis=1)])
+    sizes = np.diff(firsts, append=len(keys))
+    grouped[order[firsts], COUNT] = sizes * np.isfinite(limits_ms[order[firsts]]).any(axis=1)
+    grouped[order, SHARED_WITH] = order[firsts].repeat(sizes)
+    return grouped
 
 
 @kernel
@@ -96,14 +101,14 @@ def _trial_cdf(
         return 1.0 if x > 0 else 0.0, 0.0, 0.0, 0.0
     shift, chance, onset = roles
     if kind == MINIMUM and chance:
-        own, moved = _go_cdf(table, x, weight * 0)[0], _go_cdf(table, x - shift, weight * 0)[0]
+        plain, moved = _go_cdf(table, x, weight * 0)[0], _go_cdf(table, x - shift, weight * 0)[0]
         _go_cdf(table, x, weight * (1 - moved))
-        slope = _go_cdf(table, x - shift, weight * (1 - own))[1]
-        return own + moved * (1 - own), -slope * (1 - own), 0.0, 0.0
-    own = _go_cdf(table, x, weight * (1 - chance))[0]
+        slope = _go_cdf(table, x - shift, weight * (1 - plain))[1]
+        return plain + moved * (1 - plain), -slope * (1 - plain), 0.0, 0.0
+    plain = _go_cdf(table, x, weight * (1 - chance))[0]
     if kind != PAUSE:
         moved, slope = _go_cdf(table, x - shift, weight * chance)
-        return own + chance * (moved - own), -chance * slope, moved - own, 0.0
+        return plain + chance * (moved - plain), -chance * slope, moved - plain, 0.0
     moved = by_shift = by_onset = 0.0
     for piece in range(ONSET_PIECES):
         centre = onset + (2 * piece + 1 - ONSET_PIECES) * reach
@@ -113,7 +118,7 @@ def _trial_cdf(
         moved += value / ONSET_PIECES
         by_shift += slope * (past_early - 1) / ONSET_PIECES
         by_onset += slope * (past_early - past_late) / ONSET_PIECES
-    return own + chance * (moved - own), chance * by_shift, moved - own, chance * by_onset
+    return plain + chance * (moved - plain), chance * by_shift, moved - plain, chance * by_onset
 
 
 @kernel
@@ -127,12 +132,14 @@ def log_kept(
     roles: Floats,
     strays: float,
     by_log_density: Floats,
+    terms: Floats,
 ) -> tuple[float, Floats]:
     """Minus the summed log chance of being kept, and its derivatives by `roles`.
 
     `density` is the go density on the grid, and `by_log_density` receives the derivatives by its
     logarithm. `roles` is [shift in ms and chance and onset in ms, ignore trial]. The limits are as
-    `with_counts` gives them. The share of `strays` counts as kept.
+    `with_counts` gives them. The share of `strays` counts as kept. Unless `terms` is empty, it
+    receives the log chance of each trial that is evaluated.
     """
     table, by_role = np.zeros((4, GRID_POINTS)), np.zeros(roles.shape)
     for i in range(GRID_POINTS):
@@ -144,29 +151,31 @@ def log_kept(
     reach = ONSET_REACH_MS / spacing_ms
     for trial in range(-len(go_limits), len(limits)):
         source = go_limits if trial < 0 else limits
-        count = source[trial, 2]
+        count = source[trial, COUNT]
         if not count:
             continue
-        own = 0.0, 0.0, 0.0
+        effect = 0.0, 0.0, 0.0
         if trial >= 0:
-            onset = (roles[2, trial] - first_ms) / spacing_ms
-            own = roles[0, trial] / spacing_ms, roles[1, trial], onset
+            onset = (roles[ONSET_ROLE, trial] - first_ms) / spacing_ms
+            effect = roles[SHIFT_ROLE, trial] / spacing_ms, roles[CHANCE_ROLE, trial], onset
         # The first two passes find the chance at the limits, and the next two its derivatives.
         chance, by_chance_kept = strays, 0.0
         for visit in range(4):
             sign, x = 2 * (visit % 2) - 1, (source[trial, visit % 2] - first_ms) / spacing_ms
             weight = sign * (1 - strays) * by_chance_kept
-            value, by_shift, by_chance, by_onset = _trial_cdf(kind, table, x, own, reach, weight)
+            value, by_shift, by_chance, by_onset = _trial_cdf(kind, table, x, effect, reach, weight)
             if visit < 2:
                 chance += sign * (1 - strays) * value
             elif trial >= 0:
-                by_role[0, trial] += weight * by_shift / spacing_ms
-                by_role[1, trial] += weight * by_chance
-                by_role[2, trial] += weight * by_onset / spacing_ms
+                by_role[SHIFT_ROLE, trial] += weight * by_shift / spacing_ms
+                by_role[CHANCE_ROLE, trial] += weight * by_chance
+                by_role[ONSET_ROLE, trial] += weight * by_onset / spacing_ms
             if visit == 1:
                 least = LEAST_KEPT_BY_MINIMUM if kind == MINIMUM else LEAST_KEPT
                 excess, slope = _mean_excess(chance - least, LEAST_KEPT)
                 total -= count * log(least + excess)
+                if len(terms):
+                    terms[len(go_limits) + trial] = log(least + excess)
                 by_chance_kept = -count * slope / (least + excess)
     _left_tail(table, start, table[BY_CDF].sum())
     later = 0.0

@@ -1,6 +1,6 @@
 """Fits each chosen model to everyone: all the estimates first, and then their intervals."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property, partial
 from math import isfinite
@@ -20,15 +20,32 @@ from chronofit.core.words import count, listed
 from chronofit.inference.ranking import Ranking
 from chronofit.inference.resampling import FEWEST_PEOPLE, FEWEST_RESAMPLES, batches
 from chronofit.inference.statistics import Mean
+from chronofit.models.mixture.forms import form_of
+from chronofit.models.mixture.likelihood import HEIGHTS
 from chronofit.models.mixture.settings import NAMES, TITLES, MixtureSettings
-from chronofit.results import GROUP, Finding, Section, Test
+from chronofit.models.mixture.shape import shape_of
+from chronofit.models.mixture.solving import FittedMixture
+from chronofit.models.mixture.task import ignore_study, require_enough
+from chronofit.results import GROUP, Finding, Fit, Section, Test
 from chronofit.tasks.stop_signal.response_range import unstated_deadlines
-from chronofit.tasks.stop_signal.study import Person, Study, prepare
-from chronofit.tasks.times import require_variation
+from chronofit.tasks.stop_signal.study import Person, Study, usable
 from chronofit.trials.table import Trials
 
-FEWEST_GO, FEWEST_IGNORE = 30, 15
 REFITS_AT_ONCE = 50
+
+
+def restore_mixtures(
+    trials: Trials, settings: MixtureSettings, fits: Mapping[str, Fit]
+) -> dict[str, FittedMixture]:
+    """For `Analysis.restore`."""
+    study, restored = ignore_study(trials, settings), {}
+    for name, fit in fits.items():
+        person = study.people[name]
+        form = form_of(fit.model, study, [person], [shape_of(study, person)], settings)
+        if fit.optimum is None or len(fit.optimum) != HEIGHTS + len(form.columns):
+            raise Refusal("This fit does not match its trials. Run it again.")
+        restored[name] = FittedMixture(form, fit.optimum)
+    return restored
 
 
 class _Model:
@@ -63,13 +80,7 @@ class _Model:
 
     def _fit_one(self, name: str, _: np.random.Generator) -> tuple[Section, Report]:
         person = self.people[name]
-        if len(person.go_ms) < FEWEST_GO or len(person.rt_ms) < FEWEST_IGNORE:
-            raise Refusal(
-                f"The models need at least {FEWEST_GO} go and {FEWEST_IGNORE} ignore responses "
-                f"that are usable. There are {len(person.go_ms)} and {len(person.rt_ms)}."
-            )
-        require_variation(person.go_ms, "go RTs")
-        require_variation(person.rt_ms, "ignore RTs")
+        require_enough(person)
         if self.name == "mms" and self.settings.method == "moments" and len(person.levels) < 2:
             raise Refusal("MMS by moments needs ignore trials at two or more delays.")
         report = self._report(name, [person])
@@ -78,9 +89,6 @@ class _Model:
     def estimate(self, monitor: Monitor) -> None:
         names = {name: name for name in self.people}
         self.reports = monitor.each(TITLES[self.name], self._fit_one, names)
-        fits = {name: report.estimation for name, report in self.reports.items()}
-        if twins := {name: it for name, it in fits.items() if isinstance(it, ByLikelihood)}:
-            monitor.on_twins(self.name, twins)
         if absent := [name for name in names if name not in self.reports]:
             headline = f"{count(len(absent), 'participant')} could not be fitted."
             self.notes.append(Finding(headline, f"See the pages of {listed(absent)}.", "doubt"))
@@ -130,15 +138,13 @@ class Mixtures:
     """The chosen models of one study. `stages` fits them, and the rest is what they show."""
 
     def __init__(self, trials: Trials, settings: MixtureSettings) -> None:
-        self.settings, self.study = settings, prepare(trials, "ignore", settings)
+        self.settings, self.study = settings, ignore_study(trials, settings)
         self.notes = unstated_deadlines(trials)
         self.models: dict[str, _Model] = {}
-        known, people = settings.alpha.usable(trials), self.study.people
-        if lost := sum(int((~known[one.rows]).sum()) for one in people.values()):
+        responded = usable(trials, errors=settings.uses_errors) & trials.of_type("ignore")
+        if lost := int((responded & ~settings.alpha.usable(trials)).sum()):
             what = count(lost, "ignore trial")
             self.notes.append(Finding(f"Left out: {what} with no value for alpha's design."))
-            people = {name: one.only(known[one.rows]) for name, one in people.items()}
-            self.study = replace(self.study, people=people)
 
     def stages(self, monitor: Monitor) -> Iterator[None]:
         """Yields when all estimates are in, and again when each model has its intervals."""

@@ -6,7 +6,6 @@ from functools import cached_property
 from math import inf, isnan, nan, sqrt
 
 import numpy as np
-import pandas as pd
 from scipy import special
 
 from chronofit.analyses.stopping.mixture import late_signal
@@ -23,25 +22,20 @@ from chronofit.inference.fitted import AT_LIMIT, FIXED, NOT_CONVERGED, NOT_DETER
 from chronofit.inference.statistics import LEVEL, Z95, Mean
 from chronofit.models.mixture import predictions, solving
 from chronofit.models.mixture.forms import Quantity, form_of
-from chronofit.models.mixture.likelihood import CHANCE_ROLE, HEIGHTS
+from chronofit.models.mixture.likelihood import HEIGHTS, KIND
 from chronofit.models.mixture.settings import MixtureSettings
 from chronofit.models.mixture.shape import shape_of
+from chronofit.models.mixture.truncation import CHANCE_ROLE
 from chronofit.models.stopping.processes import MIXTURE
 from chronofit.results import Estimate, Fit
 from chronofit.tasks.ignored import timed
-from chronofit.tasks.outcomes import without_outcomes
 from chronofit.tasks.stop_signal.study import Person, Study
-from chronofit.trials.table import fingerprint
 
-KIND = "go and ignore RTs in ms, with a log-spline go density"
 SEVERAL_PEAKS = "the profile has more than one peak"
 HIGHEST_SHOWN = 40
-TRIALS_AVERAGED = 24
-"""A level's predicted CDF is the mean over at most this many of its trials."""
 
 
 class ByLikelihood(Estimation):
-    outdated = ()
     pi_slope = Mean(nan, nan, nan)
     """The test of its being zero, for a model that has a pi."""
 
@@ -60,9 +54,11 @@ class ByLikelihood(Estimation):
         else:
             shapes = [shape_of(study, one) for one in people]
             plain = form_of("none", study, people, shapes, settings)
-            self.no_effect = solving.ascend(plain, np.array([shape.heights for shape in shapes]))
+            self.no_effect = solving.local_maximum(
+                plain, np.array([shape.heights for shape in shapes])
+            )
         self.form = form_of(model, study, people, self.no_effect.form.shapes, settings)
-        self.solution = solving.solve(self.form, self.no_effect)
+        self.solution = solving.solve(self.form, self.no_effect.points[:, :HEIGHTS])
         self.peak = self.solution.peak
         self.estimates = [self._estimate(quantity) for quantity in self.form.quantities]
         if len(people) == 1:
@@ -79,35 +75,15 @@ class ByLikelihood(Estimation):
             draws, misfits = solving.refit_simulated(self.peak, resamples, generator)
         else:
             draws = solving.refit_people(self.peak, resamples, generator)
-        found = np.full((resamples, len(self.estimates) + 1), nan)
+        values = np.full((resamples, len(self.estimates) + 1), nan)
         for at, quantity in enumerate(self.form.quantities):
-            found[:, at] = quantity.value(draws)
-        found[:, -1] = misfits
-        return found
+            values[:, at] = quantity.value(draws)
+        values[:, -1] = misfits
+        return values
 
     def predicted(self, person: int, level: int, x: Floats) -> Floats:
-        panel = self.form.panel
         trials = np.flatnonzero(self.people[person].level == level)
-        number = min(TRIALS_AVERAGED, len(trials))
-        trials = trials[((np.arange(number) + 0.5) * len(trials) / number).astype(np.int64)]
-        point, times = self.peak.points[person : person + 1], np.tile(x, (1, number))
-        values = predictions.cdf_values(panel, person, point, np.repeat(trials, len(x)), times)
-        return np.asarray(values.reshape(number, -1).mean(axis=0))
-
-    @property
-    def truth(self) -> dict[tuple[str, str], float]:
-        return {
-            (item.parameter, item.condition): float(item.value(self.peak.coefficients))
-            for item in self.form.quantities
-        }
-
-    def replayed(self, random: np.random.Generator) -> pd.DataFrame:
-        (one,) = self.people
-        rows = np.r_[one.go_rows[np.argsort(one.go_ms)], one.rows]
-        # The tails of the strays reach below zero.
-        rt_ms = np.maximum(np.hstack(solving.simulate(self.peak, 1, random))[0], 1.0)
-        order = np.argsort(rows)
-        return without_outcomes(self.study.trials.take(rows[order])).assign(rt_ms=rt_ms[order])
+        return predictions.mean_cdf(self.form.panel, self.peak.points[person], person, trials, x)
 
     @cached_property
     def _drop(self) -> Floats:
@@ -151,7 +127,12 @@ class ByLikelihood(Estimation):
         peak = peak or self.peak
         value, row = float(quantity.value(peak.coefficients)), quantity.row(len(peak.coefficients))
         item = Estimate(
-            self.model, quantity.parameter, value, quantity.condition, unit=quantity.unit
+            self.model,
+            quantity.parameter,
+            value,
+            quantity.condition,
+            unit=quantity.unit,
+            coefficient=quantity.coefficient,
         )
         if not row.any():
             return replace(item, flags=(FIXED,))
@@ -165,12 +146,8 @@ class ByLikelihood(Estimation):
         real_limit = not peak.form.logistic if probability else value < 1e-3
         if (limited and not real_limit) or se > (4.0 if quantity.logistic else VAGUE[item.unit]):
             return withheld(item, NOT_DETERMINED)
-        at_limit = limited and quantity.parameter != "alpha"
-        item = replace(
-            item,
-            se=se * value * (1 - value) if quantity.logistic else se,
-            flags=(*[AT_LIMIT] * bool(at_limit), *self._flags),
-        )
+        flags = (AT_LIMIT, *self._flags) if limited and item.parameter != "alpha" else self._flags
+        item = replace(item, se=se * value * (1 - value) if quantity.logistic else se, flags=flags)
         if quantity.parameter == self.form.scanned and len(self.form.scan) == len(self.people) == 1:
             lower, upper = self._profile_interval()
             return replace(item, lower=lower, upper=upper)
@@ -194,7 +171,9 @@ class ByLikelihood(Estimation):
                 return
             points = solving.starting_points(form, peak.points[:, :HEIGHTS])
             points[:, HEIGHTS : HEIGHTS + len(form.scan)] = peak.coefficients[: len(form.scan)]
-            peak = solving.ascend(form, solving.ascend(form, points, range(len(form.scan))).points)
+            peak = solving.local_maximum(
+                form, solving.local_maximum(form, points, range(len(form.scan))).points
+            )
             self.estimates.append(self._estimate(form.quantities[-1], peak))
         slope, at = self.estimates[-1], form.quantities[-1].first
         test = Mean(slope.estimate, slope.se, len(self.people) - 1 if len(self.people) > 1 else inf)
@@ -204,7 +183,7 @@ class ByLikelihood(Estimation):
             # A likelihood ratio, since the Wald test loses its power where pi nears 0 or 1.
             points = peak.points.copy()
             points[:, HEIGHTS + at] = 0
-            gain = peak.loglik - solving.ascend(form, points, [at]).loglik
+            gain = peak.loglik - solving.local_maximum(form, points, [at]).loglik
             test = Mean(float(np.sign(peak.coefficients[at])) * sqrt(max(2 * gain, 0)), 1, inf)
         self.pi_slope, self.tests = test, [late_signal.under_model(self.model, test)]
 
@@ -239,11 +218,13 @@ class ByLikelihood(Estimation):
             self.peak.loglik,
             self._flags,
             KIND,
-            fingerprint([form.panel.go_ms, form.panel.rt_ms, form.delay_ms]),
+            form.fingerprint,
             tuple(it.parameter + (f"[{it.condition}]" if it.condition else "") for it in named),
             np.array([item.estimate for item in named]),
             covariance,
             form.spans,
             bounds={"alpha": (self.settings.lowest_alpha, inf)} if "alpha" in form.spans else {},
             hypotheses=tuple(form.hypotheses),
+            conditions=form.conditions,
+            optimum=self.peak.points[0] if len(self.people) == 1 else None,
         )

@@ -45,10 +45,10 @@ class Estimation(ABC):
 
     def with_intervals(self, draws: Floats | None) -> list[Estimate]:
         people = len(self.people) if len(self.people) > 1 else 0
-        found = []
+        estimates = []
         for at, item in enumerate(self.estimates):
             if isnan(item.estimate) or FIXED in item.flags:
-                found.append(item)
+                estimates.append(item)
                 continue
             if draws is not None:
                 se, lower, upper = percentile_interval(draws[:, at], people)
@@ -61,5 +61,5 @@ class Estimation(ABC):
                 item = replace(item, flags=(*item.flags, POORLY_DETERMINED))
             if 0 < people < FEWEST_PEOPLE:
                 item = replace(item, flags=(*item.flags, FEW_PEOPLE))
-            found.append(item)
-        return found
+            estimates.append(item)
+        return estimates

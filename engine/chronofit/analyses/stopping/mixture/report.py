@@ -17,6 +17,7 @@ from chronofit.inference.ranking import POOR_FIT
 from chronofit.inference.statistics import LEVEL, Mean, difference, mean_of
 from chronofit.models.mixture.settings import NAMES, TITLES
 from chronofit.results import Estimate, Finding, Section
+from chronofit.tasks.stop_signal.plots import cdf_figure
 from chronofit.tasks.stop_signal.study import Person, levels_of
 
 ASTRAY = "far from the observed slowing"
@@ -36,8 +37,8 @@ class Report:
 
     def __init__(self, estimation: Estimation, borrowed: Borrowed | None) -> None:
         self.estimation, self.borrowed = estimation, borrowed
-        self.cdfs = figures.cdf_figure(estimation)
         study = estimation.study
+        self.cdfs = cdf_figure(estimation.model, study, estimation.people, estimation.predicted)
         delays = zip(study.delays.names, study.level_delays(list(estimation.people)), strict=True)
         self.delay_ms = {name: float(delay) for name, delay in delays}
         self.slowings = _slowings(estimation.people) if estimation.model == "qms" else []
@@ -106,11 +107,11 @@ def _slowings(people: Sequence[Person]) -> list[Mean]:
     """Mean ignore RT minus mean go RT at each level, which a true shift would equal."""
     if len(people) == 1:
         return [difference(people[0].at(level), people[0].go_ms) for level in people[0].levels]
-    found = []
+    slowings = []
     for level in levels_of(people):
-        own = [one.at(level).mean() - one.go_ms.mean() for one in people if level in one.levels]
-        found.append(mean_of(np.array(own)))
-    return found
+        gaps = [one.at(level).mean() - one.go_ms.mean() for one in people if level in one.levels]
+        slowings.append(mean_of(np.array(gaps)))
+    return slowings
 
 
 def _worded(item: Estimate) -> str:

@@ -153,9 +153,23 @@ RACE = np.array([420, 50, 90, 190, 25, 40, 0.05, 0.02])
 def race_estimates(seed, stops):
     random = np.random.default_rng(seed)
     delay_ms = np.r_[np.full(3 * stops, np.nan), np.resize([130.0, 200, 270, 340, 410], stops)]
-    rt_ms = stop_race.draw_race(RACE, delay_ms, random)
-    trials = Trials(pd.DataFrame({"participant": "p", "delay_ms": delay_ms, "excluded": ""}))
-    return stop_race.fit_race(trials, rt_ms, delay_ms, stop_race.RaceSettings()).estimates
+    size = len(delay_ms)
+    go_ms, stop_ms = (
+        random.normal(mu, sigma, size) + random.exponential(tau, size)
+        for mu, sigma, tau in RACE[:6].reshape(2, 3)
+    )
+    stopped = (stop_ms + delay_ms < go_ms) & (random.random(size) >= RACE[6])
+    frame = pd.DataFrame(
+        {
+            "participant": "p",
+            "trial_type": np.where(np.isnan(delay_ms), "go", "stop"),
+            "delay_ms": delay_ms,
+            "rt_ms": np.where(stopped | (random.random(size) < RACE[7]), np.nan, go_ms),
+            "excluded": "",
+        }
+    )
+    fit = stop_race.StopRaceFit(Trials(frame), stop_race.RaceSettings(drift="keep"))
+    return fit.person("p", Monitor()).estimates
 
 
 def exgaussian(replicates):

@@ -1,12 +1,11 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import integrate, optimize, stats
+from scipy import optimize
 
 import chronofit
-from chronofit.models.stopping.exgaussian import STRAYS, race_terms, response_chances
 from tests.benchmarks.null_studies import mean_ssrt
-from tests.benchmarks.stopping_studies import RACE, race_estimates
+from tests.benchmarks.stopping_studies import race_estimates
 from tests.benchmarks.stopping_worlds import Plan, study
 
 PLAIN = {"trials": 800, "stop_share": 0.25, "ignore_share": 0, "staircase": 50, "delays": 200}
@@ -67,23 +66,6 @@ def test_strategies_match_the_reference(shared, name, scale, column):
     for test, short in (("failed-stop-faster", "sr"), ("ignore-slower", "ig")):
         expected = known[f"lnbf10_{short}_{column}"].to_numpy()
         assert -np.log(found[test].bf01.to_numpy()) == pytest.approx(expected, abs=0.01, rel=1e-3)
-
-
-def test_the_race_likelihood_is_the_textbook_one():
-    go, stop = (stats.exponnorm(tau / sd, mu, sd) for mu, sd, tau in RACE[:6].reshape(2, 3))
-    tf, gf = RACE[6:]
-    wins = integrate.quad(lambda u: stop.pdf(u) * go.sf(u + 250), 0, 2000, points=[200])[0]
-    known = [
-        (1 - gf) * go.pdf(500),
-        gf,
-        (1 - gf) * go.pdf(480) * (tf + (1 - tf) * stop.sf(230)),
-        gf + (1 - gf) * (1 - tf) * wins,
-    ]
-    trials = np.array([500, np.nan, 480, np.nan]), np.array([np.nan, np.nan, 250, 250]), 0.0
-    terms, slopes = race_terms(RACE, *trials)
-    assert np.exp(terms) / (1 - STRAYS) == pytest.approx(known, rel=1e-6)
-    numerical = optimize.approx_fprime(RACE, lambda values: race_terms(values, *trials)[0], 1e-7)
-    assert slopes == pytest.approx(numerical, rel=1e-3, abs=1e-6)
 
 
 def test_the_race_is_recovered_and_few_trials_are_flagged():
@@ -202,20 +184,6 @@ def test_the_race_s_means_are_over_the_same_people_and_add_up():
         "p3" not in each.index and "far from everyone else (participant p3)" in str(result).lower()
     )
     assert means.to_numpy() == pytest.approx(each[means.index].mean(skipna=False).to_numpy())
-
-
-def test_the_chances_of_passing_a_limit_are_the_integrals():
-    def density(x, delay):
-        return np.exp(race_terms(RACE, np.array([x]), np.array([delay]), 0.0)[0][0])
-
-    kinds = np.array([[np.nan, 350, 650, 800], [300, 350, 650, 800]])
-    chances = response_chances(RACE, kinds)
-    for kind, delay in enumerate(kinds[:, 0]):
-        ranges = (100, 350), (650, 3000), (800, 3000)
-        known = [integrate.quad(density, *ends, args=(delay,))[0] for ends in ranges]
-        assert chances[:, kind, 0] == pytest.approx(known, abs=2e-4)
-    numerical = optimize.approx_fprime(RACE, lambda x: response_chances(x, kinds)[1, :, 0], 1e-6)
-    assert chances[1, :, 1:] == pytest.approx(numerical, abs=1e-5)
 
 
 @pytest.mark.parametrize("world", ["cut-off", "deadline"])

@@ -22,11 +22,16 @@ class Usage:
     """Each reason comes with the trials to which it applies. A trial counts under its first."""
 
     def __init__(
-        self, trials: Trials, reasons: Mapping[str, Mask], needed: Iterable[Levels] = ()
+        self,
+        trials: Trials,
+        reasons: Mapping[str, Mask],
+        needed: Iterable[Levels] = (),
+        *,
+        only_go: bool = True,
     ) -> None:
         self._reasons = {
             "excluded by screening": ~trials.kept,
-            "not a go trial": ~trials.of_type("go"),
+            "not a go trial": ~trials.of_type("go") & only_go,
             **reasons,
             **{f"'{item.variable.column}' is empty": item.codes < 0 for item in needed},
         }

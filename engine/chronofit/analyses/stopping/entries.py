@@ -93,7 +93,12 @@ def _warm() -> None:
 
 def _warm_race() -> None:
     trials = _tiny()
-    stop_race.run_race(trials.take(trials.people["sim01"]), stop_race.RaceSettings(), Monitor())
+    one = trials.take(trials.people["sim01"])
+    stop_race.StopRaceFit(one, stop_race.RaceSettings()).run(Monitor())
+
+
+def _run_race(trials: Trials, settings: stop_race.RaceOptions, monitor: Monitor) -> None:
+    stop_race.StopRaceFit(trials, settings).run(monitor)
 
 
 def _needing(*kinds: str) -> Callable[[Trials], str]:
@@ -166,7 +171,10 @@ ANALYSES: list[Analysis[Trials, Any]] = [
         "Ex-Gaussian race",
         "The whole distribution of SSRT, with trigger and go failures.",
         stop_race.RaceSettings,
-        stop_race.run_race,
+        _run_race,
+        restore=lambda trials, settings, fits: stop_race.StopRaceFit(trials, settings).restore(
+            fits
+        ),
         unmet=_needing("go", "stop"),
         warm=_warm_race,
         about=methods.STOP_RACE,

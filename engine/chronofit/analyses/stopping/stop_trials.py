@@ -9,11 +9,11 @@ import numpy as np
 from chronofit.analyses.stopping.integration import integration_ssrt
 from chronofit.core.arrays import Floats, Ints, Mask
 from chronofit.inference.statistics import LEVEL, Mean
+from chronofit.models.stopping.stop_race import SLOW_FAILURES
 from chronofit.trials.screening.reasons import BY_EYE, by_rt_rule
 from chronofit.trials.table import Trials
 
 LOPSIDED = "P(respond | stop) is outside .25 to .75"
-SLOW_FAILURES = "failed stops are slower than go responses"
 OUT_OF_REACH = "the delays are all too short or all too long for these go RTs"
 HARDLY_STOPS = 0.95
 

@@ -1,133 +1,139 @@
-"""The likelihood of the ex-Gaussian race (Matzke et al., 2013, 2017, 2019) and its slopes.
+"""The ex-Gaussian distribution, and the chance that one such time comes before another.
 
-With f the go density, G the stop process's survival function, t the delay, and tf and gf the
-probabilities that the stop or the go process never starts:
+With z = (x - mu) / sigma, k = sigma / tau and T = exp(k^2 / 2 - z k) Phi(z - k),
 
-    go response      (1 - gf) f(x)                            go omission   gf
-    failed stop      (1 - gf) f(x) (tf + (1 - tf) G(x - t))
-    successful stop  gf + (1 - gf) (1 - tf) P(stop + t < go)
+    density  f = T / tau          CDF  F = Phi(z) - T
+
+A distribution is given as three arrays, of mu, sigma and tau, with a value for each time.
 """
-
-from math import erfc, exp, hypot, isnan, log, pi, sqrt
 
 import numpy as np
 
-from chronofit.core.arrays import Floats
-from chronofit.core.jit import kernel
+from chronofit.core.arrays import Floats, Mask
+from chronofit.core.jit import vector_kernel
+from chronofit.core.vector_math import exp, scaled_tail
 
-STRAYS = 0.002
-"""This share of trials has a response at a random time, so that one stray cannot rule the fit."""
-PANELS = 6
-_NODES, _WEIGHTS = np.polynomial.legendre.leggauss(8)
-_TAIL_NODES, _TAIL_WEIGHTS = np.polynomial.legendre.leggauss(16)
+ExGaussian = tuple[Floats, Floats, Floats]
 
-
-@kernel
-def _exgaussian(x: float, mu: float, sigma: float, tau: float, out: Floats) -> None:
-    """Row 0 is the density and row 1 the survival, each then with its slopes by mu, sigma, tau."""
-    z = (x - mu) / sigma
-    normal, w = exp(-z * z / 2) / sqrt(2 * pi), sigma / tau - z
-    if w < 25:
-        tail = exp(sigma / tau * (sigma / tau / 2 - z)) * erfc(w / sqrt(2)) / 2
-    else:
-        tail = normal / w * (1 - 1 / w**2 + 3 / w**4 - 15 / w**6)  # Mills' ratio.
-    by_sigma = tail * sigma / tau**2 - normal / tau
-    by_tau = (normal - tail * w) * sigma / tau**2
-    out[0, 0], out[0, 1] = tail / tau, (tail / tau - normal / sigma) / tau
-    out[0, 2], out[0, 3] = (by_sigma - normal * z / sigma) / tau, (by_tau - tail / tau) / tau
-    out[1, 0], out[1, 1] = erfc(z / sqrt(2)) / 2 + tail, tail / tau
-    out[1, 2], out[1, 3] = by_sigma, by_tau
+DENSITY, CDF = 0, 4
+"""Rows of what `curves` gives. Each is followed by its derivatives by mu, sigma and tau."""
+PEAK = 0.3989422804014327
+"""phi(0)"""
+SIGMAS, TAUS = 4.8, 12.0
+"""How far the Gaussian and the exponential part reach."""
+MOST_PANELS = 8
+_LEGENDRE = np.polynomial.legendre.leggauss(8)
+_NODES = (2 * np.arange(MOST_PANELS)[:, None] + 1 + _LEGENDRE[0]).ravel()
+_WEIGHTS = np.tile(_LEGENDRE[1], MOST_PANELS)
+"""For panels of width 2, side by side from 0."""
 
 
-@kernel
-def _stop_nodes(mu: float, sigma: float, tau: float) -> Floats:
-    """A row for each node of an integral over stop times: its time, its mass and three slopes."""
-    found, stop = np.zeros((2 * PANELS * len(_NODES), 5)), np.zeros((2, 4))
-    for panel in range(2 * PANELS):
-        low, width = mu + (2 * panel - PANELS) * sigma, 2 * sigma
-        if panel >= PANELS:
-            width = tau / 4 * 2.0 ** (panel - PANELS)
-            low = mu + PANELS * sigma + width - tau / 4
-        for node in range(len(_NODES)):
-            row = panel * len(_NODES) + node
-            found[row, 0] = low + width * (1 + _NODES[node]) / 2
-            _exgaussian(found[row, 0], mu, sigma, tau, stop)
-            for i in range(4):
-                found[row, 1 + i] = width * _WEIGHTS[node] / 2 * stop[0, i]
-    return found
+@vector_kernel
+def _at(x: float, mu: float, sigma: float, tau: float) -> tuple[float, ...]:
+    by_sigma, rate = 1 / sigma, 1 / tau
+    z, k = (x - mu) * by_sigma, sigma * rate
+    gaussian = exp(-z * z / 2)
+    beyond_z, beyond_k = gaussian * scaled_tail(abs(z)), gaussian * scaled_tail(abs(k - z))
+    exponential = exp(min(k * (k / 2 - z), 0.0))
+    tail = beyond_k if k > z else exponential - beyond_k
+    phi, density = PEAK * gaussian, tail * rate
+    cdf_by_sigma, cdf_by_tau = (phi - tail * k) * rate, (tail * (k - z) - phi) * k * rate
+    return (
+        density,
+        (density - phi * by_sigma) * rate,
+        -(cdf_by_sigma + phi * z * by_sigma) * rate,
+        -(cdf_by_tau + density) * rate,
+        (1 - beyond_z if z > 0 else beyond_z) - tail,
+        -density,
+        cdf_by_sigma,
+        cdf_by_tau,
+    )
 
 
-@kernel
-def _stop_wins(delay: float, values: Floats, nodes: Floats, go: Floats, slopes: Floats) -> float:
-    """The integral of the stop density times the go survival, and its slopes by the six times."""
-    total = 0.0
-    for row in range(len(nodes)):
-        _exgaussian(nodes[row, 0] + delay, values[0], values[1], values[2], go)
-        total += nodes[row, 1] * go[1, 0]
-        for i in range(3):
-            slopes[i] += nodes[row, 1] * go[1, 1 + i]
-            slopes[3 + i] += nodes[row, 2 + i] * go[1, 0]
-        if go[1, 0] < 1e-16:
-            break
-    return total
+@vector_kernel
+def curves(time: Floats, mu: Floats, sigma: Floats, tau: Floats) -> Floats:
+    """[row, time]: see `DENSITY` and `CDF`."""
+    out = np.empty((8, len(time)))
+    for i in range(len(time)):
+        at = _at(time[i], mu[i], sigma[i], tau[i])
+        out[0, i], out[1, i], out[2, i], out[3, i] = at[0], at[1], at[2], at[3]
+        out[4, i], out[5, i], out[6, i], out[7, i] = at[4], at[5], at[6], at[7]
+    return out
 
 
-@kernel
-def race_terms(
-    values: Floats, rt_ms: Floats, delay_ms: Floats, stray: float
-) -> tuple[Floats, Floats]:
-    """Each trial's log-likelihood, and its slopes as [trial, parameter].
+def overtaken(go: ExGaussian, stop: ExGaussian, size: int) -> Floats:
+    """P(S < G) for the first `size` pairs, then its derivatives by go's three and stop's three.
 
-    `values` is go mu, sigma and tau, the same for stopping, tf and gf. A go trial's delay is NaN,
-    as is a missing response's RT. `stray` is the density of a stray RT.
+    The difference of the exponential parts is itself exponential, either with go's tau or, negated,
+    with stop's, at odds of tau to tau. So G - S is a mixture of two ex-Gaussians.
     """
-    tf, gf = values[6], values[7]
-    terms, slopes = np.zeros(len(rt_ms)), np.zeros((len(rt_ms), 8))
-    go, stop = np.zeros((2, 4)), np.zeros((2, 4))
-    nodes = _stop_nodes(values[3], values[4], values[5])
-    for trial in range(len(rt_ms)):
-        x, delay, own = rt_ms[trial], delay_ms[trial], slopes[trial]
-        if isnan(x):
-            wins = 0.0 if isnan(delay) else _stop_wins(delay, values, nodes, go, own)
-            for i in range(6):
-                own[i] *= (1 - gf) * (1 - tf)
-            own[6], own[7] = -(1 - gf) * wins, 1 - (1 - tf) * wins
-            chance, floor = gf + (1 - gf) * (1 - tf) * wins, 1e-9
-        else:
-            _exgaussian(x, values[0], values[1], values[2], go)
-            unstopped = 1.0
-            if not isnan(delay):
-                _exgaussian(x - delay, values[3], values[4], values[5], stop)
-                unstopped = tf + (1 - tf) * stop[1, 0]
-                own[6] = (1 - gf) * go[0, 0] * (1 - stop[1, 0])
-                for i in range(3):
-                    own[3 + i] = (1 - gf) * go[0, 0] * (1 - tf) * stop[1, 1 + i]
-            for i in range(3):
-                own[i] = (1 - gf) * go[0, 1 + i] * unstopped
-            own[7] = -go[0, 0] * unstopped
-            chance, floor = (1 - gf) * go[0, 0] * unstopped, STRAYS * stray
-        total = (1 - STRAYS) * max(chance, 0.0) + floor
-        terms[trial] = log(total)
-        for i in range(8):
-            own[i] *= (1 - STRAYS) / total
-    return terms, slopes
+    spread = np.hypot(go[1][:size], stop[1][:size])
+    go_first = curves(stop[0][:size], go[0], spread, go[2])
+    stop_first = curves(go[0][:size], stop[0], spread, stop[2])
+    return _mixed(go, stop, spread, go_first, stop_first)
 
 
-def response_chances(values: Floats, kinds: Floats) -> Floats:
-    """The chance of a response before the fast cut-off, after the slow one, and after the deadline.
+@vector_kernel
+def _mixed(
+    go: ExGaussian, stop: ExGaussian, spread: Floats, go_first: Floats, stop_first: Floats
+) -> Floats:
+    out = np.empty((7, len(spread)))
+    for i in range(len(spread)):
+        taus = go[2][i] + stop[2][i]
+        of_go, of_stop = go[2][i] / taus, stop[2][i] / taus
+        gap = 1 - go_first[CDF, i] - stop_first[CDF, i]
+        by_mu = of_go * go_first[DENSITY, i] + of_stop * stop_first[DENSITY, i]
+        by_spread = (of_stop * stop_first[CDF + 2, i] - of_go * go_first[CDF + 2, i]) / spread[i]
+        out[0, i] = stop_first[CDF, i] + of_go * gap
+        out[1, i], out[4, i] = by_mu, -by_mu
+        out[2, i], out[5, i] = by_spread * go[1][i], by_spread * stop[1][i]
+        out[3, i] = of_stop * gap / taus - of_go * go_first[CDF + 3, i]
+        out[6, i] = of_stop * stop_first[CDF + 3, i] - of_go * gap / taus
+    return out
 
-    `kinds` is [kind of trial, delay and those three times], and the result is [those three, kind,
-    the chance and then its slopes]. A slow cut-off past the deadline is at the deadline. Each is
-    a Gauss-Legendre sum over the limit's far side, which is mapped onto (0, 1) by an exponential.
+
+@vector_kernel
+def overtaken_by(
+    time: Floats, wanted: Mask, go: ExGaussian, stop: ExGaussian, go_curves: Floats, ever: Floats
+) -> Floats:
+    """P(S < G <= time) where it is `wanted`, with the rows of `ever`, which is `overtaken`.
+
+    It is the integral of f_G F_S up to the time, or P(S < G) - P(G > time) plus the integral of
+    f_G (1 - F_S) from there on. The one that avoids the steeper rise is summed by Gauss-Legendre.
     """
-    delay_ms, low_ms, high_ms, deadline_ms = kinds.T
-    limits_ms = np.array([low_ms, np.minimum(high_ms, deadline_ms), deadline_ms])
-    side, kind = np.nonzero(np.isfinite(limits_ms))
-    scale_ms = np.array([-1.5, 2, 2])[side, None] * hypot(values[1], values[2])
-    rt_ms = limits_ms[side, kind, None] - scale_ms * np.log((1 - _TAIL_NODES) / 2)
-    terms, slopes = race_terms(values, rt_ms.ravel(), delay_ms[kind].repeat(rt_ms.shape[1]), 1e-300)
-    masses = np.exp(terms).reshape(rt_ms.shape) * abs(scale_ms) * _TAIL_WEIGHTS / (1 - _TAIL_NODES)
-    factors = np.column_stack([np.ones(len(terms)), slopes]).reshape(*rt_ms.shape, 9)
-    chances = np.zeros((3, len(kinds), 9))
-    chances[side, kind] = np.einsum("ln,lnp->lp", masses, factors)
-    return chances
+    out = np.zeros((7, len(wanted)))
+    for i in range(len(wanted)):
+        if not wanted[i]:
+            continue
+        mu, sigma, tau = go[0][i], go[1][i], go[2][i]
+        stop_mu, stop_sigma, stop_tau = stop[0][i], stop[1][i], stop[2][i]
+        low, high, after = max(mu - SIGMAS * sigma, stop_mu - SIGMAS * stop_sigma), time[i], 0.0
+        if time[i] > (stop_mu if stop_sigma < sigma else mu):
+            low, after = max(mu - SIGMAS * sigma, time[i]), 1.0
+            high = min(
+                mu + SIGMAS * sigma + TAUS * tau, stop_mu + SIGMAS * stop_sigma + TAUS * stop_tau
+            )
+            for row in range(7):
+                out[row, i] = ever[row, i] + (go_curves[CDF + row, i] if row < 4 else 0.0)
+            out[0, i] -= 1
+        if not high > low:
+            continue
+        panels = int(min((high - low) / (5.5 * sigma) + 1, MOST_PANELS))
+        half = (high - low) / (2 * panels)
+        total = by_mu = by_sigma = by_tau = by_stop_mu = by_stop_sigma = by_stop_tau = 0.0
+        for node in range(panels * len(_NODES) // MOST_PANELS):
+            at = low + half * _NODES[node]
+            going, stopping = _at(at, mu, sigma, tau), _at(at, stop_mu, stop_sigma, stop_tau)
+            weight = half * (1 - 2 * after) * _WEIGHTS[node]
+            share, mass = weight * (stopping[CDF] - after), weight * going[DENSITY]
+            total += share * going[0]
+            by_mu += share * going[1]
+            by_sigma += share * going[2]
+            by_tau += share * going[3]
+            by_stop_mu += mass * stopping[CDF + 1]
+            by_stop_sigma += mass * stopping[CDF + 2]
+            by_stop_tau += mass * stopping[CDF + 3]
+        sums = total, by_mu, by_sigma, by_tau, by_stop_mu, by_stop_sigma, by_stop_tau
+        for row in range(7):
+            out[row, i] += sums[row]
+    return out

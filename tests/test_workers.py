@@ -19,7 +19,7 @@ from chronofit.running.jobs import working
 
 def outcomes(task, items):
     with working(1, 2, lambda _: None) as found:
-        yield from found.map(task, items)
+        yield from found.map(task, items, 1.0)
 
 
 def sleeper():
@@ -54,6 +54,12 @@ def test_a_long_stage_moves_to_processes_and_outlives_them():
     assert_no_process_stays()
 
 
+def test_a_stage_with_little_python_in_it_starts_no_process():
+    with working(1, 2, lambda _: None) as watcher:
+        children = watcher.map(lambda _: multiprocessing.active_children(), range(29), 0.1)
+        assert not any(children)
+
+
 def test_a_cancel_reaches_the_processes():
     quick, cancel, home = sleeper(), threading.Event(), os.getpid()
 
@@ -69,8 +75,7 @@ def test_a_cancel_reaches_the_processes():
     assert_no_process_stays()
 
 
-def test_a_task_that_cannot_be_sent_stays_on_threads(monkeypatch):
-    monkeypatch.setattr(local, "WORTH_SECONDS", 0.01)
+def test_a_task_that_cannot_be_sent_stays_on_threads():
     lock, task = threading.Lock(), sleeper()
     found = outcomes(lambda item: lock and task(item), range(40))
     assert list(found) == [(item, os.getpid()) for item in range(40)]
@@ -83,7 +88,7 @@ def at_once(monkeypatch):
     def started(task, items, most):
         return local._Processes(local.Stage(task, items), most)
 
-    monkeypatch.setattr(local._Pace, "wasteful", lambda _, done, left, cores: left > 0)
+    monkeypatch.setattr(local, "WORTH_SECONDS", 0)
     monkeypatch.setattr(local._Processes, "of", started)
     monkeypatch.setattr(local._Processes, "ready", True)
 
@@ -92,6 +97,7 @@ def at_once(monkeypatch):
     ("analysis", "model", "settings"),
     [
         ("ssrt", "mms", {"resamples": 50}),
+        ("lba", "lba", {"A": 0.8, "sv": 1}),
         ("mixture", "mms", {"resamples": 100, "models": "mms"}),
         ("confidence", "confidence", {"group": "separate"}),
         ("lca-time", "lca-time", {"rivals": "variability"}),
@@ -123,7 +129,7 @@ def test_a_script_without_a_main_guard_runs_once(tmp_path):
         "from chronofit.running.jobs import working\n"
         "print('begun', flush=True)\n"
         "with working(1, 2, abs) as monitor:\n"
-        "    found = monitor.map(lambda _: time.sleep(0.05) or os.getpid(), range(5000))\n"
+        "    found = monitor.map(lambda _: time.sleep(0.05) or os.getpid(), range(5000), 1)\n"
         "    print(any(pid != os.getpid() for pid in found))\n"
         "    found.close()\n"
     )

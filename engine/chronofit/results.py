@@ -87,7 +87,7 @@ class Estimate:
     unit: str = ""
     flags: tuple[str, ...] = ()
     descriptive: bool = False
-    """It describes a part of the data, and Compare conditions makes no test of it."""
+    """It describes a part of the data, or mostly repeats the study's value. Nothing tests it."""
     coefficient: bool = False
     """A slope or an intercept of a design, and not the parameter's value in some condition."""
     shrunken: bool = False

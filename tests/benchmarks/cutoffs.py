@@ -3,7 +3,7 @@
 python -m tests.benchmarks.cutoffs [STUDIES] [CASE,...] [PEOPLE] [TRIALS]
 
 People are fitted once, and each study draws its own from them. The false effects are those of a
-and ter (for the LCA, threshold and ter) by a paired t test at 5%. Since the studies share people,
+or the threshold, and of ter, by a paired t test at 5%. Since the studies share people,
 the mean difference is given too, in SDs of a person's difference, with its standard error.
 """
 
@@ -19,6 +19,7 @@ from chronofit.models.diffusion.simulate import draw
 GROUP = 16
 BY = "~ 0 + cond"
 DIFFUSION = {"a": BY, "v": BY, "ter": BY}
+LBA = {"B": BY, "v": BY, "ter": BY}
 SIMPLE = {"sv": 0, "sw": 0, "st": 0}
 CASES = {
     "default": ("diffusion", DIFFUSION, "slow"),
@@ -27,6 +28,8 @@ CASES = {
     "uncut": ("diffusion", DIFFUSION, "none"),
     "multinomial": ("diffusion", DIFFUSION | SIMPLE | {"method": "multinomial"}, "slow"),
     "ez": ("diffusion", DIFFUSION | {"method": "ez"}, "slow"),
+    "lba": ("lba", LBA, "slow"),
+    "lba-fast": ("lba", LBA, "fast"),
     "linear": (
         "lca",
         {"method": "linear", "advantage": BY, "threshold": BY, "ter": BY, "net_leak": 0, "st": 0},
@@ -48,11 +51,22 @@ def null_trials(people, trials, random, spreads):
     return pd.DataFrame({"participant": names, "cond": np.where(easy, "easy", "hard"), **columns})
 
 
+def ballistic_trials(people, trials, random):
+    """The same design, from the LBA."""
+    values = {"v": "2.6/1.2+-0.3", "B": "1+-0.15", "ter": "0.25+-0.03"}
+    seed = int(random.integers(2**31))
+    frame = chronofit.simulate("lba", values, participants=people, trials=trials, seed=seed)
+    return frame.assign(cond=frame.pop("condition").map({"c1": "easy", "c2": "hard"}))
+
+
 def differences(case, people, trials, random):
     """Each person's hard minus easy, in the parameters that do not differ."""
     analysis, settings, side = CASES[case]
     spreads = (0.5, 0.15, 0.1) if settings == DIFFUSION else (0, 0, 0)
-    frame = null_trials(people, trials, random, spreads)
+    if analysis == "lba":
+        frame = ballistic_trials(people, trials, random)
+    else:
+        frame = null_trials(people, trials, random, spreads)
     fast, slow = frame["rt_ms"].quantile([0.05, 0.95])
     rules = {
         "slow": {"cutoff_slow_ms": slow},
@@ -61,7 +75,7 @@ def differences(case, people, trials, random):
         "none": {},
     }
     table = chronofit.run(analysis, frame, settings | rules[side], workers=1).estimates
-    table = table.query("scope == 'participant' and parameter in ('a', 'threshold', 'ter')")
+    table = table.query("scope == 'participant' and parameter in ('a', 'B', 'threshold', 'ter')")
     wide = table.pivot(index="participant", columns=["condition", "parameter"], values="estimate")
     return (wide["hard"] - wide["easy"]).dropna()
 

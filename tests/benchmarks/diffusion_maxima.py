@@ -10,15 +10,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from chronofit.analyses.diffusion.settings import DiffusionSettings
 from chronofit.api import load
 from chronofit.catalogue import ANALYSES
 from chronofit.inference.objective import Objective
 from chronofit.inference.optimise import feasible, local_maximum, slsqp
-from chronofit.models.diffusion.model import TrialLikelihood, lay_out
 from chronofit.running.jobs import Job, execute
 from chronofit.settings import build
-from chronofit.tasks.choice_rt.task import Study
+from tests.tasks.likelihoods import task_of
 
 DATA = Path(__file__).resolve().parents[3] / "shared" / "data" / "choice"
 BY_INSTRUCTION = {"a": "~ 0 + condition", "ter": "~ 0 + condition", "v": "~ 0 + frequency"}
@@ -57,13 +55,12 @@ def best_of(model, starts, random):
 
 
 def models(data, settings):
-    study = Study(data.chosen, build(DiffusionSettings, settings))
-    everyone = map(study.choices, data.chosen.people.values())
-    return [TrialLikelihood(choices, lay_out(choices)) for choices in everyone]
+    task = task_of("diffusion", data.chosen, settings)
+    return [task.likelihood(rows) for rows in data.chosen.people.values()]
 
 
 def reached(data, settings):
-    job = Job(ANALYSES["diffusion"], build(DiffusionSettings, settings), data)
+    job = Job(ANALYSES["diffusion"], build(ANALYSES["diffusion"].settings, settings), data)
     return execute(job, workers=1).fits["loglik"].to_numpy()
 
 

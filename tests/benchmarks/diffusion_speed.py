@@ -17,17 +17,15 @@ from scipy.optimize import minimize
 from threadpoolctl import threadpool_limits
 
 import chronofit
-from chronofit.analyses.diffusion.settings import DiffusionSettings
 from chronofit.catalogue import ANALYSES, SIMULATORS
 from chronofit.inference.objective import Objective
 from chronofit.inference.optimise import feasible
-from chronofit.models.diffusion.model import TrialLikelihood, lay_out
 from chronofit.models.diffusion.simulate import draw
 from chronofit.running.jobs import Job, execute
 from chronofit.settings import build
-from chronofit.tasks.choice_rt.task import Study
 from chronofit.trials.dataset import Dataset
 from chronofit.trials.table import Trials
+from tests.tasks.likelihoods import task_of
 
 DATA = Path(__file__).resolve().parents[3] / "shared" / "data" / "choice"
 TRUTH = {"a": 1.6, "v": (0, 1, 2, 3), "sv": 0.8, "sw": 0.625, "st": 0.1}
@@ -53,16 +51,16 @@ def with_covariate():
     return table(pd.DataFrame({"x": x, "rt": seconds, "response": upper.astype(int)}))
 
 
-def peer(choices, outliers):
+def peer(likelihood, outliers):
     """CPU seconds, and the log-likelihood of its estimate without contaminants."""
-    objective = Objective(TrialLikelihood(choices, lay_out(choices)))
+    objective, choices = Objective(likelihood), likelihood.session
     layout = objective.layout
     start = feasible(objective, layout.nearest(objective.likelihood.starts()[0]))
     signed = np.where(choices.upper, choices.seconds, -choices.seconds)
     by_trial = layout.matrices["v"].by_trial
     cells = [signed[layout.cell == cell] for cell in range(0 if by_trial else len(layout.first))]
 
-    def objective(x):
+    def cost(x):
         values, share = layout.bounded(x[: layout.k]), x[-1] if outliers else 0
         if by_trial:
             a, _, w, ter, sv, sw, st = values[:, 0]
@@ -86,7 +84,7 @@ def peer(choices, outliers):
     }
     began = time.process_time()
     found = minimize(
-        objective,
+        cost,
         np.append(start, [0.02] * outliers),
         method="SLSQP",
         bounds=[(None, None)] * layout.k + [(0, 0.45)] * outliers,
@@ -97,19 +95,17 @@ def peer(choices, outliers):
 
 
 def race(name, trials, **values):
-    settings = build(DiffusionSettings, {"contaminants": "none"} | values)
+    settings = build(ANALYSES["diffusion"].settings, {"contaminants": "none"} | values)
     times = []
     for _ in range(3):
         began = time.process_time()
         result = execute(Job(ANALYSES["diffusion"], settings, Dataset(trials)), workers=1)
         times.append(time.process_time() - began)
     outliers = settings.contaminants != "none"
-    study = Study(
-        Dataset(trials).chosen, build(DiffusionSettings, values | {"contaminants": "none"})
-    )
+    task = task_of("diffusion", Dataset(trials).chosen, values | {"contaminants": "none"})
     with threadpool_limits(1):
         seconds, logliks = np.transpose(
-            [peer(study.choices(rows), outliers) for rows in trials.people.values()]
+            [peer(task.likelihood(rows), outliers) for rows in trials.people.values()]
         )
     ours, behind = np.median(times), np.median(result.fits["loglik"] - logliks)
     line = f"{name:32}{ours:8.3f} s {seconds.sum():8.2f} s {seconds.sum() / ours:6.0f}x"

@@ -9,15 +9,13 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from chronofit.analyses.lca.free_study import FreeStudy
 
 import chronofit
 from chronofit.analyses.lca.explorer import PRESETS, Exploration, preview
-from chronofit.models.lca.free import Linear
 from chronofit.models.lca.stepping import endings, pool, rates
 from chronofit.results import Section
-from chronofit.tasks.timed_choice.settings import FreeSettings
 from chronofit.trials.importing import import_data
+from tests.tasks.likelihoods import likelihood_of
 
 STINE = Path(__file__).resolve().parents[3] / "shared/data/evidence/stine.csv"
 LAPSES = 0.02
@@ -103,8 +101,7 @@ def linear_fit():
         "nondectime": own["ter"],
     }
     print(f"linear fit: {spent:.2f} s against PyDDM's {slow:.1f} s, {slow / spent:.0f}x")
-    settings = chronofit.settings.build(FreeSettings, same)
-    mine = Linear(FreeStudy(import_data(trials).trials, settings), np.arange(len(trials)))
+    mine = likelihood_of("lca", import_data(trials).trials, **same)
     for name, values in (("PyDDM's", found), ("Chronofit's", ours)):
         coarse, fine = (
             -pyddm.get_model_loss(peer_model(**values, step=step), sample, pyddm.LossLikelihood)

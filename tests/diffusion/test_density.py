@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from chronofit.models.diffusion.density import NAMES, Times, predict
+from chronofit.models.diffusion.density import NAMES, evaluate, predict
 from chronofit.models.diffusion.simulate import draw
-from chronofit.tasks.choice_rt.points import FOREVER
+from chronofit.tasks.choice_rt.points import FOREVER, Points, Setup
 
 
 @st.composite
@@ -37,10 +37,10 @@ def test_the_two_responses_share_all_probability(values):
 def test_derivatives_match_differences(values, cumulative, count):
     seconds = np.tile(np.geomspace(0.43, 2.5, count), 2)
     upper = np.arange(2 * count) >= count
-    times, _ = Times.arranged(seconds, np.zeros(2 * count, dtype=np.int64), upper)
-    found = times.evaluate(values, cumulative)
+    points = Points(seconds, np.zeros(2 * count, dtype=np.int64), upper.astype(np.int64), Setup())
+    found = evaluate(values, points, cumulative)
     for row, step in enumerate(1e-5 * np.eye(7)[..., None], 1):
-        above, below = (times.evaluate(values + sign * step, cumulative)[0] for sign in (1, -1))
+        above, below = (evaluate(values + sign * step, points, cumulative)[0] for sign in (1, -1))
         assert found[row] == pytest.approx((above - below) / 2e-5, rel=2e-3, abs=2e-3)
 
 

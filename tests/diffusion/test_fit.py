@@ -1,20 +1,15 @@
 import numpy as np
 import pandas as pd
 import pytest
-from chronofit.analyses.diffusion.explorer import Exploration
 
 import chronofit
-from chronofit.analyses.diffusion.fit import MODELS
-from chronofit.analyses.diffusion.settings import DiffusionSettings
 from chronofit.catalogue import ANALYSES
 from chronofit.core.errors import Refusal
 from chronofit.inference.fitted import fit_model
 from chronofit.inference.likelihood import Likelihood
-from chronofit.models.diffusion import ez
-from chronofit.models.diffusion.model import lay_out
-from chronofit.settings import build
-from chronofit.tasks.choice_rt.task import Study
+from chronofit.models.diffusion import moments
 from chronofit.trials.table import Trials
+from tests.tasks.likelihoods import likelihood_of
 
 TRUTH = {"a": 1.4, "v": 1.5, "w": 0.45, "ter": 0.35, "sv": 0.8, "sw": 0.3, "st": 0.15}
 PLAIN = {"contaminants": "none", "screening": "none"}
@@ -42,9 +37,7 @@ def covered(result, truth, errors=3):
 
 
 def model_for(frame, **settings):
-    trials, settings = Trials(chronofit.import_trials(frame)), build(DiffusionSettings, settings)
-    choices = Study(trials, settings).choices(np.arange(len(trials)))
-    return MODELS[settings.method](choices, lay_out(choices))
+    return likelihood_of("diffusion", Trials(chronofit.import_trials(frame)), **settings)
 
 
 def test_reaches_every_reference_optimum(shared):
@@ -147,7 +140,7 @@ def test_dmats_scale_changes_only_the_units():
 
 def test_ez_gives_the_published_example_and_recovers():
     """Wagenmakers, van der Maas and Grasman (2007), with s = 0.1."""
-    found = ez.invert(*np.array([0.802, 0.723, 0.112]))
+    found = moments.invert(*np.array([0.802, 0.723, 0.112]))
     assert found == pytest.approx([1.4, 0.999, 0.3], abs=2e-3)
     assert covered(fit(simulated(w=0.5, **SIMPLE), method="ez"), {"a": 1.4, "v": 1.5, "ter": 0.35})
 
@@ -297,5 +290,5 @@ def test_the_explorer_agrees_with_the_closed_form_and_survives_any_slider():
     assert shown.findings[0].headline.startswith(f"{1 / (1 + np.exp(-1.4)):.1%}")
     for end in ("low", "high"):
         values = {slider.setting: getattr(slider, end) for slider in shown.sliders}
-        moved = explorer.preview(None, Exploration(**values), shown)
+        moved = explorer.preview(None, explorer.settings(**values), shown)
         assert all(np.isfinite(layer.y).all() for layer in moved.figures[0].layers)

@@ -1,15 +1,12 @@
 import numpy as np
 import pandas as pd
 import pytest
-from chronofit.analyses.lca.free_study import FreeStudy
 from pytest import approx
 
 import chronofit
 from chronofit.core.errors import Refusal
-from chronofit.models.lca.free import Full, Linear
-from chronofit.settings import build
-from chronofit.tasks.timed_choice.settings import FreeSettings
 from chronofit.trials.importing import import_data
+from tests.tasks.likelihoods import likelihood_of, with_outcomes
 
 TRUTH = {"inputs": (3, 4), "leak": 2, "inhibition": 2, "threshold": 1.3}
 
@@ -18,9 +15,8 @@ def own(result):
     return result.estimates.query("scope == 'participant'").set_index("parameter")
 
 
-def study(frame, **settings):
-    trials = import_data(frame).trials
-    return FreeStudy(trials, build(FreeSettings, settings)), np.arange(len(trials))
+def likelihood(frame, **settings):
+    return likelihood_of("lca", import_data(frame).trials, **settings)
 
 
 @pytest.fixture(scope="module")
@@ -66,12 +62,12 @@ def test_profiles_show_a_flat_lambda(trials):
 def test_densities_and_the_chance_of_missing_the_deadline_sum_to_one(trials, method):
     data = trials.assign(deadline_ms=900.0)
     data.loc[data["rt_ms"] > 900, ["rt_ms", "response", "correct"]] = [np.nan, "", np.nan]
-    model = Full(*study(data), 1, 1.0) if method == "full" else Linear(*study(data, method=method))
-    assert (model.choice < 0).sum() == (trials["rt_ms"] > 900).sum() > 0
+    model = likelihood(data, method=method)
+    assert model.session.censored.sum() == (trials["rt_ms"] > 900).sum() > 0
     values = model.layout.values(model.layout.nearest(model.starts()[0]))
     times = np.tile((np.arange(499) + 0.5) * 0.9 / 499, 2)
-    model.seconds, model.choice = np.r_[times, 0.9, 0.9], np.r_[np.repeat([0, 1], 499), -1, -1]
-    found = model.likelihoods(values)
+    seconds, choice = np.r_[times, 0.9, 0.9], np.r_[np.repeat([0, 1], 499), -1, -1]
+    found = with_outcomes(model, seconds, choice).likelihoods(values)
     assert found[:-2].sum() * 0.9 / 499 + found[-1] == approx(1, abs=0.003)
 
 
@@ -79,10 +75,11 @@ def test_the_linear_reduction_recovers_its_own_parameters(trials):
     many = pd.concat([trials] * 6).assign(
         stimulus=np.tile([-1, -0.3, 0.3, 1], 1500), trial=range(6000)
     )
-    model = Linear(*study(many.drop(columns="correct"), method="linear"))
+    model = likelihood(many.drop(columns="correct"), method="linear")
     truth = {"lambda": 3.0, "threshold": 1.0, "ter": 0.35, "st": 0.1}
     coefficients = np.array([0, 2.5, *truth.values(), 0.001])
     drawn = model.simulated(model.layout.values(coefficients), np.random.default_rng(1))
+    drawn = drawn.session.observed
     data = many[["stimulus"]].assign(rt_ms=1000 * drawn.seconds, response=drawn.choice)
     result = chronofit.run("lca", data, method="linear")
     found = own(result)
@@ -106,9 +103,9 @@ def test_without_leak_the_linear_reduction_is_the_diffusion_model():
 
 def test_units_follow_accuracy_when_the_right_answer_changes():
     data = chronofit.simulate("lca", trials=300)
-    assert not study(data)[0].coding.accuracy
+    assert not likelihood(data).session.study.coding.accuracy
     turned = (data["response"].astype(int) + np.arange(300)) % 3
-    coding = study(data.assign(response=turned))[0].coding
+    coding = likelihood(data.assign(response=turned)).session.study.coding
     assert coding.accuracy and coding.alternatives == 3
 
 

@@ -4,7 +4,7 @@ import pytest
 
 import chronofit
 from chronofit import Refusal
-from chronofit.catalogue import BRIDGES, SIMULATORS
+from chronofit.catalogue import ANALYSES, SIMULATORS
 from chronofit.cli import main
 from chronofit.planning.choices import Choice, Models
 from chronofit.planning.fitted_values import fitted_values
@@ -16,8 +16,8 @@ def mean_rt(trials, *by):
     return trials.groupby(list(by))["rt_ms"].mean()
 
 
-def test_every_simulator_has_a_bridge():
-    assert set(BRIDGES) == set(SIMULATORS)
+def test_every_simulator_has_an_analysis():
+    assert {Models.usual_fit(Choice(name)).name for name in SIMULATORS} <= set(ANALYSES)
 
 
 def test_participants_differ_by_the_sds_given():
@@ -124,7 +124,7 @@ def test_a_fit_gives_back_its_values_spread_and_crossed_design(tmp_path, capsys)
 def test_trials_simulated_from_a_fit_resemble_those_fitted(model, values, column):
     stopping = column == "rt_ms"
     data = chronofit.simulate(model, values, trials=5000, **({"spread": 0} if stopping else {}))
-    analysis, _, own = BRIDGES[model].fit.partition(": models=")
+    analysis, _, own = (SIMULATORS[model].fit or model).partition(": models=")
     settings = {"models": own} if own else values
     again = chronofit.simulate(chronofit.run(analysis, data, settings, resamples=0), seed=2)
     by = "trial_type" if stopping else "stimulus"

@@ -15,7 +15,8 @@ from chronofit.catalogue import ANALYSES, SIMULATORS
 from chronofit.cli import main
 from chronofit.core.errors import Cancelled
 from chronofit.core.monitor import cancelled_by
-from chronofit.planning import resuming, running
+from chronofit.output import resuming
+from chronofit.planning import running
 from chronofit.running import cluster
 from chronofit.running.jobs import Job, execute
 from chronofit.settings import as_texts, build

@@ -67,7 +67,7 @@ def test_a_model_writes_its_trials_as_they_were_read_and_its_twin_is_fitted_alik
     analysis, make, settings = CASES[case]
     fit = chronofit.run(analysis, make(), settings, screening="none")
     (fitted,) = OwnTrials.of(fit, own_trial_choice(fit, {}), Monitor()).people.values()
-    written, read = fitted.model.table(), fit.job.data.trials.frame
+    written, read = fitted.likelihood.table(), fit.job.data.trials.frame
     if analysis == "confidence":
         assert written.pop("confidence").corr(read["confidence"]) > 0.9
     pd.testing.assert_frame_equal(written, read[written.columns], check_dtype=False)
@@ -76,7 +76,7 @@ def test_a_model_writes_its_trials_as_they_were_read_and_its_twin_is_fitted_alik
     again = chronofit.run(analysis, twin, settings, screening="none")
     keys = ["model", "parameter", "condition"]
     both = fit.estimates.merge(again.estimates, on=keys).dropna(subset=["estimate_x", "se_y"])
-    both = both[both["model"] == fitted.model.name]
+    both = both[both["model"] == fitted.likelihood.name]
     assert len(both) and ((both["estimate_x"] - both["estimate_y"]).abs() < 4 * both["se_y"]).all()
 
 

@@ -2,22 +2,16 @@
 
 import numpy as np
 import pytest
-from chronofit.analyses.lca.free_study import FreeStudy
 from pytest import approx
 
 import chronofit
-from chronofit.analyses.diffusion.fit import MODELS
-from chronofit.analyses.diffusion.settings import DiffusionSettings
 from chronofit.inference.fitted import fit_model
 from chronofit.inference.likelihood import Likelihood
 from chronofit.models.diffusion.density import predict
-from chronofit.models.diffusion.model import lay_out
-from chronofit.models.lca.free import Full, Linear
 from chronofit.settings import build
-from chronofit.tasks.choice_rt.task import Study
-from chronofit.tasks.timed_choice.settings import FreeSettings
 from chronofit.trials.screening import Screening, screen
 from chronofit.trials.table import Trials
+from tests.tasks.likelihoods import likelihood_of, with_outcomes
 
 TRUTH = {"a": 1.6, "v": 1.0, "ter": 0.3}
 SIMPLE = {"sv": 0, "sw": 0, "st": 0}
@@ -33,16 +27,11 @@ def screened(data, screening):
 
 
 def diffusion(data, screening, **settings):
-    trials, settings = screened(data, screening), build(DiffusionSettings, settings)
-    choices = Study(trials, settings).choices(np.arange(len(trials)))
-    return MODELS[settings.method](choices, lay_out(choices))
+    return likelihood_of("diffusion", screened(data, screening), **settings)
 
 
 def lca(data, screening, method):
-    trials = screened(data, screening)
-    study = FreeStudy(trials, build(FreeSettings, {"method": method}))
-    rows = np.flatnonzero(study.used)
-    return Linear(study, rows) if method == "linear" else Full(study, rows, 1, 1.0)
+    return likelihood_of("lca", screened(data, screening), method=method)
 
 
 @pytest.mark.parametrize("method", ["ml", "multinomial", "chi-square", "ez"])
@@ -68,7 +57,7 @@ def test_the_chance_of_a_kept_trial_includes_misses_unless_they_are_cut_too(logg
     model = diffusion(data, CUT, contaminants="none")
     values = np.array([[1.6], [1.0], [0.5], [0.3], [0.2], [0.1], [0.1]])
     low, end, late = predict(values, [0.4, 1.3, 1.5], 0, [[False], [True]]).sum(axis=0)
-    choices = model.choices
+    choices = model.session
     density = predict(values, choices.seconds, 0, choices.upper, cumulative=False)
     assert choices.censored.any() == np.isnan(logged)
     kept = end - low + (1 - late if np.isnan(logged) else 0)
@@ -101,11 +90,11 @@ def test_the_bins_of_cut_trials_hold_all_of_the_probability():
 def test_the_lcas_density_integrates_to_one_between_the_cut_offs(method):
     model = lca(simulated(1000).query("400 <= rt_ms <= 1300"), CUT, method)
     values = model.layout.values(model.layout.nearest(model.starts()[0]))
-    half, slowest = len(model.cell) // 2, model.seconds.max()
+    half, slowest = len(model.cell) // 2, model.session.seconds.max()
     places = np.arange(len(model.cell))
-    model.seconds = np.minimum(0.4 + (places % half + 0.5) * 0.9 / half, slowest)
-    model.choice = places // half % 2
-    assert model.likelihoods(values)[: 2 * half].sum() * 0.9 / half == approx(1, abs=0.01)
+    seconds = np.minimum(0.4 + (places % half + 0.5) * 0.9 / half, slowest)
+    model = with_outcomes(model, seconds, places // half % 2)
+    assert model.likelihoods(values).mean() * 2 * half * 0.9 / half == approx(1, abs=0.01)
 
 
 @pytest.mark.parametrize("family", ["diffusion", "lca"])
@@ -113,9 +102,9 @@ def test_plots_and_resamples_are_cut_like_the_data_and_replays_are_not(family):
     data, random = simulated(4000), np.random.default_rng(0)
     model = diffusion(data, CUT, **SIMPLE) if family == "diffusion" else lca(data, CUT, "linear")
     fitted = fit_model(model)
-    resampled = model.simulated(fitted.values, random).table()["rt_ms"]
-    assert len(resampled) == len(model.cell) and resampled.between(400, 1300).all()
-    assert (fitted.replayed(random)["rt_ms"] > 1300).mean() == approx(0.15, abs=0.05)
+    resampled = model.simulated(fitted.values, random).session.seconds * 1000
+    assert len(resampled) == len(model.cell) and 400 <= resampled.min() < resampled.max() <= 1300
+    assert (model.replayed(fitted.values, random)["rt_ms"] > 1300).mean() == approx(0.15, abs=0.05)
     cdfs = [figure for figure in fitted.curves if "cdf" in figure.name]
     curves = [layer for figure in cdfs for layer in figure.layers if layer.kind == "dashes"]
     assert all(curve.x.min() > 399 and curve.x.max() < 1301 for curve in curves)

@@ -73,7 +73,9 @@ def _ignore(*_: object) -> None:
 
 
 class Workers(Protocol):
-    def map(self, task: Callable[[Item], Outcome], items: Sequence[Item]) -> Iterator[Outcome]: ...
+    def map(
+        self, task: Callable[[Item], Outcome], items: Sequence[Item], python_seconds: float
+    ) -> Iterator[Outcome]: ...
 
 
 @dataclass(frozen=True)
@@ -115,13 +117,17 @@ class Monitor:
         digest = hashlib.sha256("\0".join(map(str, (self.split, *purpose))).encode()).digest()
         return np.random.default_rng([self.seed, int.from_bytes(digest[:16])])
 
-    def map(self, task: Callable[[Item], Outcome], items: Sequence[Item]) -> Iterator[Outcome]:
+    def map(
+        self, task: Callable[[Item], Outcome], items: Sequence[Item], python_seconds: float = 0
+    ) -> Iterator[Outcome]:
         """Run tasks side by side and yield their outcomes in order. Never call it from a task.
 
         A task may be run twice, so it makes its own generator and is not given one.
+        `python_seconds` is about how long one spends outside kernels: see `running.local`.
         """
-        run: Callable[..., Iterator[Outcome]] = self.workers.map if self.workers else map
-        for outcome in run(partial(_checked, task), items):
+        checked, workers = partial(_checked, task), self.workers
+        outcomes = workers.map(checked, items, python_seconds) if workers else map(checked, items)
+        for outcome in outcomes:
             self.on_advance(self.weight / len(items))
             yield outcome
 
@@ -130,6 +136,7 @@ class Monitor:
         topic: str,
         task: Callable[[Item, np.random.Generator], tuple[Section, Outcome]],
         people: Mapping[str, Item],
+        python_seconds: float = 0,
     ) -> dict[str, Outcome]:
         """Run a task for each participant, publish its section and keep its outcome.
 
@@ -139,7 +146,8 @@ class Monitor:
         attempt = partial(_attempt, task, partial(self.generator, topic))
         outcomes: dict[str, Outcome] = {}
         reasons = []
-        for name, done in zip(people, self.map(attempt, [*people.items()]), strict=True):
+        attempts = self.map(attempt, [*people.items()], python_seconds)
+        for name, done in zip(people, attempts, strict=True):
             if isinstance(done, str):
                 self.publish(skipped(topic, name, done))
                 reasons.append(f" Participant {name}: {done}")

@@ -137,7 +137,7 @@ class Fitted:
                 flags += (BORROWED,)
         return Estimate(
             *names, value, quantity.condition, se, lower, upper, parameter.unit, flags + self.flags,
-            coefficient=quantity.coefficient,
+            descriptive=BORROWED in flags, coefficient=quantity.coefficient,
         )  # fmt: skip
 
 

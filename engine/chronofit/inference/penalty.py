@@ -1,12 +1,13 @@
-"""A penalty that draws some parameters towards given values, and fades as trials are added.
+"""A penalty that steadies some parameters, and fades as trials are added.
 
 It is the log density of a prior. With z the root mean square, over a parameter's cells, of its
 distance from the centre in widths, each parameter adds
 
-    -(freedom + 1) / 2 log(1 + z^2 / freedom) - rate * value
+    -(freedom + 1) / 2 log(1 + z^2 / freedom) - rate * value + barrier * mean of log(value)
 
 Student's t lets go of a participant who clearly differs. The linear term keeps a share at zero
-unless the data call for it.
+unless the data call for it. The logarithm keeps a value off zero without favouring any size
+(Chung, Rabe-Hesketh, Dorie, Gelman & Liu, 2013).
 """
 
 from collections.abc import Mapping
@@ -18,25 +19,36 @@ import numpy as np
 from chronofit.core.arrays import Floats
 from chronofit.designs.layout import Layout
 
+SOFT = 0.02
+"""In scales. It is added to a value before its logarithm is taken."""
+
 
 class Prior(NamedTuple):
-    """The prior of one parameter. A centre or a rate needs it to have one coefficient."""
+    """Of one parameter. A rate needs it to have one coefficient."""
 
     centre: float = 0.0
     width: float = inf
     """Both in units of the parameter's scale."""
     freedom: float = 6.0
     rate: float = 0.0
+    barrier: float = 0.0
 
 
 class Penalty:
     def __init__(self, layout: Layout, priors: Mapping[str, Prior]) -> None:
-        self.priors, self._owner = priors, layout.owner
-        centre, width, self._freedom, rate = np.array(
+        self.priors, self._layout, self._owner = priors, layout, layout.owner
+        centre, width, self._freedom, rate, barrier = np.array(
             [priors.get(name, Prior()) for name in layout.index]
         ).T
-        self._centre, self._rate = centre[layout.owner] * layout.scales, rate[layout.owner]
+        scales = np.array([item.scale for item in layout.parameters])
+        self._centre, self._rate = layout.nearest(centre * scales), rate[layout.owner]
         self._metric = layout.metric / width[layout.owner] ** 2
+        self._barriers = [
+            (at, barrier[at] / len(layout.first), layout.rows(name))
+            for name, at in layout.index.items()
+            if barrier[at]
+        ]
+        """A parameter's row, the weight of each cell, and its design, [cell, coefficient]."""
 
     def _terms(self, coefficients: Floats) -> tuple[Floats, Floats]:
         """Each parameter's z^2, and half its gradient by each coefficient."""
@@ -44,16 +56,30 @@ class Penalty:
         half = self._metric @ distance
         return np.bincount(self._owner, distance * half, len(self._freedom)).astype(float), half
 
+    def _above_zero(self, coefficients: Floats, at: int) -> Floats:
+        values: Floats = self._layout.bounded(coefficients)[at]
+        return values + SOFT * self._layout.parameters[at].scale
+
     def _weights(self, squares: Floats) -> Floats:
         return np.asarray((self._freedom + 1) / (self._freedom + squares))[self._owner]
 
     def log_density(self, coefficients: Floats) -> tuple[float, Floats]:
         """Up to a constant, and its gradient."""
         squares, half = self._terms(coefficients)
-        value = (self._freedom + 1) @ np.log1p(squares / self._freedom) / 2
-        gradient = self._weights(squares) * half + self._rate
-        return -float(value + self._rate @ coefficients), -gradient
+        total = -(self._freedom + 1) @ np.log1p(squares / self._freedom) / 2
+        total -= self._rate @ coefficients
+        gradient = -self._weights(squares) * half - self._rate
+        for at, weight, rows in self._barriers:
+            values = self._above_zero(coefficients, at)
+            total, gradient = (
+                total + weight * np.log(values).sum(),
+                gradient + weight / values @ rows,
+            )
+        return float(total), gradient
 
     def precision(self, coefficients: Floats) -> Floats:
-        """That of the normal prior which pulls equally hard here."""
-        return np.asarray(self._metric * self._weights(self._terms(coefficients)[0]))
+        """That of the normal prior which draws equally strongly here."""
+        precision = self._metric * self._weights(self._terms(coefficients)[0])
+        for at, weight, rows in self._barriers:
+            precision += rows.T * (weight / self._above_zero(coefficients, at) ** 2) @ rows
+        return np.asarray(precision)

@@ -22,7 +22,8 @@ from chronofit.analysis import Reference
 from chronofit.core.arrays import Floats, Mask
 from chronofit.core.jit import vector_kernel
 from chronofit.core.vector_math import exp, scaled_tail
-from chronofit.designs.parameters import Constraint, Parameter, Values
+from chronofit.designs.parameters import Parameter, Values
+from chronofit.inference.penalty import Prior
 from chronofit.inference.shrinkage import Spread
 from chronofit.tasks.choice_rt.points import Setup
 from chronofit.tasks.choice_rt.race import Race
@@ -34,7 +35,6 @@ LEAST = 1e-5
 LOWEST_M = -25.0
 PEAK = 0.3989422804014327
 """phi(0)"""
-_AHEAD = "every threshold must lie above every start"
 
 
 class LBA(Race):
@@ -72,8 +72,8 @@ class LBA(Race):
         ),
         Parameter(
             "sv", "SD of the correct response's drift", "per s", 0.05, 10, 0.7, default=1.0,
-            design=None, label="Drift SD sv",
-            help="Of the correct or upper response. By default it is fitted only for accuracy.",
+            design="1", label="Drift SD sv",
+            help="Of the correct or upper response's drift. Every other SD is 1.",
         ),
         Parameter(
             "bias", "Bias", "", -50, 50, 0.5, time_power=1, design=None, label="Bias",
@@ -81,12 +81,20 @@ class LBA(Race):
         ),
     )  # fmt: skip
     per_response = ("v", "bias")
-    constraints = tuple(Constraint({"B": 1, "bias": x}, 0.005, _AHEAD) for x in (0.5, -0.5))
-    spreads = {"A": Spread(0.8, 1.0, 0.25), "sv": Spread(1.2, 1.0, 0.2)}
+    positive = {1: "every threshold must lie above every start"}
+    spreads = {"A": Spread(0.8, 1.0, 0.25)}
     example = {"v": (1.0, 2.5)}
 
     def held(self, accuracy: bool) -> Mapping[str, float]:
-        return {"bias": 0.0} if accuracy else {"sv": 1.0}
+        return {"bias": 0.0} if accuracy else {}
+
+    def priors(self, typical: Mapping[str, float]) -> Mapping[str, Prior]:
+        """With few trials, B or ter would often shrink to nothing and the other take its place.
+
+        They get no centre, which would pass a real difference in one of them on to the other.
+        """
+        drifts = {"v": Prior(0.0, 1.0, 2.0), "v_mean": Prior(1.2, 1.0)}
+        return drifts | dict.fromkeys(("B", "ter"), Prior(barrier=0.5))
 
     def accumulators(self, values: Values, setup: Setup) -> Floats:
         own = np.ones((4, setup.alternatives, values.matrix.shape[1]))
@@ -133,14 +141,15 @@ def _finishing(own: Floats, time: Floats, wins: Mask) -> Floats:
         z1 = b / (t * s) - m
         z2 = z1 + width
         (phi1, tail1), (phi2, tail2), (phi_m, tail_m) = _normal(z1), _normal(z2), _normal(m)
-        # Phi(z) is a step at 0 plus a signed tail. The steps are subtracted apart from the tails.
-        step1, step2 = 1.0 if z1 > 0 else 0.0, 1.0 if z2 > 0 else 0.0
-        rest1, rest2 = (1 - 2 * step1) * tail1, (1 - 2 * step2) * tail2
-        moment0, moment1 = (step2 - step1 + (rest2 - rest1)) / width, (phi1 - phi2) / width
+        # Phi(z) is a step at 0 plus a signed tail. A tail may be far too small to add to 1.
+        rest1, rest2 = -tail1 if z1 > 0 else tail1, -tail2 if z2 > 0 else tail2
+        straddles = z1 <= 0 < z2
+        moment0 = (1 + rest2 - rest1 if straddles else rest2 - rest1) / width
+        moment1 = (phi1 - phi2) / width
         moment2 = moment0 + (z1 * phi1 - z2 * phi2) / width
         tails = (phi2 + z2 * rest2 - (phi1 + z1 * rest1)) / width
-        positive = min(max(z2 / width, 0.0), 1.0)
-        below, above = positive + tails, 1 - positive - tails
+        below = max(z2, 0.0) / width + tails if z1 <= 0 else 1 + tails
+        above = -tails if z1 > 0 else 1 - below
         kept = 1 - tail_m if m > 0 else tail_m
         density = (m * moment0 + moment1) / t
         edge1, edge2 = phi1 * (m + z1) / t, phi2 * (m + z2) / t
@@ -149,7 +158,8 @@ def _finishing(own: Floats, time: Floats, wins: Mask) -> Floats:
             by_v = ((m * moment1 + moment2) / t - density * phi_m / kept) / s
         else:
             value = below - tail_m if m > 0 else kept - above
-            by_a, by_b = (step2 - positive + (rest2 - tails)) / a, moment0 * width / a
+            by_a = (rest2 - tails - z1 / width if straddles else rest2 - tails) / a
+            by_b = moment0 * width / a
             by_v = (above * phi_m / kept - moment0) / s
         stretch = a * by_a + b * by_b
         out[0, i] = value / kept

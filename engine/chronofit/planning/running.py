@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
 from math import nan, sqrt
+from statistics import fmean
 from time import monotonic
 from typing import Any, NamedTuple
 
@@ -31,6 +32,8 @@ from chronofit.trials.dataset import Dataset
 from chronofit.trials.table import Trials
 
 PUBLISH_SECONDS = 0.7
+PYTHON_SECONDS = 0.03
+"""About what it takes to simulate and analyse one participant, or to report a data set."""
 HOPELESS_AFTER = 20
 """A study is refused if none of its first rounds of data sets can be analysed."""
 MOST_DESIGNS = 200
@@ -225,7 +228,8 @@ def run_study(
             monitor.publish(section)
 
     monitor.on_advance(monitor.weight * start / total)
-    remaining = monitor.part(1 - start / total).map(task, range(start, total))
+    seconds = PYTHON_SECONDS * (1 + fmean(settings.participants)) * len(task.methods)
+    remaining = monitor.part(1 - start / total).map(task, range(start, total), seconds)
     for done, own in enumerate(remaining, start + 1):
         for key, values in own.arrays.items():
             if not key.startswith(REASON) or not any(tally.under(REASON)):

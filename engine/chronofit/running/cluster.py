@@ -43,7 +43,9 @@ class Cluster:
             sleep(POLL_SECONDS)
         return int(threads)
 
-    def map(self, task: Callable[[Item], Outcome], items: Sequence[Item]) -> Iterator[Outcome]:
+    def map(
+        self, task: Callable[[Item], Outcome], items: Sequence[Item], python_seconds: float
+    ) -> Iterator[Outcome]:
         """Dask runs a task again if its worker dies, and the task then gives the same numbers."""
         from distributed import KilledWorker
         from distributed.client import ClosedClientError

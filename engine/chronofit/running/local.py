@@ -1,14 +1,13 @@
 """A job's tasks on this computer.
 
-They start on threads, which cost nothing. Where Python's global lock then keeps cores idle in a
-long stage, the rest of that stage moves to processes, which take about a second to start.
+Kernels run side by side on threads, but Python code does not. So a stage says how long each of its
+tasks spends in Python. If that adds up to `WORTH_SECONDS` or more, the stage runs in processes. The
+threads work on it only during the second or so that those take to start.
 """
 
 import logging
 import multiprocessing
-import os
 import sys
-import time
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Executor, Future, ProcessPoolExecutor, wait
 from contextlib import closing, suppress
@@ -21,9 +20,7 @@ from chronofit.core.monitor import Item, Outcome, checkpoint
 from chronofit.running import child
 from chronofit.running.stages import POLL_SECONDS, Stage, in_order
 
-WATCH_SECONDS, WORTH_SECONDS = 0.4, 3.0
-"""A stage is timed for so long, and moves only if at least so much of it is left."""
-BUSY_ENOUGH = 0.8
+WORTH_SECONDS = 3.0
 LARGEST_STAGE = 100_000_000
 """In bytes. Every process holds a copy."""
 
@@ -33,14 +30,16 @@ class Local:
     threads: Executor
     processes: int
 
-    def map(self, task: Callable[[Item], Outcome], items: Sequence[Item]) -> Iterator[Outcome]:
-        done, pace, asked, others = 0, _Pace(), self.processes < 2, None
+    def map(
+        self, task: Callable[[Item], Outcome], items: Sequence[Item], python_seconds: float
+    ) -> Iterator[Outcome]:
+        long = min(self.processes, len(items)) > 1 and python_seconds * len(items) >= WORTH_SECONDS
+        done, others = 0, _Processes.of(task, items, self.processes) if long else None
         try:
             with closing(self._on_threads(task, items)) as outcomes:
-                for done, outcome in enumerate(outcomes, 1):
+                for outcome in outcomes:
+                    done += 1
                     yield outcome
-                    if not asked and pace.wasteful(done, len(items) - done, self.processes):
-                        asked, others = True, _Processes.of(task, items, self.processes)
                     if others and others.ready:
                         break
             if others:
@@ -59,19 +58,6 @@ class Local:
     ) -> Generator[Outcome]:
         futures = (self.threads.submit(copy_context().run, task, item) for item in items)
         return in_order(futures, Future.result)
-
-
-class _Pace:
-    """System time is left out: threads that compete for the lock spend much of it."""
-
-    def __init__(self) -> None:
-        self._wall, self._cpu = time.monotonic(), os.times().user
-
-    def wasteful(self, done: int, left: int, cores: int) -> bool:
-        wall, cpu = time.monotonic() - self._wall, os.times().user - self._cpu
-        # When the first task ends, those that began with it are nearly done too.
-        long = wall > WATCH_SECONDS and wall * left > WORTH_SECONDS * max(done, cores)
-        return long and cpu < BUSY_ENOUGH * min(cores, left) * wall
 
 
 class _Processes:

@@ -58,6 +58,8 @@ class Task(ABC):
     trials: Trials
     colours: Mapping[str, int] = {}
     """Of the conditions."""
+    python_seconds: float = 0.02
+    """About what one participant's fit spends outside kernels. It decides about processes."""
 
     @abstractmethod
     def likelihood(self, rows: Ints) -> Likelihood:

@@ -28,7 +28,7 @@ def settings_of(model: ChoiceRTModel) -> type[Exploration]:
 def _possible(model: ChoiceRTModel, values: Values) -> tuple[Values, list[Finding]]:
     """The last parameter of a constraint gives way, so that no place of a slider is refused."""
     notes = {}
-    for constraint in model.constraints:
+    for constraint in model.constraints_for(values.index, Setup()):
         name, weight = list(constraint.weights.items())[-1]
         if (lacking := shortfall(constraint, values)) > 0:
             values = values.changed(**{name: values[name] + lacking / weight})

@@ -58,7 +58,8 @@ class ModelFit(Generic[AnyTask]):
         def figures(people: Sequence[Person]) -> Sequence[Figure]:
             return self.task.group_figures([person.fitted for person in people if person.fitted])
 
-        return Report(self.topic, figures, [self.conventions(slice(None))], self.task.colours)
+        notes, task = [self.conventions(slice(None))], self.task
+        return Report(self.topic, figures, notes, task.colours, python_seconds=task.python_seconds)
 
     def restore(self, fits: Mapping[str, Fit]) -> Mapping[str, Generative]:
         """For `Analysis.restore`."""

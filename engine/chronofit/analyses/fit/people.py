@@ -118,6 +118,8 @@ class Report:
     """The flags that leave a participant out of the group's results."""
     same_people: bool = False
     """The parameters add up or trade off, so all means must be over the same participants."""
+    python_seconds: float = 0.02
+    """What one participant's fit spends outside kernels."""
 
 
 def fit_people(
@@ -135,7 +137,9 @@ def fit_people(
         person = fit_one(item)
         return report.conclude(person.page(GROUP)), person
 
-    found = monitor.part(0.03 if slow else 1).each(report.topic, task, people)
+    found = monitor.part(0.03 if slow else 1).each(
+        report.topic, task, people, report.python_seconds
+    )
     if len(found) > 1 and group_missed(it.fitted.checks for it in found.values() if it.fitted):
         for name, person in found.items():
             if fitted := person.fitted:
@@ -267,7 +271,7 @@ def _opening(people: Mapping[str, Person], in_means: int) -> Finding:
 def _profiles(fits: Mapping[str, Fitted], monitor: Monitor) -> Iterator[tuple[str, Fitted]]:
     wanted = {name: profiled(fitted) for name, fitted in fits.items()}
     work = [(fits[name], quantity) for name, own in wanted.items() for quantity in own]
-    done = monitor.map(lambda item: profile(*item), work)
+    done = monitor.map(lambda item: profile(*item), work, 0.05)
     note = Finding(
         "Each curve holds one value and fits the rest again.",
         "Values below the line are in the 95% interval. A flat curve is a value that the data "
@@ -290,6 +294,6 @@ def _bootstraps(
         return [refit(fitted, draw(random)) for _ in range(size)]
 
     sizes = list(enumerate(batches(resamples, REFITS_AT_ONCE)))
-    done = monitor.map(task, [(name, *batch) for name in fits for batch in sizes])
+    done = monitor.map(task, [(name, *batch) for name in fits for batch in sizes], 0.3)
     for name, fitted in fits.items():
         yield name, with_draws(fitted, np.vstack(list(islice(done, len(sizes)))))

@@ -128,7 +128,7 @@ def split_half(results: Sequence[Result], settings: ReliabilitySettings, monitor
         first = _first_half(data, monitor.generator("halves", task // 2) if splits else None)
         return _estimates(job, first ^ bool(task % 2))
 
-    done = list(monitor.map(run, range(2 * max(1, splits))))
+    done = list(monitor.map(run, range(2 * max(1, splits)), 0.1))
     method = f"the mean of {count(splits, 'random split')}" if splits else "odd against even trials"
     pages: dict[tuple[str, str], list[tuple[Key, Estimate, list[Figure]]]] = defaultdict(list)
     for key, levels in own_estimates(results[0]).items():

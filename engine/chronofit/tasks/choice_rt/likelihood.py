@@ -119,8 +119,7 @@ class ChoiceRTLikelihood(Likelihood):
         return chance / self._truncation.divisor(ended[0]), log_gradient
 
     def constraints(self) -> Sequence[Constraint]:
-        index = self.layout.index
-        return [item for item in self.model.constraints if item.weights.keys() <= index.keys()]
+        return self.model.constraints_for(self.layout.index, self.setup)
 
     def starts(self) -> Sequence[Floats]:
         starts = [self.layout.filled(start) for start in self.model.starts(self.session)]
@@ -168,6 +167,9 @@ class ChoiceRTLikelihood(Likelihood):
 
     def replayed(self, values: Floats, random: np.random.Generator) -> pd.DataFrame:
         return self._drawn(values, random, screened=False).table(self.session.trials)
+
+    def table(self) -> pd.DataFrame:
+        return self.session.observed.table(self.session.trials)
 
     def cdf(self, values: Floats, cells: Ints, times: Floats) -> Floats:
         """With the contaminants, and before any cut-off: [cell, outcome, time]."""

@@ -10,7 +10,7 @@ import numpy as np
 from chronofit.analysis import Reference
 from chronofit.core.arrays import Floats, Ints
 from chronofit.core.figures import Figure
-from chronofit.designs.parameters import Parameter, Values
+from chronofit.designs.parameters import Constraint, Parameter, Values
 from chronofit.inference.penalty import Prior
 from chronofit.inference.shrinkage import Spread
 from chronofit.tasks.choice_rt.points import Points, Setup
@@ -88,6 +88,10 @@ class ChoiceRTModel(Model[Session]):
             else:
                 expanded.append(item)
         return expanded
+
+    def constraints_for(self, index: Mapping[str, int], setup: Setup) -> Sequence[Constraint]:
+        """For an experiment with these parameters."""
+        return self.constraints
 
     def held(self, accuracy: bool) -> Mapping[str, float]:
         """Of the parameters with an automatic design, those that this coding cannot estimate."""

@@ -9,15 +9,17 @@ and some response has come by t with the chance 1 - product over j of S_j(t).
 """
 
 from abc import abstractmethod
+from collections.abc import Mapping, Sequence
 from functools import partial
 
 import numpy as np
 
 from chronofit.core.arrays import Floats, Ints, Mask
-from chronofit.designs.parameters import Values
+from chronofit.designs.parameters import Constraint, Values
 from chronofit.tasks.choice_rt.model import ChoiceRTModel
 from chronofit.tasks.choice_rt.points import FOREVER, Points, Setup
 
+LEAST_POSITIVE = 0.005
 _GRID = np.concatenate([[0], np.geomspace(0.01, 20, 240), np.geomspace(22, FOREVER, 30)])
 """The decision times over which CDFs are summed."""
 
@@ -27,6 +29,8 @@ class Race(ChoiceRTModel):
 
     race = True
     differentiable = True
+    positive: Mapping[int, str] = {}
+    """The own parameters that must be above zero in every accumulator, each with that rule."""
 
     @abstractmethod
     def accumulators(self, values: Values, setup: Setup) -> Floats:
@@ -43,6 +47,14 @@ class Race(ChoiceRTModel):
     @abstractmethod
     def draw_finishing(self, own: Floats, random: np.random.Generator) -> Floats:
         """A decision time for each column of `own`."""
+
+    def constraints_for(self, index: Mapping[str, int], setup: Setup) -> Sequence[Constraint]:
+        by_own = self._jacobian(index, setup).T.reshape(-1, setup.alternatives, len(index))[1:]
+        return [
+            Constraint({x: row[at] for x, at in index.items() if row[at]}, LEAST_POSITIVE, rule)
+            for own, rule in self.positive.items()
+            for row in np.unique(by_own[own], axis=0)
+        ]
 
     def density(self, values: Values, points: Points, gradient: bool = False) -> Floats:
         setup = points.setup
@@ -70,14 +82,14 @@ class Race(ChoiceRTModel):
         if gradient:
             for at in range(number):
                 parts[1:, at] *= parts[0, np.arange(number) != at].prod(axis=0)
-            jacobian = setup.remembered("jacobian", partial(self._jacobian, values, setup))
+            jacobian = setup.remembered("jacobian", partial(self._jacobian, values.index, setup))
             result[1:] = jacobian @ parts[1:].reshape(-1, len(winner))
         return result
 
-    def _jacobian(self, values: Values, setup: Setup) -> Floats:
+    def _jacobian(self, index: Mapping[str, int], setup: Setup) -> Floats:
         """[row of the values, time or own parameter of each accumulator]"""
-        size = len(values.matrix)
-        units = Values(np.eye(size, size + 1), values.index)
+        size = len(index)
+        units = Values(np.eye(size, size + 1), index)
         time = np.tile(-units["ter"], (1, setup.alternatives, 1))
         own = np.concatenate([time, self.accumulators(units, setup)]).reshape(-1, size + 1)
         return np.ascontiguousarray((own[:, :-1] - own[:, -1:]).T)

@@ -51,7 +51,7 @@ class Simulation(Disturbed):
 
     def __post_init__(self) -> None:
         values = self.values
-        for constraint in self.model.constraints:
+        for constraint in self.model.constraints_for(values.index, self.setup):
             if shortfall(constraint, values) > 1e-12:
                 raise Refusal(f"These values are not possible: {constraint.rule}.")
 

@@ -31,6 +31,7 @@ LATE = "fitted: later than the deadline"
 
 class ChoiceRT(Task):
     likelihood_type: type[ChoiceRTLikelihood] = TrialLikelihood
+    python_seconds = 0.06
 
     def __init__(
         self,

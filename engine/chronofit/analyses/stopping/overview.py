@@ -68,7 +68,7 @@ def overview(trials: Trials, settings: DelaySettings, monitor: Monitor, *, test:
         "wrong_key": trials.kept & ~silent & ~kinds["stop"] & (trials.numbers("correct") == 0),
     }
     used = usable(trials, errors=settings.uses_errors)
-    rules = {kind: own.rule for kind, own in delays.items() if kinds[kind].any()}
+    rules = {kind: delays[kind].rule for kind in delays if kinds[kind].any()}
     drifting = [kind for kind in rules if wants_drift_removed(delays[kind], settings)]
     drift_ms = drift_of(trials) if drifting else np.zeros(len(trials))
     detrended = bool(drift_ms.any())
@@ -88,7 +88,7 @@ def overview(trials: Trials, settings: DelaySettings, monitor: Monitor, *, test:
     if drifting and not trials.ordered:
         group = replace(group, findings=[*group.findings, _UNORDERED])
     monitor.publish(group)
-    monitor.each(TOPIC, lambda own, _: (page({"this participant": own}, ()), None), people)
+    monitor.each(TOPIC, lambda person, _: (page({"this participant": person}, ()), None), people)
 
 
 def _cells(
@@ -100,20 +100,22 @@ def _cells(
     rows: Ints,
 ) -> Cells:
     checkpoint()
-    found = {}
+    cells = {}
     for kind, of_kind in kinds.items():
-        own = rows[of_kind[rows]]
-        timed = np.isfinite(delay_ms[own]) & (kind != "go")
-        groups = {"": own[~timed]}
+        members = rows[of_kind[rows]]
+        timed = np.isfinite(delay_ms[members]) & (kind != "go")
+        groups = {"": members[~timed]}
         if timed.any():
-            levels = delays[kind].levels(delay_ms[own[timed]])
-            groups |= {name: own[timed][levels == at] for at, name in enumerate(delays[kind].names)}
+            levels = delays[kind].levels(delay_ms[members[timed]])
+            groups |= {
+                name: members[timed][levels == at] for at, name in enumerate(delays[kind].names)
+            }
         for name, cell in groups.items():
             if len(cell):
                 counts = {fate: int(mask[cell].sum()) for fate, mask in fates.items()}
                 times = rt_ms[cell]
-                found[kind, name] = _Cell(counts, delay_ms[cell], times[np.isfinite(times)])
-    return found
+                cells[kind, name] = _Cell(counts, delay_ms[cell], times[np.isfinite(times)])
+    return cells
 
 
 def _mean(values: Floats) -> float:
@@ -131,16 +133,18 @@ def _section(
 ) -> Section:
     """A group's means are means of its participants' means. Its counts are of everyone."""
     everyone = list(named.values())
-    named = {name: own for name, own in named.items() if name not in far_out}
+    named = {name: person for name, person in named.items() if name not in far_out}
     people = list(named.values())
-    strays = [name for name, own in named.items() if extreme(*(it.rt_ms for it in own.values()))]
+    strays = [
+        name for name, person in named.items() if extreme(*(it.rt_ms for it in person.values()))
+    ]
     rows: list[Row] = []
     times: dict[tuple[str, str], Floats] = {}
     silences: dict[tuple[str, str], Floats] = {}
     delay_of: dict[tuple[str, str], float] = {}
-    for key in dict.fromkeys(key for own in everyone for key in own):
-        counted = [own[key] for own in everyone if key in own]
-        cells = [own[key] for own in people if key in own] or counted
+    for key in dict.fromkeys(key for person in everyone for key in person):
+        counted = [person[key] for person in everyone if key in person]
+        cells = [person[key] for person in people if key in person] or counted
         times[key], silences[key] = cells[0].rt_ms, cells[0].unanswered
         if len(people) > 1:
             times[key] = np.array([_mean(cell.rt_ms) for cell in cells])
@@ -191,12 +195,12 @@ def _against_delay(
     return tuple(layers)
 
 
-def _times(own: Cells, kind: str) -> Floats:
-    return np.concatenate([[], *(cell.rt_ms for key, cell in own.items() if key[0] == kind)])
+def _times(person: Cells, kind: str) -> Floats:
+    return np.concatenate([[], *(cell.rt_ms for key, cell in person.items() if key[0] == kind)])
 
 
 def _slowing(people: Sequence[Cells], strays: bool) -> tuple[list[Finding], list[Test]]:
-    pairs = [(_times(own, "ignore"), _times(own, "go")) for own in people]
+    pairs = [(_times(person, "ignore"), _times(person, "go")) for person in people]
     if len(pairs) == 1:
         slowing, sizes = difference(*pairs[0]), (len(pairs[0][0]), len(pairs[0][1]))
     else:
@@ -225,7 +229,9 @@ def _slowing_verdict(slowing: Mean) -> str:
 
 def _losses(people: Sequence[Cells], rule: str, group: bool) -> list[Finding]:
     def total(fate: str, kinds: Sequence[str] = TRIAL_TYPES) -> int:
-        return sum(c.counts[fate] for own in people for key, c in own.items() if key[0] in kinds)
+        return sum(
+            c.counts[fate] for person in people for key, c in person.items() if key[0] in kinds
+        )
 
     held = [
         f"{total('trials', [kind]):,} {kind}" for kind in TRIAL_TYPES if total("trials", [kind])

@@ -64,7 +64,7 @@ def check_race(trials: Trials, settings: DelaySettings, monitor: Monitor) -> Non
     cells = [(one, level) for one in people for level in _testable(one)]
     raw = list(monitor.part(0.3).map(lambda c: smirnov_test(c[0].go_ms, c[0].at(c[1])), cells))
     adjusted = holm(np.array([p for _, p in raw]))
-    results = {cell: (*own, float(p)) for cell, own, p in zip(cells, raw, adjusted, strict=True)}
+    results = {cell: (*test, float(p)) for cell, test, p in zip(cells, raw, adjusted, strict=True)}
 
     def check(person: Person, _: np.random.Generator) -> tuple[Section, tuple[Finding, bool]]:
         if len(person.go_ms) < FEWEST_GO or not len(person.rt_ms):
@@ -73,9 +73,9 @@ def check_race(trials: Trials, settings: DelaySettings, monitor: Monitor) -> Non
                 f"There are {len(person.go_ms)} and {len(person.rt_ms)}."
             )
         require_variation(person.go_ms, "go RTs")
-        own = {level: results[person, level] for level in _testable(person)}
-        violated = any(p < LEVEL for *_, p in own.values())
-        section = _person_section(study, person, own, len(cells))
+        by_level = {level: results[person, level] for level in _testable(person)}
+        violated = any(p < LEVEL for *_, p in by_level.values())
+        section = _person_section(study, person, by_level, len(cells))
         return section, (section.findings[0], violated)
 
     checked = monitor.part(0.7).each(TOPIC, check, study.people)
@@ -89,19 +89,21 @@ def check_race(trials: Trials, settings: DelaySettings, monitor: Monitor) -> Non
 
 
 def _testable(person: Person) -> list[int]:
+    """The levels with enough failed stops for a test."""
     enough = len(person.go_ms) >= FEWEST_GO and vary(person.go_ms)
     return [level for level in person.levels if enough and len(person.at(level)) >= FEWEST_FAILED]
 
 
 def _person_section(
-    study: Study, person: Person, own: dict[int, tuple[float, float, float]], tests: int
+    study: Study, person: Person, by_level: dict[int, tuple[float, float, float]], tests: int
 ) -> Section:
+    """`by_level` has the excess, its p, and that p corrected for all of the study's `tests`."""
     names, labels = study.delays.names, study.delays.labels
-    alone = dict(zip(own, holm(np.array([p for _, p, _ in own.values()])), strict=True))
+    alone = dict(zip(by_level, holm(np.array([p for _, p, _ in by_level.values()])), strict=True))
     rows, details = [], []
     for level in person.levels:
-        excess, raw, p = own.get(level, (nan, nan, nan))
-        verdict = UNDETECTED if level in own else f"fewer than {FEWEST_FAILED} failed stops"
+        excess, raw, p = by_level.get(level, (nan, nan, nan))
+        verdict = UNDETECTED if level in by_level else f"fewer than {FEWEST_FAILED} failed stops"
         if alone.get(level, 1) < LEVEL:
             verdict = "violated" if p < LEVEL else "suspect"
         rows.append(Test(TEST, verdict, names[level], excess, p=p))
@@ -128,7 +130,7 @@ def _person_section(
         finding = Finding(
             f"The race inequality is in doubt ({where('suspect')}).", f"{means} {why}"
         )
-    elif own:
+    elif by_level:
         why = "One participant's failed stops are too few to rule one out."
         finding = Finding("No violation of the race inequality was detected.", f"{means} {why}")
     else:

@@ -88,7 +88,7 @@ def _percentile_gaps(study: Study, people: Sequence[Person]) -> list[Floats]:
 def _mean_gap(gaps: Sequence[Floats], chosen: Sequence[Mask]) -> Mean:
     """People count equally, since those who seldom fail have the slowest failures."""
     pairs = [gap[at & np.isfinite(gap)] for gap, at in zip(gaps, chosen, strict=True)]
-    return mean_of(np.array([own.mean() for own in pairs if len(own)]))
+    return mean_of(np.array([known.mean() for known in pairs if len(known)]))
 
 
 def _longest_short_ms(people: Sequence[Person]) -> float:
@@ -98,6 +98,7 @@ def _longest_short_ms(people: Sequence[Person]) -> float:
 
 
 def _judged(test: Test, violated: str) -> Test:
+    """With its verdict, after Bonferroni's correction for the three tests."""
     p = float(np.minimum(1, TESTS * test.p))
     verdict = violated if p < LEVEL else "too few people" if isnan(p) else UNDETECTED
     return replace(test, verdict=verdict, p=p)

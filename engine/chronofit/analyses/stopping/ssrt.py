@@ -109,14 +109,14 @@ def _statistics(method: _Method, person: StopTrials, level: Ints, drawn: Sequenc
         given = person.go_ms, np.ones(len(person.go_ms), dtype=bool), person.delay_ms
         return integrate(*given, sets=sets, pooled=method.pooled)
 
-    def by_own_go_trials(members: Mask) -> Floats:
+    def by_preceding_go_trials(members: Mask) -> Floats:
         given = from_signal_ms, members[person.next_stop], np.zeros(len(level))
         return integrate(*given, sets=members[None], pooled=True)
 
     if method.delays.blocked and not method.pooled:
-        parts = list(map(by_own_go_trials, sets))
+        parts = list(map(by_preceding_go_trials, sets))
     elif method.delays.staircase:
-        parts = [by_all_go_trials(sets[:1]), *map(by_own_go_trials, sets[1:])]
+        parts = [by_all_go_trials(sets[:1]), *map(by_preceding_go_trials, sets[1:])]
     else:
         parts = [by_all_go_trials(sets)]
     by_mean = np.full(len(drawn[0]), nan)

@@ -62,7 +62,7 @@ def _person(
             f"ignore responses. There are {listed(map(len, samples))}."
         )
     require_variation(go, "go RTs")
-    flags = (EXTREME,) * extreme(*samples)
+    flags = (EXTREME,) if extreme(*samples) else ()
     tests, estimates, holds, weak = [], [], [], False
     for name, parameter, first, second in (
         ("failed-stop-faster", "go_minus_failed_stop", go, failed),
@@ -98,9 +98,11 @@ def _person(
     figure = Figure("strategy_cdfs", "CDFs by trial type", rt_axis(*samples), CUMULATIVE, curves)
     row: dict[str, object] = {
         "strategy": strategy,
-        "flags": "; ".join(("weak evidence",) * weak + flags),
+        "flags": "; ".join(("weak evidence", *flags) if weak else flags),
     }
-    row |= {f"{kind}_responses": len(own) for kind, own in zip(TRIAL_TYPES, samples, strict=True)}
+    row |= {
+        f"{kind}_responses": len(sample) for kind, sample in zip(TRIAL_TYPES, samples, strict=True)
+    }
     tests.insert(0, Test("strategy", strategy))
     section = Section(TOPIC, "", findings, [figure], estimates, (), tests, {"strategies": [row]})
     return section, outcome
@@ -113,8 +115,8 @@ def classify(trials: Trials, settings: StrategySettings, monitor: Monitor) -> No
         name: [rt_ms[rows[kind[rows]]] for kind in kinds] for name, rows in trials.people.items()
     }
     people = monitor.each(TOPIC, partial(_person, settings), samples)
-    tally = Counter(own.strategy for own in people.values()).most_common()
-    absent, weak = len(samples) - len(people), sum(own.weak for own in people.values())
+    tally = Counter(person.strategy for person in people.values()).most_common()
+    absent, weak = len(samples) - len(people), sum(person.weak for person in people.values())
     notes = {
         f"For {weak} of them a Bayes factor lies between 1/{WEAK:g} and {WEAK:g}, so the class is "
         "uncertain.": weak,
@@ -126,12 +128,14 @@ def classify(trials: Trials, settings: StrategySettings, monitor: Monitor) -> No
     classes = listed(f"{number} {name}" for name, number in tally)
     detail = " ".join(note for note, applies in notes.items() if applies)
     findings = [Finding(f"Of {count(len(people), 'participant')}: {classes}.", detail)]
-    findings += extreme_finding([name for name, own in people.items() if own.flags])
+    findings += extreme_finding([name for name, person in people.items() if person.flags])
     layers = [layer("horizontal", "", nan, 0, "faint"), layer("vertical", "", 0, nan, "faint")]
     for colour, strategy in enumerate(STRATEGIES.values()):
-        if own := {name: it for name, it in people.items() if it.strategy == strategy}:
-            x, y = zip(*((it.faster_ms, it.slower_ms) for it in own.values()), strict=True)
-            layers.append(layer("points", strategy.capitalize(), x, y, colour, names=tuple(own)))
+        if members := {name: it for name, it in people.items() if it.strategy == strategy}:
+            x, y = zip(*((it.faster_ms, it.slower_ms) for it in members.values()), strict=True)
+            layers.append(
+                layer("points", strategy.capitalize(), x, y, colour, names=tuple(members))
+            )
     axes = Axis("Go minus failed-stop RT", "ms"), Axis("Ignore minus go RT", "ms")
     figure = Figure("strategies", "Each participant's two differences", *axes, tuple(layers))
     monitor.publish(Section(TOPIC, findings=findings, figures=[figure]))

@@ -17,7 +17,10 @@ def ignore_times(
     onset_ms: Floats | float,
     generator: np.random.Generator,
 ) -> Floats:
-    """`rival_ms` is a second go time, for MINIMUM. `onset_ms` is when a PAUSE begins."""
+    """RTs on ignore trials, from their go times.
+
+    `rival_ms` is a second go time, for MINIMUM. `onset_ms` is when a PAUSE begins.
+    """
     if kind == MINIMUM:
         return np.minimum(go_ms, rival_ms + shift_ms)
     shifted = np.ones(go_ms.shape, dtype=bool)

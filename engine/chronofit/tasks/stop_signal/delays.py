@@ -97,10 +97,12 @@ def find_delays(trials: Trials, kind: str, bins: int) -> Delays:
     if len(groups) > MOST_FIXED or max(map(np.ptp, groups)) > 3 * JITTER_MS:
         return Delays(None, bins, False)
     fixed = Delays(np.array([_nominal(group) for group in groups]), bins, False)
-    shared = np.median([len(np.unique(fixed.levels(own))) for own in series]) > len(groups) / 2
+    shared = (
+        np.median([len(np.unique(fixed.levels(delays))) for delays in series]) > len(groups) / 2
+    )
     if not shared and len(groups) > bins:
         return Delays(None, bins, False)
-    changes = np.concatenate([np.diff(fixed.levels(own)) != 0 for own in series])
+    changes = np.concatenate([np.diff(fixed.levels(delays)) != 0 for delays in series])
     return replace(fixed, blocked=bool(0 < changes.sum() < 0.15 * len(changes)) and trials.ordered)
 
 
@@ -113,13 +115,13 @@ def _stays_near(series: list[Floats]) -> bool:
 
     Shuffled delays fail the second condition and blocked ones the first.
     """
-    centred = [own - own.mean() for own in series]
-    steps = sum(len(own) - 1 for own in series)
-    variance = sum(own @ own for own in centred)
+    centred = [delays - delays.mean() for delays in series]
+    steps = sum(len(delays) - 1 for delays in series)
+    variance = sum(delays @ delays for delays in centred)
     if not steps or not variance:
         return False
-    correlation = sum(own[1:] @ own[:-1] for own in centred) / variance
-    changes = sum((np.abs(np.diff(own)) > JITTER_MS).sum() for own in series) / steps
+    correlation = sum(delays[1:] @ delays[:-1] for delays in centred) / variance
+    changes = sum((np.abs(np.diff(delays)) > JITTER_MS).sum() for delays in series) / steps
     return bool(changes > 0.25 and correlation > max(0.15, 3.5 / steps**0.5))
 
 
@@ -132,8 +134,8 @@ def _follows_outcomes(people: list[tuple[Ints, Ints]], delay_ms: Floats, stopped
     terms = []
     for signals, stops in people:
         if len(signals) and len(stops):
-            own_ms, outcome = (x - x.mean() for x in (delay_ms[stops], stopped[stops] * 1.0))
-            outcome -= own_ms * (own_ms @ outcome) / max(own_ms @ own_ms, 1e-9)
+            centred_ms, outcome = (x - x.mean() for x in (delay_ms[stops], stopped[stops] * 1.0))
+            outcome -= centred_ms * (centred_ms @ outcome) / max(centred_ms @ centred_ms, 1e-9)
             totals = np.r_[0, np.cumsum(delay_ms[signals] - delay_ms[signals].mean())]
             first = np.searchsorted(signals, stops, side="right")
             ahead_ms = totals[np.minimum(first + LOOK_AHEAD, len(signals))] - totals[first]

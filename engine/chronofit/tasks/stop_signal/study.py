@@ -1,9 +1,10 @@
 """The responses that the selective-stopping analyses use, participant by participant."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Literal
+from functools import cached_property, wraps
+from typing import Literal, TypeVar
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -21,6 +22,7 @@ from chronofit.trials.table import Trials
 
 DRIFT_SD_TRIALS = 30
 FEWEST_FOR_DRIFT = 20
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -144,11 +146,13 @@ class Study:
 
     def level_delays(self, people: list[Person]) -> Floats:
         """The mean delay of each level, with these people weighted equally. NaN if it is empty."""
-        found = np.full(len(self.delays.names), np.nan)
-        for level in range(len(found)):
-            own = [one.delay_ms[one.level == level].mean() for one in people if level in one.levels]
-            found[level] = np.mean(own) if own else np.nan
-        return found
+        means = np.full(len(self.delays.names), np.nan)
+        for level in range(len(means)):
+            delays = [
+                one.delay_ms[one.level == level].mean() for one in people if level in one.levels
+            ]
+            means[level] = np.mean(delays) if delays else np.nan
+        return means
 
 
 def levels_of(people: Iterable[Person]) -> list[int]:
@@ -169,6 +173,20 @@ def wants_drift_removed(delays: Delays, settings: DelaySettings) -> bool:
     return settings.drift == "remove" or (settings.drift == "staircase" and delays.goes_with_speed)
 
 
+def _once(function: Callable[[Trials], Result]) -> Callable[[Trials], Result]:
+    """Keeps the result for as long as the table lives, since each part of a job asks for it."""
+    results: WeakKeyDictionary[Trials, Result] = WeakKeyDictionary()
+
+    @wraps(function)
+    def cached(trials: Trials) -> Result:
+        if trials not in results:
+            results[trials] = function(trials)
+        return results[trials]
+
+    return cached
+
+
+@_once
 def far_out_by_speed(trials: Trials) -> list[str]:
     """Those whose median RT is far from everyone else's."""
     rt_ms = pd.Series(np.where(trials.kept, trials.numbers("rt_ms"), np.nan))
@@ -176,6 +194,7 @@ def far_out_by_speed(trials: Trials) -> list[str]:
     return [name for name, is_far in zip(trials.people, far, strict=True) if is_far]
 
 
+@_once
 def drift_of(trials: Trials) -> Floats:
     """Each row's `drift`, which is zero if the order of the trials is unknown."""
     drift_ms, rt_ms = np.zeros(len(trials)), trials.numbers("rt_ms")
@@ -187,7 +206,7 @@ def drift_of(trials: Trials) -> Floats:
 
 
 def prepare(trials: Trials, signal: str, settings: DelaySettings) -> Study:
-    """`signal` is 'stop' or 'ignore'."""
+    """Each participant's go responses and those to one `signal`, 'stop' or 'ignore'."""
     delays = find_delays(trials, signal, settings.bins)
     used = usable(trials, errors=signal == "stop" or settings.uses_errors)
     go, signalled = used & trials.of_type("go"), used & trials.of_type(signal)
@@ -196,25 +215,26 @@ def prepare(trials: Trials, signal: str, settings: DelaySettings) -> Study:
     people = {}
     for name, rows in trials.people.items():
         checkpoint()
-        own = rows[signalled[rows]]
-        own = own[np.argsort(delay_ms[own], kind="stable")]
-        level, gos = delays.levels(delay_ms[own]), rows[go[rows]]
-        people[name] = Person(rt_ms[gos], rt_ms[own], delay_ms[own], level, own, gos)
+        signals = rows[signalled[rows]]
+        signals = signals[np.argsort(delay_ms[signals], kind="stable")]
+        level, gos = delays.levels(delay_ms[signals]), rows[go[rows]]
+        people[name] = Person(rt_ms[gos], rt_ms[signals], delay_ms[signals], level, signals, gos)
     return Study(trials, delays, people, drift_ms, far_out_by_speed(trials))
 
 
 def drift(rt_ms: Floats, go: Mask) -> Floats:
     """How much slower than usual the person was around each trial, judged by the go trials.
 
+    It is the mean of their deviations, with Gaussian weights by distance in trials.
     A go trial is left out of its own mean, or go RTs would lose variance that the others keep.
     Stray RTs are pulled in first, so that one of them cannot move its neighbours.
     """
     if go.sum() < FEWEST_FOR_DRIFT:
         return np.zeros(len(rt_ms))
     low, high = np.sort(rt_ms[go])[[go.sum() // 4, 3 * go.sum() // 4]]
-    tame = np.clip(rt_ms[go], low - 3 * (high - low), high + 3 * (high - low))
+    clipped = np.clip(rt_ms[go], low - 3 * (high - low), high + 3 * (high - low))
     deviation = np.zeros(len(rt_ms))
-    deviation[go] = tame - tame.mean()
+    deviation[go] = clipped - clipped.mean()
     reach = 4 * DRIFT_SD_TRIALS
     weights = np.exp(-0.5 * (np.arange(-reach, reach + 1) / DRIFT_SD_TRIALS) ** 2)
     weights[reach] = 0
@@ -224,4 +244,5 @@ def drift(rt_ms: Floats, go: Mask) -> Floats:
 
 def needs(trials: Trials, *kinds: str, delays: bool = True) -> str:
     """What is missing for an analysis of these types of trial, or nothing."""
-    return trials.lacking_types(*kinds) or trials.lacking("rt_ms", *["delay_ms"] * delays)
+    roles = ("rt_ms", "delay_ms") if delays else ("rt_ms",)
+    return trials.lacking_types(*kinds) or trials.lacking(*roles)

@@ -93,7 +93,7 @@ def _levels(study: Study) -> list[int]:
     """Those at which at least half of the participants have enough trials."""
     size = len(study.delays.names)
     counts = [np.bincount(one.level, minlength=size) for one in study.people.values()]
-    counts = [own for own in counts if own.any()] or counts
+    counts = [row for row in counts if row.any()] or counts
     levels = np.flatnonzero((np.array(counts) >= FEWEST_TRIALS).mean(axis=0) >= 0.5).tolist()
     if len(levels) < FEWEST_LEVELS:
         raise Refusal(
@@ -173,7 +173,7 @@ def _simulate(
     samples = _samples(study, levels, names)
     bandwidth = settings.bandwidth if settings.rule == "default" else None
     nulls = calibration.nearest_mixtures(samples, bandwidth)
-    means_ms = np.mean([[sample.mean() for sample in own] for own in samples], axis=0)
+    means_ms = np.mean([[sample.mean() for sample in person] for person in samples], axis=0)
 
     def simulate(at: int) -> tuple[Floats, Floats, Floats]:
         generator, go_ms = monitor.generator(TOPIC, names[at]), study.people[names[at]].go_ms
@@ -217,7 +217,9 @@ def _group(
 
     classic = settings.rule == "classic"
     f, df1, df2, p = map(float, repeated_anova(used, corrected=not classic))
-    means = np.array([list(map(np.mean, own)) for own in _samples(study, levels, list(crossed))])
+    means = np.array(
+        [list(map(np.mean, person)) for person in _samples(study, levels, list(crossed))]
+    )
     delay_effect_p = float(repeated_anova(means, corrected=True).p)
     statistic, bf01 = f"F({df1:.3g}, {df2:.4g}) = {f:.2f}", nan
     if classic:

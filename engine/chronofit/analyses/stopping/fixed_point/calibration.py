@@ -22,7 +22,7 @@ from chronofit.inference.resampling import batches
 from chronofit.inference.statistics import repeated_anova
 
 MOST_POINTS = 256
-OWN_DRAWS = 250
+DRAWS_EACH = 250
 """Simulated for each person. Simulated studies combine them in ever new ways."""
 LIGHTEST, HEAVIEST = 0.2, 0.8
 """The weights of the slow component in the mixtures that judge a design."""
@@ -45,16 +45,16 @@ def nearest_mixtures(people: Sequence[Sequence[Floats]], bandwidth: float | None
     more distinct than they are and hide the rule's bias. So each person's are shrunk towards the
     group's, on a grid of z scores, until they vary only as much as people really do.
     """
-    centres = np.array([np.concatenate(own).mean() for own in people])
-    sds = np.array([pooled_sd(own) for own in people])
+    centres = np.array([np.concatenate(person).mean() for person in people])
+    sds = np.array([pooled_sd(person) for person in people])
     scores = [
-        [(x - at) / sd for x in own] for own, at, sd in zip(people, centres, sds, strict=True)
+        [(x - at) / sd for x in person] for person, at, sd in zip(people, centres, sds, strict=True)
     ]
     widths = bandwidth / sds if bandwidth else np.ones(len(sds))
     width = float(np.median(widths))
-    z = _coarse_grid([np.clip(np.concatenate(own), -5, 8) for own in scores], width)
-    shares = np.array([[binned(sample, z) for sample in own] for own in scores])
-    sizes = np.array([[len(sample) for sample in own] for own in people], dtype=np.float64)
+    z = _coarse_grid([np.clip(np.concatenate(person), -5, 8) for person in scores], width)
+    shares = np.array([[binned(sample, z) for sample in person] for person in scores])
+    sizes = np.array([[len(sample) for sample in person] for person in people], dtype=np.float64)
 
     means = shares @ z
     means -= means.mean(axis=1, keepdims=True)
@@ -75,7 +75,12 @@ def nearest_mixtures(people: Sequence[Sequence[Floats]], bandwidth: float | None
 
 
 def _shrunk(rows: Floats, metric: Floats, noise: Floats, precision: Floats) -> Floats:
-    """A row's error, measured through `metric`, has the squared size `noise / precision`."""
+    """Shrinks [person, value] towards the mean, so that the rows vary only as people do.
+
+    A row's error, measured through `metric`, has the squared size e = noise / precision. With v
+    the variance between people beyond that, its deviation is scaled by sqrt(v / (v + e))
+    (Louis, 1984).
+    """
     common = np.average(rows, axis=0, weights=precision)
     spread = precision @ (((rows - common) @ metric) ** 2).sum(axis=1)
     real = max(spread - noise.sum() * (1 - 1 / len(rows)), 0) / precision.sum()
@@ -85,7 +90,7 @@ def _shrunk(rows: Floats, metric: Floats, noise: Floats, precision: Floats) -> F
 
 
 def null_crossings(null: Null, generator: np.random.Generator) -> Floats:
-    """[draw, pair]"""
+    """Simulated crossings of an exact mixture: [draw, pair]."""
     return _draw(*null, generator)
 
 
@@ -133,11 +138,13 @@ def _draw(
     """Crossings of `centre` plus the multinomial error of drawing `sizes` trials from `shares`."""
     checkpoint()
     smoother = gaussian(x[:, None] - x, bandwidth)
-    densities = np.empty((OWN_DRAWS, len(sizes), len(x)))
-    for level, (own, size) in enumerate(zip(shares, sizes, strict=True)):
-        filled = own > 0
-        loadings = np.sqrt(own[filled] / size)[:, None] * (smoother[filled] - own @ smoother)
-        noise = generator.standard_normal((OWN_DRAWS, len(loadings))) @ loadings
+    densities = np.empty((DRAWS_EACH, len(sizes), len(x)))
+    for level, (chances, size) in enumerate(zip(shares, sizes, strict=True)):
+        filled = chances > 0
+        loadings = np.sqrt(chances[filled] / size)[:, None] * (
+            smoother[filled] - chances @ smoother
+        )
+        noise = generator.standard_normal((DRAWS_EACH, len(loadings))) @ loadings
         densities[:, level] = centre[level] @ smoother + noise
     return main_crossings(densities, x)
 
@@ -147,10 +154,10 @@ def study_p_values(
 ) -> Floats:
     """The corrected ANOVA's p in studies of people drawn with replacement from these."""
     draws = np.array(people)
-    found = []
+    p_values = []
     for batch in batches(studies, 200_000 // draws[:, 0].size):
         checkpoint()
         who = generator.integers(len(draws), size=(batch, len(draws)))
-        which = generator.integers(OWN_DRAWS, size=who.shape)
-        found.append(repeated_anova(draws[who, which], corrected=True).p)
-    return np.concatenate(found)
+        which = generator.integers(DRAWS_EACH, size=who.shape)
+        p_values.append(repeated_anova(draws[who, which], corrected=True).p)
+    return np.concatenate(p_values)

@@ -76,7 +76,7 @@ def main_crossings(densities: Floats, x: Floats) -> Floats:
     `densities` is [study, level, x].
     """
     studies, levels, points = densities.shape
-    found = np.full((studies, levels * (levels - 1) // 2), np.nan)
+    crossings = np.full((studies, levels * (levels - 1) // 2), np.nan)
     for study in range(studies):
         for later in range(levels):
             for earlier in range(later):
@@ -87,9 +87,9 @@ def main_crossings(densities: Floats, x: Floats) -> Floats:
                     if abs(total) > largest and before != 0 and before * after <= 0:
                         largest = abs(total)
                         place = x[i - 1] + (x[i] - x[i - 1]) * before / (before - after)
-                        found[study, later * (later - 1) // 2 + earlier] = place
+                        crossings[study, later * (later - 1) // 2 + earlier] = place
                     total += after
-    return found
+    return crossings
 
 
 def by_classic_rule(samples: Sequence[Floats], bandwidth: float | None, points: int) -> Crossed:

@@ -40,10 +40,10 @@ def density_figures(
         layer("line", labels[level], x[shown], density[shown], level)
         for level, density in zip(levels, densities, strict=True)
     ]
-    heights = [
+    crossing_densities = [
         np.interp(at, x, densities[a]) for at, (a, _) in zip(crossed.used, index, strict=True)
     ]
-    curves.append(layer("rings", ring, crossed.used, heights, names=names))
+    curves.append(layer("rings", ring, crossed.used, crossing_densities, names=names))
 
     # A difference takes the colour of its later delay: there are more pairs than safe colours.
     gaps = [layer("horizontal", "", nan, 0, "faint")]
@@ -54,7 +54,7 @@ def density_figures(
             layer(kind, name, x[shown], gap, levels[a], legend=a == b + 1 or len(levels) < 4)
         )
     others = every_crossing(crossed)
-    whose = tuple(name for name, own in zip(names, others, strict=True) for _ in own)
+    whose = tuple(name for name, places in zip(names, others, strict=True) for _ in places)
     gaps.append(layer("points", "Every crossing", np.concatenate(others), 0, "faint", names=whose))
     gaps.append(layer("rings", ring, crossed.used, 0, names=names))
     return [

@@ -26,6 +26,8 @@ from chronofit.tasks.times import EXTREME, extreme
 
 QUANTILES = np.arange(0.05, 1, 0.1)
 GRID_POINTS, ZOOMS = 65, 4
+WEIGHT, SLOWING = 0, 1
+"""The first two of the sums that `solve_moments` describes."""
 MOST_CUT = 0.02
 CUT = "not determined: moments cannot allow for the RTs that a cut-off or deadline took"
 
@@ -38,7 +40,7 @@ def solve_moments(sums: Floats, low_ms: float, high_ms: float) -> Floats:
     E[x^2 - s] = pi E[d^2 + 2 d m]. The sums are of 1, x - m, x^2 - s, t, t^2, m and t m.
     For a given alpha each pi has a closed form, so alpha is found on ever finer grids.
     """
-    present = sums[:, None, :, 0] > 0
+    present = sums[:, None, :, WEIGHT] > 0
     means = sums[..., 1:] / np.maximum(sums[..., :1], 1)
     first, second, t, t2, m, tm = np.moveaxis(means, -1, 0)[:, :, None, :]
     studies = np.arange(len(sums))
@@ -65,8 +67,8 @@ class ByMoments(Estimation):
         fixed = settings.alpha.fixed
         self._range = settings.lowest_alpha, max(longest_shift_ms(people), 200.0)
         self._range = self._range if fixed is None else (fixed, fixed)
-        self._own = np.array([self._sums(one, self._all_of(one))[0] for one in people])
-        self.values = self._solve(self._own.sum(axis=0)[None])[0]
+        self._by_person = np.array([self._sums(one, self._all_of(one))[0] for one in people])
+        self.values = self._solve(self._by_person.sum(axis=0)[None])[0]
         names = [study.delays.names[level] for level in self.levels]
         flags: tuple[str, ...] = ()
         if model == "qms":
@@ -90,9 +92,9 @@ class ByMoments(Estimation):
         return [np.arange(size)[None] for size in sizes]
 
     def _sums(self, person: Person, drawn: Sequence[Ints]) -> Floats:
-        """[resample, level, sum]: what adds up over people. The first sum is the weight."""
+        """[resample, level, sum]: what adds up over people."""
         go = person.go_ms[drawn[0]]
-        found = np.zeros((len(go), len(self.levels), 7))
+        sums = np.zeros((len(go), len(self.levels), 7))
         m, s = go.mean(axis=1), (go**2).mean(axis=1)
         typical = np.quantile(go, QUANTILES, axis=1).mean(axis=0) if self.model == "qms" else nan
         for at, (level, rows) in enumerate(zip(self.levels, drawn[1:], strict=True)):
@@ -100,25 +102,25 @@ class ByMoments(Estimation):
                 continue
             x, t = person.at(level)[rows], person.delay_ms[person.level == level][rows]
             if self.model == "qms":
-                found[:, at, 0] = 1
-                found[:, at, 1] = np.quantile(x, QUANTILES, axis=1).mean(axis=0) - typical
+                sums[:, at, WEIGHT] = 1
+                sums[:, at, SLOWING] = np.quantile(x, QUANTILES, axis=1).mean(axis=0) - typical
             else:
                 moments = x.mean(axis=1) - m, (x**2).mean(axis=1) - s
                 delays = t.mean(axis=1), (t**2).mean(axis=1), m, t.mean(axis=1) * m
-                found[:, at] = x.shape[1] * np.column_stack([np.ones(len(m)), *moments, *delays])
-        return found
+                sums[:, at] = x.shape[1] * np.column_stack([np.ones(len(m)), *moments, *delays])
+        return sums
 
     def _solve(self, sums: Floats) -> Floats:
         if self.model == "mms":
             return solve_moments(sums, *self._range)
-        return np.asarray(sums[..., 1] / np.where(sums[..., 0] > 0, sums[..., 0], nan))
+        return np.asarray(sums[..., SLOWING] / np.where(sums[..., WEIGHT], sums[..., WEIGHT], nan))
 
     def _flags(self) -> tuple[str, ...]:
         """Whether mean ignore RTs differ from go at all is a chi-square test over the levels."""
-        gaps = self._own[..., 1].sum(axis=0)
+        gaps = self._by_person[..., SLOWING].sum(axis=0)
         variance = sum(
             counts * one.rt_ms.var() + counts**2 * one.go_ms.var() / len(one.go_ms)
-            for one, counts in zip(self.people, self._own[..., 0], strict=True)
+            for one, counts in zip(self.people, self._by_person[..., WEIGHT], strict=True)
         )
         unslowed = special.chdtrc(len(gaps), (gaps**2 / np.maximum(variance, 1e-9)).sum()) > LEVEL
         if unslowed or not self.values[1:].any():
@@ -131,21 +133,21 @@ class ByMoments(Estimation):
         self, names: list[str], flags: tuple[str, ...], held: bool
     ) -> list[Estimate]:
         alpha, *pis = self.values
-        found = [Estimate("mms", "alpha", alpha, unit="ms", flags=(FIXED,) if held else flags)]
+        estimates = [Estimate("mms", "alpha", alpha, unit="ms", flags=(FIXED,) if held else flags)]
         delays = self.study.level_delays(list(self.people))[self.levels]
         for name, pi, delay in zip(names, pis, delays, strict=True):
             item = Estimate("mms", "pi", pi, name, flags=flags)
             item = replace(item, flags=(AT_LIMIT, *flags)) if pi in (0, 1) else item
-            found.append(item if abs(delay + alpha) >= 5 else withheld(item, NOT_DETERMINED))
+            estimates.append(item if abs(delay + alpha) >= 5 else withheld(item, NOT_DETERMINED))
         if NO_EFFECT in flags or FLAT in flags:
-            return [withheld(item, flags[0]) for item in found]
-        return found
+            return [withheld(item, flags[0]) for item in estimates]
+        return estimates
 
     def resample(self, resamples: int, generator: np.random.Generator) -> Floats:
         def refit(drawn: Sequence[Ints]) -> Floats:
             if len(self.people) == 1:
                 return self._solve(self._sums(self.people[0], drawn))
-            return self._solve(self._own[drawn[0]].sum(axis=1))
+            return self._solve(self._by_person[drawn[0]].sum(axis=1))
 
         sizes = [rows.size for rows in self._all_of(self.people[0])]
         sizes = sizes if len(self.people) == 1 else [len(self.people)]

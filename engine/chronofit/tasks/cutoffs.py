@@ -13,9 +13,10 @@ off, a non-decision time of zero can fit well. But the number that screening rem
 below the least K that this number allows, each trial loses STIFFNESS * log(least / K)^2.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -31,7 +32,7 @@ MOST_REDRAWS = 2000
 
 @dataclass(frozen=True, eq=False)
 class Windows:
-    """For each trial, in seconds. A limit that does not apply is infinite."""
+    """For each trial, in the unit of its times. A limit that does not apply is infinite."""
 
     low: Floats
     end: Floats
@@ -83,11 +84,22 @@ class Windows:
     def draw_kept(self, draw: Callable[[Ints], tuple[Floats, Ints]]) -> tuple[Floats, Ints]:
         """A time and an outcome for every trial, from `draw(trials)`, until each would be kept."""
         seconds, choice = draw(np.arange(len(self.low)))
-        for _ in range(MOST_REDRAWS):
-            if not len(again := np.flatnonzero(~self.keeps(seconds))):
-                return seconds, choice
-            seconds[again], choice[again] = draw(again)
-        raise Refusal("The fitted model gives hardly any response within the cut-offs.")
+        if not self.redraw(draw, (seconds, choice), MOST_REDRAWS):
+            raise Refusal("The fitted model gives hardly any response within the cut-offs.")
+        return seconds, choice
+
+    def redraw(
+        self, draw: Callable[[Ints], Sequence[Any]], drawn: Sequence[Any], tries: int
+    ) -> bool:
+        """Replaces in place the trials whose time, `drawn[0]`, is cut. True if none is left."""
+        again = np.flatnonzero(~self.keeps(drawn[0]))
+        for _ in range(tries):
+            if not len(again):
+                break
+            for column, fresh in zip(drawn, draw(again), strict=True):
+                column[again] = fresh
+            again = again[~self.take(again).keeps(drawn[0][again])]
+        return not len(again)
 
 
 class Truncation:

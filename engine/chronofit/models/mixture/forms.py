@@ -39,6 +39,7 @@ from chronofit.trials.table import fingerprint
 
 ROLES = dict.fromkeys(("alpha", "shift", "pause"), SHIFT_ROLE) | {"latency": ONSET_ROLE}
 ROLES |= dict.fromkeys(("pi", "pi_slope", "q"), CHANCE_ROLE)
+LOWER, UPPER, START = range(3)
 FAR = 1e4
 """Stands for no bound."""
 
@@ -107,7 +108,7 @@ class Form:
 
     @cached_property
     def box(self) -> Floats:
-        """Rows of lower bounds, upper bounds and starting values."""
+        """[LOWER and UPPER bound and START, coefficient]"""
         return np.array(self.boxes).reshape(-1, 4).T[1:].copy()
 
     @cached_property
@@ -138,7 +139,7 @@ class Form:
             signal_ms,
             offset_ms,
             design,
-            np.array([box[0] for box in self.boxes], dtype=np.int64),
+            np.array([role for role, *_ in self.boxes], dtype=np.int64),
             self.kind,
             self.logistic,
         )

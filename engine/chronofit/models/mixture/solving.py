@@ -12,12 +12,12 @@ from chronofit.core.errors import Refusal
 from chronofit.core.monitor import checkpoint
 from chronofit.inference.resampling import FEWEST_PEOPLE, batches
 from chronofit.models.mixture import predictions
-from chronofit.models.mixture.forms import Form
+from chronofit.models.mixture.forms import START, UPPER, Form
 from chronofit.models.mixture.likelihood import HEIGHTS, SPACING, UNIT_MS, Panel, predictors
 from chronofit.models.mixture.newton import derivatives, make_positive, maximise
 from chronofit.models.mixture.truncation import HIGH, LOW, ONSET_ROLE
 from chronofit.models.stopping.processes import MINIMUM, ignore_times
-from chronofit.tasks.stop_signal.response_range import redrawn
+from chronofit.tasks.cutoffs import Windows
 
 TOLERANCE, SCAN_TOLERANCE = 1e-7, 1e-3
 MOST_STEPS = 240
@@ -29,6 +29,8 @@ ONSET_SHARES, ONSET_STRIDE = (0.1, 0.3, 0.5, 0.75), 3
 TRIALS_BETWEEN_CHECKS = 300_000
 """Trials evaluated in one call of a kernel, which cannot be cancelled."""
 ON_BOUND = 1e-6
+MOST_REDRAWS = 100
+"""After these, a simulated RT that is still cut is put at its limit."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +54,7 @@ class Peak:
 
     @cached_property
     def hessians(self) -> Floats:
-        return make_positive(derivatives(self.form.panel, self.points, self.form.box[1])[0])
+        return make_positive(derivatives(self.form.panel, self.points, self.form.box[UPPER])[0])
 
     @cached_property
     def covariance(self) -> Floats:
@@ -63,7 +65,7 @@ class Peak:
         Each person's heights are profiled out, by the Schur complement of their Hessian.
         """
         people, size = self.points.shape
-        hessians, gradients = derivatives(self.form.panel, self.points, self.form.box[1])
+        hessians, gradients = derivatives(self.form.panel, self.points, self.form.box[UPPER])
         free = np.flatnonzero(~self.on_bound)
         spline, shared = slice(HEIGHTS), HEIGHTS + free
         cross = hessians[:, shared, spline]
@@ -132,7 +134,7 @@ def local_maximum(
         if near and not done:
             hessians = near.last_hessians.copy()
         elif done % 40 < stride:
-            hessians = make_positive(derivatives(panel, points, form.box[1])[0])
+            hessians = make_positive(derivatives(panel, points, form.box[UPPER])[0])
         loglik, converged = maximise(
             panel, len(points), weights, points, hessians, low, high, tolerance, stride
         )
@@ -142,7 +144,7 @@ def local_maximum(
 
 
 def starting_points(form: Form, heights: Floats) -> Floats:
-    return np.hstack([heights, np.tile(form.box[2], (len(heights), 1))])
+    return np.hstack([heights, np.tile(form.box[START], (len(heights), 1))])
 
 
 def solve(form: Form, heights: Floats) -> Solution:
@@ -175,7 +177,7 @@ def _scan(form: Form, start: Floats) -> tuple[Floats, list[Peak]]:
     # The onset of a pause has local maxima too, and a logit can get stuck far out.
     fresh = [start.copy() for _ in (ONSET_SHARES if len(onsets) else [0])]
     for points, share in zip(fresh, ONSET_SHARES, strict=False):
-        points[:, HEIGHTS + onsets] = share * form.box[1][onsets]
+        points[:, HEIGHTS + onsets] = share * form.box[UPPER][onsets]
     peaks: list[Peak] = []
     for place, value in enumerate(scan_ms):
         tries = [peak.points for peak in peaks[-1:]]
@@ -283,7 +285,10 @@ def simulate(
         times = with_strays(draw(trials))
         if panel.grid[0, SPACING]:
             low_ms, high_ms = np.tile(limits[:, [LOW, HIGH]].T, studies)
-            times = redrawn(times, low_ms, high_ms, lambda at: draw(trials[at]))
+            unlimited = np.full(len(trials), np.inf)
+            windows = Windows(low_ms, high_ms, late=unlimited, removed=unlimited)
+            windows.redraw(lambda at: [draw(trials[at])], [times], MOST_REDRAWS)
+            times = times.clip(low_ms, high_ms)
         return times.reshape(studies, -1)
 
     def with_strays(times: Floats) -> Floats:

@@ -77,7 +77,8 @@ def test_the_task_gives_the_likelihood_that_is_fitted(model, staircase, cut):
     (best,) = likelihood.starts()
     assert likelihood.fingerprint == fit.fit.fingerprint and likelihood.layout.k == fit.fit.k
     assert likelihood.log_likelihood(best).sum() == pytest.approx(fit.fit.loglik, abs=1e-4)
-    assert sum(row["trials"] for row in task.trials_used(np.arange(840))["trials_used"]) == 840
+    uses = [row["trials"] for row in task.trials_used(np.arange(840))["trials_used"]]
+    assert (uses[0], sum(uses)) == (fit.fit.n, 840)
 
     objective, (panel, point) = Objective(likelihood), likelihood.for_kernels(0.95 * best)
     assert (objective.slack(likelihood.layout.nearest(likelihood.layout.filled({}))) >= 0).all()

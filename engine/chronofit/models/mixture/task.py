@@ -43,9 +43,9 @@ from chronofit.models.mixture.truncation import CHANCE_ROLE, SHARED_WITH
 from chronofit.results import Finding, Row
 from chronofit.tasks.interface import Task
 from chronofit.tasks.stop_signal.plots import cdf_figure
-from chronofit.tasks.stop_signal.study import Person, Study, prepare
+from chronofit.tasks.stop_signal.study import Person, Study, prepare, usable
 from chronofit.tasks.times import require_variation
-from chronofit.tasks.usage import trials_used, unused_in_words
+from chronofit.tasks.usage import Usage
 from chronofit.trials.table import Trials
 
 FEWEST_GO, FEWEST_IGNORE = 30, 15
@@ -80,7 +80,12 @@ class GoIgnore(Task):
         self.trials, self.model, self.settings = trials, model, settings
         self.study = ignore_study(trials, settings)
         self.colours = {name: at for at, name in enumerate(self.study.delays.names)}
-        people = self.study.people.values()
+        reasons = {
+            "a stop trial": trials.of_type("stop"),
+            "no usable response or no delay": ~usable(trials, errors=settings.uses_errors),
+            "no value for alpha's design": ~settings.alpha.usable(trials) & ~trials.of_type("go"),
+        }
+        self.usage, people = Usage(trials, reasons, only_go=False), self.study.people.values()
         self.sloped = PI in model.effects and is_sloped(self.study, people, settings)
         lowest = min(settings.lowest_alpha, settings.alpha.fixed or 0.0)
         self.parameters = [
@@ -103,26 +108,11 @@ class GoIgnore(Task):
         trials = Trials(self.trials.take(person.rows[places]).frame.assign(**levels))
         return IgnoreLikelihood(self.model, form, Layout(self.parameters, self.designs, trials))
 
-    def _uses(self, rows: Ints | slice) -> tuple[int, dict[str, int]]:
-        """How many of these trials are fitted, and how many are not, by reason."""
-        used = np.zeros(len(self.trials), dtype=bool)
-        for person in self.study.people.values():
-            used[person.rows] = used[person.go_rows] = True
-        kept, stop = self.trials.kept, self.trials.of_type("stop")
-        reasons = {
-            "excluded by screening": ~kept,
-            "a stop trial": kept & stop,
-            "no usable response, delay or condition": kept & ~stop & ~used,
-        }
-        unused = {reason: int(mask[rows].sum()) for reason, mask in reasons.items()}
-        return int(used[rows].sum()), {reason: n for reason, n in unused.items() if n}
-
     def conventions(self, rows: Ints | slice) -> Finding:
-        return Finding(self.study.delays.rule, unused_in_words(self._uses(rows)[1]))
+        return Finding(self.study.delays.rule, self.usage.in_words(rows))
 
     def trials_used(self, rows: Ints) -> Mapping[str, Sequence[Row]]:
-        fitted, unused = self._uses(rows)
-        return trials_used({"fitted": fitted}, unused)
+        return self.usage.table(rows)
 
     def group_figures(self, fits: Sequence[Fitted]) -> Sequence[Figure]:
         pairs = [(it.likelihood, it.values) for it in fits]

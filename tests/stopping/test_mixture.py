@@ -15,6 +15,7 @@ from chronofit.models.mixture.likelihood import HEIGHTS, score
 from chronofit.models.mixture.models import MODELS
 from chronofit.models.mixture.settings import TITLES, MixtureSettings
 from chronofit.models.mixture.task import GoIgnore
+from chronofit.output.project import Project, read_project, write_project
 from chronofit.planning.fitted_values import fitted_values
 from chronofit.tasks.stop_signal.study import prepare
 from chronofit.trials.screening import Screening, screen
@@ -103,16 +104,23 @@ def test_the_shared_optimiser_recovers_what_the_likelihood_simulates(model, stai
     assert len(drawn.table()) == len(drawn.cell) and task.group_figures([fitted])
 
 
-def test_a_saved_fit_is_simulated_in_its_conditions():
+def test_a_saved_fit_is_simulated_in_its_conditions(tmp_path, monkeypatch):
     parts = [
         chronofit.simulate("mms", participants=3, alpha=alpha, spread=0, seed=alpha).assign(x=x)
         for x, alpha in ((1, 20), (2, 90))
     ]
     data = pd.concat(parts).drop(columns="trial")
-    fit = chronofit.run("mixture", data, models="mms", alpha="~ 1 + x", resamples=0)
+    fit = chronofit.run(
+        "mixture", data, models="mms", alpha="~ 1 + x", resamples=0, screening="none"
+    )
     rows = [item for page in fit.sections for item in page.estimates if item.parameter == "alpha"]
     assert [item.coefficient for item in rows[:4]] == [True, True, False, False]
-    alphas = fitted_values(fit).values["alpha"].split("+-")[0].split("/")
+    write_project(Project.of(fit), tmp_path / "a.chronofit")
+    saved = read_project(tmp_path / "a.chronofit").queue[0].result
+    with monkeypatch.context() as patch:
+        patch.delattr(solving, "solve")
+        assert len(chronofit.simulate(saved, own_trials=True)) == 3 * 1200
+    alphas = fitted_values(saved).values["alpha"].split("+-")[0].split("/")
     assert list(map(float, alphas)) == pytest.approx([20, 90], abs=12)
     trials, settings = fit.job.data.parts[""], MixtureSettings(alpha=Design.parse("~ 1 + x"))
     likelihood = GoIgnore(trials, MODELS["mms"], settings).likelihood(trials.people["sim01"])

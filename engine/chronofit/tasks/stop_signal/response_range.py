@@ -1,17 +1,14 @@
 """The RTs that could have been observed on each trial, given cut-offs and deadlines."""
 
-from collections.abc import Callable
-
 import numpy as np
 
-from chronofit.core.arrays import Floats, Ints
+from chronofit.core.arrays import Floats
 from chronofit.core.words import count, listed
 from chronofit.results import Finding
 from chronofit.trials.table import Trials
 
 FEWEST_OMISSIONS = 3
 SLOWEST_FEW = 5
-MOST_REDRAWS = 100
 
 
 def deadlines(trials: Trials) -> Floats:
@@ -46,16 +43,3 @@ def unstated_deadlines(trials: Trials) -> list[Finding]:
         "have omissions, so the fit takes their slowest RT for a deadline."
     )
     return [Finding("", text)]
-
-
-def redrawn(
-    rt_ms: Floats, low_ms: Floats, high_ms: Floats, draw: Callable[[Ints], Floats]
-) -> Floats:
-    """Simulated RTs with those outside their limits drawn again. `draw` is given their places."""
-    outside = np.flatnonzero((rt_ms < low_ms) | (rt_ms > high_ms))
-    for _ in range(MOST_REDRAWS):
-        if not len(outside):
-            break
-        rt_ms[outside] = drawn_ms = draw(outside)
-        outside = outside[(drawn_ms < low_ms[outside]) | (drawn_ms > high_ms[outside])]
-    return np.clip(rt_ms, low_ms, high_ms)

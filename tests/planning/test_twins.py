@@ -130,7 +130,7 @@ def test_recovery_and_power_in_the_own_design(sloped):
 def test_what_twins_cannot_do_is_refused(sloped):
     with pytest.raises(Refusal, match="a cannot be set"):
         chronofit.simulate(sloped, a=2)
-    with pytest.raises(Refusal, match="twins of diffusion"):
+    with pytest.raises(Refusal, match="own trials as diffusion"):
         chronofit.simulate(sloped, model="lca")
     with pytest.raises(Refusal, match="start from that fit"):
         chronofit.run("power", simulate="own-trials")

@@ -1,4 +1,4 @@
-"""Functions for kernels. The C library's would keep a loop out of vector lanes."""
+"""Functions for kernels. The C library's would keep a loop from being vectorised."""
 
 import numpy as np
 from scipy import special

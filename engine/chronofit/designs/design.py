@@ -75,11 +75,11 @@ def cross(codes: Iterable[Ints], trials: int) -> tuple[Ints, Ints]:
 
 
 def cells_of(trials: Trials, variables: Iterable[Variable]) -> Cells:
-    found = tuple(variable.read(trials) for variable in dict.fromkeys(variables))
-    for item in found:
+    levels = tuple(variable.read(trials) for variable in dict.fromkeys(variables))
+    for item in levels:
         if empty := int((item.codes < 0).sum()):
             raise Refusal(f"'{item.variable.column}' is empty on {empty:,} of the trials.")
-    return Cells(found, *cross((item.codes for item in found), len(trials)))
+    return Cells(levels, *cross((item.codes for item in levels), len(trials)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,12 +113,12 @@ class DesignMatrix:
 
         These are a regression's coefficients, and then the value in each condition.
         """
-        own = self.k if self.regression else 0
+        coefficients = self.k if self.regression else 0
         cells = 0 if self.by_trial else len(self.cells)
         return (
-            (*self.names[:own], *(self.cells.names if cells else ())),
-            np.vstack([np.eye(self.k)[:own], self.matrix[:cells]]),
-            np.concatenate([np.zeros(own), self.offset[:cells]]),
+            (*self.names[:coefficients], *(self.cells.names if cells else ())),
+            np.vstack([np.eye(self.k)[:coefficients], self.matrix[:cells]]),
+            np.concatenate([np.zeros(coefficients), self.offset[:cells]]),
         )
 
     def hypotheses(self, parameter: str) -> list[str]:
@@ -149,7 +149,9 @@ def combinations(matrices: Mapping[str, DesignMatrix]) -> dict[str, tuple[str, .
 
 def all_equal(parameter: str, conditions: Sequence[str]) -> list[str]:
     """That hypothesis, if there are several conditions."""
-    return [" = ".join(f"{parameter}[{name}]" for name in conditions)] * (len(conditions) > 1)
+    return (
+        [" = ".join(f"{parameter}[{name}]" for name in conditions)] if len(conditions) > 1 else []
+    )
 
 
 @dataclass(frozen=True)
@@ -278,21 +280,21 @@ def _from_terms(terms: Sequence[Term], cells: Cells) -> DesignMatrix:
     for term in sorted(terms, key=lambda term: sum(variable in made_up for variable in term)):
         factors = tuple(known[variable] for variable in term if variable not in made_up)
         slopes = [variable for variable in term if variable in made_up]
-        own = Cells(factors, *cross((item.codes for item in factors), len(cells.of_trial)))
-        if max(len(own), len(columns)) > MOST_COEFFICIENTS:
+        crossed = Cells(factors, *cross((item.codes for item in factors), len(cells.of_trial)))
+        if max(len(crossed), len(columns)) > MOST_COEFFICIENTS:
             raise Refusal(f"It has more than {MOST_COEFFICIENTS} free values.")
-        firsts = sum((item.codes[own.first] == 0 for item in factors), np.zeros(len(own)))
+        firsts = sum((item.codes[crossed.first] == 0 for item in factors), np.zeros(len(crossed)))
         order = np.argsort(firsts, kind="stable")
-        trial = (own.of_trial[probes, None] == order).astype(float)
+        trial = (crossed.of_trial[probes, None] == order).astype(float)
         scale = np.ones(len(cells))
         for variable in slopes:
             trial *= made_up[variable][:, None]
             scale *= np.asarray(known[variable].numbers)[known[variable].codes[cells.first]]
         kept = _independent(np.hstack([chosen, trial]))[chosen.shape[1] :]
         chosen = np.hstack([chosen, trial[:, kept]])
-        labels = own.names
+        labels = crossed.names
         for index in np.sort(order[kept]):
-            columns.append(scale * (own.of_trial[cells.first] == index))
+            columns.append(scale * (crossed.of_trial[cells.first] == index))
             names.append(_name(slopes, labels[index], bool(kept.all()), bool(covariates)))
     if len(columns) > MOST_COEFFICIENTS:
         raise Refusal(f"It has more than {MOST_COEFFICIENTS} free values.")

@@ -58,8 +58,8 @@ class Variable:
         if cells.dtype.kind not in "fiu":
             if self.function:
                 raise Refusal(f"{self.name} needs numbers, and '{self.column}' holds text.")
-            codes, found = pd.factorize(cells)
-            texts = [level(value) for value in found]
+            codes, distinct = pd.factorize(cells)
+            texts = [level(value) for value in distinct]
             names = sorted(set(texts) - {""}, key=natural_order)
             place = {name: index for index, name in enumerate(names)}
             recoded = np.array([*(place.get(text, -1) for text in texts), -1])

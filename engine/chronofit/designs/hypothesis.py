@@ -38,15 +38,16 @@ class Hypothesis:
     def parse(cls, text: str) -> "Hypothesis":
         names: dict[str, str] = {}
 
-        def placeholder(found: re.Match[str]) -> str:
-            name = found[1] + (f"[{found[2]}]" if found[2] else "")
+        def placeholder(match: re.Match[str]) -> str:
+            name = match[1] + (f"[{match[2]}]" if match[2] else "")
             return names.setdefault(name, f"x{len(names)}")
 
         try:
             parts = re.split("==?", _NAME.sub(placeholder, text).replace("^", "**"))
             if len(text) > LONGEST or not names:
                 raise ValueError(text)
-            parts += ["0"] * (len(parts) == 1)
+            if len(parts) == 1:
+                parts.append("0")
             sides = tuple(ast.parse(part.strip(), mode="eval").body for part in parts)
             hypothesis = cls(text.strip(), tuple(names), sides)
             hypothesis._differences(np.ones(len(names)))
@@ -77,9 +78,9 @@ class Hypothesis:
         at = [fit.names.index(name) for name in self.names]
         values = fit.coefficients[at]
         # A step along the imaginary axis gives a derivative without cancellation.
-        slopes = self._differences(values[:, None] + 1e-20j * np.eye(len(at))).imag / 1e-20
+        jacobian = self._differences(values[:, None] + 1e-20j * np.eye(len(at))).imag / 1e-20
         with np.errstate(invalid="ignore"):
-            return self._differences(values), slopes @ fit.covariance[np.ix_(at, at)] @ slopes.T
+            return self._differences(values), jacobian @ fit.covariance[np.ix_(at, at)] @ jacobian.T
 
 
 def _value(node: ast.expr, known: Mapping[str, Any]) -> Any:

@@ -71,18 +71,18 @@ class Layout:
         self.matrices: dict[str, DesignMatrix] = {
             name: designs.get(name, Design()).matrix(trials, name) for name in self.index
         }
-        own = [matrix.cells for matrix in self.matrices.values()]
-        codes = [cells.of_trial for cells in (cells_of(trials, split), *own)]
+        by_parameter = [matrix.cells for matrix in self.matrices.values()]
+        codes = [cells.of_trial for cells in (cells_of(trials, split), *by_parameter)]
         self.cell, self.first = cross(codes, len(trials))
         """Each trial's cell, and a trial of each cell."""
         pairs = [(matrix, matrix.cells.of_trial[self.first]) for matrix in self.matrices.values()]
         self.offset = np.array([matrix.offset[rows] for matrix, rows in pairs])
         self.basis = np.ascontiguousarray(np.vstack([item.matrix[rows].T for item, rows in pairs]))
         """What each coefficient adds to its parameter, in each cell."""
-        self.owner = np.repeat(np.arange(len(own)), [matrix.k for matrix, _ in pairs])
+        self.owner = np.repeat(np.arange(len(by_parameter)), [matrix.k for matrix, _ in pairs])
         """Each coefficient's parameter."""
         self.k = len(self.owner)
-        self._owns = (self.owner == np.arange(len(own))[:, None]).astype(float)
+        self._owns = (self.owner == np.arange(len(by_parameter))[:, None]).astype(float)
         self._low = np.array([[item.low] for item in parameters])
         self._high = np.array([[item.high] for item in parameters])
 
@@ -137,22 +137,27 @@ class Layout:
 
     @cached_property
     def quantities(self) -> tuple[Quantity, ...]:
-        found = []
+        quantities = []
         for index, (name, matrix) in enumerate(self.matrices.items()):
-            conditions, own, offsets = matrix.reported()
-            rows = np.zeros((len(own), self.k))
-            rows[:, self.owner == index] = own
+            conditions, design, offsets = matrix.reported()
+            rows = np.zeros((len(design), self.k))
+            rows[:, self.owner == index] = design
             slopes = matrix.k if matrix.regression else 0
             parameter = self.parameters[self.index[name]]
-            found += [
+            quantities += [
                 Quantity(parameter, condition, rows[[n]], offsets[[n]], coefficient=n < slopes)
                 for n, condition in enumerate(conditions)
             ]
-        return (*found, *(quantity for item in self.derived for quantity in self._derive(item)))
+        return (
+            *quantities,
+            *(quantity for item in self.derived for quantity in self._derive(item)),
+        )
 
     @property
     def hypotheses(self) -> tuple[str, ...]:
-        return tuple(text for name, own in self.matrices.items() for text in own.hypotheses(name))
+        return tuple(
+            text for name, matrix in self.matrices.items() for text in matrix.hypotheses(name)
+        )
 
     def _derive(self, derived: Derived) -> list[Quantity]:
         matrices = [self.matrices[name] for name in derived.inputs]
@@ -161,13 +166,13 @@ class Layout:
         _, trials = cross((matrix.cells.of_trial for matrix in matrices), len(self.cell))
         rows = np.array([self.rows(name) for name in derived.inputs])
         offsets = self.offset[[self.index[name] for name in derived.inputs]]
-        found = []
+        quantities = []
         for trial, cell in zip(trials, self.cell[trials], strict=True):
             names = (matrix.cells.names[matrix.cells.of_trial[trial]] for matrix in matrices)
             condition = ", ".join(filter(None, dict.fromkeys(names)))
-            found.append(
+            quantities.append(
                 Quantity(
                     derived.parameter, condition, rows[:, cell], offsets[:, cell], derived.function
                 )
             )
-        return found
+        return quantities

@@ -243,7 +243,7 @@ def at_optimum(objective: Objective, best: Optimum, parts: Sequence[Slice]) -> F
 
 
 def search_flags(objective: Objective, best: Optimum) -> list[str]:
-    flags = [NOT_CONVERGED] * (not best.converged)
+    flags = [] if best.converged else [NOT_CONVERGED]
     if objective.likelihood.weights.sum() < 5 * objective.layout.k:
         flags.append(FEW_TRIALS)
     touched = (objective.slack(best.coefficients) < TOUCHING) & ~objective.attainable

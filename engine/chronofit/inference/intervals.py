@@ -44,16 +44,16 @@ def intervals_setting() -> Any:
 
 
 def refit(fitted: Fitted, likelihood: Likelihood) -> Floats:
-    """The quantities for other data, climbing from the estimate. All NaN if that fails."""
+    """The quantities for other data, searching from the estimate. All NaN if that fails."""
     layout = likelihood.layout
     try:
         objective = Objective(likelihood)
-        found = local_maximum(
+        best = local_maximum(
             objective, feasible(objective, layout.widened(fitted.optimum.coefficients, RESTART))
         )
     except Refusal:
         return np.full(len(layout.quantities), nan)
-    return np.array([quantity.value(found.coefficients) for quantity in layout.quantities])
+    return np.array([quantity.value(best.coefficients) for quantity in layout.quantities])
 
 
 def with_draws(fitted: Fitted, draws: Floats) -> Fitted:
@@ -117,11 +117,11 @@ def _walk(
         held = row, wanted - quantity.offsets[0]
         start = layout.widened(coefficients, RESTART)
         try:
-            found = local_maximum(objective, feasible(objective, start, held), held)
+            best = local_maximum(objective, feasible(objective, start, held), held)
         except Refusal:
             step /= 3
             continue
-        rise = 2 * (fitted.optimum.loglik - found.loglik)
+        rise = 2 * (fitted.optimum.loglik - best.loglik)
         if not rise < 4 * HIGHEST:
             step /= 3
             continue
@@ -129,7 +129,7 @@ def _walk(
         if rise > HIGHEST:
             return
         step *= 1.6 if rise - last < 0.2 else 1
-        value, coefficients, last = wanted, found.coefficients, rise
+        value, coefficients, last = wanted, best.coefficients, rise
 
 
 def _crossing(side: Floats, end: float) -> float:
@@ -159,10 +159,10 @@ def profile_figures(profiles: list[Profile]) -> list[Figure]:
     """One for each parameter, with a curve for each of its conditions."""
     figures = []
     for parameter in dict.fromkeys(item.quantity.parameter for item in profiles):
-        own = [item for item in profiles if item.quantity.parameter == parameter]
+        curves = [item for item in profiles if item.quantity.parameter == parameter]
         layers: list[Layer] = [
             layer("line", item.quantity.condition or parameter.name, item.values, item.rises, index)
-            for index, item in enumerate(own)
+            for index, item in enumerate(curves)
         ]
         layers.append(layer("horizontal", "95% limit", nan, Z95**2, "faint"))
         figures.append(

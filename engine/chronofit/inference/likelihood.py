@@ -35,7 +35,7 @@ class Likelihood(ABC):
     weights: Floats
     """Each observation's count."""
     step: float = 1e-6
-    """For numerical slopes, as a share of a parameter's scale. A rough likelihood needs more."""
+    """For numerical gradients, as a share of a parameter's scale. A rough likelihood needs more."""
     absent: Mapping[str, float] = {}
     """Parameters of a larger model that this one lacks, and the values that switch them off."""
     ridge: str = ""
@@ -51,7 +51,7 @@ class Likelihood(ABC):
 
     @abstractmethod
     def starts(self) -> Sequence[Floats]:
-        """Values to climb from, by parameter or by cell too. They need not suit the designs."""
+        """Values to search from, by parameter or by cell too. They need not suit the designs."""
 
     @abstractmethod
     def simulated(self, values: Floats, random: np.random.Generator) -> "Likelihood":
@@ -95,7 +95,7 @@ class Likelihood(ABC):
         Override it where the derivatives are known. It never steps outside a parameter's bounds.
         """
         terms = self.log_likelihood(values)
-        slopes = np.zeros((len(values), len(terms)))
+        derivatives = np.zeros((len(values), len(terms)))
         for index in np.unique(self.layout.owner):
             parameter = self.layout.parameters[index]
             step = self.step * parameter.scale
@@ -103,12 +103,12 @@ class Likelihood(ABC):
             above[index] = np.minimum(values[index] + step, parameter.high)
             below[index] = np.maximum(values[index] - step, parameter.low)
             run = (above[index] - below[index])[self.cell]
-            slopes[index] = (self.log_likelihood(above) - self.log_likelihood(below)) / run
-        return terms, slopes
+            derivatives[index] = (self.log_likelihood(above) - self.log_likelihood(below)) / run
+        return terms, derivatives
 
-    def scores(self, terms: Floats, slopes: Floats) -> Floats:
-        """From what `slopes` gave, those of the true log-likelihood, for the information."""
-        return slopes
+    def scores(self, terms: Floats, gradient: Floats) -> Floats:
+        """From what `gradient` gave, that of the true log-likelihood, for the information."""
+        return gradient
 
     @property
     def strata(self) -> Ints:

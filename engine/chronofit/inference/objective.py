@@ -1,4 +1,8 @@
-"""A model's log-likelihood as a function of its coefficients, and the region where it is legal."""
+"""A model's log-likelihood as a function of its coefficients, and its feasible region.
+
+With values = offset + basis' x in each cell, the gradient by coefficient j is the sum over
+observations of weight * basis[j, cell] * (derivative by the parameter that owns j).
+"""
 
 from collections.abc import Iterator
 
@@ -18,7 +22,7 @@ MOST_ROWS = 60
 
 
 class Objective:
-    """Coefficients x are legal where `walls @ x >= floors`, in units of the parameters' scales."""
+    """Coefficients x are feasible where `bounds @ x >= minima`, in the parameters' scales."""
 
     def __init__(self, likelihood: Likelihood) -> None:
         self.likelihood = likelihood
@@ -36,7 +40,7 @@ class Objective:
         self.bounds, self.minima = np.vstack(bounds), np.concatenate(minima)
         ends = [self._attained(limit) for limit in self.rules]
         self.attainable = np.array([item is not None for item in ends], dtype=bool)
-        """The walls on which an estimate may well lie."""
+        """The bounds on which an estimate may well lie."""
         self.holds = np.array([bool(item and not item.spread) for item in ends], dtype=bool)
         """Of those, the ones that bound a rate and not a spread."""
 
@@ -76,11 +80,11 @@ class Objective:
         return rows[wanted], lows[wanted]
 
     def slack(self, coefficients: Floats) -> Floats:
-        """How far inside each wall."""
+        """How far inside each bound."""
         return self.bounds @ coefficients - self.minima
 
     def _gradient(self, coefficients: Floats) -> tuple[Floats, Floats]:
-        """A climb asks for the information and the height at the same point, so one is kept."""
+        """A search asks for the information and the value at the same point, so one is kept."""
         checkpoint()
         if (key := coefficients.tobytes()) not in self._last:
             self._last = {key: self.likelihood.gradient(self.layout.bounded(coefficients))}
@@ -88,24 +92,24 @@ class Objective:
 
     def unpenalised(self, coefficients: Floats) -> tuple[float, Floats]:
         """The log-likelihood and its gradient."""
-        terms, slopes = self._gradient(coefficients)
-        return float(terms @ self.likelihood.weights), (self._weighted @ slopes.T)[self._own]
+        terms, gradient = self._gradient(coefficients)
+        return float(terms @ self.likelihood.weights), (self._weighted @ gradient.T)[self._own]
 
     def evaluate(self, coefficients: Floats) -> tuple[float, Floats]:
         """The same, with any penalty."""
         loglik, gradient = self.unpenalised(coefficients)
         if self.likelihood.penalty is None:
             return loglik, gradient
-        prior, pull = self.likelihood.penalty.log_density(coefficients)
-        return loglik + prior, gradient + pull
+        prior, prior_gradient = self.likelihood.penalty.log_density(coefficients)
+        return loglik + prior, gradient + prior_gradient
 
     def fisher(self, coefficients: Floats) -> Floats:
         """The summed outer product of the observations' gradients, which is never indefinite."""
         scores = (
             self.likelihood.scores(*self._gradient(coefficients))[self.layout.owner] * self._basis
         )
-        found = (scores * self.likelihood.weights) @ scores.T
-        return np.where(np.isfinite(found), found, 0.0)
+        information = (scores * self.likelihood.weights) @ scores.T
+        return np.where(np.isfinite(information), information, 0.0)
 
     def information(self, coefficients: Floats) -> Floats:
         """The same, with any penalty."""

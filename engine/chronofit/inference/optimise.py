@@ -1,4 +1,4 @@
-"""Finding the maximum of a likelihood inside linear limits."""
+"""Maximising a likelihood under linear constraints, by SLSQP (Kraft, 1988) from several starts."""
 
 from dataclasses import dataclass
 from itertools import compress
@@ -11,12 +11,12 @@ from chronofit.core.errors import Refusal
 from chronofit.inference.objective import ROUNDING, Objective
 
 SETTLED = 1e-4
-"""A climb has ended when a fresh one gains less log-likelihood than this."""
+"""A search has ended when a fresh one gains less log-likelihood than this."""
 ROUGH = 1e-3
 """Enough for telling which start leads highest."""
 MOST_SEARCHES = 8
 MOST_RESTARTS, ELSEWHERE = 3, 0.1
-"""The search jumps again from a maximum that a jump found to be this much higher."""
+"""Restarts are tried again from a maximum that one found to be this much higher."""
 MOST_STEPS = 150
 MARGIN = 0.02
 """How far inside the limits a start is put, in scales."""
@@ -48,7 +48,8 @@ def maximise(objective: Objective, near: Floats | None = None) -> Optimum:
     if near is not None:
         starts[0] = feasible(objective, layout.widened(near, RESTART))
     best = max(
-        (slsqp(objective, start, None, ROUGH) for start in starts), key=lambda found: found.loglik
+        (slsqp(objective, start, None, ROUGH) for start in starts),
+        key=lambda optimum: optimum.loglik,
     )
     for _ in range(MOST_RESTARTS):
         before, widened = best, layout.widened(best.coefficients, SUSPECT, JUMP)
@@ -68,13 +69,15 @@ def maximise(objective: Objective, near: Floats | None = None) -> Optimum:
 
 
 def local_maximum(objective: Objective, start: Floats, held: Held | None = None) -> Optimum:
-    """From a legal start to the nearest maximum."""
+    """From a feasible start to the nearest maximum."""
     best = Optimum(start, objective.evaluate(start)[0])
     for _ in range(MOST_SEARCHES):
-        found = slsqp(objective, best.coefficients, held)
-        if not found.loglik > best.loglik + SETTLED:
-            return max(best, Optimum(found.coefficients, found.loglik), key=lambda it: it.loglik)
-        best = Optimum(found.coefficients, found.loglik)
+        further = slsqp(objective, best.coefficients, held)
+        if not further.loglik > best.loglik + SETTLED:
+            return max(
+                best, Optimum(further.coefficients, further.loglik), key=lambda it: it.loglik
+            )
+        best = Optimum(further.coefficients, further.loglik)
     return Optimum(best.coefficients, best.loglik, converged=False)
 
 

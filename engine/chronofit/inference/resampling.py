@@ -66,12 +66,14 @@ def bootstrap(
     It is given one array of positions, [resample, position], for each sample in `sizes`.
     A sample whose neighbours depend on each other is drawn in `runs` of that many, around a circle.
     """
-    found = [statistic([np.arange(size)[None] for size in sizes])]
+    statistics = [statistic([np.arange(size)[None] for size in sizes])]
     for batch in batches(resamples, _DRAWS_AT_ONCE // max(1, sum(sizes))):
         checkpoint()
         pairs = zip(sizes, runs or [1] * len(sizes), strict=True)
-        found.append(statistic([_positions(batch, size, run, generator) for size, run in pairs]))
-    return found[0][0], np.concatenate(found)[1:]
+        statistics.append(
+            statistic([_positions(batch, size, run, generator) for size, run in pairs])
+        )
+    return statistics[0][0], np.concatenate(statistics)[1:]
 
 
 def _positions(resamples: int, size: int, run: int, generator: np.random.Generator) -> Ints:

@@ -96,7 +96,7 @@ class Shrinkage:
         return penalised
 
     def centred(self, objective: Objective, coefficients: Floats) -> Floats:
-        """A legal start, with the spreads at their typical values."""
+        """A feasible start, with the spreads at their typical values."""
         start, places = coefficients.copy(), self.places(objective.likelihood)
         start[places] = self.centre * objective.layout.scales[places]
         return feasible(objective, start)

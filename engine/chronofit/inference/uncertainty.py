@@ -108,13 +108,13 @@ def _ridge(
     order = np.argsort(places)
     gaps = np.diff(places[order], prepend=places.min(), append=places.max() + step)
     widths = ((gaps[:-1] + gaps[1:]) / 2)[np.argsort(order)]
-    found = []
+    parts = []
     for top, width in zip(tops, widths, strict=True):
         # Only at the maximum may a direction be wholly unknown.
         axes = along(_axes(objective, top.coefficients, 1e-6 if top is best else 0.1), row[None])
         thickness = np.outer(row, row) / (row @ row) ** 2 * width**2 / 12
-        found.append(Slice(top, axes @ axes.T + thickness, width))
-    return found
+        parts.append(Slice(top, axes @ axes.T + thickness, width))
+    return parts
 
 
 def _follow(
@@ -158,8 +158,8 @@ def uncertainty(layout: Layout, parts: Sequence[Slice]) -> Uncertainty:
     rows = np.array([[it.gradient(part.top.coefficients) for it in quantities] for part in parts])
     rows = rows * stretch[..., None]
     within = rows @ np.array([part.covariance for part in parts]) @ rows.swapaxes(1, 2)
-    heights = np.array([part.top.loglik for part in parts])
-    weights = np.exp(heights - heights.max()) * [part.width for part in parts]
+    logliks = np.array([part.top.loglik for part in parts])
+    weights = np.exp(logliks - logliks.max()) * [part.width for part in parts]
     weights /= weights.sum()
     away = means - means[0]
     covariance = np.tensordot(weights, within, 1) + (away.T * weights) @ away
@@ -176,9 +176,9 @@ def uncertainty(layout: Layout, parts: Sequence[Slice]) -> Uncertainty:
 
 def _quantiles(weights: Floats, means: Floats, spreads: Floats, error: Floats) -> Floats:
     """Of normal mixtures, one a column, by bisection within Chebyshev's bound."""
-    found, step = np.zeros((2, 1, len(error))), 3.2 * error
+    points, step = np.zeros((2, 1, len(error))), 3.2 * error
     for _ in range(14):
-        below = weights @ special.ndtr((found - means) / spreads) < [[0.025], [0.975]]
-        found += np.where(below, step, -step)[:, None]
+        below = weights @ special.ndtr((points - means) / spreads) < [[0.025], [0.975]]
+        points += np.where(below, step, -step)[:, None]
         step = step / 2
-    return found[:, 0]
+    return points[:, 0]

@@ -57,11 +57,11 @@ class Choices:
 
     @classmethod
     def parse(cls, text: str) -> Self:
-        found = cls.read(text)
-        if not 0 < len(found.items) <= MOST_CHOICES:
+        choices = cls.read(text)
+        if not 0 < len(choices.items) <= MOST_CHOICES:
             raise Refusal(f"Choose at least one {cls.noun}, and at most {MOST_CHOICES}.")
-        found.check()
-        return found
+        choices.check()
+        return choices
 
     def check(self) -> None:
         for item in self.items:

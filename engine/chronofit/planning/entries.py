@@ -53,10 +53,11 @@ def _power(done: Done) -> str:
         "test": "the analysis's test was significant",
         "likelihood-ratio": "the likelihood-ratio test was significant",
     }.get(settings.detect, "")
+    which = f" ({settings.which})" if settings.which else ""
     rule = f"{rule} at {settings.level:g}" if rule else f"{settings.detect.upper()} chose the model"
     return (
         f"{_done(done)} Power is the share of data sets in which {rule}"
-        f"{f' ({settings.which})' * bool(settings.which)}, with Wilson's interval. A data set "
+        f"{which}, with Wilson's interval. A data set "
         "that could not be analysed counted as no detection."
     )
 

@@ -88,9 +88,11 @@ def fitted_values(result: Result, model: str = "", split: str = "") -> FittedVal
         name: _text(declared[name], [[cell[name] for cell in person] for person in adopted])
         for name in adopted[0][0]
     }
-    notes = [f"The conditions are, in order: {'; '.join(cells)}."] * (len(cells) > 1)
-    notes += [f"The simulator has no {listed(sorted(unused))}."] * bool(unused)
-    notes += [f"This is {result.job.by} {split}."] * bool(split)
+    notes = [f"The conditions are, in order: {'; '.join(cells)}."] if len(cells) > 1 else []
+    if unused:
+        notes.append(f"The simulator has no {listed(sorted(unused))}.")
+    if split:
+        notes.append(f"This is {result.job.by} {split}.")
     values = {name: text for name, text in texts.items() if text != as_text(declared[name].default)}
     size = round(float(np.median([len(rows) for rows in trials.people.values()])))
     return FittedValues(Choice(model, values), len(trials.people), size, tuple(notes))
@@ -104,16 +106,16 @@ def _estimates(
     for section in result.sections:
         for item in section.estimates if section.split == split else ():
             if item.model in (models or [item.model]) and section.participant not in left_out:
-                own = people.setdefault(section.participant, {})
-                own.setdefault((item.parameter, item.condition), item)
+                person = people.setdefault(section.participant, {})
+                person.setdefault((item.parameter, item.condition), item)
     group = people.pop(GROUP)
-    keys = list(dict.fromkeys(key for own in people.values() for key in own))
+    keys = list(dict.fromkeys(key for person in people.values() for key in person))
     table = np.full((1 + len(people), len(keys)), np.nan)
     for at, key in enumerate(keys):
         values, errors = np.array(
             [
-                (own[key].estimate, own[key].se) if key in own else (np.nan,) * 2
-                for own in people.values()
+                (person[key].estimate, person[key].se) if key in person else (np.nan,) * 2
+                for person in people.values()
             ]
         ).T
         known = values[np.isfinite(values)]
@@ -164,9 +166,9 @@ def _cells(
 def _adopted(
     adopt: Adopter, values: dict[str, float], declared: Mapping[str, Setting], unused: set[str]
 ) -> dict[str, object]:
-    found = adopt(values)
+    settings = adopt(values)
     unused.update(name for name, value in values.items() if value and name not in declared)
-    return {name: value for name, value in values.items() if name in declared} | dict(found)
+    return {name: value for name, value in values.items() if name in declared} | dict(settings)
 
 
 def _text(item: Setting, people: Sequence[Sequence[Any]]) -> str:
@@ -180,11 +182,11 @@ def _text(item: Setting, people: Sequence[Sequence[Any]]) -> str:
     if (numbers == numbers[:, :1]).all():
         numbers = numbers[:, :1]
     text = between.join(",".join(map(_short, np.atleast_1d(cell))) for cell in numbers[0])
-    own = (numbers[1:] - numbers[0]).reshape(len(numbers) - 1, -1)
-    if len(own) < 2 or np.ptp(own, axis=0).max() < 1e-9:
+    deviations = (numbers[1:] - numbers[0]).reshape(len(numbers) - 1, -1)
+    if len(deviations) < 2 or np.ptp(deviations, axis=0).max() < 1e-9:
         return text
-    size, means = own.shape[1], own.mean(axis=1, keepdims=True)
-    separate = (own - means).var(axis=0, ddof=1).mean() * size / max(size - 1, 1)
+    size, means = deviations.shape[1], deviations.mean(axis=1, keepdims=True)
+    separate = (deviations - means).var(axis=0, ddof=1).mean() * size / max(size - 1, 1)
     shared = max(means.var(ddof=1) - separate / size, 0)
     sds = [shared, separate] if separate > 1e-18 else [shared]
     return text + "".join(f"+-{_short(variance**0.5, 2)}" for variance in sds)

@@ -1,4 +1,4 @@
-"""Simulated twins of a fit's participants: their own trials, with outcomes from their own fit."""
+"""A fit's participants simulated at their own trials, with outcomes from their own fit."""
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
@@ -27,7 +27,7 @@ Key = tuple[str, str]
 
 def own_trial_choices(result: Result) -> list[Choice]:
     """One for each fitted model that predicts single trials, at each level of the split."""
-    found = dict.fromkeys(
+    fitted = dict.fromkeys(
         (fit.model, section.split)
         for section in (result.sections if result.job.data else ())
         for fit in section.fits
@@ -37,7 +37,7 @@ def own_trial_choices(result: Result) -> list[Choice]:
         Choice(OWN_TRIALS, {"model": model, "split": split}, f"{model} for {result.job.by} {split}")
         if split
         else Choice(OWN_TRIALS, {"model": model}, model)
-        for model, split in found
+        for model, split in fitted
     ]
 
 
@@ -48,9 +48,11 @@ def own_trial_choice(result: Result, wanted: Mapping[str, str]) -> Choice:
         if all(text in ("", choice.values.get(name)) for name, text in wanted.items()):
             return choice
     if not every:
-        raise Refusal("This job fitted no model of single trials, so it has no own_trials.")
+        raise Refusal(
+            "This job fitted no model of single trials, so it cannot be simulated at them."
+        )
     names = listed(choice.label for choice in every)
-    raise Refusal(f"This job has twins of {names}.")
+    raise Refusal(f"This job can be simulated at its own trials as {names}.")
 
 
 def _is_of(choice: Choice, model: str, split: str) -> bool:
@@ -102,7 +104,7 @@ class OwnTrials:
 
     people: Mapping[str, Generative]
     method: Method
-    """The fit's own analysis, as it applies to the twins' trials."""
+    """The fit's own analysis, as it applies to the simulated trials."""
     usual: int
     """The median number of trials. Asking for it gives everyone exactly their own."""
     truths: Mapping[str, Mapping[Key, float]]
@@ -135,13 +137,13 @@ class OwnTrials:
 
     def blocks(self, person: str, trials: int, random: np.random.Generator) -> list[pd.DataFrame]:
         """Whole runs of the participant's trials, and then a random part of one, in order."""
-        twin = self.people[person]
-        found = [twin.replayed(random)]
-        whole, rest = (1, 0) if trials == self.usual else divmod(trials, len(found[0]))
-        found += [twin.replayed(random) for _ in range(whole + bool(rest) - 1)]
+        model = self.people[person]
+        runs = [model.replayed(random)]
+        whole, rest = (1, 0) if trials == self.usual else divmod(trials, len(runs[0]))
+        runs += [model.replayed(random) for _ in range(whole + bool(rest) - 1)]
         if rest:
-            found[-1] = found[-1].iloc[np.sort(random.permutation(len(found[-1]))[:rest])]
-        return [frame.assign(**{SOURCE: person}) for frame in found]
+            runs[-1] = runs[-1].iloc[np.sort(random.permutation(len(runs[-1]))[:rest])]
+        return [frame.assign(**{SOURCE: person}) for frame in runs]
 
 
 def _truths(
@@ -154,12 +156,14 @@ def _truths(
         for item in section.estimates
         if isnan(item.estimate) and _is_of(choice, item.model, section.split)
     }
-    found = {
-        name: {key: value for key, value in twin.truth.items() if (name, key) not in unknown}
-        for name, twin in people.items()
+    truths = {
+        name: {key: value for key, value in model.truth.items() if (name, key) not in unknown}
+        for name, model in people.items()
     }
-    shared = set.intersection(*map(set, found.values()))
-    return found | {GROUP: {key: fmean(own[key] for own in found.values()) for key in shared}}
+    shared = set.intersection(*map(set, truths.values()))
+    return truths | {
+        GROUP: {key: fmean(values[key] for values in truths.values()) for key in shared}
+    }
 
 
 def simulate_own_trials(
@@ -167,7 +171,7 @@ def simulate_own_trials(
 ) -> pd.DataFrame:
     """A trial table, whose `attrs["notes"]` say what it is."""
     if unknown := sorted(size.keys() - {"participants", "trials"}):
-        raise Refusal(f"Twins keep their fit's values, so {listed(unknown)} cannot be set.")
+        raise Refusal(f"A fit's own trials keep its values, so {listed(unknown)} cannot be set.")
     wanted = build(StudySize, {**asdict(own_size(result, choice)), **size})
     own_trials = OwnTrials.of(result, choice, monitor.part(0.8))
     names = list(own_trials.people)

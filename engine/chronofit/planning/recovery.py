@@ -85,7 +85,10 @@ class _Truth:
         each = [settings.truth(block) for settings, block in zip(person, blocks, strict=True)]
         self._values = {
             name: np.concatenate(
-                [np.full(len(it), own.get(name, nan)) for own, it in zip(each, blocks, strict=True)]
+                [
+                    np.full(len(it), truth.get(name, nan))
+                    for truth, it in zip(each, blocks, strict=True)
+                ]
             )
             for name in each[0]
         }
@@ -107,11 +110,11 @@ class _Truth:
 def _truths(replicate: Replicate) -> Mapping[str, _Truth | Mapping[tuple[str, str], float]]:
     population, people = replicate.population, replicate.people
     if isinstance(population, OwnTrials):
-        real = {GROUP: GROUP} | {name: own for name, (own, _) in people.items()}
-        return {name: population.truths[own] for name, own in real.items()}
+        real = {GROUP: GROUP} | {name: person for name, (person, _) in people.items()}
+        return {name: population.truths[person] for name, person in real.items()}
     average = population.average if len(people) > 1 else population.typical
     everyone = {**people, GROUP: (average, next(iter(people.values()))[1])}
-    return {name: _Truth(*own) for name, own in everyone.items()}
+    return {name: _Truth(*person) for name, person in everyone.items()}
 
 
 def _score(settings: RecoverySettings, replicate: Replicate, tally: Tally) -> None:
@@ -180,11 +183,11 @@ def _rows(cell: Cell, tally: Tally) -> Iterator[Row]:
 
 
 def _name(row: Row) -> str:
-    return str(row["parameter"] + f"[{row['condition']}]" * bool(row["condition"]))
+    return str(row["parameter"] + (f"[{row['condition']}]" if row["condition"] else ""))
 
 
 def _label(method: str, model: str, fitted: Sequence[tuple[str, ...]]) -> str:
-    alone = all(other == model for own, other in fitted if own == method)
+    alone = all(other == model for analysis, other in fitted if analysis == method)
     return method if alone else f"{method} ({model})"
 
 
@@ -193,17 +196,19 @@ def _verdicts(rows: Sequence[Row], several: bool) -> Iterator[Finding]:
     parts: dict[tuple[str, ...], list[Row]] = {}
     for row in rows:
         parts.setdefault((row["simulated"], row["analysis"], row["model"]), []).append(row)
-    for (simulated, method, model), own in parts.items():
-        own = [row for row in own if row["estimate_of"] == "participant"] or own
+    for (simulated, method, model), judged in parts.items():
+        judged = [row for row in judged if row["estimate_of"] == "participant"] or judged
         biased = [
-            _name(row) for row in own if abs(row["bias"]) > max(3 * row["bias_se"], row["rmse"] / 2)
+            _name(row)
+            for row in judged
+            if abs(row["bias"]) > max(3 * row["bias_se"], row["rmse"] / 2)
         ]
         narrow = [
             _name(row)
-            for row in own
+            for row in judged
             if share(row["coverage"] * row["intervals"], row["intervals"]).upper < POOR_COVERAGE
         ]
-        lacking = [_name(row) for row in own if row["not_estimated"] > row["estimates"] / 9]
+        lacking = [_name(row) for row in judged if row["not_estimated"] > row["estimates"] / 9]
         faults = {
             "Biased": biased,
             "Intervals miss too often": narrow,
@@ -212,11 +217,12 @@ def _verdicts(rows: Sequence[Row], several: bool) -> Iterator[Finding]:
         said = " ".join(f"{fault}: {listed(names)}." for fault, names in faults.items() if names)
         fitted = _label(method, model, [key[1:] for key in parts])
         errors = ", ".join(
-            f"{_name(row)} {row['rmse']:.3g}" for row in own[:12] if row["estimates"]
+            f"{_name(row)} {row['rmse']:.3g}" for row in judged[:12] if row["estimates"]
         )
         yield Finding(
-            f"{simulated} fitted by {fitted}. " * several + (said or "No large bias found."),
-            f"RMSE: {errors}." * bool(errors),
+            (f"{simulated} fitted by {fitted}. " if several else "")
+            + (said or "No large bias found."),
+            (f"RMSE: {errors}." if errors else ""),
             "doubt" if said else "plain",
         )
 
@@ -231,22 +237,22 @@ def _figures(
             f"{parameter} of {simulated}" if several else parameter,
             Axis(x),
             Axis(y),
-            tuple(own),
+            tuple(drawn),
         )
-        for at, ((simulated, parameter), own) in enumerate(list(layers.items())[:MOST_FIGURES])
+        for at, ((simulated, parameter), drawn) in enumerate(list(layers.items())[:MOST_FIGURES])
     ]
 
 
 def _scatter(tally: Tally) -> list[Figure]:
-    found: dict[tuple[str, str], dict[str, list[Floats]]] = {}
+    by_parameter: dict[tuple[str, str], dict[str, list[Floats]]] = {}
     fitted = [(names[1], names[2]) for names, _ in tally.under(POINTS)]
     for (simulated, method, model, parameter, _), points in tally.under(POINTS):
         label = _label(method, model, fitted)
-        found.setdefault((simulated, parameter), {}).setdefault(label, []).append(points)
-    labels = list(dict.fromkeys(label for own in found.values() for label in own))
+        by_parameter.setdefault((simulated, parameter), {}).setdefault(label, []).append(points)
+    labels = list(dict.fromkeys(label for by_label in by_parameter.values() for label in by_label))
     layers = {}
-    for key, own in found.items():
-        stacked = {label: np.vstack(parts) for label, parts in own.items()}
+    for key, by_label in by_parameter.items():
+        stacked = {label: np.vstack(parts) for label, parts in by_label.items()}
         both = np.vstack(list(stacked.values()))
         ends = [np.nanmin(both), np.nanmax(both)]
         layers[key] = [layer("line", "Exact", ends, ends, "faint", legend=False)] + [
@@ -267,10 +273,10 @@ def _precision(rows: Sequence[Row]) -> list[Figure]:
         named["participants"] = count(int(named["participants"]), "participant")
         label = ", ".join(dict.fromkeys(named[key] for key in varied)) or "RMSE"
         rmse = (part["rmse"] ** 2).groupby(part["trials"]).mean() ** 0.5
-        own = layers.setdefault((named["simulated"], named["parameter"]), [])
-        colour = len(own) // 2
-        own.append(layer("line", label, rmse.index, rmse, colour, legend=False))
-        own.append(layer("points", label, rmse.index, rmse, colour, legend=bool(varied)))
+        drawn = layers.setdefault((named["simulated"], named["parameter"]), [])
+        colour = len(drawn) // 2
+        drawn.append(layer("line", label, rmse.index, rmse, colour, legend=False))
+        drawn.append(layer("points", label, rmse.index, rmse, colour, legend=bool(varied)))
     return _figures("precision", layers, "Trials for each participant", "RMSE")
 
 
@@ -279,13 +285,13 @@ def _confusion(settings: RecoverySettings, tally: Tally) -> Iterator[Section]:
         cell: {name: sums[0] for (name,), sums in tally.under(CHOSEN, *cell)}
         for cell in settings.cells
     }
-    models = list(dict.fromkeys(name for own in wins.values() for name in own))
+    models = list(dict.fromkeys(name for chosen_times in wins.values() for name in chosen_times))
     if not models:
         return
     rows, findings, shown = [], [], {}
-    for cell, own in wins.items():
+    for cell, chosen_times in wins.items():
         done = tally.total(DONE, *cell)
-        shares = {name: share(own.get(name, 0), done) for name in models}
+        shares = {name: share(chosen_times.get(name, 0), done) for name in models}
         counts = {"data_sets": done, "not_analysed": tally.total(FAILED, *cell)}
         rows.append(cell.columns | counts | {f"chose {n}": it.value for n, it in shares.items()})
         if done and cell[1:] == settings.cells[-1][1:]:
@@ -295,7 +301,7 @@ def _confusion(settings: RecoverySettings, tally: Tally) -> Iterator[Section]:
             findings.append(Finding(f"Simulated from {cell.simulated}:", detail))
     layers = []
     for colour, name in enumerate(models if shown else ()):
-        y, _, lower, upper = np.array([own[name] for own in shown.values()]).T
+        y, _, lower, upper = np.array([chosen_times[name] for chosen_times in shown.values()]).T
         x = np.arange(len(shown)) + 0.6 * ((colour + 0.5) / len(models) - 0.5)
         layers.append(layer("points", name, x, y, colour, interval=(lower, upper)))
     axes = Axis("Simulated model", ticks=tuple(shown)), Axis("Share of data sets", span=(0, 1))

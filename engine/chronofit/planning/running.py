@@ -219,7 +219,7 @@ def run_study(
     start, shown = sum(tally.total(DONE, *cell) for cell in cells), monotonic()
 
     about = f"Simulated from the fits of {cells[0].simulated}, at their own trials."
-    source = [Finding("", about)] * settings.simulate.own_trials
+    source = [Finding("", about)] if settings.simulate.own_trials else []
 
     def publish(done: int) -> None:
         first, *others = report(tally)
@@ -230,8 +230,8 @@ def run_study(
     monitor.on_advance(monitor.weight * start / total)
     seconds = PYTHON_SECONDS * (1 + fmean(settings.participants)) * len(task.methods)
     remaining = monitor.part(1 - start / total).map(task, range(start, total), seconds)
-    for done, own in enumerate(remaining, start + 1):
-        for key, values in own.arrays.items():
+    for done, scored in enumerate(remaining, start + 1):
+        for key, values in scored.arrays.items():
             if not key.startswith(REASON) or not any(tally.under(REASON)):
                 tally.add(values, key)
         failed = sum(tally.total(FAILED, *cell) for cell in cells)
@@ -253,11 +253,11 @@ def _prepared(
     if not given:
         raise Refusal("To simulate a fit at its own trials, start from that fit.")
     own_trials = OwnTrials.of(given[0], models.items[0], monitor)
-    own = replace(
+    method = replace(
         own_trials.method,
         settings=replace(own_trials.method.settings, resamples=settings.resamples),
     )
-    return {models.labels[0]: own_trials}, methods or {own.analysis.name: own}
+    return {models.labels[0]: own_trials}, methods or {method.analysis.name: method}
 
 
 def _reason(tally: Tally) -> str:

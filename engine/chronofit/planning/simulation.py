@@ -56,14 +56,16 @@ class Population:
             levels[name] = text.split("/")
             if sds and name in known:
                 spreads.append((known[name], _read_spread(known[name], text, sds)))
-        sizes = {len(own) for own in levels.values()} - {1}
+        sizes = {len(texts) for texts in levels.values()} - {1}
         if len(sizes) > 1 or max(sizes, default=1) > MOST_CONDITIONS:
             raise Refusal(
                 "Give each setting one value, or one for each of the same conditions with / "
                 f"between them. There may be {MOST_CONDITIONS} conditions."
             )
         typical = tuple(
-            build(simulator.settings, {name: own[at % len(own)] for name, own in levels.items()})
+            build(
+                simulator.settings, {name: texts[at % len(texts)] for name, texts in levels.items()}
+            )
             for at in range(max(sizes, default=1))
         )
         return cls(simulator, typical, sorted(spreads, key=lambda pair: pair[0].name))
@@ -73,16 +75,16 @@ class Population:
 
         A simulator that varies participants itself gives its settings a method `individual`.
         """
-        own = self._varied(random) if self.spreads else self.typical
-        if hasattr(own[0], "individual") and (known or len(own) > 1):
+        conditions = self._varied(random) if self.spreads else self.typical
+        if hasattr(conditions[0], "individual") and (known or len(conditions) > 1):
             score = random.standard_normal()
-            return tuple(settings.individual(score) for settings in own)
-        return own
+            return tuple(settings.individual(score) for settings in conditions)
+        return conditions
 
     @cached_property
     def average(self) -> Conditions:
         """The typical settings, except where leaving out impossible values moves their mean."""
-        random, found = np.random.default_rng(0), []
+        random, averages = np.random.default_rng(0), []
         people = [self._varied(random) for _ in range(MOST_DRAWS)]
         for settings, drawn in zip(self.typical, zip(*people, strict=True), strict=True):
             means = {}
@@ -91,8 +93,8 @@ class Population:
                 mean, error = np.mean(values, axis=0), np.std(values, axis=0) / MOST_DRAWS**0.5
                 if (np.abs(mean - usual) > 4 * error + 1e-9).any():
                     means[item.name] = item.read(mean.tolist())
-            found.append(replace(settings, **means))
-        return tuple(found)
+            averages.append(replace(settings, **means))
+        return tuple(averages)
 
     def _varied(self, random: np.random.Generator) -> Conditions:
         """Normal, and drawn again until the model allows the values."""
@@ -101,12 +103,12 @@ class Population:
                 changes: list[dict[str, object]] = [{} for _ in self.typical]
                 for item, (shared, separate) in self.spreads:
                     shift = shared * random.standard_normal()
-                    for settings, own in zip(self.typical, changes, strict=True):
+                    for settings, changed in zip(self.typical, changes, strict=True):
                         moved = random.normal(np.add(getattr(settings, item.name), shift), separate)
-                        own[item.name] = item.read(np.atleast_1d(moved).tolist())
+                        changed[item.name] = item.read(np.atleast_1d(moved).tolist())
                 return tuple(
-                    replace(settings, **own)
-                    for settings, own in zip(self.typical, changes, strict=True)
+                    replace(settings, **changed)
+                    for settings, changed in zip(self.typical, changes, strict=True)
                 )
         names = listed(item.name for item, _ in self.spreads)
         raise Refusal(f"With these SDs of {names}, hardly any participant has possible values.")
@@ -121,19 +123,19 @@ class Population:
         """
         if trials < len(person):
             raise Refusal(f"{len(person)} conditions need at least as many trials, not {trials}.")
-        found = []
+        blocks = []
         for at, settings in enumerate(person):
             frame = self.simulator.draw(settings, len(range(at, trials, len(person))), random)
             if self.spreads and "stimulus" in frame and (name := settings.shown):
-                own, usual = (np.array(getattr(it, name)) for it in (settings, self.typical[at]))
-                levels = dict(zip([*-own, *own], [*(0 - usual), *usual], strict=True))
+                sizes, usual = (np.array(getattr(it, name)) for it in (settings, self.typical[at]))
+                levels = dict(zip([*-sizes, *sizes], [*(0 - usual), *usual], strict=True))
                 frame["stimulus"] = frame["stimulus"].map(levels)
             if isinstance(settings, Disturbed):
                 settings.disturb(frame, random)
             if len(person) > 1:
                 frame["block" if "condition" in frame else "condition"] = f"c{at + 1}"
-            found.append(frame)
-        return found
+            blocks.append(frame)
+        return blocks
 
 
 def _read_spread(item: Setting, text: str, sds: Sequence[str]) -> tuple[float, ...]:

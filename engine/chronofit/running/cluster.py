@@ -19,8 +19,8 @@ AHEAD_PER_THREAD = 4
 
 
 def _run(release: str, packed: bytes, place: int) -> bytes:
-    if (own := _release()) != release:
-        raise Refusal(f"A worker has Chronofit {own}, and this computer has {release}.")
+    if (installed := _release()) != release:
+        raise Refusal(f"A worker has Chronofit {installed}, and this computer has {release}.")
     return run_packed(packed, place)
 
 

@@ -82,10 +82,10 @@ class Result:
     @cached_property
     def tables(self) -> dict[str, pd.DataFrame]:
         """Every table, by the name of its file."""
-        found = tables.gather(self.sections, self.job.by, self.job.data)
+        gathered = tables.gather(self.sections, self.job.by, self.job.data)
         if self.new_columns and self.job.data:
-            found["trials_with_columns"] = self.with_columns(self.job.data.screened).frame
-        return found
+            gathered["trials_with_columns"] = self.with_columns(self.job.data.screened).frame
+        return gathered
 
     @property
     def new_columns(self) -> list[str]:

@@ -53,8 +53,8 @@ class _Parcel:
         return stream.getvalue()
 
     def loads(self, text: bytes) -> Any:
-        found = {"persistent_load": lambda _, place: self.data[place]}
-        return type("Finding", (pickle.Unpickler,), found)(BytesIO(text)).load()
+        methods = {"persistent_load": lambda _, place: self.data[place]}
+        return type("Finding", (pickle.Unpickler,), methods)(BytesIO(text)).load()
 
 
 class Stage(_Parcel):

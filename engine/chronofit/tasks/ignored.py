@@ -45,7 +45,7 @@ def sample(trials: Trials) -> Trials:
 
 
 def factors(trials: Trials) -> list[str]:
-    columns = [*trials.conditions, *["stimulus"] * trials.has("stimulus")]
+    columns = [*trials.conditions, *(["stimulus"] if trials.has("stimulus") else [])]
     frame = sample(trials).frame
     return [name for name in columns if 1 < frame[name].nunique() <= MOST_LISTED]
 
@@ -63,11 +63,11 @@ class Spare:
 
     def flags(self, rows: Ints, cells: Ints, *outcomes: Outcome) -> list[str]:
         """The model tells `cells` apart. A column that only repeats a clearer one is not named."""
-        found: list[str] = []
+        flags: list[str] = []
         cells, first = cross([cells], len(rows)) if self._codes else (cells, rows)
-        while self._codes and len(found) < MOST_NAMED:
+        while self._codes and len(flags) < MOST_NAMED:
             finer = {
-                name: cross([cells, own[rows]], len(rows)) for name, own in self._codes.items()
+                name: cross([cells, codes[rows]], len(rows)) for name, codes in self._codes.items()
             }
             ratios = {
                 name: _ratio(cells, len(first), groups, len(leaders), outcomes)
@@ -76,9 +76,9 @@ class Spare:
             best = max(ratios, key=ratios.__getitem__)
             if not ratios[best]:
                 break
-            found.append(f"the model ignores a large effect of {best}")
+            flags.append(f"the model ignores a large effect of {best}")
             cells, first = finer[best]
-        return found
+        return flags
 
 
 def _left(values: Floats, groups: Ints) -> float:
@@ -88,18 +88,18 @@ def _left(values: Floats, groups: Ints) -> float:
 
 def _ratio(cells: Ints, few: int, groups: Ints, many: int, outcomes: Sequence[Outcome]) -> float:
     """The largest F of the finer groups, among the outcomes on which their effect is large."""
-    extra, rest, found = many - few, len(cells) - many, 0.0
+    extra, rest, largest = many - few, len(cells) - many, 0.0
     # Data files often hold an outcome a second time, under another name.
     if (
         not extra
         or rest <= 0
         or any(_left(it.seen, groups) < 1e-6 < _left(it.seen, cells) for it in outcomes)
     ):
-        return found
+        return largest
     for seen, expected, large in outcomes:
         before, after = _left(seen - expected, cells), max(_left(seen - expected, groups), 1e-9)
         ratio = max(before - after, 0) / extra / (after / rest)
         share = (ratio - 1) * extra / (ratio * extra + rest)
         if share > large and special.fdtrc(extra, rest, ratio) < BEYOND_CHANCE:
-            found = max(found, ratio)
-    return found
+            largest = max(largest, ratio)
+    return largest

@@ -41,4 +41,4 @@ def extreme(*samples: Floats) -> bool:
 def extreme_finding(people: Sequence[str]) -> list[Finding]:
     """For the group's page, if there are any such people."""
     advice = f"Screen out the stray RTs of {listed(people)}."
-    return [Finding(f"{EXTREME[0].upper()}{EXTREME[1:]}.", advice, "doubt")] * bool(people)
+    return [Finding(f"{EXTREME[0].upper()}{EXTREME[1:]}.", advice, "doubt")] if people else []

@@ -62,9 +62,9 @@ class Usage:
 
     def enough(self, rows: Ints) -> Ints:
         """Those of one participant's rows that are used."""
-        own = rows[self.used[rows]]
-        require_enough(len(own), "usable trial", self.unused(rows))
-        return np.asarray(own)
+        used = rows[self.used[rows]]
+        require_enough(len(used), "usable trial", self.unused(rows))
+        return np.asarray(used)
 
 
 def unused_in_words(unused: Mapping[str, int]) -> str:

@@ -1,6 +1,6 @@
 """Fitting a simulated likelihood, which is smooth only at a distance.
 
-Slopes are taken over about a standard error, along axes that follow the likelihood's ridge, so
+Gradients are taken over about a standard error, along axes that follow the likelihood's ridge, so
 that they measure the ridge and not the simulation's ripples. Steps are Fisher scoring, damped.
 """
 
@@ -42,7 +42,7 @@ CORNERS = (
 FLAT = 1.2
 """The standard error, in scales, of a direction about which the data say nothing."""
 ALLOWED = Z95**2 / 2 + 1
-"""The fall in log-likelihood inside an interval, with 1 more for noise and a rough climb."""
+"""The fall in log-likelihood inside an interval, with 1 more for noise and a rough search."""
 CHECKS = 8
 NOISY, MORE = 1.5, 4
 """If the log-likelihood's SD is above the first, the paths are multiplied by the second."""
@@ -76,8 +76,8 @@ def with_noise(likelihood: TrialLikelihood, seed: int | None, share: float = 1) 
 
 
 def _evaluate(likelihood: TrialLikelihood, coefficients: Floats) -> tuple[float, Floats]:
-    found = likelihood.likelihoods(likelihood.layout.bounded(coefficients))
-    return float(np.log(found) @ likelihood.weights), found
+    chances = likelihood.likelihoods(likelihood.layout.bounded(coefficients))
+    return float(np.log(chances) @ likelihood.weights), chances
 
 
 def _scores(
@@ -98,7 +98,7 @@ def _axes(information: Floats, held: Floats | None) -> Floats:
 
 
 def _step(gradient: Floats, curvature: Floats, bounds: Floats, slack: Floats) -> Floats:
-    """The top of a quadratic, inside the walls."""
+    """The top of a quadratic, inside the bounds."""
     from scipy.optimize import minimize
 
     axes = whitening(curvature)
@@ -112,14 +112,14 @@ def _step(gradient: Floats, curvature: Floats, bounds: Floats, slack: Floats) ->
         return float(y @ y / 2 - top @ y), y - top
 
     limits: Any = {"type": "ineq", "fun": lambda y: slack + bounds @ y, "jac": lambda _: bounds}
-    found = minimize(distance, np.zeros_like(top), method="SLSQP", jac=True, constraints=limits)
-    return np.asarray(axes @ found.x)
+    solution = minimize(distance, np.zeros_like(top), method="SLSQP", jac=True, constraints=limits)
+    return np.asarray(axes @ solution.x)
 
 
 def local_maximum(
     likelihood: TrialLikelihood, start: Place, held: Floats | None = None, settled: float = SETTLED
 ) -> Place:
-    """From a legal start. The rows of `held` are combinations that keep their values."""
+    """From a feasible start. The rows of `held` are combinations that keep their values."""
     objective, metric = Objective(likelihood), likelihood.layout.metric
     coefficients, information = start.coefficients, start.information
     (loglik, here), damping = _evaluate(likelihood, coefficients), 4.0
@@ -139,9 +139,9 @@ def local_maximum(
         for _ in range(5):
             curvature = (outer + damping * axes.T @ metric @ axes) / stride
             tried = origin + axes @ _step(gradient, curvature, bounds, slack)
-            height, found = _evaluate(likelihood, tried)
-            if height > loglik:
-                coefficients, loglik, here, stride = tried, height, found, 2 * stride
+            reached, chances = _evaluate(likelihood, tried)
+            if reached > loglik:
+                coefficients, loglik, here, stride = tried, reached, chances, 2 * stride
             elif loglik > before:
                 break
             else:
@@ -153,7 +153,7 @@ def local_maximum(
 
 
 def _approach(likelihood: TrialLikelihood, start: Floats, held: Floats | None = None) -> Place:
-    """Climbs with few paths, and measures the height with all of them."""
+    """Searches with few paths, and evaluates with all of them."""
     unknown = len(likelihood.cell) * likelihood.layout.metric
     start = feasible(Objective(likelihood), likelihood.layout.widened(start, RESTART))
     top = local_maximum(
@@ -226,13 +226,13 @@ def _enveloped(layout: Layout, parts: list[Slice]) -> Uncertainty:
     lower, upper = whole.lower, whole.upper
     for part in parts[1:]:
         if (left := ALLOWED + part.top.loglik - parts[0].top.loglik) > 0:
-            own = uncertainty(layout, [Slice(part.top, part.covariance * left / ALLOWED)])
-            lower, upper = np.minimum(lower, own.lower), np.maximum(upper, own.upper)
+            narrower = uncertainty(layout, [Slice(part.top, part.covariance * left / ALLOWED)])
+            lower, upper = np.minimum(lower, narrower.lower), np.maximum(upper, narrower.upper)
     return replace(whole, lower=lower, upper=upper)
 
 
 def _covariance(one: TrialLikelihood, other: TrialLikelihood, best: Place, here: Floats) -> Floats:
-    """Squared slopes would count noise as information. Products of independent slopes do not."""
+    """Squared scores would count noise as information. Products of independent ones do not."""
     layout, metric = one.layout, one.layout.metric
     if not layout.k:
         return metric
@@ -242,11 +242,11 @@ def _covariance(one: TrialLikelihood, other: TrialLikelihood, best: Place, here:
     both = (first * one.weights) @ second.T
     strengths, directions = np.linalg.eigh((both + both.T) / 2)
     information = directions * np.maximum(strengths, 0) @ directions.T
-    found = axes @ np.linalg.solve(information + axes.T @ metric @ axes / FLAT**2, axes.T)
+    covariance = axes @ np.linalg.solve(information + axes.T @ metric @ axes / FLAT**2, axes.T)
     # A small spread has no slope, so it is measured where it has one, through its square.
     raised = wide > best.coefficients + 1e-6 * layout.scales
     stretch = np.where(raised, wide / np.maximum(best.coefficients, NO_SPREAD * layout.scales), 1)
-    return np.asarray(found * np.outer(stretch, stretch))
+    return np.asarray(covariance * np.outer(stretch, stretch))
 
 
 def profile(fitted: Cautious, best: Place, quantity: Quantity) -> Profile:

@@ -14,7 +14,7 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import compress
 
 import numpy as np
@@ -164,6 +164,8 @@ class Design:
     names: tuple[str, ...] = ()
     rows: tuple[tuple[str, float | tuple[float, ...]], ...] = ()
     """An explicit matrix: each condition's row, or the value at which it is held."""
+    between: tuple[tuple[Term, Term], ...] = ()
+    """The terms that `within_people` took out: each one's between- and within-person part."""
 
     def __str__(self) -> str:
         return self.text
@@ -195,6 +197,19 @@ class Design:
     def variables(self) -> tuple[Variable, ...]:
         return tuple(dict.fromkeys(variable for term in self.terms for variable in term))
 
+    def within_people(self, study: Trials) -> "Design":
+        """For fitting one participant: without the columns that only tell people apart."""
+        constant = [item for item in self.variables if _between_people(item, study)]
+        if not constant or self.rows:
+            return self
+        parts = [
+            (tuple(x for x in term if x in constant), tuple(x for x in term if x not in constant))
+            for term in self.terms
+        ]
+        terms = {frozenset(within): within for _, within in parts}
+        between = tuple(part for part in parts if part[0])
+        return replace(self, terms=tuple(terms.values()), between=between)
+
     def usable(self, trials: Trials) -> Mask:
         """The trials that have a value in every column of the design. Count the others."""
         usable = np.ones(len(trials), dtype=bool)
@@ -213,6 +228,25 @@ class Design:
             return _from_rows(self, cells) if self.rows else _from_terms(self.terms, cells)
         except Refusal as refusal:
             raise Refusal(f"The design of {parameter} cannot be used. {refusal}") from None
+
+
+def within_people(designs: Mapping[str, Design], study: Trials) -> dict[str, Design]:
+    """A task fits its participants with these. The terms left out are tested across people."""
+    return {name: design.within_people(study) for name, design in designs.items()}
+
+
+def person_levels(levels: Levels, study: Trials) -> Ints:
+    """Each participant's highest level of a variable, or -1 if they have none."""
+    highest = np.full(len(study.people), -1)
+    np.maximum.at(highest, study.person_of, levels.codes)
+    return highest
+
+
+def _between_people(variable: Variable, study: Trials) -> bool:
+    if not study.has(variable.column) or len(levels := variable.read(study)) < 2:
+        return False
+    same = levels.codes == person_levels(levels, study)[study.person_of]
+    return bool((same | (levels.codes < 0)).all())
 
 
 def _read_matrix(text: str) -> Design:

@@ -67,6 +67,7 @@ class Layout:
     ) -> None:
         self.parameters = tuple(parameters)
         self.derived = tuple(derived)
+        self.designs, self.trials = designs, trials
         self.index = {item.name: index for index, item in enumerate(parameters)}
         self.matrices: dict[str, DesignMatrix] = {
             name: designs.get(name, Design()).matrix(trials, name) for name in self.index

@@ -3,11 +3,47 @@
 from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass, replace
 from math import inf
-from typing import Self
+from typing import Literal, Self
 
 from numpy.typing import ArrayLike
 
 from chronofit.core.arrays import Floats
+
+Link = Literal["identity", "log", "probit"]
+USUAL_PACES = 0.4, 2.5
+"""A declared prior is wide enough for tasks that take this many times as long as the usual one."""
+
+
+@dataclass(frozen=True)
+class GroupPrior:
+    """For a hierarchical fit, in which people are normal on the scale of the link.
+
+    The group's mean there is normal around link(centre), and the SD between people is half-t.
+    """
+
+    link: Link
+    centre: float
+    """In the parameter's own unit. The other numbers are on the scale of the link."""
+    sd: float = 1.0
+    between: float = 0.3
+    """The scale of the half-t."""
+    effect: float = 0.2
+    """The SD of the effects that a Bayes factor sets against none."""
+    correlated: bool = True
+    """False where trials say too little about anyone for a correlation to be estimated."""
+
+    def times(self, factor: float) -> Self:
+        """For the parameter multiplied by this factor."""
+        if self.link == "probit":
+            return self
+        width = factor if self.link == "identity" else 1.0
+        return replace(
+            self,
+            centre=self.centre * factor,
+            sd=self.sd * width,
+            between=self.between * width,
+            effect=self.effect * width,
+        )
 
 
 @dataclass(frozen=True)
@@ -41,10 +77,32 @@ class Parameter:
     """The name of its design, if not its own."""
     convention: bool = False
     """It sets the scale of the others."""
+    prior: GroupPrior | None = None
+    """If the one that follows from its bounds, default and scale will not do."""
+    pace: float = 1.0
+    """What `slowed` was given."""
 
     def slowed(self, factor: float) -> Self:
         """For a task that takes this many times as long as the usual one."""
-        return replace(self, scale=self.scale * factor**self.time_power)
+        return replace(self, scale=self.scale * factor**self.time_power, pace=self.pace * factor)
+
+    @property
+    def group_prior(self) -> GroupPrior:
+        """By default a share has a probit link, and anything else that is positive a log link."""
+        if self.prior:
+            usual = min(max(self.pace, USUAL_PACES[0]), USUAL_PACES[1])
+            return self.prior.times((self.pace / usual) ** self.time_power)
+        typical, scale = self.default * self.pace**self.time_power, self.scale
+        if self.low < 0:
+            centre = 0.0 if self.low == -self.high else typical
+            return GroupPrior("identity", centre, 1.5 * scale, scale / 6, scale / 4)
+        if self.high <= 1 and not self.unit and not self.time_power:
+            rare = self.attainable == (self.low,)
+            return GroupPrior("probit", typical if 0 < typical < 1 else 0.05 if rare else 0.5)
+        # Towards zero the likelihood is flat on a log scale, so only the prior ends that plateau.
+        if self.low in self.attainable:
+            return GroupPrior("log", typical or scale / 2, 0.7)
+        return GroupPrior("log", typical or scale)
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import copy
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Self
 
 import numpy as np
@@ -15,6 +15,9 @@ from chronofit.designs.layout import Layout
 from chronofit.designs.parameters import Constraint
 from chronofit.inference.checks import Checks
 from chronofit.inference.penalty import Penalty
+
+Totals = Callable[[Floats], Floats]
+"""From several participants' values, their cells side by side, each one's log-likelihood."""
 
 
 class Likelihood(ABC):
@@ -42,6 +45,8 @@ class Likelihood(ABC):
     """A bounded parameter that runs along the likelihood's ridge, if it has a long one."""
     penalty: Penalty | None = None
     """Added to the log-likelihood in every search and interval."""
+    noisy: bool = False
+    """It is estimated by simulation, and so cannot be sampled."""
     outdated: tuple[str, ...] = ()
     """The analysis's settings that do not apply to `table`."""
 
@@ -56,6 +61,21 @@ class Likelihood(ABC):
     @abstractmethod
     def simulated(self, values: Floats, random: np.random.Generator) -> "Likelihood":
         """The same model and layout, with observations drawn from it."""
+
+    @classmethod
+    def together(cls, people: Sequence[Self]) -> Totals:
+        """For a sampler, which calls it from several threads. Override it to treat all at once."""
+        edges = np.cumsum([0, *(len(item.layout.first) for item in people)]).tolist()
+
+        def totals(values: Floats) -> Floats:
+            return np.array(
+                [
+                    item.log_likelihood(values[:, start:end].copy()) @ item.weights
+                    for item, start, end in zip(people, edges, edges[1:], strict=False)
+                ]
+            )
+
+        return totals
 
     def table(self) -> pd.DataFrame:
         """Its observations as trials, which is how a fit is simulated in its own design."""

@@ -6,8 +6,9 @@ from chronofit.analyses.diffusion.settings import DiffusionOptions
 from chronofit.core.arrays import Floats, Ints
 from chronofit.core.errors import Refusal
 from chronofit.tasks.choice_rt.contaminants import Contaminated
-from chronofit.tasks.choice_rt.likelihood import LEAST_CHANCE, ChoiceRTLikelihood
+from chronofit.tasks.choice_rt.likelihood import ChoiceRTLikelihood
 from chronofit.tasks.choice_rt.points import FOREVER, Points
+from chronofit.tasks.choice_rt.together import LEAST_CHANCE
 from chronofit.trials.table import fingerprint
 
 PERCENTILES = (0.1, 0.3, 0.5, 0.7, 0.9)

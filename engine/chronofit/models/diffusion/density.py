@@ -36,9 +36,9 @@ FEW = 4
 
 _TER, _ST = 4, 7
 _POWERS = np.arange(1, NODES + 1)
-_INTEGRAL = np.linalg.inv(np.vander(POSITIONS, increasing=True)) / _POWERS[:, None]
+INTEGRAL = np.linalg.inv(np.vander(POSITIONS, increasing=True)) / _POWERS[:, None]
 """From values at the nodes to the antiderivative's coefficients of x, x^2, ..."""
-_ACCUMULATE = (POSITIONS[:, None] ** _POWERS - (-1.0) ** _POWERS) @ _INTEGRAL
+ACCUMULATE = (POSITIONS[:, None] ** _POWERS - (-1.0) ** _POWERS) @ INTEGRAL
 """From values at the nodes to the integral up to each node."""
 
 
@@ -108,19 +108,19 @@ def _sum_panels(
 ) -> None:
     """Integrate over each trial's window, from t - latest to t - earliest, going up the panels."""
     earliest, latest = ter - st / 2, ter + st / 2
-    while first < end and not _begun(process, seconds[first] - earliest):
+    while first < end and not begun(process, seconds[first] - earliest):
         first += 1
     carried[:] = 0.0
     bottom, peak, last = 0.0, -np.inf, first
     while first < end:
         if bottom == 0 or not cumulative:
             bottom = max(bottom, 0.0 if cumulative else seconds[first] - latest)
-            bottom = _onset(process, seconds[first] - earliest, bottom)
-        height = _rough_log_density(process, bottom)
+            bottom = onset(process, seconds[first] - earliest, bottom, NEGLIGIBLE)
+        height = rough_log_density(process, bottom)
         peak = max(peak, height)
         if height < (peak - 1.5 * NEGLIGIBLE if cumulative else NOTHING - 4 * NEGLIGIBLE):
             break
-        top = _next_edge(process, bottom, GROWTH, RISE)
+        top = next_edge(process, bottom, GROWTH, RISE)
         while last < end and seconds[last] - latest < top:
             last += 1
         if not cumulative:
@@ -146,16 +146,16 @@ def _sum_alone(
 ) -> None:
     """One window by quadrature, which bears far longer panels than interpolation does."""
     end = middle + st / 2
-    if not _begun(process, end):
+    if not begun(process, end):
         return
-    bottom = _onset(process, end, max(middle - st / 2, 0.0))
-    while bottom < end and _rough_log_density(process, bottom) > NOTHING - 4 * NEGLIGIBLE:
-        top = min(_next_edge(process, bottom, 3 * GROWTH, 3.5 * RISE), end)
+    bottom = onset(process, end, max(middle - st / 2, 0.0), NEGLIGIBLE)
+    while bottom < end and rough_log_density(process, bottom) > NOTHING - 4 * NEGLIGIBLE:
+        top = min(next_edge(process, bottom, 3 * GROWTH, 3.5 * RISE), end)
         fill_panel(process, bottom, top, bottom * math.sqrt(math.sqrt(top / bottom)), work)
         for output in range(OUTPUTS):
             area = 0.0
             for node in range(NODES):
-                area += _ACCUMULATE[NODES - 1, node] * work[output * NODES + node]
+                area += ACCUMULATE[NODES - 1, node] * work[output * NODES + node]
             out[output + (output > 3), i] += area * (top - bottom) / 2
         out[_TER, i] += work[0] - work[NODES - 1]
         out[_ST, i] += work[NODES - 1] * (top - middle) - work[0] * (bottom - middle)
@@ -164,36 +164,36 @@ def _sum_alone(
 
 
 @vector_kernel
-def _rough_log_density(process: Process, t: float) -> float:
+def rough_log_density(process: Process, t: float) -> float:
     a, v, w, sv, sw = process
     z = min(max(-v * t, a * (w - sw / 2)), a * (w + sw / 2))
     return -((z + v * t) ** 2) / (2 * t * (1 + sv * sv * t)) - math.pi**2 * t / (2 * a * a)
 
 
 @vector_kernel
-def _begun(process: Process, t: float) -> bool:
+def begun(process: Process, t: float) -> bool:
     """Whether any density that a float can hold lies before t."""
     if not t > 0:
         return False
-    height = _rough_log_density(process, t)
-    return height > NOTHING or height < _rough_log_density(process, 0.99 * t)
+    height = rough_log_density(process, t)
+    return height > NOTHING or height < rough_log_density(process, 0.99 * t)
 
 
 @vector_kernel
-def _onset(process: Process, t: float, least: float) -> float:
+def onset(process: Process, t: float, least: float, depth: float) -> float:
     """A time before which the density adds nothing to its integral up to t; at least `least`."""
-    peak = height = _rough_log_density(process, t)
+    peak = height = rough_log_density(process, t)
     step = 0.01
-    while height > peak - NEGLIGIBLE and t > least:
+    while height > peak - depth and t > least:
         t /= 1 + step
         step = min(2 * step, 0.3)
-        height = _rough_log_density(process, t)
+        height = rough_log_density(process, t)
         peak = max(peak, height)
     return max(t, least)
 
 
 @vector_kernel
-def _next_edge(process: Process, t: float, growth: float, rise: float) -> float:
+def next_edge(process: Process, t: float, growth: float, rise: float) -> float:
     a, v, w, sv, sw = process
     rising = 1 / t - 2 * rise / (a * (w - sw / 2)) ** 2
     falling = (v / (1 + sv * sv * t)) ** 2 / 2 + math.pi**2 / (2 * a * a)
@@ -208,7 +208,7 @@ def _accumulate(work: Floats, carried: Floats, half: float) -> None:
         for node in range(NODES):
             total = 0.0
             for i in range(NODES):
-                total += _ACCUMULATE[node, i] * work[output * NODES + i]
+                total += ACCUMULATE[node, i] * work[output * NODES + i]
             work[spare + node] = carried[output] + half * total
         for node in range(NODES):
             work[output * NODES + node] = work[spare + node]
@@ -234,7 +234,7 @@ def _add_windows(
         for power in range(NODES):
             total = 0.0
             for i in range(NODES):
-                total += _INTEGRAL[power, i] * work[output * NODES + i]
+                total += INTEGRAL[power, i] * work[output * NODES + i]
             work[spare + power] = half * total
         row = output + (output > 3)
         for i in range(np.uint64(first), np.uint64(last)):

@@ -10,10 +10,10 @@ import numpy as np
 from chronofit.analysis import Reference
 from chronofit.core.arrays import Floats, Ints
 from chronofit.core.figures import Figure
-from chronofit.designs.parameters import Constraint, Derived, Parameter, Values
+from chronofit.designs.parameters import Constraint, Derived, GroupPrior, Parameter, Values
 from chronofit.inference.penalty import Prior
 from chronofit.inference.shrinkage import Spread
-from chronofit.models.diffusion import moments
+from chronofit.models.diffusion import moments, without_gradient
 from chronofit.models.diffusion.density import evaluate
 from chronofit.models.diffusion.paths import paths_figure
 from chronofit.models.diffusion.simulate import draw
@@ -27,31 +27,38 @@ PARAMETERS = (
     Parameter(
         "a", "Boundary separation", "s = 1", 0.05, 50, 1.0, default=1.4, time_power=0.5,
         folded=False, label="Boundary a", help="The distance between the boundaries: caution.",
+        prior=GroupPrior("log", 1.5),
     ),
     Parameter(
         "v", "Drift rate", "s = 1", -100, 100, 3.0, default=1.0, time_power=-0.5, design=None,
         folded=False, label="Drift v",
         help="The rate of evidence for the upper boundary. A fit lets it follow any stimulus.",
+        prior=GroupPrior("identity", 0.0, 2.0, effect=0.5),
     ),
     Parameter(
         "w", "Starting point, as a share of a", "", 0.005, 0.995, 0.25, default=0.5, design=None,
         label="Start w", help="z / a. A fit of accuracy holds it at 0.5 by default.",
+        prior=GroupPrior("probit", 0.5),
     ),
     Parameter(
         "ter", "Non-decision time", "s", 0.0, 60.0, 0.15, default=0.3, time_power=1, folded=False,
         label="Non-decision ter", help="The mean time outside the decision, in seconds.",
+        prior=GroupPrior("log", 0.3),
     ),
     Parameter(
         "sv", "SD of drift", "s = 1", 0.0, 50, 1.5, (0.0,), True, default=0.8, time_power=-0.5,
         design=None, label="Drift SD sv", help="How drift varies between trials (eta).",
+        prior=GroupPrior("log", 1.0, 0.7, correlated=False),
     ),
     Parameter(
         "sw", "Range of starting points, as a share of a", "", 0.0, 1.0, 0.35, (0.0,), True,
         default=0.2, design=None, label="Start range sw", help="The full range: sz / a.",
+        prior=GroupPrior("probit", 0.3085, 0.7, correlated=False),
     ),
     Parameter(
         "st", "Range of non-decision times", "s", 0.0, 60.0, 0.2, (0.0,), True, default=0.1,
         time_power=1, design=None, label="Time range st", help="The full range, in seconds.",
+        prior=GroupPrior("log", 0.15, 0.7, correlated=False),
     ),
 )  # fmt: skip
 SCALED = ("a", "v", "sv")
@@ -75,7 +82,8 @@ def _widest_sw(values: Values) -> Floats:
 
 def _scaled(parameter: Parameter, noise: float) -> Parameter:
     low, high, scale = (noise * x for x in (parameter.low, parameter.high, parameter.scale))
-    return replace(parameter, unit=f"s = {noise:g}", low=low, high=high, scale=scale)
+    prior = parameter.group_prior.times(noise)
+    return replace(parameter, unit=f"s = {noise:g}", low=low, high=high, scale=scale, prior=prior)
 
 
 class Diffusion(ChoiceRTModel):
@@ -96,6 +104,7 @@ class Diffusion(ChoiceRTModel):
     )
     ridge = "sw"
     differentiable = True
+    batched = True
     spreads = {
         "sv": Spread(0.45, 0.5, 0.13),
         "sw": Spread(0.3, 1.2, 0.2),
@@ -114,10 +123,12 @@ class Diffusion(ChoiceRTModel):
         return process if self.noise == 1 else process / self._units
 
     def _evaluate(self, values: Values, points: Points, gradient: bool, cumulative: bool) -> Floats:
+        if not gradient:
+            return without_gradient.value(self._standard(values), points, cumulative)
         result = evaluate(self._standard(values), points, cumulative, len(values.matrix))
         if self.noise != 1:
             result[1 : 1 + len(PARAMETERS)] /= self._units
-        return result if gradient else result[:1]
+        return result
 
     def density(self, values: Values, points: Points, gradient: bool = False) -> Floats:
         return self._evaluate(values, points, gradient, cumulative=False)

@@ -32,9 +32,9 @@ POSITIONS = np.concatenate(
     [[-1], np.polynomial.Legendre.basis(NODES - 1).deriv().roots().real, [1]]
 )
 """Gauss-Lobatto nodes, which include a panel's ends."""
-_RULES = np.zeros((MOST_STARTS + 1, 2, MOST_STARTS))
+RULES = np.zeros((MOST_STARTS + 1, 2, MOST_STARTS))
 for _size in range(1, MOST_STARTS + 1):
-    _RULES[_size, :, :_size] = np.polynomial.legendre.leggauss(_size)
+    RULES[_size, :, :_size] = np.polynomial.legendre.leggauss(_size)
 
 _G, _A, _V, _W, _SV, _SW, _T, _PER_U, _PER_D, _Q, _FRONT, _DECAY = range(0, 12 * NODES, NODES)
 
@@ -45,7 +45,7 @@ Moments = tuple[float, float, float, float]
 
 
 @vector_kernel
-def _starting_range(
+def starting_range(
     process: Process, bottom: float, top: float, finest: float
 ) -> tuple[float, float, int]:
     """The starting points (as shares of a) that matter on this panel, and the nodes they need."""
@@ -91,11 +91,11 @@ def fill_panel(process: Process, bottom: float, top: float, finest: float, work:
         work[_DECAY + i] = math.pi**2 / 2 * max(u - LATE, 0.0) + v * v * t * per_d / 2
     for i in range(OUTPUTS * NODES):
         work[i] = 0.0
-    nearest, width, starts = _starting_range(process, bottom, top, finest)
+    nearest, width, starts = starting_range(process, bottom, top, finest)
     share = width / sw if starts > 1 else 1.0
     for node in range(starts):
-        along = (_RULES[starts, 0, node] + 1) / 2
-        w, weight = nearest + width * along, share * _RULES[starts, 1, node] / 2
+        along = (RULES[starts, 0, node] + 1) / 2
+        w, weight = nearest + width * along, share * RULES[starts, 1, node] / 2
         z, outwards = a * w, share * along - 0.5
         for i in range(NODES):
             t, per_u, per_d, q = work[_T + i], work[_PER_U + i], work[_PER_D + i], work[_Q + i]

@@ -10,7 +10,7 @@ import numpy as np
 
 from chronofit.core.arrays import Floats, Ints
 from chronofit.designs.layout import Layout
-from chronofit.designs.parameters import Parameter, Values
+from chronofit.designs.parameters import GroupPrior, Parameter, Values
 from chronofit.tasks.choice_rt.model import ChoiceRTModel
 from chronofit.tasks.choice_rt.points import FOREVER, Points, Setup
 from chronofit.tasks.choice_rt.study import Session
@@ -25,6 +25,7 @@ FAR_LAPSES = 8.0
 """In medians. A short session may hold one lapse or none, so its slowest times show no range."""
 TAIL = 0.03
 """The share of lapses beyond the end, with a density that falls as 1 / t^2."""
+RARE = GroupPrior("probit", 0.01, 0.6, correlated=False)
 
 
 class Contaminants:
@@ -83,9 +84,9 @@ class GuessesAndLapses(Contaminants):
     lapses' range: a thin tail beyond it takes such trials.
     """
 
-    parameters = (
-        Parameter("guesses", "Share of fast guesses", "", 0.0, 0.45, 0.15, (0.0,), default=0.01),
-        Parameter("lapses", "Share of lapses", "", 0.0, 0.45, 0.15, (0.0,), default=0.01),
+    parameters = tuple(
+        Parameter(name, title, "", 0.0, 0.45, 0.15, (0.0,), default=0.01, prior=RARE)
+        for name, title in (("guesses", "Share of fast guesses"), ("lapses", "Share of lapses"))
     )
 
     def __init__(self, session: Session, layout: Layout, far_lapses: bool) -> None:
@@ -121,7 +122,7 @@ class Lapses(Contaminants):
     parameters = (
         Parameter(
             "lapses", "Share of lapses", "", 0.001, 0.5, 0.15, (0.001,), default=0.02,
-            label="Lapses", help="The share of blind guesses, at any time.",
+            label="Lapses", help="The share of blind guesses, at any time.", prior=RARE,
         ),
     )  # fmt: skip
 

@@ -13,7 +13,7 @@ from chronofit.core.figures import Figure
 from chronofit.designs.layout import Layout
 from chronofit.designs.parameters import Constraint, Values
 from chronofit.inference.checks import Checks
-from chronofit.inference.likelihood import Likelihood
+from chronofit.inference.likelihood import Likelihood, Totals
 from chronofit.tasks.choice_rt.contaminants import Contaminants, Contaminated, GuessesAndLapses
 from chronofit.tasks.choice_rt.model import ChoiceRTModel
 from chronofit.tasks.choice_rt.observations import LIKELIHOOD, MISSES, Observations
@@ -21,13 +21,10 @@ from chronofit.tasks.choice_rt.plots import figures
 from chronofit.tasks.choice_rt.points import Points, Setup
 from chronofit.tasks.choice_rt.predictions import Predictions, predictions
 from chronofit.tasks.choice_rt.study import Session
+from chronofit.tasks.choice_rt.together import IMPOSSIBLE, LEAST_CHANCE, Together
 from chronofit.tasks.choice_rt.warnings import about_fit, about_trials
 from chronofit.tasks.cutoffs import Truncation
 
-IMPOSSIBLE = 1e-200
-"""Added to every density, so that its logarithm exists."""
-LEAST_CHANCE = 1e-9
-"""Probabilities are differences of CDFs, which are not known better than this."""
 STEEPEST = 1e5
 REACH = 3.0
 """Tables of times go up to this many times the slowest response."""
@@ -241,6 +238,14 @@ class TrialLikelihood(ChoiceRTLikelihood):
             derivatives = np.hstack([derivatives, -ended[1:]])
         derivatives *= 1 / chance
         return self._among_kept(values, chance, derivatives)
+
+    @classmethod
+    def together(cls, people: Sequence[Self]) -> Totals:
+        first = people[0]
+        if not first.model.batched or first.contaminants.delayed_starts:
+            return super().together(people)
+        parts = ((it.session.observed, it.layout, it.setup, it.contaminants) for it in people)
+        return Together(first.model, *zip(*parts, strict=True))
 
     def likelihoods(self, values: Floats) -> Floats:
         return self._evaluate(values, gradient=False)[0]

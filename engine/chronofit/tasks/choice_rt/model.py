@@ -47,6 +47,8 @@ class ChoiceRTModel(Model[Session]):
     per_response: tuple[str, ...] = ()
     """In a race, the parameters that each response has, as a lead over the first."""
     differentiable = False
+    batched = False
+    """Its density needs nothing of one participant's, so a sampler asks for everyone's at once."""
     spreads: Mapping[str, Spread] = {}
     """The parameters that short sessions cannot carry, and that the whole study then informs."""
     example: Mapping[str, tuple[float, ...]] = {}

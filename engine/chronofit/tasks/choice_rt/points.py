@@ -34,6 +34,8 @@ class Setup:
     """A model that is solved step by step need not go beyond this."""
     rough_times: tuple[float, float] = 0.3, 0.3
     """The non-decision time and the median decision time."""
+    rough: bool = False
+    """Relative errors of 1e-5 will do, as they do for a sampler."""
     _remembered: dict[Hashable, Any] = field(default_factory=dict)
 
     @cached_property

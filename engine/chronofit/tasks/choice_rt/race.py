@@ -29,6 +29,7 @@ class Race(ChoiceRTModel):
 
     race = True
     differentiable = True
+    batched = True
     positive: Mapping[int, str] = {}
     """The own parameters that must be above zero in every accumulator, each with that rule."""
 

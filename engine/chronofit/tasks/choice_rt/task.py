@@ -8,7 +8,7 @@ from chronofit.core.arrays import Ints
 from chronofit.core.errors import Refusal
 from chronofit.core.figures import Figure
 from chronofit.core.words import count, listed
-from chronofit.designs.design import MOST_LISTED, Design
+from chronofit.designs.design import MOST_LISTED, Design, within_people
 from chronofit.designs.layout import Layout
 from chronofit.inference.fitted import Fitted
 from chronofit.results import Finding, Row
@@ -49,6 +49,7 @@ class ChoiceRT(Task):
             item.name: getattr(options, item.setting or item.name, Design())
             for item in (*model.parameters, *self.contaminants.parameters)
         }
+        given |= within_people({name: it for name, it in given.items() if it}, trials)
         drift = given[model.drift]
         coding = code(
             trials,

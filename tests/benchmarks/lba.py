@@ -78,7 +78,10 @@ def recovery(people=60):
 
 
 def maxima(starts=10, people=12):
-    """How often the search ends below the best of random starts, on real data."""
+    """How often the search ends below the best of random starts, on real data.
+
+    A top at which B has shrunk to nothing fits the fastest responses with a spike, and is left out.
+    """
     random = np.random.default_rng(1)
     for name, (file, settings) in CASES.items():
         settings = {{"a": "B"}.get(key, key): value for key, value in settings.items()}
@@ -89,6 +92,11 @@ def maxima(starts=10, people=12):
             layout, first = objective.layout, objective.likelihood.starts()[0]
             moved = (first * random.lognormal(0, 0.5, (len(first), 1)) for _ in range(starts))
             tops = [slsqp(objective, feasible(objective, layout.nearest(it))) for it in moved]
+            tops = [
+                top
+                for top in tops
+                if layout.named(layout.values(top.coefficients))["B"].min() > 0.05
+            ] or [maximise(objective)]
             best = local_maximum(objective, max(tops, key=lambda top: top.loglik).coefficients)
             gaps.append(best.loglik - maximise(objective).loglik)
         below = np.sum(np.greater(gaps, 0.1))

@@ -25,6 +25,7 @@ from chronofit.core.vector_math import exp, scaled_tail
 from chronofit.designs.parameters import Parameter, Values
 from chronofit.inference.penalty import Prior
 from chronofit.inference.shrinkage import Spread
+from chronofit.tasks.choice_rt.model import Restart
 from chronofit.tasks.choice_rt.points import Setup
 from chronofit.tasks.choice_rt.race import Race
 from chronofit.tasks.choice_rt.study import Session
@@ -122,6 +123,16 @@ class LBA(Race):
         distance = decision * (2.3 + np.abs(v) / 2)
         leads = {f"v_{response}": 0.0 for response in data.study.coding.outcomes}
         return [{"v": v, **leads, "B": 0.75 * distance, "A": 0.5 * distance, "ter": ter}]
+
+    def restarts(self, values: Values, data: Session, guesses: float | None) -> Sequence[Restart]:
+        """The fastest trials may be guesses before a steep rise, or the start of a gentle one."""
+        if guesses is None:
+            return ()
+        b, a, ter = values["B"], values["A"], values["ter"]
+        fastest_drift = np.maximum(values["v_mean"], 0) + 3
+        steep = values.changed(B=b / 2, A=a + b / 4, ter=ter + 0.8 * b / fastest_drift)
+        gentle = values.changed(B=1.6 * b, v_mean=values["v_mean"] + 0.3, ter=ter / 2)
+        return [Restart(steep, 2 + len(data.answered) // 100), Restart(gentle)]
 
 
 @vector_kernel

@@ -73,14 +73,16 @@ def code(
     """
     responses = Responses(trials) if trials.has("response") else None
     if upper is None and trials.has("correct"):
-        upper = None if race and responses and (signed or _favours_one(trials)) else CORRECT
+        upper = (
+            None if race and responses and (signed or _favours_one(trials, responses)) else CORRECT
+        )
     named = responses is not None and CORRECT in responses.names
     if upper == CORRECT and not trials.has("correct") and not named:
         raise Refusal(trials.lacking("correct"))
     if upper == CORRECT and trials.has("correct"):
         choice, two = _scored(trials, responses, alternatives, reads_stimulus)
         silent = choice < 0 if responses is None else responses.codes < 0
-        number = 2 if two or not race else alternatives or _offered(trials)
+        number = 2 if two or not race else alternatives or _offered(trials, responses)
         return Coding(("Errors", "Correct"), choice, number, accuracy=True, silent=silent)
     responses = responses or Responses(trials)
     advice = "Give a column for accuracy, or keep the trials of two."
@@ -95,12 +97,11 @@ def code(
     return Coding(tuple(names), choice, len(names), accuracy=False, silent=silent, scored=scored)
 
 
-def _favours_one(trials: Trials) -> bool:
+def _favours_one(trials: Trials, responses: Responses) -> bool:
     """Whether the data say which response the evidence favours."""
-    stimulus = trials.numbers("stimulus")
-    judged = trials.frame.loc[np.isfinite(trials.numbers("correct")), ["response", "correct"]]
-    answers = judged.drop_duplicates()["response"]
-    one_answer = answers.is_unique and CORRECT not in set(answers)
+    stimulus, correct = trials.numbers("stimulus"), trials.numbers("correct")
+    right, wrong = (set(np.unique(responses.codes[correct == x]).tolist()) for x in (1, 0))
+    one_answer = not right & wrong and CORRECT not in responses.names
     return bool(one_answer or ((stimulus < 0).any() and (stimulus > 0).any()))
 
 
@@ -131,13 +132,14 @@ def _scored(
     return choice, True
 
 
-def _offered(trials: Trials) -> int:
+def _offered(trials: Trials, responses: Responses | None) -> int:
     """How many responses there are, of which accuracy knows only right and wrong."""
-    if not trials.has("response"):
+    if responses is None:
         return 2
-    judged = trials.frame.loc[np.isfinite(trials.numbers("correct")), "response"]
-    shares = judged.value_counts(normalize=True).drop("", errors="ignore")
-    if (number := int((shares >= RARE).sum())) > MOST_ALTERNATIVES:
+    judged = responses.codes[np.isfinite(trials.numbers("correct")) & (responses.codes >= 0)]
+    if (
+        number := int((np.bincount(judged) >= max(RARE * len(judged), 1)).sum())
+    ) > MOST_ALTERNATIVES:
         raise Refusal(
             f"There are {number} responses, and at most {MOST_ALTERNATIVES} units can compete."
         )

@@ -81,7 +81,9 @@ class ChoiceRTAnalysis:
     def shared(
         self, parts: Mapping[str, Trials], settings: Any, monitor: Monitor
     ) -> Shrinkage | None:
-        return study_rule(parts, lambda trials: self.task(trials, settings), monitor)
+        automatic = any(getattr(settings, name) is None for name in self.model.spreads)
+        guesses = settings.contaminants == "default"
+        return study_rule(parts, lambda x: self.task(x, settings), automatic, guesses, monitor)
 
     def free_parameters(self, trials: Trials, settings: Any) -> int:
         return self.task(trials, settings).free_parameters()

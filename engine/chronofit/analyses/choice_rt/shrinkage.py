@@ -12,6 +12,7 @@ from chronofit.inference.penalty import Prior
 from chronofit.inference.shrinkage import Shrinkage, estimate
 from chronofit.tasks.choice_rt.contaminants import GuessesAndLapses
 from chronofit.tasks.choice_rt.task import ChoiceRT
+from chronofit.trials.screening import kept_range
 from chronofit.trials.table import Trials
 
 ENOUGH_TRIALS = 1500
@@ -26,37 +27,40 @@ def shares_prior(trials: float = 30.0) -> dict[str, Prior]:
 
 
 def study_rule(
-    parts: Mapping[str, Trials], prepare: Callable[[Trials], ChoiceRT], monitor: Monitor
+    parts: Mapping[str, Trials],
+    prepare: Callable[[Trials], ChoiceRT],
+    automatic: bool,
+    guesses: bool,
+    monitor: Monitor,
 ) -> Shrinkage | None:
     """One rule for everyone, at every level of a split. None for plain maximum likelihood.
 
-    Contaminants show in the extreme times. Cut-offs hide those, and an unpenalised share then
-    takes the errors of the easiest condition, which makes its other parameters seem to differ.
+    `automatic` is whether any spread is left to it, and `guesses` whether the contaminants are the
+    default ones. Those show in the extreme times. Cut-offs hide these, and an unpenalised share
+    then takes the errors of the easiest condition, whose other parameters then seem to differ.
     """
-    tasks = []
-    for trials in parts.values():
+    sizes = [np.bincount(part.person_of, part.kept & part.of_type("go")) for part in parts.values()]
+    usual, tasks = max(float(np.median(np.concatenate(sizes))), 1), []
+    for trials in parts.values() if automatic and usual < ENOUGH_TRIALS else ():
         with suppress(Refusal):
             tasks.append(prepare(trials))
-    if not tasks:
-        return None
-    if rule := _with_spreads(tasks, monitor):
+    if tasks and (rule := _with_spreads(tasks, usual, monitor)):
         return rule
-    cut = any(task.study.observed.windows.cut for task in tasks)
-    guesses = tasks[0].contaminants is GuessesAndLapses
+    cut = any(np.isfinite(kept_range(trials)).any() for trials in parts.values())
     return Shrinkage({}, shares_prior()) if cut and guesses else None
 
 
-def _with_spreads(tasks: Sequence[ChoiceRT], monitor: Monitor) -> Shrinkage | None:
+def _with_spreads(tasks: Sequence[ChoiceRT], usual: float, monitor: Monitor) -> Shrinkage | None:
+    """`usual` is the median participant's number of trials."""
     model = tasks[0].model
     spreads = {
         name: spread
         for name, spread in model.spreads.items()
         if all(name in task.automatic for task in tasks)
     }
-    people = [(task, rows) for task in tasks for rows in task.trials.people.values()]
-    usual = max(float(np.median([task.study.usage.used[rows].sum() for task, rows in people])), 1)
-    if not spreads or usual >= ENOUGH_TRIALS:
+    if not spreads:
         return None
+    people = [(task, rows) for task in tasks for rows in task.trials.people.values()]
     wanted = min(int(np.clip(MOST_TRIALS / usual, FEWEST_PEOPLE, MOST_PEOPLE)), len(people))
     likelihoods = []
     for place in np.linspace(0, len(people) - 1, wanted).round().astype(int):

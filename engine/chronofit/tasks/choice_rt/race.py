@@ -10,7 +10,7 @@ and some response has come by t with the chance 1 - product over j of S_j(t).
 
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
-from functools import partial
+from functools import cache
 
 import numpy as np
 
@@ -22,6 +22,12 @@ from chronofit.tasks.choice_rt.points import FOREVER, Points, Setup
 LEAST_POSITIVE = 0.005
 _GRID = np.concatenate([[0], np.geomspace(0.01, 20, 240), np.geomspace(22, FOREVER, 30)])
 """The decision times over which CDFs are summed."""
+
+
+@cache
+def _others(number: int) -> Ints:
+    """[accumulator, each of the others]"""
+    return (np.arange(number)[:, None] + np.arange(1, number)) % number
 
 
 class Race(ChoiceRTModel):
@@ -50,11 +56,11 @@ class Race(ChoiceRTModel):
         """A decision time for each column of `own`."""
 
     def constraints_for(self, index: Mapping[str, int], setup: Setup) -> Sequence[Constraint]:
-        by_own = self._jacobian(index, setup).T.reshape(-1, setup.alternatives, len(index))[1:]
+        by_own = self._linear(index, setup)[0].reshape(-1, setup.alternatives, len(index))[1:]
         return [
             Constraint({x: row[at] for x, at in index.items() if row[at]}, LEAST_POSITIVE, rule)
             for own, rule in self.positive.items()
-            for row in np.unique(by_own[own], axis=0)
+            for row in dict.fromkeys(map(tuple, by_own[own].tolist()))
         ]
 
     def density(self, values: Values, points: Points, gradient: bool = False) -> Floats:
@@ -73,27 +79,31 @@ class Race(ChoiceRTModel):
     def _product(self, values: Values, points: Points, winner: Ints, gradient: bool) -> Floats:
         """The winner's density times the others' survival, by the product and the chain rule."""
         setup, number = points.setup, points.setup.alternatives
-        own = self.accumulators(values, setup).take(points.cell, axis=2)
-        time = np.tile(points.seconds - values["ter"][points.cell], number)
-        wins = winner == np.arange(number)[:, None]
-        parts = self.finishing(own.reshape(len(own), -1), time, wins.ravel())
-        parts = parts.reshape(len(parts), number, -1)
+        jacobian, constant = self._linear(values.index, setup)
+        own = (jacobian @ values.matrix + constant).take(points.cell, axis=1)
+        own[:number] += points.seconds
+        own, wins = own.reshape(-1, number * len(winner)), winner == np.arange(number)[:, None]
+        parts = self.finishing(own[1:], own[0], wins.ravel()).reshape(-1, number, len(winner))
+        others = parts[0, _others(number)].prod(axis=1)
         result = np.empty((1 + len(values.matrix) if gradient else 1, len(winner)))
-        result[0] = parts[0].prod(axis=0)
+        result[0] = parts[0, 0] * others[0]
         if gradient:
-            for at in range(number):
-                parts[1:, at] *= parts[0, np.arange(number) != at].prod(axis=0)
-            jacobian = setup.remembered("jacobian", partial(self._jacobian, values.index, setup))
-            result[1:] = jacobian @ parts[1:].reshape(-1, len(winner))
+            parts[1:] *= others
+            np.matmul(jacobian.T, parts[1:].reshape(-1, len(winner)), out=result[1:])
         return result
 
-    def _jacobian(self, index: Mapping[str, int], setup: Setup) -> Floats:
-        """[row of the values, time or own parameter of each accumulator]"""
-        size = len(index)
-        units = Values(np.eye(size, size + 1), index)
-        time = np.tile(-units["ter"], (1, setup.alternatives, 1))
-        own = np.concatenate([time, self.accumulators(units, setup)]).reshape(-1, size + 1)
-        return np.ascontiguousarray((own[:, :-1] - own[:, -1:]).T)
+    def _linear(self, index: Mapping[str, int], setup: Setup) -> tuple[Floats, Floats]:
+        """Minus ter and then the own parameters of each accumulator, as J @ values + constant."""
+
+        def solve() -> tuple[Floats, Floats]:
+            units = Values(np.eye(len(index), len(index) + 1), index)
+            time = np.tile(-units["ter"], (1, setup.alternatives, 1))
+            own = np.concatenate([time, self.accumulators(units, setup)]).reshape(
+                -1, len(index) + 1
+            )
+            return own[:, :-1] - own[:, -1:], own[:, -1:]
+
+        return setup.remembered("linear", solve)
 
     def cdf(self, values: Values, points: Points, gradient: bool = False) -> Floats:
         """In each step of a grid, the responses share its exact chance as their hazards do."""

@@ -82,6 +82,7 @@ class LBA(Race):
         ),
     )  # fmt: skip
     per_response = ("v", "bias")
+    ridge = "ter"
     positive = {1: "every threshold must lie above every start"}
     spreads = {"A": Spread(0.8, 1.0, 0.25)}
     example = {"v": (1.0, 2.5)}

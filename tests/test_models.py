@@ -8,7 +8,10 @@ from pytest import approx
 
 import chronofit
 from chronofit.catalogue import SIMULATORS
+from chronofit.inference.fitted import Restored
 from chronofit.inference.likelihood import Likelihood
+from chronofit.models.mixture.models import MODELS as MIXTURES
+from chronofit.models.mixture.task import GoIgnore
 from chronofit.planning.choices import Choice, Models
 from chronofit.tasks.choice_rt.likelihood import TrialLikelihood
 from chronofit.tasks.choice_rt.points import Points
@@ -44,6 +47,10 @@ def fitted(case):
     fit = next(fit for part in result.sections if part.participant == "a" for fit in part.fits)
     job = result.job
     restored = job.analysis.restore(job.data.chosen, job.settings, {"a": fit})["a"]
+    if fit.model in MIXTURES:  # They are saved as their own optimiser left them.
+        task = GoIgnore(job.data.chosen, MIXTURES[fit.model], job.settings)
+        likelihood = task.likelihood(np.arange(TRIALS))
+        restored = Restored(likelihood, likelihood.layout.nearest(likelihood.starts()[0]))
     return result, person.truth(frame), restored
 
 
@@ -63,9 +70,9 @@ def inside(likelihood, values):
 
 @every_model
 def test_gradients_match_differences(case):
-    if case in ROUGH:
-        pytest.skip("a simulated density has no gradient")
     likelihood, values = at_fit(case)
+    if case in ROUGH or type(likelihood).gradient is Likelihood.gradient:
+        pytest.skip("its gradient is by differences")
     values, free = inside(likelihood, values), np.unique(likelihood.layout.owner)
     terms, gradient = likelihood.gradient(values)
     assert terms == approx(likelihood.log_likelihood(values), abs=1e-5)

@@ -1,12 +1,15 @@
 """A form made from a settings class."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QFormLayout, QToolButton, QWidget
 
 from chronofit.core.errors import Refusal
+from chronofit.designs.design import Design
+from chronofit.designs.kinds import columns_of
 from chronofit.settings import as_text, build, describe
 from chronofit.trials.table import Trials
 from chronofit_app.editor import Editor
@@ -56,8 +59,13 @@ class Form(QWidget):
         self.changed.emit()
 
     def set_trials(self, trials: Trials | None) -> None:
+        """A design on a column that these trials lack goes back to its default."""
         for editor in self.editors.values():
             editor.set_trials(trials)
+            if trials and editor.setting.kind is Design:
+                with suppress(Refusal):
+                    if not all(map(trials.has, columns_of(editor.setting.read(editor.text())))):
+                        editor.set_text(as_text(editor.setting.default))
 
     def values(self) -> list[Any]:
         """One checked instance of each class. Raises a Refusal that names the bad field."""

@@ -3,21 +3,16 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
-from weakref import WeakKeyDictionary
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDialog, QWidget
 
 from chronofit.analysis import Analysis
-from chronofit.designs.design import Design
 from chronofit.running.jobs import DEFAULT_SEED, Job, Result
-from chronofit.settings import as_text, as_texts, describe, setting
+from chronofit.settings import as_texts, setting
 from chronofit.trials.dataset import Dataset
-from chronofit_app.design_editor.kinds import in_words, numeric_columns
 from chronofit_app.form import Form
 from chronofit_app.widgets import STRETCH, closing_buttons, column, label, scrolling
-
-LONGEST_VALUE = 200
 
 
 @dataclass(frozen=True)
@@ -39,27 +34,6 @@ class JobForm(Form):
 
     def show_job(self, job: Job) -> None:
         self.set_texts(as_texts(job.settings) | as_texts(Identity(job.seed, job.name)))
-
-
-_departures: WeakKeyDictionary[Job, str] = WeakKeyDictionary()
-
-
-def departures(job: Job) -> str:
-    """The settings that are not the defaults, as the form words them. They tell jobs apart."""
-    if job not in _departures:
-        kind: type = type(job.settings)
-        numeric, parts = numeric_columns(job.source.trials if job.source else None), []
-        for item in describe(kind):
-            if (value := getattr(job.settings, item.name)) == item.default:
-                continue
-            if isinstance(value, Design):
-                parts.append(f"{item.name} {in_words(value, numeric)}")
-            else:
-                texts = map(as_text, value if item.many else [value])
-                words = ", ".join(item.captions.get(text, text) for text in texts)
-                parts.append(f"{item.label}: {words[:LONGEST_VALUE]}")
-        _departures[job] = "; ".join(parts)
-    return _departures[job]
 
 
 class FormDialog(QDialog):

@@ -5,7 +5,7 @@ from html import escape
 from PySide6.QtGui import QColor, QPalette
 from PySide6.QtWidgets import QApplication
 
-from chronofit.core.figures import PALETTE, Colour
+from chronofit.core.figures import PALETTE, Colour, hex_of
 
 _STYLE = """
 *[bold="true"], QDockWidget {{ font-weight: bold }}
@@ -92,6 +92,6 @@ def colour(which: Colour, opacity: float = 1.0) -> QColor:
     elif which == "alert":
         chosen = QColor("#ff7b72" if dark else "#c0281c")
     else:
-        chosen = QColor(PALETTE[which % len(PALETTE)]).lighter(125 if dark else 100)
+        chosen = QColor(hex_of(which)).lighter(125 if dark else 100)
     chosen.setAlphaF(opacity)
     return chosen

@@ -129,7 +129,6 @@ class Window(QMainWindow):
         self.workspace.failed.connect(self._refuse)
         self.workspace.changed.connect(self._show_data)
         self.settings_panel.requested.connect(self.start)
-        self.settings_panel.changed.connect(self._mark_stale)
         self.tools_panel.requested.connect(self.start)
         self.tools_panel.planning.simulated.connect(self._load)
         self.tools_panel.planning.progress.connect(self._show_reading)
@@ -155,7 +154,8 @@ class Window(QMainWindow):
 
     def _offer(self, catalogue: Any) -> None:
         analyses = list(catalogue.ANALYSES.values())
-        self.settings_panel.offer([item for item in analyses if item.takes == "trials"])
+        on_trials = [item for item in analyses if item.takes == "trials"]
+        self.settings_panel.offer(on_trials, catalogue.KINDS)
         self.tools_panel.offer([item for item in analyses if item.takes != "trials"])
         for simulator in catalogue.SIMULATORS.values():
             if simulator.example:
@@ -281,8 +281,6 @@ class Window(QMainWindow):
                 reason = f"Out of date: this job ran on other data, {then.name}."
             first = "the jobs that it took, and then this one," if entry.job.results else "it"
             reason += f" Rerun {first} in the Queue."
-        elif entry and self.settings_panel.differs_from(entry.job):
-            reason = "Out of date: this job ran with other settings than those now in Settings."
         self.results.mark_stale(reason)
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:

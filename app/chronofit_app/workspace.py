@@ -51,13 +51,16 @@ class Workspace(QObject):
         return self._continued[then.trials]
 
     def out_of_date(self, job: Job) -> bool:
-        """Whether the job could give other numbers on the data as they are now."""
+        """Whether the job could give other numbers on the data as they are now.
+
+        A split is the job's own choice, and no change of the data.
+        """
         if not job.data:
             return any(self.out_of_date(result.job) for result in job.results)
         now = self.data
-        return not (
-            now and self.continues(job.data) and replace(job.data, trials=now.trials).same_as(now)
-        )
+        if not now or not self.continues(job.data):
+            return True
+        return not replace(job.data, trials=now.trials, by=now.by).same_as(now)
 
     def load(self, imported: Imported) -> str:
         """A new reading of the open trials keeps their screening. Says what became of that.

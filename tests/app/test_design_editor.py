@@ -3,8 +3,8 @@ from PySide6.QtCore import Qt
 
 import chronofit
 from chronofit.catalogue import ANALYSES
+from chronofit.designs.kinds import Kind
 from chronofit.trials.table import Trials
-from chronofit_app.design_editor.kinds import Kind
 from chronofit_app.job_form import JobForm
 
 

@@ -12,10 +12,12 @@ import chronofit
 from chronofit.catalogue import ANALYSES
 from chronofit.cli import main
 from chronofit.core.figures import Axis, Figure, layer
+from chronofit.output.project import SavedJob
 from chronofit.running.jobs import Job
 from chronofit.settings import build
 from chronofit.trials.importing import import_data
 from chronofit.trials.table import Trials
+from chronofit_app.engine_loader import EngineLoader
 from chronofit_app.job_form import FormDialog
 from chronofit_app.job_queue import State
 from chronofit_app.results.plot import Plot
@@ -47,15 +49,29 @@ def run(window, qtbot, **texts):
     return finish(window, qtbot)
 
 
+@pytest.fixture(autouse=True)
+def no_warming(monkeypatch):
+    """Each job compiles what it needs."""
+    monkeypatch.setattr(EngineLoader, "steer", lambda *_: None)
+
+
+@pytest.fixture(scope="module")
+def small_study():
+    return chronofit.run("stopping", chronofit.simulate("mms", participants=3), resamples=0)
+
+
 @pytest.fixture
-def analysed(window, qtbot):
-    qtbot.mouseClick(window.welcome.example, Qt.MouseButton.LeftButton)
-    run(window, qtbot, resamples="0")
+def analysed(window, small_study):
+    window.workspace.reset(small_study.job.data)
+    window.queue.load([SavedJob(small_study)])
+    window.queue_panel.select(window.queue.entries[0])
     return window
 
 
 def test_the_window_and_the_command_line_write_the_same_files(window, qtbot, shared, tmp_path):
-    data, theirs, ours = shared / "data/stopping/zandbelt.csv", tmp_path / "cli", tmp_path / "gui"
+    data, theirs, ours = tmp_path / "zandbelt.csv", tmp_path / "cli", tmp_path / "gui"
+    trials = pd.read_csv(shared / "data/stopping/zandbelt.csv")
+    trials[trials.participant.isin(trials.participant.unique()[:3])].to_csv(data, index=False)
     drop(window, qtbot, data)
     window.exporter.export_to(run(window, qtbot, resamples="30").result, ours)
     qtbot.waitUntil(lambda: "Exported" in window.statusBar().currentMessage(), timeout=LONG)
@@ -65,9 +81,11 @@ def test_the_window_and_the_command_line_write_the_same_files(window, qtbot, sha
     assert filecmp.cmpfiles(ours, theirs, names, shallow=False)[0] == names
 
 
-def test_the_example_gives_a_verdict_and_plots_on_every_tab(analysed, qtbot):
-    results = analysed.results
-    assert "simulated" in analysed.windowTitle()
+def test_the_example_gives_a_verdict_and_plots_on_every_tab(window, qtbot):
+    qtbot.mouseClick(window.welcome.example, Qt.MouseButton.LeftButton)
+    run(window, qtbot, resamples="0", models="mms,qms")
+    results = window.results
+    assert "simulated" in window.windowTitle()
     for topic in ("Overview", "Race check", "Fixed point", "MMS", "QMS"):
         for person in (0, 3):
             results.open_tab(topic)
@@ -96,20 +114,38 @@ def test_the_slider_previews_and_leaves_the_job_alone(analysed, qtbot):
     assert finish(analysed, qtbot).job.settings.bandwidth == 20
 
 
-def test_changes_mark_a_result_out_of_date_until_undone_or_rerun(analysed, qtbot):
-    notice, people = analysed.results.notice, analysed.data_panel.people
-    assert not notice.isVisible()
-    analysed.settings_panel.form.set_texts({"rule": "classic"})
-    assert "other settings" in notice.text()
-    analysed.settings_panel.form.set_texts({"rule": "default"})
+def test_only_a_change_of_its_data_marks_a_result_out_of_date(window, qtbot):
+    load(window, qtbot, "mms", participants=3)
+    frame = window.workspace.trials.frame
+    window.workspace.change("add", trials=Trials(frame.assign(half=frame.trial % 2)), by="half")
+    entry = start(window, qtbot, "ssrt")
+    notice, people = window.results.notice, window.data_panel.people
+    assert "Split by half" in window.results.details.text()
+    window.settings_panel.choice.setCurrentText("SSRT")
+    window.settings_panel.form.set_texts({"resamples": "77"})
+    window.workspace.change("split", by="")
+    assert not notice.isVisible() and window.queue_panel.status(entry).startswith("Done")
     people.topLevelItem(0).setCheckState(0, Qt.CheckState.Unchecked)
     assert "data have changed" in notice.text()
-    analysed.workspace.history.undo()
+    window.workspace.history.undo()
     assert not notice.isVisible()
-    analysed.workspace.history.redo()
-    analysed.queue_panel.buttons["Rerun"].click()
-    assert "sim01" not in set(finish(analysed, qtbot).result.estimates.participant)
-    assert not notice.isVisible()
+    window.workspace.history.redo()
+    window.queue_panel.buttons["Rerun"].click()
+    assert "sim01" not in set(finish(window, qtbot).result.estimates.participant)
+    assert not notice.isVisible() and entry.job.by == "half"
+
+
+def test_new_data_keep_only_the_designs_whose_columns_they_have(window, qtbot):
+    frame, panel = chronofit.simulate("diffusion", trials=50).assign(cue="a"), window.settings_panel
+    window.workspace.load(import_data(frame))
+    qtbot.waitUntil(
+        lambda: not panel.choice.model().item(panel.choice.findData("ssrt")).isEnabled()
+    )
+    panel.choice.setCurrentIndex(panel.choice.findData("diffusion"))
+    panel.form.set_texts({"a": "~ 0 + cue", "ter": "~ 0 + C(condition)"})
+    window.workspace.load(import_data(frame.drop(columns="cue")))
+    qtbot.waitUntil(lambda: panel.form.texts()["a"] == "~ 1")
+    assert panel.form.texts()["ter"] == "~ 0 + C(condition)"
 
 
 def test_a_duplicate_takes_new_settings_and_a_tool_takes_finished_jobs(analysed, qtbot):
@@ -119,10 +155,11 @@ def test_a_duplicate_takes_new_settings_and_a_tool_takes_finished_jobs(analysed,
     dialog.go.click()
     copy = finish(analysed, qtbot)
     assert (copy.job.settings.models, copy.job.settings.resamples) == (("mms", "none"), 0)
+    analysed.queue_panel.select(copy)
     analysed.tools_panel.buttons["compare"].click()
     analysed.tools_panel.findChild(FormDialog).go.click()
     finish(analysed, qtbot)
-    assert "mms is the best" in analysed.results.page.verdict.text()
+    assert [row[0] for row in analysed.results.section.small_tables[0].rows] == ["mms", "none"]
 
 
 def test_a_table_sorts_and_copies_every_digit(analysed, qtbot):
@@ -144,8 +181,9 @@ def test_plain_stop_signal_data_get_ssrt_and_a_reason_for_the_rest(window, qtbot
     drop(window, qtbot, tmp_path / "plain.csv")
     choice = window.settings_panel.choice
     qtbot.waitUntil(lambda: choice.currentText() == "SSRT", timeout=LONG)
-    assert "Needs ignore trials" in choice.itemText(0)
-    assert not choice.model().item(0).isEnabled()
+    assert [choice.itemText(place) for place in (0, 1)] == ["Stop-signal tasks", "SSRT"]
+    assert "Needs ignore trials" in choice.itemText(choice.findData("stopping"))
+    assert not choice.model().item(choice.findData("stopping")).isEnabled()
     run(window, qtbot, resamples="0")
     assert window.results.person.itemText(1) == "Participant <b>sim01"
 
@@ -216,9 +254,14 @@ def test_a_removed_job_comes_back_with_undo(window, qtbot):
 
 
 def test_three_choices_open_on_an_analysis_that_takes_them(window, qtbot):
-    frame = chronofit.simulate("lca", inputs="2,2,2", trials=200)
-    window.workspace.load(import_data(frame[["participant", "rt_ms", "response"]]))
-    qtbot.waitUntil(lambda: window.settings_panel.analysis.name == "lca", timeout=LONG)
+    frame = pd.DataFrame(
+        {"participant": "p", "rt_ms": np.arange(400, 700), "response": [*"abc"] * 100}
+    )
+    window.workspace.load(import_data(frame))
+    choice = window.settings_panel.choice
+    qtbot.waitUntil(lambda: not choice.model().item(choice.findData("diffusion")).isEnabled())
+    assert not window.settings_panel.analysis.unmet(window.workspace.data.chosen)
+    assert choice.findData("lca") < choice.findData("ssrt")
 
 
 def test_an_export_goes_to_a_new_folder_beside_the_data(window, qtbot, tmp_path):

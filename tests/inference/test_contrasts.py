@@ -51,7 +51,7 @@ def test_wald_and_likelihood_ratio_tests_agree(data):
     assert people(wald)["statistic"].to_numpy() == pytest.approx(gain, rel=0.03)
     assert set(people(wald)["df1"]) == set(people(ratio)["df1"]) == {2}
     assert ratio.tests["p"][0] == pytest.approx(special.chdtrc(10, gain.sum()))
-    assert ratio.tests["condition"][0] == "[v ~ 1] within [v auto]"
+    assert ratio.tests["condition"][0] == "one value of v within v automatic"
 
 
 def test_the_groups_contrast_is_a_paired_t_test(data):

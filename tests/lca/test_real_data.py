@@ -1,6 +1,7 @@
 """Real files, from the import dialog to the results, in the window."""
 
 import pytest
+from PySide6.QtCore import Qt
 
 from chronofit.trials.importing import Recipe
 from chronofit_app.job_queue import State
@@ -16,7 +17,9 @@ def fitted(qtbot, opened, path, recipe, title, **texts):
         qtbot.waitUntil(lambda: dialog.reading is not before, timeout=30_000)
         dialog.import_button.click()
     panel = opened.settings_panel
-    qtbot.waitUntil(lambda: "(Needs" in panel.choice.itemText(0), timeout=30_000)
+    qtbot.waitUntil(
+        lambda: panel.choice.findText("(Needs", Qt.MatchFlag.MatchContains) > 0, timeout=30_000
+    )
     panel.choice.setCurrentIndex(panel.choice.findText(title))
     for name, text in texts.items():
         panel.form.editors[name].set_text(text)

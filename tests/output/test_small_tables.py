@@ -3,6 +3,7 @@ from math import nan
 import pytest
 
 from chronofit.analyses.fit.small_tables import estimates_table
+from chronofit.core.figures import RAMP, hex_of, level_colours
 from chronofit.core.words import interval_text, number_text, p_text
 from chronofit.output.project.plain import Packer, instance, unpacker
 from chronofit.results import Estimate, Section, SmallTable
@@ -28,7 +29,10 @@ def test_estimates_are_laid_out_in_the_fields_words():
         ("Non-decision time, in s", "", "0.300", "[0.280, 0.321]", ""),
     )
     assert table.numeric == [False, False, True, True, False]
-    assert "  Drift rate             easy           3.08    [2.80, 3.30]" in str(table).split("\n")
+    assert (
+        str(table).split("\n")[3]
+        == "  Drift rate               easy           3.08    [2.80, 3.30]"
+    )
 
 
 def test_numbers_are_rounded_for_a_reader():
@@ -47,3 +51,9 @@ def test_a_table_is_saved_with_its_section():
 def test_rows_must_match_the_headings():
     with pytest.raises(ValueError, match="headings"):
         SmallTable("Ragged", ["one"], [["1", "2"]])
+
+
+def test_levels_that_are_numbers_get_shades_in_their_order():
+    colours = level_colours(["250 ms", "50 ms", "150 ms"])
+    assert [hex_of(colour) for colour in colours.values()] == [RAMP[-1], RAMP[0], RAMP[2]]
+    assert level_colours(["easy", "hard", "1"]) == {"easy": 0, "hard": 1, "1": 2}

@@ -15,11 +15,7 @@ from chronofit.core.errors import Refusal
 from chronofit.core.words import count
 from chronofit.designs.design import MOST_COEFFICIENTS, Design, cells_of
 from chronofit.designs.formula import Variable
-from chronofit.settings import Setting
-from chronofit.trials.table import Trials
-from chronofit_app.background import Background
-from chronofit_app.design_editor.grid import Grid, Rows
-from chronofit_app.design_editor.kinds import (
+from chronofit.designs.kinds import (
     WITH_COLUMNS,
     Kind,
     columns_of,
@@ -28,6 +24,10 @@ from chronofit_app.design_editor.kinds import (
     numeric_columns,
     predictors,
 )
+from chronofit.settings import Setting
+from chronofit.trials.table import Trials
+from chronofit_app.background import Background
+from chronofit_app.design_editor.grid import Grid, Rows
 from chronofit_app.widgets import (
     STRETCH,
     TickList,

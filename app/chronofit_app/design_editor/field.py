@@ -8,10 +8,10 @@ from PySide6.QtCore import QObject
 
 from chronofit.core.errors import Refusal
 from chronofit.designs.design import Design
+from chronofit.designs.kinds import in_words, numeric_columns, usual_designs
 from chronofit.settings import AUTOMATIC, Setting, as_text
 from chronofit.trials.table import Trials
 from chronofit_app.design_editor.dialog import DesignDialog
-from chronofit_app.design_editor.kinds import in_words, numeric_columns, usual_designs
 from chronofit_app.editor import Editor
 from chronofit_app.widgets import Combo, row
 

@@ -15,9 +15,10 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from chronofit.designs.departures import departures
 from chronofit.running.jobs import Job
 from chronofit_app import theme
-from chronofit_app.job_form import FormDialog, JobForm, departures
+from chronofit_app.job_form import FormDialog, JobForm
 from chronofit_app.job_queue import Entry, JobQueue, State
 from chronofit_app.table_view import Index
 from chronofit_app.widgets import Command, column, command, row, tooltip
@@ -134,9 +135,12 @@ class QueuePanel(QWidget):
         self._queue.move(entry, self._listed.index(entry) + step)
 
     def _renewed(self, job: Job) -> Job:
-        """On the present data or, for a tool, on the present results of the jobs that it took."""
+        """On the present data, split as before. A tool takes the present results of its jobs."""
         if job.data:
-            return replace(job, data=self._workspace.data or job.data)
+            data = self._workspace.data or job.data
+            if data.by != job.by:
+                data = replace(data, by=job.by if data.trials.has(job.by) else "")
+            return replace(job, data=data)
         results = tuple(map(self._queue.latest, job.results))
         return job if results == job.results else replace(job, results=results)
 
@@ -172,8 +176,8 @@ class _Row(QStyledItemDelegate):
     ) -> bool:
         if index.isValid():
             entry = self._panel.entry_at(index.row())
-            source, own = entry.job.source, departures(entry.job) or "Default settings"
-            lines = [source.name if source else entry.title, own, self._panel.status(entry)]
+            source, settings = entry.job.source, departures(entry.job) or "Default settings"
+            lines = [source.name if source else entry.title, settings, self._panel.status(entry)]
             QToolTip.showText(event.globalPos(), tooltip("\n".join(lines)), view)
         return index.isValid()
 

@@ -1,11 +1,12 @@
 """The Settings panel: an analysis, its few options, and Run."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any, cast
 
-from PySide6.QtCore import Signal
-from PySide6.QtGui import QStandardItemModel
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QStandardItem, QStandardItemModel
 from PySide6.QtWidgets import QWidget
 
 from chronofit.analysis import Analysis
@@ -27,6 +28,26 @@ from chronofit_app.widgets import (
 )
 from chronofit_app.workspace import Workspace
 
+MOST_LISTED = 28
+
+
+def _heading(kind: str) -> QStandardItem:
+    item = QStandardItem(kind)
+    font = item.font()
+    font.setBold(True)
+    item.setFont(font)
+    item.setEnabled(False)
+    return item
+
+
+def _item(analysis: Analysis[Any, Any], unmet: str) -> QStandardItem:
+    need = unmet.partition(". ")[0].rstrip(".")
+    item = QStandardItem(f"{analysis.title}  ({need})" if unmet else analysis.title)
+    item.setData(analysis.name, Qt.ItemDataRole.UserRole)
+    item.setEnabled(not unmet)
+    item.setToolTip(tooltip(unmet or analysis.summary))
+    return item
+
 
 class SettingsPanel(QWidget):
     requested = Signal(object, bool)
@@ -38,8 +59,9 @@ class SettingsPanel(QWidget):
         super().__init__()
         self._workspace = workspace
         self._background = Background(self)
-        self._analyses: Sequence[Analysis[Any, Any]] = ()
-        self._unmet: list[str] = []
+        self._analyses: dict[str, Analysis[Any, Any]] = {}
+        self._kinds: Mapping[str, str] = {}
+        self._unmet: dict[str, str] = {}
         self._forms: dict[str, JobForm] = {}
         self.form: JobForm | None = None
         self._drafts: dict[str, Job] = {}
@@ -48,6 +70,7 @@ class SettingsPanel(QWidget):
         self._by_hand = False
         """Until the user has chosen an analysis, it is the first that the data support."""
         self.choice = Combo("Analysis")
+        self.choice.setMaxVisibleItems(MOST_LISTED)
         self.choice.activated.connect(lambda: setattr(self, "_by_hand", True))
         self.choice.currentIndexChanged.connect(self._show_form)
         self.summary, self.problem = label(quiet=True), label()
@@ -70,17 +93,28 @@ class SettingsPanel(QWidget):
     def analysis(self) -> Analysis[Any, Any] | None:
         return self.form.analysis if self.form else None
 
-    def offer(self, analyses: Sequence[Analysis[Any, Any]]) -> None:
-        self._analyses, self._unmet = analyses, [""] * len(analyses)
-        self.choice.addItems([analysis.title for analysis in analyses])
+    def offer(self, analyses: Sequence[Analysis[Any, Any]], kinds: Mapping[str, str]) -> None:
+        """`kinds` has the kind of task of each, by name."""
+        self._analyses, self._kinds = {analysis.name: analysis for analysis in analyses}, kinds
+        self._unmet = dict.fromkeys(self._analyses, "")
+        self._list(analyses[0].name)
         self._check_data()
 
-    def differs_from(self, job: Job) -> bool:
-        """Whether the panel shows this job's analysis with other settings."""
-        if not self.form or self.form.analysis is not job.analysis or self.form.problem():
-            return False
-        now = self.form.job()
-        return (now.settings, now.seed) != (job.settings, job.seed)
+    def _list(self, chosen: str) -> None:
+        """Under a heading for each kind of task, with whatever suits the data first."""
+        groups: dict[str, list[str]] = defaultdict(list)
+        for name in sorted(self._analyses, key=lambda name: bool(self._unmet[name])):
+            groups[self._kinds[name]].append(name)
+        self.choice.blockSignals(True)
+        self.choice.clear()
+        model = cast(QStandardItemModel, self.choice.model())
+        for kind, names in groups.items():
+            model.appendRow(_heading(kind))
+            for name in names:
+                model.appendRow(_item(self._analyses[name], self._unmet[name]))
+        self.choice.setCurrentIndex(self.choice.findData(chosen))
+        self.choice.blockSignals(False)
+        self._show_form()
 
     def adopt(self, job: Job) -> None:
         if self.form and self.form.analysis is job.analysis:
@@ -103,13 +137,13 @@ class SettingsPanel(QWidget):
             form.set_trials(self._workspace.trials)
             form.show_job(wanted.get(name) or Job(form.analysis, form.analysis.settings()))
         self._drafts = wanted
-        names = [analysis.name for analysis in self._analyses]
-        self._by_hand = chosen in names
-        if chosen in names:
-            self.choice.setCurrentIndex(names.index(chosen))
+        self._by_hand = chosen in self._analyses
+        if self._by_hand:
+            self.choice.setCurrentIndex(self.choice.findData(chosen))
 
-    def _show_form(self, place: int) -> None:
-        analysis = self._analyses[place]
+    def _show_form(self) -> None:
+        if not (analysis := self._analyses.get(self.choice.currentData())):
+            return
         if self.form:
             self.form.hide()
         draft = None if analysis.name in self._forms else self._drafts.get(analysis.name)
@@ -123,39 +157,33 @@ class SettingsPanel(QWidget):
         self.form.set_trials(self._workspace.trials)
         if draft:
             self.form.show_job(draft)
+            self.form.set_trials(self._workspace.trials)
         self._check_form()
 
     def _check_data(self) -> None:
         data, analyses = self._workspace.data, self._analyses
         self._background.request(
-            lambda: [analysis.unmet(data.chosen) if data else "" for analysis in analyses],
+            lambda: {name: it.unmet(data.chosen) if data else "" for name, it in analyses.items()},
             self._grey_out,
             self.problem.setText,
         )
 
-    def _grey_out(self, unmet: list[str]) -> None:
-        self._unmet = unmet
-        if not unmet:
+    def _grey_out(self, unmet: dict[str, str]) -> None:
+        if not unmet or not self.analysis:
             return
-        model = cast(QStandardItemModel, self.choice.model())
-        for place, (analysis, reason) in enumerate(zip(self._analyses, unmet, strict=True)):
-            item = model.item(place)
-            item.setEnabled(not reason)
-            need = reason.partition(". ")[0].rstrip(".")
-            item.setText(f"{analysis.title}  ({need})" if reason else analysis.title)
-            item.setToolTip(tooltip(reason or analysis.summary))
-        place, data = self.choice.currentIndex(), self._workspace.data
+        chosen, data = self.analysis.name, self._workspace.data
         fresh, self._checked = bool(data and data.name != self._checked), data.name if data else ""
-        if "" in unmet and (unmet[place] or (fresh and not self._by_hand)):
-            place, self._by_hand = unmet.index(""), False
-        if place == self.choice.currentIndex():
-            self._show_form(place)
-        self.choice.setCurrentIndex(place)
+        suited = [name for name, reason in unmet.items() if not reason]
+        if suited and (unmet[chosen] or (fresh and not self._by_hand)):
+            chosen, self._by_hand = suited[0], False
+        if (unmet, chosen) == (self._unmet, self.analysis.name):
+            self._show_form()
+        else:
+            self._unmet = unmet
+            self._list(chosen)
 
     def _check_form(self) -> None:
-        problem = (
-            self._unmet[self.choice.currentIndex()] or self.form.problem() if self.form else ""
-        )
+        problem = self._unmet[self.form.analysis.name] or self.form.problem() if self.form else ""
         if self.form:
             with suppress(Refusal):
                 self._drafts[self.form.analysis.name] = self.form.job()

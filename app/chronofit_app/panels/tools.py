@@ -9,9 +9,10 @@ from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QGridLayout, QMenu, QSizePolicy, QWidget
 
 from chronofit.analysis import Analysis
+from chronofit.designs.departures import departures
 from chronofit.running.jobs import Job, Result
 from chronofit_app.exporting.exporter import Exporter
-from chronofit_app.job_form import FormDialog, JobForm, departures
+from chronofit_app.job_form import FormDialog, JobForm
 from chronofit_app.job_queue import Entry, JobQueue, State
 from chronofit_app.planning.dialogs import Planning
 from chronofit_app.widgets import (

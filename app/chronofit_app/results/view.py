@@ -16,12 +16,12 @@ from PySide6.QtWidgets import (
 from chronofit.core.errors import Refusal
 from chronofit.core.figures import Figure
 from chronofit.core.words import listed, natural_order
+from chronofit.designs.departures import departures
 from chronofit.output.figure_style import Panels, panels
 from chronofit.results import GROUP, Finding, Section
 from chronofit.running.jobs import Result
 from chronofit.settings import as_texts, build
 from chronofit_app.background import Background
-from chronofit_app.job_form import departures
 from chronofit_app.job_queue import Entry, State
 from chronofit_app.results.page import Page
 from chronofit_app.results.plot import Plot
@@ -195,8 +195,8 @@ class ResultsView(QWidget):
             self._show_section(self._wanted())
 
     def _show_details(self) -> None:
-        own = departures(self.entry.job) if self.entry else ""
-        self.details.setText(PREVIEW if self.sliders.values and self.topic != TABLES else own)
+        details = departures(self.entry.job) if self.entry else ""
+        self.details.setText(PREVIEW if self.sliders.values and self.topic != TABLES else details)
 
     def _show_notice(self) -> None:
         entry, text = self.entry, self._stale

@@ -16,21 +16,44 @@ from chronofit.analyses.tools.reliability import RELIABILITY
 from chronofit.analysis import Analysis, Simulator
 from chronofit.models.lba import LBA
 
-_ENTRIES: list[Entry] = [
+DESCRIPTION, COMPARISON, EFFECTS = "Descriptive statistics", "Model comparison", "Effects"
+
+_ENTRIES: list[str | Entry] = [
+    "Stop-signal tasks",
     *stopping.ANALYSES,
     *stopping.SIMULATORS,
+    COMPARISON,
     COMPARE,
-    BETWEEN,
-    RELIABILITY,
-    WALD,
     LIKELIHOOD_RATIO,
+    EFFECTS,
+    BETWEEN,
+    WALD,
+    "Reliability",
+    RELIABILITY,
+    "Choices and response times",
     *entries(DiffusionAnalysis(), "Two-choice decisions"),
     *model_entries(LBA(), "lba.md", "Ballistic decisions"),
+    "Evidence and confidence",
     *evidence.ANALYSES,
     *evidence.SIMULATORS,
+    "Competing accumulators",
     *lca.ANALYSES,
     *lca.SIMULATORS,
 ]
+"""A heading names the kind of task, or of question, of the entries after it."""
 
+
+def _kinds() -> dict[str, str]:
+    kinds, heading = {}, ""
+    for item in _ENTRIES:
+        if isinstance(item, str):
+            heading = item
+        elif isinstance(item, Analysis):
+            kinds[item.name] = heading
+    return kinds
+
+
+KINDS = _kinds()
+"""Each analysis's heading, by its name."""
 ANALYSES = {item.name: item for item in _ENTRIES if isinstance(item, Analysis)}
 SIMULATORS = {item.name: item for item in _ENTRIES if isinstance(item, Simulator)}

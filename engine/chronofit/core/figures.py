@@ -1,5 +1,7 @@
 """Figures described without any toolkit."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -18,10 +20,48 @@ PALETTE = (
 )  # fmt: skip
 """For light and dark backgrounds. The first row is after Okabe and Ito. Each later colour is the
 farthest in CIELAB from those before it, with normal vision, deuteranopia and protanopia."""
+RAMP = ("#5b3794", "#3b6fb6", "#1f9e89", "#7ab648", "#e69f00")
+"""For ordered levels. Its lightness rises throughout, as that of viridis does."""
+RAMP_START, RAMP_STEPS = 1000, 100
+"""Colours from `RAMP_START` to `RAMP_START + RAMP_STEPS` are places along `RAMP`."""
 GO_COLOUR: Colour = "ink"
 STOP_COLOUR, IGNORE_COLOUR = 1, 2
 
 Kind = Literal["line", "dashes", "steps", "points", "rings", "band", "vertical", "horizontal"]
+
+
+def level_colours(levels: Sequence[str]) -> dict[str, int]:
+    """Three or more levels that are numbers, such as delays, get shades in their order."""
+    numbers = [re.fullmatch(r"(-?\d+\.?\d*)( ?\w*|%)", name) for name in levels]
+    values = [float(match[1]) for match in numbers if match]
+    if len(levels) < 3 or len(set(values)) < len(levels):
+        return {name: place for place, name in enumerate(levels)}
+    return dict(
+        zip(
+            levels,
+            np.take(ordered_colours(len(levels)), np.argsort(np.argsort(values))).tolist(),
+            strict=True,
+        )
+    )
+
+
+def ordered_colours(number: int) -> list[int]:
+    """Evenly spaced along the ramp, from dark to light."""
+    return [RAMP_START + round(RAMP_STEPS * place / max(1, number - 1)) for place in range(number)]
+
+
+def ramp_share(colour: int) -> float | None:
+    """How far along the ramp a colour is, or None if it is of the palette."""
+    share = (colour - RAMP_START) / RAMP_STEPS
+    return share if 0 <= share <= 1 else None
+
+
+def hex_of(colour: int) -> str:
+    if (share := ramp_share(colour)) is None:
+        return PALETTE[colour % len(PALETTE)]
+    channels = np.transpose([list(bytes.fromhex(stop[1:])) for stop in RAMP])
+    stops = np.linspace(0, 1, len(RAMP))
+    return "#" + bytes(round(np.interp(share, stops, channel)) for channel in channels).hex()
 
 
 @dataclass(frozen=True)

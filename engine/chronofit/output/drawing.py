@@ -23,7 +23,7 @@ from matplotlib.ticker import MaxNLocator
 from matplotlib.transforms import Bbox, BboxTransform, TransformedBbox
 
 from chronofit.core.errors import Refusal
-from chronofit.core.figures import PALETTE, Figure, Layer
+from chronofit.core.figures import Figure, Layer, hex_of, ramp_share
 from chronofit.core.monitor import checkpoint
 from chronofit.core.words import level
 from chronofit.output.figure_style import MOST_PANELS, Panels, Style
@@ -310,10 +310,12 @@ def _draw(
     if isinstance(layer.colour, str):
         colour = (_GREY_ROLES if grey else _ROLES)[layer.colour]
         symbol = "*" if grey and layer.colour == "alert" else symbol
+    elif not grey:
+        colour = hex_of(layer.colour)
+    elif (share := ramp_share(layer.colour)) is not None:
+        colour, symbol = f"{0.1 + 0.6 * share:.2f}", _SYMBOLS[round(share * (len(_SYMBOLS) - 1))]
     else:
-        colours = _GREYS if grey else PALETTE
-        colour = colours[layer.colour % len(colours)]
-        symbol = _SYMBOLS[layer.colour % len(_SYMBOLS)] if grey else symbol
+        colour, symbol = _GREYS[layer.colour % len(_GREYS)], _SYMBOLS[layer.colour % len(_SYMBOLS)]
     if layer.kind == "band":
         assert layer.lower is not None and layer.upper is not None
         return [

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from math import isfinite, isnan
+from typing import Any
 
 from chronofit.core.words import interval_text, number_text
 from chronofit.designs.parameters import Parameter
 from chronofit.inference.fitted import AT_LIMIT, FIXED, NOT_DETERMINED, POORLY_DETERMINED
+from chronofit.inference.ranking import CRITERIA
 from chronofit.results import Estimate, SmallTable
 
 UNKNOWN = ": left out as "
@@ -59,6 +61,35 @@ def estimates_table(
                 model_title = label = ""
     headings = "Model", "Parameter", "Condition", value, "95% CI", *(beside or ()), "Remark"
     return SmallTable.of(caption, headings, rows, note)
+
+
+def ranking_table(
+    rows: Sequence[Mapping[str, Any]],
+    criterion: str = "aic",
+    titles: Mapping[str, str] | None = None,
+) -> SmallTable:
+    """The rows of a `Ranking`, best first. `titles` has the models' words, by label.
+
+    Fits with shared parameters are left to comparison.csv, unless there are no others.
+    """
+    rows = [row for row in rows if row["basis"] == rows[0]["basis"]]
+    criteria = dict.fromkeys([criterion, "aic", "bic"])
+    cells = [
+        (
+            (titles or {}).get(row["model"], row["model"]),
+            f"{row['k']:,}",
+            number_text(row["loglik"], 10),
+            *(number_text(row[f"delta_{name}"], 10) for name in criteria),
+            str(row.get("favoured_by", "")),
+        )
+        for row in sorted(rows, key=lambda row: row[f"delta_{criterion}"])
+    ]
+    deltas = (f"\N{GREEK CAPITAL LETTER DELTA}{CRITERIA[name]}" for name in criteria)
+    headings = "Model", "Free parameters", "Log-likelihood", *deltas, "Best for"
+    note = "\N{GREEK CAPITAL LETTER DELTA} is the distance above the lowest value."
+    if any("favoured_by" in row for row in rows):
+        note = f"Sums over participants. {note} 'Best for' counts participants."
+    return SmallTable.of(f"The models in the order of {CRITERIA[criterion]}", headings, cells, note)
 
 
 def _key(item: Estimate) -> tuple[str, str, str]:

@@ -4,24 +4,25 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from math import isfinite
-from textwrap import shorten
 from typing import Literal
 
 import numpy as np
 from scipy import special
 
 from chronofit.analyses.fit import methods
+from chronofit.analyses.fit.small_tables import ranking_table
 from chronofit.analysis import Analysis
 from chronofit.core.arrays import Floats
 from chronofit.core.errors import Refusal
 from chronofit.core.figures import Axis, Figure, Layer, layer
 from chronofit.core.monitor import Monitor
 from chronofit.core.words import count, listed
+from chronofit.designs.departures import setting_in_words
 from chronofit.inference.left_out import inherited_finding, left_out_in
 from chronofit.inference.ranking import CRITERIA, OWN, SHARED, Fits, Ranking
 from chronofit.results import GROUP, Finding, Fit, Section
 from chronofit.running.jobs import Result
-from chronofit.settings import Settings, as_texts, setting
+from chronofit.settings import Settings, as_texts, describe, setting
 
 TOPIC, CURVES = "Comparison", "Overlaid fits"
 MOST_PANELS = 12
@@ -40,13 +41,17 @@ class ComparisonSettings(Settings):
 def job_labels(results: Sequence[Result]) -> list[str]:
     """A job's own name, or else the settings that set it apart from the others."""
     texts = [as_texts(result.job.settings) for result in results]
-    differing = [key for key in texts[0] if len({own.get(key) for own in texts}) > 1]
     labels = []
-    for number, (result, own) in enumerate(zip(results, texts, strict=True), 1):
-        parts = (
-            f"{key} {shorten(own[key], 60, placeholder='…')}" for key in differing if key in own
-        )
-        labels.append(result.job.name or f"[{', '.join(parts) or f'job {number}'}]")
+    for number, result in enumerate(results, 1):
+        job = result.job
+        kind: type = type(job.settings)
+        peers = [
+            text for text, it in zip(texts, results, strict=True) if it.job.analysis is job.analysis
+        ]
+        differing = [it for it in describe(kind) if len({text[it.name] for text in peers}) > 1]
+        changed = [it for it in differing if getattr(job.settings, it.name) != it.default]
+        words = ", ".join(setting_in_words(job, item) for item in changed or differing)
+        labels.append(job.name or words or f"job {number}")
     return [
         label if labels.count(label) == 1 else f"{label} ({labels[: at + 1].count(label)})"
         for at, label in enumerate(labels)
@@ -66,7 +71,8 @@ def _gather(results: Sequence[Result]) -> dict[str, dict[str, dict[str, Fit]]]:
     names = job_labels(results)
     found: dict[str, dict[str, dict[str, Fit]]] = defaultdict(lambda: defaultdict(dict))
     for number, section, fit in scored:
-        label = f"{fit.model} {names[number]}" if jobs[fit.model] > 1 else fit.model
+        label = f"{fit.model}, {names[number]}" if jobs[fit.model] > 1 else fit.model
+        label = names[number] if len(jobs) == 1 < jobs[fit.model] else label
         found[section.split][section.participant][label] = fit
     return found
 
@@ -140,6 +146,7 @@ def _sections(people: Mapping[str, Fits], left_out: set[str], criterion: str) ->
     labels = _labels(people)
     # 'none is the best' would say the opposite of what is meant.
     names = {label: "the no-effect model" if label == "none" else label for label in labels}
+    names |= {label: f"'{label}'" for label in labels if " " in label}
     whole = {name: fits for name, fits in people.items() if len(fits) == len(labels) > 1}
     group = whole.pop(GROUP, None)
     if not whole and not group:
@@ -149,8 +156,10 @@ def _sections(people: Mapping[str, Fits], left_out: set[str], criterion: str) ->
         ranking = Ranking([fits], names, criterion)
         findings = [*ranking.verdict(), *ranking.rejection()]
         figures = [ranking.figure("model_differences", "Lower is better")]
+        rows = ranking.rows(OWN)
+        small = [ranking_table(rows, criterion)]
         sections.append(
-            Section(TOPIC, name, findings, figures, tables={"comparison": ranking.rows(OWN)})
+            Section(TOPIC, name, findings, figures, tables={"comparison": rows}, small_tables=small)
         )
         sections.append(_overlaid(name, findings[:1], fits, labels))
     members = {name: fits for name, fits in whole.items() if name not in left_out} or whole
@@ -173,7 +182,11 @@ def _sections(people: Mapping[str, Fits], left_out: set[str], criterion: str) ->
         headline = f"Left out: {count(len(partial), 'participant')} without a fit of every model."
         findings.append(Finding(headline, f"{listed(partial)}.", "doubt"))
     findings += inherited_finding(whole.keys() - members.keys())
-    return [Section(TOPIC, GROUP, findings, figures, tables={"comparison": table}), *sections]
+    small = [ranking_table(table, criterion)]
+    return [
+        Section(TOPIC, GROUP, findings, figures, tables={"comparison": table}, small_tables=small),
+        *sections,
+    ]
 
 
 def compare(results: Sequence[Result], settings: ComparisonSettings, monitor: Monitor) -> None:

@@ -35,12 +35,13 @@ def _cdf(shown: Predictions, study: Study, label: int) -> Figure:
     for at, group in enumerate(shown.groups.tolist()):
         times, chance = 1000 * shown.quantiles[at, label], shown.chance[at, label]
         name, seen, dots = study.groups.names[group], int(shown.trials[at, label]), _DOTS
+        colour = study.colours.get(name, group)
         if seen < len(_DOTS):
             dots = np.searchsorted(SHARES, (np.arange(seen) + 0.5) / max(seen, 1) - 1e-9)
         model = ", ".join(filter(None, [study.labels[label], name, "fitted"]))
         layers += [
-            layer("dashes", model, times[MODEL], SHARES * chance[MODEL], group, legend=False),
-            layer("points", name or "Data", times[DATA, dots], SHARES[dots] * chance[DATA], group),
+            layer("dashes", model, times[MODEL], SHARES * chance[MODEL], colour, legend=False),
+            layer("points", name or "Data", times[DATA, dots], SHARES[dots] * chance[DATA], colour),
         ]
     # All outcomes share one range of times, which a rare one's tail does not stretch.
     common = shown.quantiles[shown.trials >= min(len(_DOTS), shown.trials.max())]
@@ -77,11 +78,12 @@ def _quantile_probability(shown: Predictions, study: Study, drift: str) -> Figur
         layers.append(layer("line", "Model", x.T.ravel(), y.T.ravel(), "faint", legend=False))
     for at, group in enumerate(shown.groups.tolist()):
         name = study.groups.names[group]
+        colour = study.colours.get(name, group)
         x, y = (part[at].swapaxes(0, 1).reshape(2, -1) for part in (chance, times))
         model = f"{name}, fitted" if name else "Model"
         layers += [
-            layer("rings", model, x[MODEL], y[MODEL], group, legend=not name),
-            layer("points", name or "Data", x[DATA], y[DATA], group),
+            layer("rings", model, x[MODEL], y[MODEL], colour, legend=not name),
+            layer("points", name or "Data", x[DATA], y[DATA], colour),
         ]
     return Figure(
         "quantile_probability",

@@ -8,7 +8,7 @@ import numpy as np
 
 from chronofit.core.arrays import Floats, Ints, Mask
 from chronofit.core.errors import Refusal
-from chronofit.core.figures import Axis
+from chronofit.core.figures import Axis, level_colours
 from chronofit.core.words import listed
 from chronofit.designs.design import Cells, Design, cells_of
 from chronofit.designs.formula import Variable
@@ -80,7 +80,7 @@ class Study:
 
     @cached_property
     def colours(self) -> dict[str, int]:
-        return {name: index for index, name in enumerate(self.groups.names) if name}
+        return {name: shade for name, shade in level_colours(self.groups.names).items() if name}
 
     @cached_property
     def shortened(self) -> bool:

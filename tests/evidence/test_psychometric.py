@@ -8,8 +8,8 @@ from chronofit.core.errors import Refusal
 from chronofit.designs.design import Design
 from chronofit.inference.objective import Objective
 from chronofit.models.evidence.psychometric import NAMES, ChoiceModel
-from chronofit.tasks.evidence.observed import Experiment
 from chronofit.tasks.evidence.settings import PsychometricSettings
+from chronofit.tasks.evidence.task import Experiment
 from chronofit.trials.importing import import_data
 from tests.evidence.running import own, run
 

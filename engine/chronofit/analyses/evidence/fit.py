@@ -13,11 +13,11 @@ from chronofit.core.monitor import Monitor
 from chronofit.models.evidence.confidence import ConfidenceModel
 from chronofit.models.evidence.psychometric import NAMES, ChoiceModel
 from chronofit.results import Finding, Section
-from chronofit.tasks.evidence.observed import Experiment
+from chronofit.tasks.confidence.scale import Scale
 from chronofit.tasks.evidence.plots import Sample, choice_figures, confidence_figures
-from chronofit.tasks.evidence.scale import Scale
 from chronofit.tasks.evidence.settings import ConfidenceSettings, PsychometricSettings
 from chronofit.tasks.evidence.study import Study
+from chronofit.tasks.evidence.task import Experiment
 from chronofit.trials.table import Trials
 
 CHOICES, CONFIDENCE = "Choices", "Confidence"

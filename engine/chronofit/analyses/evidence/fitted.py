@@ -18,8 +18,8 @@ from chronofit.inference.uncertainty import NO_SPREAD, Uncertainty, slices, unce
 from chronofit.models.evidence.confidence import ConfidenceModel, lay_out
 from chronofit.models.evidence.psychometric import THRESHOLD, ChoiceModel
 from chronofit.results import Estimate, Fit
-from chronofit.tasks.evidence.observed import Observed
 from chronofit.tasks.evidence.settings import ConfidenceSettings
+from chronofit.tasks.evidence.task import Observed
 
 WIDEST_REACH = 1.5
 """Half an interval of metacognitive noise, in its logarithm, that the curvature is good for."""

@@ -13,18 +13,18 @@ from chronofit.inference.checks import MISSES_CURVE, binned, misfits
 from chronofit.inference.resampling import FEWEST_RESAMPLES, percentile_interval
 from chronofit.inference.statistics import LEVEL, Z95
 from chronofit.results import GROUP, Estimate, Finding, Fit, Section, Slider, Test
-from chronofit.tasks.evidence.linearize import (
+from chronofit.tasks.evidence.linearization.linearize import (
     FEW_LEVELS,
     Linearization,
     Tally,
     apply_curve,
     saved_curve,
 )
+from chronofit.tasks.evidence.linearization.pooled import bin_sums
+from chronofit.tasks.evidence.linearization.within import Cells, fit_given
 from chronofit.tasks.evidence.plots import CHOICE_AXIS, bins_of, means, share_points
-from chronofit.tasks.evidence.pooled import bin_sums
 from chronofit.tasks.evidence.settings import LinearitySettings
 from chronofit.tasks.evidence.study import COLUMN, Study
-from chronofit.tasks.evidence.within import Cells, fit_given
 from chronofit.trials.table import Trials, fingerprint
 
 TOPIC = "Linearity"

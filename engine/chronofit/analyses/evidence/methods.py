@@ -4,8 +4,8 @@ from chronofit.analyses.evidence.fit import CHOICES, CONFIDENCE
 from chronofit.analyses.fit.methods import intervals, paragraph, parameters, people, resampled
 from chronofit.analysis import About, Done, Reference
 from chronofit.core.words import listed
-from chronofit.tasks.evidence.linearize import saved_curve
-from chronofit.tasks.evidence.scale import Scale
+from chronofit.tasks.confidence.scale import Scale
+from chronofit.tasks.evidence.linearization.linearize import saved_curve
 from chronofit.tasks.evidence.study import Study
 
 REMETA = Reference(

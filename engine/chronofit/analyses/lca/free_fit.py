@@ -29,7 +29,7 @@ from chronofit.tasks.choice_rt.options import ChoiceRTOptions, alternatives_sett
 from chronofit.tasks.choice_rt.task import ChoiceRT
 from chronofit.tasks.coding import Coding
 from chronofit.tasks.timed_choice.settings import numeric_columns
-from chronofit.tasks.timed_choice.study import advantage_design
+from chronofit.tasks.timed_choice.task import advantage_design
 from chronofit.trials.table import Trials
 
 _VALUE = re.compile(

@@ -40,7 +40,7 @@ from chronofit.tasks.groups import Groups
 from chronofit.tasks.responses import lacks_choices
 from chronofit.tasks.timed_choice.pulse_table import PULSE_SETTINGS, read_pulses
 from chronofit.tasks.timed_choice.settings import PulseSettings
-from chronofit.tasks.timed_choice.study import Study, advantage_design
+from chronofit.tasks.timed_choice.task import Study, advantage_design
 from chronofit.trials.table import Trials
 
 TOPIC = "Pulses"

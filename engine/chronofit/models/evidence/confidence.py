@@ -21,9 +21,9 @@ from chronofit.inference.objective import Objective
 from chronofit.inference.optimise import RESTART, feasible, local_maximum
 from chronofit.models.evidence.psychometric import LAPSE, NOISE, ChoiceModel, draw_choices
 from chronofit.models.evidence.ratings import STEP, Rater, between
-from chronofit.tasks.evidence.observed import Experiment
 from chronofit.tasks.evidence.plots import Sample, confidence_figures
 from chronofit.tasks.evidence.settings import ConfidenceSettings
+from chronofit.tasks.evidence.task import Experiment
 from chronofit.tasks.ignored import graded
 from chronofit.trials.table import fingerprint
 

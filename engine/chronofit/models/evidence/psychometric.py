@@ -20,10 +20,10 @@ from chronofit.designs.parameters import Parameter
 from chronofit.inference.checks import MISSES_CURVE, Checks, binned, towards
 from chronofit.inference.likelihood import Likelihood
 from chronofit.models.evidence.threshold import search
-from chronofit.tasks.evidence.links import Link
-from chronofit.tasks.evidence.observed import Experiment, Observed
+from chronofit.tasks.choice.links import Link
+from chronofit.tasks.evidence.linearization.within import Cells, fit_given
 from chronofit.tasks.evidence.plots import Sample, choice_figures
-from chronofit.tasks.evidence.within import Cells, fit_given
+from chronofit.tasks.evidence.task import Experiment, Observed
 from chronofit.tasks.ignored import chosen
 from chronofit.trials.table import fingerprint
 

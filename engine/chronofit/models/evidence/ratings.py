@@ -16,7 +16,7 @@ import numpy as np
 from scipy import special
 
 from chronofit.core.arrays import Floats
-from chronofit.tasks.evidence.links import PROBIT, Link
+from chronofit.tasks.choice.links import PROBIT, Link
 
 QUIETEST = 2e-3
 """Less metacognitive noise than this is taken as this much."""

@@ -15,7 +15,7 @@ from chronofit.designs.design import MOST_LISTED
 from chronofit.models.evidence.psychometric import NAMES, NOISE, draw_choices
 from chronofit.models.evidence.ratings import Rater
 from chronofit.settings import setting
-from chronofit.tasks.evidence.links import LINKS
+from chronofit.tasks.choice.links import LINKS
 from chronofit.tasks.evidence.settings import LinkName, Source, link_setting, source_setting
 from chronofit.tasks.evidence.study import Study
 from chronofit.tasks.simulated import Adopter, Simulated

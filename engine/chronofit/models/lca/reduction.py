@@ -21,7 +21,7 @@ from chronofit.designs.layout import Layout
 from chronofit.designs.parameters import Parameter
 from chronofit.inference.likelihood import Likelihood
 from chronofit.tasks.ignored import chosen
-from chronofit.tasks.timed_choice.study import Study
+from chronofit.tasks.timed_choice.task import Study
 from chronofit.trials.table import fingerprint
 
 VARIANCE = 2.0

@@ -25,7 +25,7 @@ from chronofit.models.lca.reduction import (
 from chronofit.tasks.coding import code
 from chronofit.tasks.groups import Groups
 from chronofit.tasks.timed_choice.settings import TimedSettings
-from chronofit.tasks.timed_choice.study import Study, advantage_design
+from chronofit.tasks.timed_choice.task import Study, advantage_design
 from chronofit.trials.table import Trials
 
 ACCOUNTS = {"lca": "the LCA", "variability": "drift variability", "bounded": "bounded diffusion"}

@@ -8,7 +8,7 @@ import numpy as np
 from chronofit.core.arrays import Floats, Ints, Mask
 from chronofit.core.figures import Axis, Colour, Figure, Layer, layer
 from chronofit.inference.statistics import Z95, wilson
-from chronofit.tasks.evidence.observed import Observed
+from chronofit.tasks.evidence.task import Observed
 
 MOST_POINTS = 20
 BINS = 12

@@ -14,7 +14,7 @@ from chronofit.core.words import count, listed
 from chronofit.designs.design import MOST_LISTED
 from chronofit.designs.formula import Levels, Variable
 from chronofit.results import Finding
-from chronofit.tasks.evidence.links import LINKS
+from chronofit.tasks.choice.links import LINKS
 from chronofit.tasks.evidence.settings import StimulusSettings
 from chronofit.tasks.responses import Responses
 from chronofit.tasks.usage import Usage

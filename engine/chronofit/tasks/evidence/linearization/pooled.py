@@ -10,7 +10,7 @@ import numpy as np
 
 from chronofit.core.arrays import Floats, Mask
 from chronofit.core.errors import Refusal
-from chronofit.tasks.evidence.links import Link
+from chronofit.tasks.choice.links import Link
 
 FAINTEST = 0.02
 """Where evidence is inverted, it is first raised to this share of the strongest."""

@@ -10,7 +10,7 @@ import numpy as np
 
 from chronofit.core.arrays import Floats, Ints
 from chronofit.core.monitor import checkpoint
-from chronofit.tasks.evidence.links import Link
+from chronofit.tasks.choice.links import Link
 
 RIDGE = 1e-6
 """Keeps the steps finite for a participant who makes no errors."""

@@ -14,12 +14,19 @@ from chronofit.core.monitor import checkpoint
 from chronofit.core.words import level
 from chronofit.inference.statistics import LEVEL
 from chronofit.results import Test
-from chronofit.tasks.evidence import pooled
 from chronofit.tasks.evidence.curve import Curve, interpolate
-from chronofit.tasks.evidence.pooled import Counts, Estimated
+from chronofit.tasks.evidence.linearization import pooled
+from chronofit.tasks.evidence.linearization.pooled import Counts, Estimated
+from chronofit.tasks.evidence.linearization.within import (
+    Cells,
+    Shared,
+    fit_free,
+    fit_given,
+    inflation,
+    splines,
+)
 from chronofit.tasks.evidence.settings import LinearitySettings
 from chronofit.tasks.evidence.study import Study
-from chronofit.tasks.evidence.within import Cells, Shared, fit_free, fit_given, inflation, splines
 
 MOST_KNOTS = 400
 """With more magnitudes than this, each counts as the nearest in rank of this many."""

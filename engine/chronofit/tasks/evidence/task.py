@@ -13,11 +13,16 @@ from chronofit.core.words import p_value
 from chronofit.designs.design import Design
 from chronofit.inference.statistics import LEVEL
 from chronofit.results import Finding
-from chronofit.tasks.evidence.linearize import Tally, apply_curve, saved_curve, usual_linearization
-from chronofit.tasks.evidence.scale import Scale
+from chronofit.tasks.confidence.scale import Scale
+from chronofit.tasks.evidence.linearization.linearize import (
+    Tally,
+    apply_curve,
+    saved_curve,
+    usual_linearization,
+)
+from chronofit.tasks.evidence.linearization.within import Cells, fit_given
 from chronofit.tasks.evidence.settings import PsychometricSettings
 from chronofit.tasks.evidence.study import COLUMN, Study
-from chronofit.tasks.evidence.within import Cells, fit_given
 from chronofit.tasks.ignored import Outcome, Spare
 from chronofit.tasks.outcomes import with_outcomes
 from chronofit.tasks.usage import conditions_of, listable, predictors

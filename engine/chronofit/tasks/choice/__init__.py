@@ -1,0 +1,1 @@
+"""Choices without response times: one likelihood for every model of them."""

@@ -1,0 +1,1 @@
+"""Choices with a rating of confidence."""

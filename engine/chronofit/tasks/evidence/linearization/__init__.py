@@ -1,0 +1,1 @@
+"""Estimating the evidence that each magnitude of a stimulus gives."""

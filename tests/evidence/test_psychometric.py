@@ -7,9 +7,10 @@ import chronofit
 from chronofit.core.errors import Refusal
 from chronofit.designs.design import Design
 from chronofit.inference.objective import Objective
-from chronofit.models.evidence.psychometric import NAMES, ChoiceModel
+from chronofit.models.evidence.psychometric import TYPE_1, Psychometric
+from chronofit.tasks.choice.links import PROBIT
 from chronofit.tasks.evidence.settings import PsychometricSettings
-from chronofit.tasks.evidence.task import Experiment
+from chronofit.tasks.evidence.task import StimulusTask
 from chronofit.trials.importing import import_data
 from tests.evidence.running import own, run
 
@@ -52,12 +53,12 @@ def test_known_parameters_are_recovered(more, link):
         assert own(result)[name] == pytest.approx(value, rel=0.15)
 
 
-def test_slopes_are_those_of_the_likelihood(plain):
+def test_the_gradient_is_that_of_the_likelihood(plain):
     trials = import_data(plain).trials
-    designs = dict.fromkeys(NAMES, Design()) | {"threshold": Design.parse("0.3")}
-    experiment = Experiment(trials, PsychometricSettings(), designs)
-    objective = Objective(ChoiceModel(experiment.observed(trials.people["sim01"])))
-    point = np.array([0.5, 0.1, 0.05, 0.7, 0.3])
+    designs = {item.name: Design() for item in TYPE_1} | {"threshold": Design.parse("0.3")}
+    task = StimulusTask(trials, PsychometricSettings(), designs).with_model(Psychometric(PROBIT))
+    objective = Objective(task.likelihood(trials.people["sim01"]))
+    point = np.array([0.5, 0.1, 0.7, 0.3, 0.05])
     numerical = approx_fprime(point, lambda at: objective.evaluate(at)[0])
     assert objective.evaluate(point)[1] == pytest.approx(numerical, rel=1e-4)
 

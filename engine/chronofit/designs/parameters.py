@@ -86,6 +86,12 @@ class Parameter:
         """For a task that takes this many times as long as the usual one."""
         return replace(self, scale=self.scale * factor**self.time_power, pace=self.pace * factor)
 
+    def stretched(self, factor: float) -> Self:
+        """With its scale, bounds and default for a task that takes this many times as long."""
+        by = factor**self.time_power
+        low, high, default = self.low * by, self.high * by, self.default * by
+        return replace(self, scale=self.scale * by, low=low, high=high, default=default)
+
     @property
     def group_prior(self) -> GroupPrior:
         """By default a share has a probit link, and anything else that is positive a log link."""

@@ -3,10 +3,12 @@
 from typing import Any
 
 from chronofit.analyses.evidence import methods
-from chronofit.analyses.evidence.fit import confidence, psychometric
+from chronofit.analyses.evidence.fit import BOTH_STAGES, Choices, TwoStages
 from chronofit.analyses.evidence.linearity import check_linearity, preview
+from chronofit.analyses.fit.entry import entry
 from chronofit.analysis import Analysis, Simulator
-from chronofit.models.evidence.simulators import Bending, Choosing, Rating, simulate
+from chronofit.models.evidence.psychometric import TYPE_1
+from chronofit.models.evidence.simulators import Bending, Choosing, Rating, simulate, with_values
 from chronofit.tasks.evidence.settings import (
     ConfidenceSettings,
     LinearitySettings,
@@ -26,22 +28,24 @@ ANALYSES: list[Analysis[Any, Any]] = [
         about=methods.LINEARITY,
         finds=columns_found,
     ),
-    Analysis(
+    entry(
         "psychometric",
         "Psychometric curve",
         "Fits sensory noise and bias to choices (ReMeta's type 1 model).",
         PsychometricSettings,
-        psychometric,
+        TYPE_1,
+        Choices.of,
         unmet=unmet,
         about=methods.PSYCHOMETRIC,
         finds=columns_found,
     ),
-    Analysis(
+    entry(
         "confidence",
         "Confidence model",
         "Fits metacognitive noise and criteria to confidence (ReMeta's type 2 model).",
         ConfidenceSettings,
-        confidence,
+        BOTH_STAGES,
+        TwoStages,
         unmet=lambda trials: unmet(trials) or trials.lacking("confidence"),
         about=methods.CONFIDENCE_MODEL,
         finds=columns_found,
@@ -51,7 +55,7 @@ SIMULATORS: list[Simulator[Any]] = [
     Simulator(
         "psychometric",
         "Psychometric curve",
-        Choosing,
+        with_values(Choosing),
         simulate,
         trials=1000,
         stands_for={"psychometric": ()},
@@ -59,7 +63,7 @@ SIMULATORS: list[Simulator[Any]] = [
     Simulator(
         "confidence",
         "Confidence model",
-        Rating,
+        with_values(Rating),
         simulate,
         trials=1000,
         stands_for={"confidence": ()},
@@ -67,7 +71,7 @@ SIMULATORS: list[Simulator[Any]] = [
     Simulator(
         "linearity",
         "Nonlinear evidence",
-        Bending,
+        with_values(Bending),
         simulate,
         trials=820,
         participants=12,

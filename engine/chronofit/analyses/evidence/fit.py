@@ -1,122 +1,117 @@
 """The psychometric and the confidence analysis."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from chronofit.analyses.evidence.fitted import ChoiceFit, fit_choices, fit_confidence
 from chronofit.analyses.fit.group import fit_group
-from chronofit.analyses.fit.people import Person, Report, fit_people
+from chronofit.analyses.fit.model_fit import AnyTask, ModelFit
+from chronofit.analyses.fit.people import Person, Report
+from chronofit.analysis import Generative
 from chronofit.core.arrays import Ints
 from chronofit.core.errors import Refusal
-from chronofit.core.figures import Figure
 from chronofit.core.monitor import Monitor
-from chronofit.models.evidence.confidence import ConfidenceModel
-from chronofit.models.evidence.psychometric import NAMES, ChoiceModel
-from chronofit.results import Finding, Section
-from chronofit.tasks.confidence.scale import Scale
-from chronofit.tasks.evidence.plots import Sample, choice_figures, confidence_figures
+from chronofit.inference.fitted import Restored
+from chronofit.models.evidence.confidence import Confidence
+from chronofit.models.evidence.psychometric import TYPE_1, Psychometric
+from chronofit.results import Finding, Fit, Section
+from chronofit.tasks.choice.links import LINKS
+from chronofit.tasks.choice.task import designs_of
+from chronofit.tasks.confidence.task import ConfidenceTask
 from chronofit.tasks.evidence.settings import ConfidenceSettings, PsychometricSettings
-from chronofit.tasks.evidence.study import Study
-from chronofit.tasks.evidence.task import Experiment
+from chronofit.tasks.evidence.task import StimulusTask
 from chronofit.trials.table import Trials
 
 CHOICES, CONFIDENCE = "Choices", "Confidence"
-TYPE_2 = ("meta_noise", "evidence_bias", "criteria")
+BOTH_STAGES = (*TYPE_1, *Confidence.parameters)
 
 
-def psychometric(trials: Trials, settings: PsychometricSettings, monitor: Monitor) -> None:
-    _require_free(settings)
-    designs = {name: getattr(settings, name) for name in NAMES}
-    _choices(Experiment(trials, settings, designs), monitor)
+class _Pooled(ModelFit[AnyTask]):
+    """Everyone alone, and then any group model."""
+
+    notes: Sequence[Finding] = ()
+    """About the whole study. A lone participant's page has them too."""
+    pooled: Sequence[str] = ()
+
+    def __init__(self, task: AnyTask, topic: str, settings: PsychometricSettings) -> None:
+        super().__init__(task, topic, settings.intervals, settings.resamples)
+        self.settings = settings
+
+    def run(self, monitor: Monitor) -> dict[str, Person]:
+        if self.settings.group == "separate":
+            return super().run(monitor)
+        people = super().run(monitor.part(0.3))
+        fit_group(self.report(), people, self.pooled, self.settings.group, monitor.part(0.7))
+        return people
+
+    def section(self, rows: Ints) -> Section:
+        section = super().section(rows)
+        notes = self.notes if len(self.task.trials.people) == 1 else ()
+        return replace(section, findings=[*section.findings, *notes])
+
+    def report(self) -> Report:
+        report = super().report()
+        return replace(report, notes=[*report.notes, *self.notes])
 
 
-def confidence(trials: Trials, settings: ConfidenceSettings, monitor: Monitor) -> None:
-    _require_free(settings)
-    designs = {name: getattr(settings, name) for name in (*NAMES, *TYPE_2)}
-    scale = Scale(Study(trials, settings), settings)
-    experiment = Experiment(trials, settings, designs, scale)
+class Choices(_Pooled[StimulusTask]):
+    def __init__(self, task: StimulusTask, settings: PsychometricSettings) -> None:
+        super().__init__(task.with_model(Psychometric(LINKS[settings.link])), CHOICES, settings)
+        self.notes = [*task.study.warnings, *task.notes, *task.linearity]
+        self.pooled = settings.pooled or [it.name for it in TYPE_1 if it.name != "threshold"]
 
-    def publish_choices(section: Section) -> None:
-        """The likelihood of choice and rating includes the choice's, so that is not listed too."""
-        topic = section.topic if section.topic == CHOICES else f"Choice {section.topic.lower()}"
-        monitor.on_section(replace(section, topic=topic, fits=()))
+    @classmethod
+    def of(cls, trials: Trials, settings: PsychometricSettings) -> "Choices":
+        return cls(StimulusTask(trials, settings, designs_of(settings, TYPE_1)), settings)
 
-    # The topic that is published first is the one that opens.
-    monitor.publish(Section(CONFIDENCE, findings=[Finding("Fitting the choices first.")]))
-    firsts = _choices(experiment, replace(monitor.part(0.1), on_section=publish_choices))
+    def person(self, name: str, monitor: Monitor) -> Person:
+        rows = self.task.trials.people[name]
+        return Person.of(fit_choices(self.task.likelihood(rows)), self.section(rows))
 
-    notes = [scale.finding, *experiment.notes, *experiment.linearity]
 
-    def fit_one(name: str) -> Person:
-        if name not in firsts:
-            experiment.observed(trials.people[name])
+class TwoStages(_Pooled[ConfidenceTask]):
+    def __init__(self, trials: Trials, settings: ConfidenceSettings) -> None:
+        task = ConfidenceTask(trials, settings, designs_of(settings, BOTH_STAGES))
+        self.choices = Choices(task.choices, settings)
+        task.model = self.model = Confidence(settings.source, settings.even_criteria)
+        super().__init__(task, CONFIDENCE, settings)
+        self.notes = [*task.choices.notes, *task.choices.linearity]
+        self.pooled = [*(settings.pooled or (item.name for item in Confidence.parameters))]
+        if "criteria" in self.pooled:
+            self.pooled += [f"criterion_{number}" for number in range(1, len(task.scale))]
+        self.firsts: Mapping[str, Person] = {}
+
+    def run(self, monitor: Monitor) -> dict[str, Person]:
+        def publish_choices(section: Section) -> None:
+            """The likelihood of choice and rating includes the choice's, which is not listed."""
+            topic = section.topic if section.topic == CHOICES else f"Choice {section.topic.lower()}"
+            monitor.on_section(replace(section, topic=topic, fits=()))
+
+        # The topic that is published first is the one that opens.
+        monitor.publish(Section(CONFIDENCE, findings=[Finding("Fitting the choices first.")]))
+        self.firsts = self.choices.run(replace(monitor.part(0.1), on_section=publish_choices))
+        return super().run(monitor.part(0.9))
+
+    def conventions(self, rows: Ints | slice) -> Finding:
+        return self.task.scale.finding
+
+    def person(self, name: str, monitor: Monitor) -> Person:
+        rows = self.task.trials.people[name]
+        if name not in self.firsts:
+            self.choices.task.likelihood(rows)
             raise Refusal("The choices could not be fitted.")
-        first = firsts[name].fitted
+        first = self.firsts[name].fitted
         assert isinstance(first, ChoiceFit)
-        section = Section(CONFIDENCE, findings=notes if len(trials.people) == 1 else ())
-        return Person.of(fit_confidence(first, settings), section)
+        fitted = fit_confidence(first, self.model, self.task.session(rows))
+        return Person.of(fitted, replace(self.section(rows), tables={}))
 
-    report = _report(CONFIDENCE, experiment, confidence_figures, notes)
-    criteria = [f"criterion_{number}" for number in range(1, len(scale))]
-    wanted = [name for name in settings.pooled or TYPE_2 if name in TYPE_2]
-    pooled = wanted + criteria * ("criteria" in wanted)
-    _everyone(report, fit_one, experiment, pooled, monitor.part(0.9))
+    def restore(self, fits: Mapping[str, Fit]) -> Mapping[str, Generative]:
+        def restored(rows: Ints, fit: Fit) -> Restored:
+            first = self.choices.task.likelihood(rows)
+            if fit.optimum is None or len(fit.optimum) < first.layout.k:
+                raise Refusal("This fit does not match its trials. Run it again.")
+            held, rest = fit.optimum[: first.layout.k], fit.optimum[first.layout.k :]
+            second = self.model.resting_on(first, held, self.task.session(rows))
+            return Restored.of(second, replace(fit, optimum=rest))
 
-
-def _require_free(settings: PsychometricSettings) -> None:
-    for name in map(str, settings.pooled):
-        even = name == "criteria" and getattr(settings, "even_criteria", False)
-        if even or getattr(settings, name).fixed is not None:
-            raise Refusal(f"The group model cannot pool {name}, which is held.")
-
-
-def _choices(experiment: Experiment, monitor: Monitor) -> dict[str, Person]:
-    study = experiment.study
-    people: Mapping[str, Ints] = study.trials.people
-    shared = [*experiment.notes, *experiment.linearity]
-
-    def fit_one(name: str) -> Person:
-        rows = people[name]
-        findings = [study.conventions(rows), *shared * (len(people) == 1)]
-        section = Section(CHOICES, findings=findings, tables=study.usage.table(rows))
-        return Person.of(fit_choices(experiment.observed(rows)), section)
-
-    notes = [study.conventions(), *study.warnings, *shared]
-    report = _report(CHOICES, experiment, choice_figures, notes)
-    pooled = [name for name in experiment.settings.pooled or NAMES if name != "threshold"]
-    return _everyone(report, fit_one, experiment, pooled, monitor)
-
-
-def _report(
-    topic: str,
-    experiment: Experiment,
-    draw: Callable[[Sequence[Sample]], Sequence[Figure]],
-    notes: Sequence[Finding],
-) -> Report:
-    def group_figures(people: Sequence[Person]) -> Sequence[Figure]:
-        return draw(
-            [
-                fitted.likelihood.sample(fitted.values)
-                for fitted in (person.fitted for person in people)
-                if fitted and isinstance(fitted.likelihood, ChoiceModel | ConfidenceModel)
-            ]
-        )
-
-    colours = {name: index for index, name in enumerate(experiment.conditions) if name}
-    return Report(topic, group_figures, notes, colours)
-
-
-def _everyone(
-    report: Report,
-    fit_one: Callable[[str], Person],
-    experiment: Experiment,
-    pooled: Sequence[str],
-    monitor: Monitor,
-) -> dict[str, Person]:
-    settings, names = experiment.settings, {name: name for name in experiment.study.trials.people}
-    alone = settings.group == "separate"
-    own = monitor.part(1 if alone else 0.3)
-    people = fit_people(report, fit_one, names, own, settings.intervals, settings.resamples)
-    if not alone:
-        fit_group(report, people, pooled, settings.group, monitor.part(0.7))
-    return people
+        return {name: restored(self.task.trials.people[name], fit) for name, fit in fits.items()}

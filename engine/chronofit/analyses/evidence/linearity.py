@@ -87,7 +87,7 @@ class Check:
         """The AIC, in the same model, of the pooled curve that was passed over."""
         if self.within and self.found.passed_over:
             fit, free = self.found.by_person(self.found.passed_over)
-            self.rival = 2 * _parameters(len(fit.own), free) - 2 * fit.loglik
+            self.rival = 2 * _parameters(len(fit.lines), free) - 2 * fit.loglik
 
     def column(self) -> Floats:
         crossed = self.settings.cross_fit and not self.saved
@@ -100,13 +100,13 @@ class Check:
         sizes, level = np.unique(np.abs(x), return_inverse=True)
         person = np.unique(study.person[study.used], return_inverse=True)[1] * self.within
         fit = fit_given(Cells.of(person, level, np.sign(x), choice, study.link), sizes)
-        chance = study.link.cdf(fit.own[person, 0] * x + fit.own[person, 1])
+        chance = study.link.cdf(fit.lines[person, 0] * x + fit.lines[person, 1])
         bins = bins_of(x, bins=20)
         trials, at, shares, fitted = means(bins, x, (choice + 1) / 2, chance)
         line = at
         if not self.within:
             line = np.linspace(x.min(), x.max(), 121)
-            fitted = study.link.cdf(fit.own[0, 0] * line + fit.own[0, 1])
+            fitted = study.link.cdf(fit.lines[0, 0] * line + fit.lines[0, 1])
         layers = (
             layer("dashes", "Choices, fitted", line, fitted, colour),
             share_points("Choices", at, shares, trials, colour),
@@ -114,7 +114,7 @@ class Check:
         file = f"psychometric_{name.replace(' ', '_')}"
         figure = Figure(file, f"Psychometric curve, {name}", Axis(axis), CHOICE_AXIS, layers)
         self.curves.append(figure)
-        digest, k = fingerprint([choice]), _parameters(len(fit.own), free)
+        digest, k = fingerprint([choice]), _parameters(len(fit.lines), free)
         flags = misfits({MISSES_CURVE: binned("positive", bins, choice > 0, chance)})
         self.fits.append(
             Fit(name, len(x), k, fit.loglik, tuple(flags), "choices", digest, curves=(figure,))

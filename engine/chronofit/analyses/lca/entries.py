@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from chronofit.analyses.choice_rt.entries import fit_entry
+from chronofit.analyses.fit.entry import entry
 from chronofit.analyses.lca import free_fit, methods, pulses, timed_fit
 from chronofit.analyses.lca.explorer import Exploration, explore, preview
 from chronofit.analysis import Analysis, Simulator
@@ -18,6 +19,7 @@ from chronofit.models.lca.simulators import (
     simulate_timed,
 )
 from chronofit.models.lca.stepping import endings, pool, rates
+from chronofit.tasks.responses import lacks_choices
 from chronofit.tasks.timed_choice import pulse_table
 from chronofit.tasks.timed_choice.settings import PulseSettings, TimedSettings
 
@@ -32,23 +34,25 @@ def _warm_timed() -> None:
 
 ANALYSES: list[Analysis[Any, Any]] = [
     fit_entry(free_fit.FreeAnalysis(), _warm_free),
-    Analysis(
+    entry(
         "lca-time",
         "LCA: time-accuracy",
         "Why accuracy levels off with time: leak or inhibition, variable drift, or a bound.",
         TimedSettings,
-        timed_fit.fit_timed,
+        timed_fit.PARAMETERS,
+        timed_fit.TimedFit,
         unmet=timed_fit.unmet,
         warm=_warm_timed,
         about=methods.TIMED,
     ),
-    Analysis(
+    entry(
         "lca-pulses",
         "LCA: pulses",
         "Whether early or late evidence counts for more: whether inhibition or leak dominates.",
         PulseSettings,
-        pulses.fit_pulses,
-        unmet=pulses.unmet,
+        pulses.PARAMETERS,
+        pulses.PulseFit,
+        unmet=lacks_choices,
         about=methods.PULSES,
         finds=pulse_table.columns_found,
         trimmed=pulse_table.trimmed,

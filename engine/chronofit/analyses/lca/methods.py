@@ -5,7 +5,7 @@ from chronofit.analyses.lca import pulses, timed_fit
 from chronofit.analysis import About, Done
 from chronofit.core.words import listed
 from chronofit.models.lca.free import USHER
-from chronofit.models.lca.timed import BIASES, TimedStudy
+from chronofit.models.lca.timed import BIASES
 
 _LINEAR = f"the linear reduction of the leaky competing accumulator ({USHER})"
 _RIVALS = {"variability": "a diffusion with drift variability", "bounded": "a bounded diffusion"}
@@ -17,16 +17,19 @@ def _other_intervals(done: Done) -> str:
 
 def _timed(done: Done) -> str:
     settings = done.settings
-    biases = [BIASES[name] for name in TimedStudy(done.given, settings).biases]
+    biases = [BIASES[name] for name in timed_fit.TimedFit(done.given, settings).biases]
     rivals = listed(_RIVALS[name] for name in settings.rivals)
+    rewards = (
+        f"Reward was modelled in turn as {listed(biases)}, named on the assumption that "
+        f"{settings.assume} dominates."
+    )
     return paragraph(
         f"We fitted {_LINEAR} to each participant's choices as a function of duration, by maximum "
         "likelihood. Such curves give the size of lambda (leak minus inhibition), not its sign.",
         "Its interval comes from its profile.",
         parameters(done, timed_fit.TOPIC),
-        f"Reward was modelled in turn as {listed(biases)}, named on the assumption that "
-        f"{settings.assume} dominates." * bool(biases),
-        f"We compared the model by BIC with {rivals}." * bool(rivals),
+        rewards if biases else "",
+        f"We compared the model by BIC with {rivals}." if rivals else "",
         _other_intervals(done),
     )
 

@@ -1,16 +1,11 @@
 """What the fits say, and what they keep back."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from math import isnan, nan
+from math import isnan
 from typing import Self
 
-import numpy as np
-
-from chronofit.analyses.fit.people import Person, Report
-from chronofit.core.arrays import Floats
-from chronofit.core.figures import Figure, Layer
 from chronofit.inference.fitted import (
     FIXED,
     NOT_DETERMINED,
@@ -20,9 +15,8 @@ from chronofit.inference.fitted import (
     withheld,
 )
 from chronofit.inference.intervals import Profile, profile, profiled, with_profiles
-from chronofit.inference.statistics import mean_of
 from chronofit.models.lca.free import LAMBDA
-from chronofit.results import Estimate, Finding, Fit, Section, Test
+from chronofit.results import Estimate, Finding, Fit, Test
 
 TRADED = ("inputs", "leak", "inhibition")
 """These make up for one another. If one is vague, all are only where the search stopped."""
@@ -104,34 +98,3 @@ def verdicts(
             detail = f"{numbers} {caveats.get(verdict, '')}".strip()
             found.append(Finding(f"{headline}{where}.", detail))
     return found
-
-
-def averaged(people: Sequence[Sequence[Figure]]) -> list[Figure]:
-    """The mean of figures whose layers match point for point, over those who have each point."""
-    return [
-        replace(
-            own[0], layers=tuple(map(_mean_layer, zip(*(it.layers for it in own), strict=True)))
-        )
-        for own in zip(*people, strict=True)
-    ]
-
-
-def _mean_layer(layers: Sequence[Layer]) -> Layer:
-    def mean(parts: list[Floats]) -> Floats:
-        known = np.isfinite(parts).sum(axis=0)
-        return np.asarray(np.nansum(parts, axis=0) / np.where(known, known, nan))
-
-    x, y = mean([item.x for item in layers]), mean([item.y for item in layers])
-    if layers[0].lower is None or len(layers) == 1:
-        return replace(layers[0], x=x, y=y)
-    lower, upper = np.array(
-        [mean_of(own).interval for own in np.array([it.y for it in layers]).T]
-    ).T
-    return replace(layers[0], x=x, y=y, lower=lower, upper=upper)
-
-
-def report_of(topic: str, note: Finding, conclude: Callable[[Section], Section]) -> Report:
-    def figures(found: Sequence[Person]) -> Sequence[Figure]:
-        return averaged([person.section.figures for person in found])
-
-    return Report(topic, figures, [note], conclude=conclude, most_unknown=MOST_UNKNOWN)

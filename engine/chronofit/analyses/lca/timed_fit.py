@@ -5,21 +5,26 @@ from dataclasses import replace
 
 import numpy as np
 
-from chronofit.analyses.fit.people import Person, fit_people
+from chronofit.analyses.fit.model_fit import ModelFit
+from chronofit.analyses.fit.people import Person, Report
 from chronofit.analyses.fit.summary import group_estimates
-from chronofit.analyses.lca.report import MOST_UNKNOWN, averaged, report_of, with_own_profile
-from chronofit.core.arrays import Ints
+from chronofit.analyses.lca.report import MOST_UNKNOWN, with_own_profile
+from chronofit.analysis import Generative
 from chronofit.core.figures import Axis, Figure, layer
 from chronofit.core.monitor import Monitor
 from chronofit.core.words import listed
-from chronofit.inference.fitted import Fitted, Restored, fit_model
-from chronofit.models.lca.timed import Timed, TimedStudy
-from chronofit.results import GROUP, Finding, Section
+from chronofit.inference.fitted import Fitted, fit_model
+from chronofit.models.lca.timed import ACCOUNTS, Linear
+from chronofit.results import GROUP, Finding, Fit, Section
+from chronofit.tasks.choice.task import designs_of
 from chronofit.tasks.responses import lacks_choices
+from chronofit.tasks.timed_choice.durations import DurationTask
 from chronofit.tasks.timed_choice.settings import TimedSettings
+from chronofit.tasks.timed_choice.task import LAPSES
 from chronofit.trials.table import Trials
 
 TOPIC, RIVALS = "Time-accuracy", "Rivals"
+PARAMETERS = (*Linear.parameters, LAPSES)
 CLEAR = 6.0
 """A smaller difference of BIC does not tell two accounts apart (Kass & Raftery, 1995)."""
 NO_SIGN = Finding(
@@ -33,80 +38,87 @@ def unmet(trials: Trials) -> str:
     return trials.lacking("duration_ms") or lacks_choices(trials)
 
 
-def fit_timed(trials: Trials, settings: TimedSettings, monitor: Monitor) -> None:
-    study = TimedStudy(trials, settings)
-    models = [
-        (account, bias)
-        for account in ("lca", *settings.rivals)
-        for bias in study.biases or [""]
-        # Without leak or a bound, a head start is an offset.
-        if (account, bias) != ("variability", "offset") or "start" not in study.biases
-    ]
-
-    def fit_one(rows: Ints) -> Person:
-        fitted = fit_model(Timed(study, study.usage.enough(rows), *models[0]))
-        return Person.of(
-            with_own_profile(fitted, "abs_lambda")[0], study.section(TOPIC, study.convention, rows)
-        )
-
-    def conclude(section: Section) -> Section:
-        return replace(section, findings=[*section.findings, NO_SIGN])
-
-    share = 1 / len(models) if settings.intervals == "wald" else 0.8
-    report, slower = report_of(TOPIC, study.note(study.convention), conclude), settings.intervals
-    people = fit_people(
-        report, fit_one, trials.people, monitor.part(share), slower, settings.resamples
-    )
-
-    def compare(own: Fitted, _: np.random.Generator) -> tuple[Section, list[Fitted]]:
-        assert isinstance(own.likelihood, Timed)
-        rivals = [fit_model(Timed(study, own.likelihood.rows, *model)) for model in models[1:]]
-        estimates = [item for fitted in rivals for item in fitted.estimates]
-        section = replace(_compared({"": [own, *rivals]}), fits=[item.fit for item in rivals])
-        return replace(section, estimates=estimates), [own, *rivals]
-
-    if len(models) > 1:
-        first = {name: person.fitted for name, person in people.items() if person.fitted}
-        found = monitor.part(1 - share).each(RIVALS, compare, first)
-        for fits in list(zip(*found.values(), strict=True))[1:]:
-            monitor.on_twins(
-                fits[0].likelihood.name,
-                {
-                    x: Restored(it.likelihood, it.optimum.coefficients)
-                    for x, it in zip(found, fits, strict=True)
-                },
-            )
-        by_model = list(zip(*found.values(), strict=True))[1:] if len(found) > 1 else []
-        means = [
-            mean
-            for fits in by_model
-            for mean in group_estimates((it.estimates for it in fits), MOST_UNKNOWN)
+class TimedFit(ModelFit[DurationTask]):
+    def __init__(self, trials: Trials, settings: TimedSettings) -> None:
+        designs = designs_of(settings, PARAMETERS)
+        # The rivals' parameters depend on the conditions as lambda does.
+        if (limit := designs["abs_lambda"]).fixed is None and not limit.rows:
+            designs |= {"drift_sd": limit, "bound": limit}
+        task = DurationTask(trials, settings, designs)
+        self.biases: Sequence[str] = settings.biases if task.cued else ()
+        self.models = [
+            ACCOUNTS[account](bias, settings.reward_lead / 1000, settings.assume == "leak")
+            for account in ("lca", *settings.rivals)
+            for bias in self.biases or [""]
+            # Without leak or a bound, a head start is an offset.
+            if (account, bias) != ("variability", "offset") or "start" not in self.biases
         ]
-        monitor.publish(replace(_compared(found), estimates=means))
+        task = task.with_model(self.models[0])
+        super().__init__(task, TOPIC, settings.intervals, settings.resamples)
 
+    def person(self, name: str, monitor: Monitor) -> Person:
+        rows = self.task.trials.people[name]
+        fitted, _ = with_own_profile(fit_model(self.task.likelihood(rows)), "abs_lambda")
+        return Person.of(fitted, self.section(rows))
 
-def _compared(people: Mapping[str, Sequence[Fitted]]) -> Section:
-    """By BIC, summed over these people. Each account is drawn with its best kind of bias."""
-    models = [fitted.likelihood for fitted in next(iter(people.values()))]
-    timed = [model for model in models if isinstance(model, Timed)]
-    each = np.array([[fitted.fit.bic for fitted in fits] for fits in people.values()])
-    excess = each.sum(axis=0) - each.sum(axis=0).min()
-    order = np.argsort(excess, kind="stable")
-    close = [timed[index].title for index in order if excess[index] < CLEAR]
-    headline = f"The best account is {close[0]}."
-    if len(close) > 1:
-        headline = f"The data do not tell {listed(close)} apart."
-    detail = "; ".join(f"{timed[index].title} {excess[index]:.1f}" for index in order)
-    detail = f"BIC above the best: {detail}."
-    if len(people) > 1:
-        wins = int((each[:, order[0]] < each[:, order[1:]].min(axis=1) - 0.01).sum())
-        detail += f" Summed over {len(people)} participants, of whom {wins} favour the first."
-    figures = []
-    for index in sorted({timed[index].account: index for index in order[::-1]}.values()):
-        curves = averaged([fits[index].curves for fits in people.values()])
-        figures += [replace(item, name=f"{item.name}_{timed[index].name}") for item in curves]
-    places, names = np.arange(len(timed)), tuple(model.name for model in timed)
-    layers = (layer("points", "BIC", places, excess, 0, legend=False),)
-    axes = Axis("Model", ticks=names), Axis("BIC above the best")
-    figures += [Figure("rivals_bic", "Lower is better", *axes, layers)] * (len(figures) % 2)
-    return Section(RIVALS, GROUP, [Finding(headline, detail)], figures)
+    def report(self) -> Report:
+        def conclude(section: Section) -> Section:
+            return replace(section, findings=[*section.findings, NO_SIGN])
+
+        return replace(super().report(), conclude=conclude, most_unknown=MOST_UNKNOWN)
+
+    def run(self, monitor: Monitor) -> dict[str, Person]:
+        share = 1 / len(self.models) if self.intervals == "wald" else 0.8
+        people = super().run(monitor.part(share))
+        names = {name: name for name, person in people.items() if person.fitted}
+
+        def compare(name: str, _: np.random.Generator) -> tuple[Section, list[Fitted]]:
+            rows, first = self.task.trials.people[name], people[name].fitted
+            assert first
+            rivals = [
+                fit_model(self.task.with_model(it).likelihood(rows)) for it in self.models[1:]
+            ]
+            estimates = [item for fitted in rivals for item in fitted.estimates]
+            section = replace(self._compared([[first, *rivals]]), fits=[it.fit for it in rivals])
+            return replace(section, estimates=estimates), [first, *rivals]
+
+        if len(self.models) > 1:
+            fits = [*monitor.part(1 - share).each(RIVALS, compare, names).values()]
+            by_rival = list(zip(*fits, strict=True))[1:] if len(fits) > 1 else []
+            means = [
+                mean
+                for rival in by_rival
+                for mean in group_estimates((it.estimates for it in rival), MOST_UNKNOWN)
+            ]
+            monitor.publish(replace(self._compared(fits), estimates=means))
+        return people
+
+    def restore(self, fits: Mapping[str, Fit]) -> Mapping[str, Generative]:
+        wanted = next(iter(fits.values())).model
+        self.task = self.task.with_model(next(it for it in self.models if it.name == wanted))
+        return super().restore(fits)
+
+    def _compared(self, people: Sequence[Sequence[Fitted]]) -> Section:
+        """By BIC, summed over these people. Each account is drawn with its best kind of bias."""
+        models = self.models
+        each = np.array([[fitted.fit.bic for fitted in fits] for fits in people])
+        excess = each.sum(axis=0) - each.sum(axis=0).min()
+        order = np.argsort(excess, kind="stable")
+        close = [models[index].title for index in order if excess[index] < CLEAR]
+        headline = f"The best account is {close[0]}."
+        if len(close) > 1:
+            headline = f"The data do not tell {listed(close)} apart."
+        detail = "; ".join(f"{models[index].title} {excess[index]:.1f}" for index in order)
+        detail = f"BIC above the best: {detail}."
+        if len(people) > 1:
+            wins = int((each[:, order[0]] < each[:, order[1:]].min(axis=1) - 0.01).sum())
+            detail += f" Summed over {len(people)} participants, of whom {wins} favour the first."
+        figures = []
+        for index in sorted({models[index].account: index for index in order[::-1]}.values()):
+            curves = self.task.group_figures([fits[index] for fits in people])
+            figures += [replace(item, name=f"{item.name}_{models[index].name}") for item in curves]
+        if len(figures) % 2:
+            layers = (layer("points", "BIC", np.arange(len(models)), excess, 0, legend=False),)
+            axes = Axis("Model", ticks=(*(it.name for it in models),)), Axis("BIC above the best")
+            figures.append(Figure("rivals_bic", "Lower is better", *axes, layers))
+        return Section(RIVALS, GROUP, [Finding(headline, detail)], figures)

@@ -1,31 +1,32 @@
-"""The type 2 model: the joint chance of a choice and its rating, with the type 1 fit held."""
+"""ReMeta's type 2 model (Guggenmos, 2022): a choice and its rating, with the type 1 fit held.
+
+P(choice, rating) = P(choice) x the integral of P(rating | t) p(t | choice), over the size t of the
+decision value. `ratings.py` has both terms.
+"""
 
 import copy
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise, product
+from functools import partial
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
-import pandas as pd
 
 from chronofit.core.arrays import Floats, Ints
 from chronofit.core.errors import Refusal
-from chronofit.core.figures import Figure
 from chronofit.designs.design import cross
 from chronofit.designs.layout import Layout
 from chronofit.designs.parameters import Constraint, Parameter
-from chronofit.inference.checks import Checks, Count, binned
-from chronofit.inference.likelihood import Likelihood
 from chronofit.inference.objective import Objective
-from chronofit.inference.optimise import RESTART, feasible, local_maximum
-from chronofit.models.evidence.psychometric import LAPSE, NOISE, ChoiceModel, draw_choices
+from chronofit.inference.optimise import RESTART, feasible, local_maximum, maximise
+from chronofit.models.evidence.psychometric import Psychometric, draw_choices
 from chronofit.models.evidence.ratings import STEP, Rater, between
-from chronofit.tasks.evidence.plots import Sample, confidence_figures
-from chronofit.tasks.evidence.settings import ConfidenceSettings
-from chronofit.tasks.evidence.task import Experiment
-from chronofit.tasks.ignored import graded
-from chronofit.trials.table import fingerprint
+from chronofit.models.evidence.threshold import search
+from chronofit.tasks.choice.likelihood import ChoiceLikelihood
+from chronofit.tasks.confidence.likelihood import RatingLikelihood, Ratings
+from chronofit.tasks.confidence.task import RatingModel
+from chronofit.tasks.interface import Start
 
 MOST_GROUPS = 50
 SPACING, STRONGEST = 0.08, 40.0
@@ -34,28 +35,54 @@ RAREST = 1e-12
 """Added to a rating's chance, which is a difference of numbers near 1."""
 
 
-def lay_out(first: ChoiceModel, settings: ConfidenceSettings) -> Layout:
-    experiment = first.observed.experiment
-    ratings = 0 if settings.even_criteria else len(experiment.scale or ())
-    designs = {"meta_noise": settings.meta_noise, "evidence_bias": settings.evidence_bias}
-    designs |= {f"criterion_{number}": settings.criteria for number in range(1, ratings)}
-    return Layout(_parameters(experiment, settings, ratings), designs, first.observed.trials)
-
-
-def _parameters(
-    experiment: Experiment, settings: ConfidenceSettings, ratings: int
-) -> list[Parameter]:
-    unit, size = ("", 1.0) if settings.source == "report" else (experiment.unit, experiment.typical)
-    # A lognormal's SD grows very fast with its width, so it needs far more room.
-    most = 8.0 if settings.source == "report" else 300 * size
-    return [
-        Parameter("meta_noise", "Metacognitive noise", unit, 0.0, most, size / 2, (0.0,), True),
-        Parameter("evidence_bias", "Evidence bias", "", 0.02, 15.0, 1.0),
-        *(
-            Parameter(f"criterion_{n}", f"Criterion {n}", "", 0.0, 1.0, 0.25, (0.0, 1.0))
-            for n in range(1, ratings)
+class Confidence(RatingModel):
+    title = "Confidence model"
+    parameters = (
+        Parameter(
+            "meta_noise", "Metacognitive noise", "", 0.0, 8.0, 0.5, (0.0,), True, default=0.3,
+            help="How noisy confidence is.", folded=False,
         ),
-    ]
+        Parameter(
+            "evidence_bias", "Evidence bias", "", 0.02, 15.0, default=1.0, design="1",
+            help="Multiplies the evidence for confidence: above 1 is overconfident.",
+        ),
+        Parameter(
+            "criteria", "Criteria", "", 0.0, 1.0, 0.25, (0.0, 1.0),
+            help="The levels of confidence between ratings.",
+        ),
+    )  # fmt: skip
+
+    def __init__(self, source: str, even: bool) -> None:
+        """With `even`, the criteria are held at equal steps."""
+        self.name, self.even = source, even
+
+    def parameters_for(self, data: Ratings) -> Sequence[Parameter]:
+        (noise, bias, criteria), task = self.parameters, data.choices.task
+        if self.name != "report":
+            # A lognormal's SD grows very fast with its width, so it needs far more room.
+            noise = replace(noise, unit=task.unit, high=300 * task.typical, scale=task.typical / 2)
+        numbers = () if self.even else range(1, len(data.scale))
+        each = (replace(criteria, name=f"criterion_{n}", title=f"Criterion {n}") for n in numbers)
+        return noise, bias, *each
+
+    def starts(self, data: Ratings) -> Sequence[Start]:
+        """They depend on the type 1 fit, so the likelihood has them."""
+        return ()
+
+    def likelihood(self, data: Ratings) -> "SecondStage":
+        task = data.choices.task
+        first = task.with_model(Psychometric(task.study.link)).likelihood(data.choices.rows)
+        search(first)
+        return self.resting_on(first, maximise(Objective(first)).coefficients, data)
+
+    def resting_on(self, first: ChoiceLikelihood, held: Floats, data: Ratings) -> "SecondStage":
+        """With these coefficients of the type 1 model."""
+        task, parameters = data.choices.task, self.parameters_for(data)
+        designs = {
+            it.name: task.designs.get(it.name, task.designs["criteria"]) for it in parameters
+        }
+        layout = Layout(parameters, designs, task.trials.take(data.choices.rows))
+        return SecondStage(data, layout, first, held, self.name)
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,6 +96,10 @@ class Group:
     strengths: Floats
     places: Ints
     shares: Floats
+
+    def read(self, table: Floats, ratings: Ints) -> Floats:
+        """Each observation's entry in a table of [strength, rating]."""
+        return np.asarray((table[self.places, ratings[self.rows, None]] * self.shares).sum(axis=1))
 
 
 def _stencil(strength: Floats) -> tuple[Floats, Ints, Floats]:
@@ -89,28 +120,26 @@ def _stencil(strength: Floats) -> tuple[Floats, Ints, Floats]:
     return distinct[0] + SPACING * np.arange(-1, size - 1), places, np.column_stack(shares)
 
 
-class ConfidenceModel(Likelihood):
+class SecondStage(RatingLikelihood):
     """On a lapse, the rating is as random as the choice."""
 
-    def __init__(self, first: ChoiceModel, held: Floats, layout: Layout, source: str) -> None:
-        self.layout, self.source, self.link = layout, source, first.link
-        self.observed = observed = first.observed
+    def __init__(
+        self, data: Ratings, layout: Layout, first: ChoiceLikelihood, held: Floats, source: str
+    ) -> None:
+        super().__init__(data, layout, first.of_trial)
+        self.source, self.link = source, first.model.link
         self.name = source if first.name == "probit" else f"{source}-{first.name}"
-        self.ratings = len(observed.experiment.scale or ())
         self.even = np.arange(1, self.ratings) / self.ratings
         """The criteria, if the layout has none."""
-        self.kind = f"choices and {self.ratings} ratings"
-        self.fingerprint = fingerprint([observed.choice, observed.rating.astype(float)])
-        self.of_trial, own = cross((layout.cell, first.of_trial, observed.rating), len(layout.cell))
-        self.cell, self.weights = layout.cell[own], np.bincount(self.of_trial).astype(float)
-        self.rating, self._in_first = observed.rating[own], first.of_trial[own]
+        self._in_first = first.of_trial[self.leaders]
         self.hold(first, held)
 
-    def hold(self, first: ChoiceModel, held: Floats) -> None:
+    def hold(self, first: ChoiceLikelihood, held: Floats) -> None:
         """Rest on these coefficients of the type 1 model."""
         self.first, self.held = first, held
         values = first.layout.bounded(held)
-        noise, lapse = values[[NOISE, LAPSE]][:, first.cell[self._in_first]]
+        named = first.layout.named(values[:, first.cell[self._in_first]])
+        noise, lapse = named["noise"], named["lapse"]
         self._strength = first.strength(values)[self._in_first]
         self._choice = first.log_likelihood(values)[self._in_first]
         self._attentive = (1 - lapse) * np.exp(self.link.log_cdf(self._strength) - self._choice)
@@ -128,26 +157,36 @@ class ConfidenceModel(Likelihood):
         ]
 
     def _rater(self, values: Floats, cell: int, unit: float) -> Rater:
-        own = values[:, cell]
-        criteria = own[2:] if len(own) > 2 else self.even
-        return Rater(self.source, self.link, own[0] / unit, own[1], criteria)
+        noise, bias, criteria = values[0, cell], values[1, cell], values[2:, cell]
+        return Rater(
+            self.source, self.link, noise / unit, bias, criteria if len(criteria) else self.even
+        )
+
+    def _log_chances(self, values: Floats, group: Group) -> Floats:
+        """[strength, rating], without lapses."""
+        rater = self._rater(values, group.cell, group.unit)
+        t, mixing = rater.mixing(group.strengths)
+        return np.log(np.maximum(mixing @ between(rater.below(t)[0]), 0) + RAREST)
+
+    def _with_lapses(self, chances: Floats) -> Floats:
+        """The last axis runs over the observations."""
+        return self._attentive * chances + np.maximum(1 - self._attentive, 0) / self.ratings
 
     def chances(self, values: Floats) -> Floats:
-        """[observation, rating], given the choice."""
-        found = np.empty((len(self.cell), self.ratings))
+        logs = np.empty((len(self.cell), self.ratings))
         for group in self._groups:
-            rater = self._rater(values, group.cell, group.unit)
-            t, mixing = rater.mixing(group.strengths)
-            logs = np.log(np.maximum(mixing @ between(rater.below(t)[0]), 0) + RAREST)
-            found[group.rows] = np.exp(np.einsum("os,osr->or", group.shares, logs[group.places]))
-        attentive = self._attentive[:, None]
-        return np.asarray(attentive * found + (1 - attentive) / self.ratings)
+            table = self._log_chances(values, group)[group.places]
+            logs[group.rows] = np.einsum("os,osr->or", group.shares, table)
+        return self._with_lapses(np.exp(logs.T)).T
 
     def log_likelihood(self, values: Floats) -> Floats:
-        return self.gradient(values)[0]
+        logs = np.empty(len(self.cell))
+        for group in self._groups:
+            logs[group.rows] = group.read(self._log_chances(values, group), self.rating)
+        return self._choice + np.log(self._with_lapses(np.exp(logs)))
 
     def gradient(self, values: Floats) -> tuple[Floats, Floats]:
-        logs, slopes = np.empty(len(self.cell)), np.zeros((len(values), len(self.cell)))
+        logs, gradient = np.empty(len(self.cell)), np.zeros((len(values), len(self.cell)))
         free = set(self.layout.owner.tolist())
         for group in self._groups:
             rater, rows = self._rater(values, group.cell, group.unit), group.rows
@@ -155,26 +194,22 @@ class ConfidenceModel(Likelihood):
             below, density = rater.below(t, with_density=2 in free)
             chance = np.maximum(mixing @ between(below), 0) + RAREST
             rating = self.rating[rows]
-
-            def own(table: Floats, group: Group = group, rating: Ints = rating) -> Floats:
-                return np.asarray((table[group.places, rating[:, None]] * group.shares).sum(axis=1))
-
-            logs[rows] = own(np.log(chance))
+            read = partial(group.read, ratings=self.rating)
+            logs[rows] = read(np.log(chance))
             for index, name, unit in ((0, "noise", group.unit), (1, "evidence_bias", 1.0)):
                 if index in free:
                     moved = replace(rater, **{name: getattr(rater, name) + STEP}).below(t)[0]
-                    slopes[index, rows] = own(mixing @ between(moved - below, 0) / chance)
-                    slopes[index, rows] /= STEP * unit
+                    gradient[index, rows] = read(mixing @ between(moved - below, 0) / chance)
+                    gradient[index, rows] /= STEP * unit
             if 2 in free:
                 # A rating lies above the criterion before it and below its own.
                 moving = np.pad(mixing @ density, ((0, 0), (1, 1)))
                 for shift, sign in ((0, -1), (1, 1)):
                     real = (rating + shift > 0) & (rating + shift < self.ratings)
-                    found = sign * own(moving[:, shift : shift + self.ratings] / chance)
-                    slopes[rating[real] + shift + 1, rows[real]] = found[real]
-        attentive = self._attentive * np.exp(logs)
-        total = attentive + np.maximum(1 - self._attentive, 0) / self.ratings
-        return self._choice + np.log(total), slopes * (attentive / total)
+                    change = sign * read(moving[:, shift : shift + self.ratings] / chance)
+                    gradient[rating[real] + shift + 1, rows[real]] = change[real]
+        total = self._with_lapses(np.exp(logs))
+        return self._choice + np.log(total), gradient * (self._attentive * np.exp(logs) / total)
 
     def constraints(self) -> Sequence[Constraint]:
         names = [item.name for item in self.layout.parameters[2:]]
@@ -189,17 +224,17 @@ class ConfidenceModel(Likelihood):
         tails = self.link.cdf(np.maximum(strength, -6)) * random.uniform(1e-6, 1, 1000)
         t = np.abs(np.maximum(strength, -6) - self.link.quantile(tails))
         bias = float(self.layout.offset[1].mean()) or 1.0
-        found, tried = [], [(0.25, bias), (1.0, bias)]
+        starts, tried = [], [(0.25, bias), (1.0, bias)]
         if self.layout.matrices["evidence_bias"].k:
             tried += [(4.0, 0.5), (0.5, 3.0)]
         for noise, bias in tried:
             drawn = Rater(self.source, self.link, noise, bias, shares).draw(t, random)
             # Ties at either end would give a rating no chance at all.
             criteria = 0.998 * np.quantile(drawn, shares) + 0.002 * shares
-            found.append(np.array([noise * self._groups[0].unit, bias, *criteria]))
-        return [start[: len(self.layout.parameters)] for start in found]
+            starts.append(np.array([noise * self._groups[0].unit, bias, *criteria]))
+        return [start[: len(self.layout.parameters)] for start in starts]
 
-    def _refitted(self, first: ChoiceModel) -> Floats:
+    def _refitted(self, first: ChoiceLikelihood) -> Floats:
         objective = Objective(first)
         return local_maximum(
             objective, feasible(objective, first.layout.widened(self.held, RESTART))
@@ -212,40 +247,15 @@ class ConfidenceModel(Likelihood):
         other.hold(first, self._refitted(first))
         return other
 
-    def simulated(self, values: Floats, random: np.random.Generator) -> "ConfidenceModel":
-        first, x = self.first, self.observed.x
-        own = first.layout.bounded(self.held)[:, first.layout.cell]
-        choice, t, lapsed = draw_choices(own, x, first.reach, self.link, random)
-        rating = random.integers(self.ratings, size=len(x))
+    def simulated(self, values: Floats, random: np.random.Generator) -> "SecondStage":
+        first, choices = self.first, self.data.choices
+        held = first.layout.named(first.layout.bounded(self.held)[:, first.layout.cell])
+        upper, t, lapsed = draw_choices(held, choices.inputs(choices.rows), self.link, random)
+        rating = random.integers(self.ratings, size=len(upper))
         for group in self._groups:
             rows = np.isin(self.of_trial, group.rows) & ~lapsed
             rater = self._rater(values, group.cell, group.unit)
             rating[rows] = np.searchsorted(rater.criteria, rater.draw(t[rows], random))
-        first = ChoiceModel(replace(self.observed, choice=choice, rating=rating), first.layout)
-        return ConfidenceModel(first, self._refitted(first), self.layout, self.source)
-
-    def table(self) -> pd.DataFrame:
-        own, scale = self.observed, self.observed.experiment.scale
-        assert scale
-        return own.table(confidence=scale.written(own.rating, own.choice))
-
-    def sample(self, values: Floats) -> Sample:
-        return Sample(self.observed, self.chances(values)[self.of_trial])
-
-    def checks(self, values: Floats) -> Checks:
-        """Ratings up to each point of the scale, for correct choices and errors, by strength."""
-        observed, at_most = self.observed, self.sample(values).predicted.cumsum(axis=1)
-        wrong = observed.choice * observed.place < 0
-        groupings = {"point": observed.point, "condition": observed.condition}
-        counts: dict[Hashable, Count] = {}
-        for (name, group), rating in product(groupings.items(), range(self.ratings - 1)):
-            seen, chance = observed.rating <= rating, at_most[:, rating]
-            counts |= binned((name, rating), 2 * group + wrong, seen, chance)
-        return {"the model misses the confidence ratings": counts}
-
-    def warnings(self, values: Floats) -> Sequence[str]:
-        expected = self.sample(values).predicted @ np.arange(self.ratings)
-        return self.observed.ignored(graded(self.observed.rating, expected))
-
-    def curves(self, values: Floats) -> tuple[Figure, ...]:
-        return confidence_figures([self.sample(values)])
+        first = first.with_choices(upper)
+        data = replace(self.data, choices=replace(choices, upper=upper), rating=rating)
+        return SecondStage(data, self.layout, first, self._refitted(first), self.source)

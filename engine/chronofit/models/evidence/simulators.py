@@ -4,6 +4,7 @@
 
 from dataclasses import dataclass, replace
 from itertools import pairwise
+from math import inf
 from typing import Any, Self
 
 import numpy as np
@@ -12,12 +13,16 @@ from numpy.typing import ArrayLike
 
 from chronofit.core.errors import Refusal
 from chronofit.designs.design import MOST_LISTED
-from chronofit.models.evidence.psychometric import NAMES, NOISE, draw_choices
+from chronofit.designs.fields import value_field, with_fields
+from chronofit.designs.parameters import Values
+from chronofit.models.evidence.confidence import Confidence
+from chronofit.models.evidence.psychometric import TYPE_1, draw_choices
 from chronofit.models.evidence.ratings import Rater
 from chronofit.settings import setting
 from chronofit.tasks.choice.links import LINKS
 from chronofit.tasks.evidence.settings import LinkName, Source, link_setting, source_setting
 from chronofit.tasks.evidence.study import Study
+from chronofit.tasks.evidence.task import Stimuli
 from chronofit.tasks.simulated import Adopter, Simulated
 from chronofit.trials.table import Trials
 
@@ -46,16 +51,6 @@ class Choosing(Simulated):
         folded=True,
     )
     exponent: float = _exponent(1.0)
-    noise: float = setting(0.6, "Noise", "The SD of sensory noise.", low=1e-6, high=1e9)
-    bias: float = setting(0.0, "Bias", "Added to the stimulus.", low=-1e9, high=1e9)
-    threshold: float = setting(0.0, "Threshold", "Weaker stimuli are not sensed.", low=0, high=1e9)
-    lapse: float = setting(0.0, "Lapse rate", "Random trials.", low=0, high=1, folded=True)
-    gain: float = setting(
-        0.0, "Nonlinear gain", "Of strong stimuli.", low=-8 / 9, high=30, folded=True
-    )
-    noise_growth: float = setting(
-        0.0, "Noise growth", "How noise grows with the signal.", low=0, high=10, folded=True
-    )
     variation: float = _variation(0.0)
     link: LinkName = link_setting()
 
@@ -64,7 +59,8 @@ class Choosing(Simulated):
             raise Refusal("At least one magnitude must be above 0.")
 
     def individual(self, score: float) -> Self:
-        return replace(self, noise=self.noise * np.exp(score * self.variation), variation=0.0)
+        changes: dict[str, Any] = {"noise": vars(self)["noise"] * np.exp(score * self.variation)}
+        return replace(self, variation=0.0, **changes)
 
     def truth(self, frame: pd.DataFrame) -> dict[str, ArrayLike]:
         strength = frame["stimulus"].abs().to_numpy() / max(self.magnitudes)
@@ -85,12 +81,6 @@ class Choosing(Simulated):
 @dataclass(frozen=True)
 class Rating(Choosing):
     source: Source = source_setting()
-    meta_noise: float = setting(
-        0.3, "Metacognitive noise", "How noisy confidence is.", low=0, high=1e9
-    )
-    evidence_bias: float = setting(
-        1.0, "Evidence bias", "Above 1 is overconfident.", low=0.02, high=15, folded=True
-    )
     criteria: tuple[float, ...] | None = setting(
         (0.25, 0.5, 0.75),
         "Criteria",
@@ -131,6 +121,15 @@ class Bending(Rating):
     variation: float = _variation(0.15)
 
 
+def with_values(base: type[Choosing]) -> type[Choosing]:
+    """With a setting for each parameter."""
+    rated = Confidence.parameters[:2] if issubclass(base, Rating) else ()
+    # A simulation may leave the range that a fit searches.
+    wider = {"lapse": 1.0, "meta_noise": inf}
+    parameters = (replace(it, high=wider.get(it.name, it.high)) for it in (*TYPE_1, *rated))
+    return with_fields(base, [value_field(item, item.default) for item in parameters])
+
+
 def simulate(settings: Choosing, trials: int, random: np.random.Generator) -> pd.DataFrame:
     """Every signed level comes equally often, in random order."""
     link, reach = LINKS[settings.link], max(settings.magnitudes)
@@ -139,17 +138,20 @@ def simulate(settings: Choosing, trials: int, random: np.random.Generator) -> pd
     if settings.continuous:
         stimulus = random.uniform(-reach, reach, trials)
     x = np.sign(stimulus) * reach * (np.abs(stimulus) / reach) ** settings.exponent
-    values = np.array([[getattr(settings, name)] for name in NAMES], dtype=float)
-    values[NOISE] *= np.exp(settings.variation * random.standard_normal())
-    choice, t, lapsed = draw_choices(values, x, reach, link, random)
+    given = vars(settings) | {
+        "noise": vars(settings)["noise"] * np.exp(settings.variation * random.standard_normal())
+    }
+    index = {item.name: row for row, item in enumerate(TYPE_1)}
+    values = Values(np.array([[given[name]] for name in index], dtype=float), index)
+    upper, t, lapsed = draw_choices(values, Stimuli(x, reach), link, random)
     columns: dict[str, Any] = {
-        "response": pd.array(["0", "1"], dtype="str").take((choice > 0).astype(np.int64)),
+        "response": pd.array(["0", "1"], dtype="str").take(upper.astype(np.int64)),
         "stimulus": stimulus,
     }
     if isinstance(settings, Rating):
         criteria = np.array(settings.criteria or ())
-        noise = settings.meta_noise / (1 if settings.source == "report" else values[NOISE, 0])
-        drawn = Rater(settings.source, link, noise, settings.evidence_bias, criteria).draw(
+        noise = given["meta_noise"] / (1 if settings.source == "report" else given["noise"])
+        drawn = Rater(settings.source, link, noise, given["evidence_bias"], criteria).draw(
             t, random
         )
         guesses = random.random(trials)

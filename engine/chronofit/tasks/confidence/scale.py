@@ -8,7 +8,7 @@ from chronofit.core.arrays import Floats, Ints, Mask
 from chronofit.core.errors import Refusal
 from chronofit.core.words import level
 from chronofit.results import Finding
-from chronofit.tasks.evidence.settings import ConfidenceSettings
+from chronofit.tasks.evidence.settings import RatingSettings
 from chronofit.tasks.evidence.study import CLEAR, Study
 from chronofit.tasks.responses import OTHER_KEYS
 
@@ -18,7 +18,8 @@ USUAL_STEPS, EVEN_STEPS = 4, 20
 
 
 class Scale:
-    def __init__(self, study: Study, settings: ConfidenceSettings) -> None:
+    def __init__(self, study: Study, settings: RatingSettings) -> None:
+        even = getattr(settings, "even_criteria", False)
         given = study.trials.numbers("confidence")
         self.lacks: dict[str, Mask] = {"without confidence": ~np.isfinite(given)}
         if ends := settings.scale:
@@ -44,12 +45,12 @@ class Scale:
             low, high = values[0], values[-1]
         steps, whole = settings.ratings, (values % 1 == 0).all() and high - low < MOST_DISTINCT
         if steps is None and len(values) <= MOST_DISTINCT:
-            self.points = np.arange(low, high + 1) if whole and settings.even_criteria else values
+            self.points = np.arange(low, high + 1) if whole and even else values
             """The confidence that each rating stands for."""
             rating = np.searchsorted(self.points, given)
             self.note += f"{len(self.points)} ratings, from {low:g} to {high:g}."
         else:
-            steps = steps or (EVEN_STEPS if settings.even_criteria else USUAL_STEPS)
+            steps = steps or (EVEN_STEPS if even else USUAL_STEPS)
             self.points = low + (high - low) * (np.arange(steps) + 0.5) / steps
             rating = np.floor(np.where(usable, given - low, 0) / (high - low) * steps + 1e-9)
             self.note += f"Confidence from {low:g} to {high:g} is cut into {steps} equal steps."

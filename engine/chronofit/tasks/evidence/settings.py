@@ -1,4 +1,4 @@
-"""The options of the three analyses."""
+"""The options of the analyses of a stimulus, beside the designs of their parameters."""
 
 # ruff: noqa: RUF009 - the calls in the defaults make dataclass fields.
 
@@ -18,10 +18,6 @@ LinkName = Literal["probit", "logistic"]
 Source = Literal["report", "readout", "temperature"]
 FirstStage = Literal["noise", "bias", "lapse", "gain", "noise_growth"]
 BothStages = Literal[FirstStage, "meta_noise", "evidence_bias", "criteria"]
-_FORMS = (
-    " A number holds it, ~ 1 fits one value, ~ 0 + C(block) one for each block, and "
-    "~ 1 + dose a line."
-)
 
 
 def _signed_columns(trials: Trials) -> list[str]:
@@ -50,10 +46,6 @@ def source_setting() -> Any:
 def _pooled() -> Any:
     meaning = "Which ones the group model pools. By default, all that are free."
     return setting((), "Pooled parameters", meaning, folded=True)
-
-
-def _design(text: str, label: str, meaning: str, *, folded: bool = True) -> Any:
-    return setting(Design.parse(text), label, meaning + _FORMS, folded=folded)
 
 
 @dataclass(frozen=True)
@@ -138,7 +130,7 @@ class LinearitySettings(StimulusSettings):
 
 
 @dataclass(frozen=True)
-class PsychometricSettings(StimulusSettings):
+class EvidenceSettings(StimulusSettings):
     linearize: bool = setting(
         False,
         "Linearize",
@@ -146,40 +138,24 @@ class PsychometricSettings(StimulusSettings):
         "stay honest. Difficulty levels that are no magnitudes are always linearized.",
         convention=True,
     )
-    noise: Design = _design("~ 1", "Noise", "The SD of sensory noise.", folded=False)
-    bias: Design = _design("~ 1", "Bias", "Added to the stimulus.")
-    threshold: Design = _design("0", "Threshold", "Weaker stimuli give no evidence.")
-    lapse: Design = _design("0", "Lapse rate", "The share of trials answered at random.")
-    gain: Design = _design(
-        "0", "Nonlinear gain", "Above 0 strong stimuli count for more, and below 0 for less."
-    )
-    noise_growth: Design = _design("0", "Noise growth", "How noise grows with the signal.")
+    intervals: Intervals = intervals_setting()
+
+
+@dataclass(frozen=True)
+class PsychometricSettings(EvidenceSettings):
     group: Pooling = pooling_setting()
     pooled: tuple[FirstStage, ...] = _pooled()
-    intervals: Intervals = intervals_setting()
 
     def __post_init__(self) -> None:
         if self.pooled and self.group == "separate":
             raise Refusal("Pooled parameters need a group model: shared or random.")
+        for name in self.pooled:
+            if getattr(self, name).fixed is not None:
+                raise Refusal(f"The group model cannot pool {name}, which is held.")
 
 
 @dataclass(frozen=True)
-class ConfidenceSettings(PsychometricSettings):
-    pooled: tuple[BothStages, ...] = _pooled()  # type: ignore[assignment]
-    source: Source = source_setting()
-    meta_noise: Design = _design(
-        "~ 1", "Metacognitive noise", "How noisy confidence is.", folded=False
-    )
-    evidence_bias: Design = _design(
-        "1", "Evidence bias", "Multiplies the evidence for confidence: above 1 is overconfident."
-    )
-    criteria: Design = _design("~ 1", "Criteria", "The levels of confidence between ratings.")
-    even_criteria: bool = setting(
-        False,
-        "Hold criteria evenly",
-        "Read confidence as it was given, on a scale from guessing to certain.",
-        folded=True,
-    )
+class RatingSettings(EvidenceSettings):
     ratings: int | None = setting(
         None,
         "Ratings",
@@ -198,12 +174,30 @@ class ConfidenceSettings(PsychometricSettings):
     )
 
     def __post_init__(self) -> None:
-        super().__post_init__()
         if self.scale and (len(self.scale) != 2 or self.scale[0] == self.scale[1]):
             raise Refusal("The ends of the scale are two numbers, guessing first: 0, 100.")
-        if self.criteria.fixed is not None or (self.even_criteria and self.criteria != Design()):
+
+
+@dataclass(frozen=True)
+class ConfidenceSettings(RatingSettings, PsychometricSettings):
+    pooled: tuple[BothStages, ...] = _pooled()  # type: ignore[assignment]
+    source: Source = source_setting()
+    even_criteria: bool = setting(
+        False,
+        "Hold criteria evenly",
+        "Read confidence as it was given, on a scale from guessing to certain.",
+        folded=True,
+    )
+
+    def __post_init__(self) -> None:
+        RatingSettings.__post_init__(self)
+        PsychometricSettings.__post_init__(self)
+        criteria, bias = (getattr(self, name) for name in ("criteria", "evidence_bias"))
+        if criteria.fixed is not None or (self.even_criteria and criteria != Design()):
             raise Refusal("Criteria take a formula, or are held evenly with even_criteria=yes.")
-        both = self.evidence_bias.fixed is None and not self.evidence_bias.rows
+        if self.even_criteria and "criteria" in self.pooled:
+            raise Refusal("The group model cannot pool criteria, which is held.")
+        both = bias.fixed is None and not bias.rows
         if both and not self.even_criteria and self.source != "report":
             raise Refusal(
                 f"With noise at the {self.source}, evidence bias and criteria do the same, so no "

@@ -1,21 +1,13 @@
-"""The options of the two fits."""
-
-# ruff: noqa: RUF009 - the calls in the defaults make dataclass fields.
+"""The options of the two fits, beside the designs of their parameters."""
 
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from chronofit.designs.design import Design
 from chronofit.inference.intervals import Intervals, intervals_setting
 from chronofit.settings import AUTOMATIC, Settings, setting
 from chronofit.tasks.choice_rt.options import responses_offered
 from chronofit.trials.attached import Attached
 from chronofit.trials.table import Trials
-
-_FORMS = (
-    " A number holds it, ~ 1 fits one value, ~ 0 + C(level) one for each level, and "
-    "~ 1 + contrast a line."
-)
 
 Rival = Literal["variability", "bounded"]
 Bias = Literal["start", "input", "offset"]
@@ -23,11 +15,6 @@ Bias = Literal["start", "input", "offset"]
 
 def numeric_columns(trials: Trials) -> list[str]:
     return [name for name in trials.conditions if trials.frame[name].dtype.kind in "fiu"]
-
-
-def _design(label: str, meaning: str, default: str | None = "~ 1", *, folded: bool = True) -> Any:
-    design = Design.parse(default) if default else None
-    return setting(design, label, meaning + _FORMS, folded=folded)
 
 
 def _upper() -> Any:
@@ -42,27 +29,14 @@ def _upper() -> Any:
     )
 
 
-def _advantage(*, folded: bool = False) -> Any:
-    meaning = "A unit's input minus the first unit's. By default it follows any stimulus column."
-    return _design("Input advantage", meaning, None, folded=folded)
-
-
-def _lapses() -> Any:
-    meaning = "The share of blind guesses. By default it is fitted if the evidence has many levels."
-    return _design("Lapses", meaning, None)
-
-
 @dataclass(frozen=True)
 class TimedSettings(Settings):
-    advantage: Design | None = _advantage()
     rivals: tuple[Rival, ...] = setting(
         ("variability", "bounded"),
         "Against",
         "Two other reasons for accuracy to level off.",
         captions={"variability": "drift variability", "bounded": "bounded diffusion"},
     )
-    abs_lambda: Design = _design("Size of lambda", "Leak minus inhibition, without its sign.")
-    ter: Design = _design("Delay ter", "The part of the duration that gives no evidence, in s.")
     biases: tuple[Bias, ...] = setting(
         ("start", "input", "offset"),
         "Reward acts as",
@@ -87,10 +61,6 @@ class TimedSettings(Settings):
         unit="ms",
         folded=True,
     )
-    start_sd: Design | None = _design(
-        "Start SD", "Of the difference at onset. By default it is fitted only with rewards.", None
-    )
-    lapses: Design | None = _lapses()
     upper: str | None = _upper()
     intervals: Intervals = intervals_setting()
 
@@ -104,7 +74,6 @@ class PulseSettings(Settings):
         "pulses are columns of the trials.",
         captions={AUTOMATIC: "none"},
     )
-    net_leak: Design = _design("Net leak", "Leak minus inhibition (lambda).", folded=False)
     sizes: tuple[str, ...] = setting(
         (),
         "Size columns",
@@ -135,14 +104,5 @@ class PulseSettings(Settings):
         "By default, the unit in which the pulses fit the trials' durations.",
         folded=True,
     )
-    gain: Design = _design("Gain", "The input for each unit of a pulse's size.")
-    advantage: Design | None = _advantage(folded=True)
-    pulse_noise: Design | None = _design(
-        "Noise in pulses",
-        "The share of the noise that comes with the pulses and not with time. By default it is "
-        "fitted if trials have different numbers of pulses, with gaps between them.",
-        None,
-    )
-    lapses: Design | None = _lapses()
     upper: str | None = _upper()
     intervals: Intervals = intervals_setting()

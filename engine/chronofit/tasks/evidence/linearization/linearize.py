@@ -129,7 +129,7 @@ class Tally:
         shape = np.maximum(fit.curve, pooled.FAINTEST * fit.curve.max())
         free = fit_free(self.cells, (bins * shape).T, replace(fit, curve=shape))
         weights = bins * self.sizes / (bins @ self.sizes)[:, None]
-        values, changes = weights @ free.curve, weights @ free.wobble
+        values, changes = weights @ free.curve, weights @ free.directions
         # Only ratios are measured, so the errors are those with the mean evidence held.
         shares = bins @ self.sizes
         changes -= np.outer(values, shares @ changes) / (shares @ values)
@@ -228,7 +228,7 @@ class Linearization:
             else:
                 # A stiff curve's own errors would leave out how far it is from the truth.
                 rich = tally.free(tally.richest)
-                change = rich.wobble @ random.standard_normal(rich.free)
+                change = rich.directions @ random.standard_normal(rich.free)
                 raw = tally.shaped(tally.free(self._size), change)
             curve[:] = raw / (raw.max() or nan)
         return found

@@ -44,31 +44,31 @@ class Cells:
 class Shared:
     curve: Floats
     """At each level."""
-    own: Floats
+    lines: Floats
     """Each participant's a and b."""
     loglik: float
-    wobble: Floats
+    directions: Floats
     """[level, direction]: changes of one standard error in the shape of the curve."""
 
     @property
     def free(self) -> int:
         """How many ways in which the curve could bend the data can tell."""
-        return int(self.wobble.shape[1])
+        return int(self.directions.shape[1])
 
 
 def fit_given(cells: Cells, curve: Floats) -> Shared:
     """Everyone's a and b for a curve that is given."""
-    own = np.zeros((cells.person.max() + 1, 2))
+    lines = np.zeros((cells.person.max() + 1, 2))
     size = np.abs(curve).max() or 1.0
-    found = _climb(cells, curve / size, np.zeros((len(curve), 0)), own)
-    return replace(found, curve=curve, own=found.own / [size, 1])
+    fit = _maximise(cells, curve / size, np.zeros((len(curve), 0)), lines)
+    return replace(fit, curve=curve, lines=fit.lines / [size, 1])
 
 
 def fit_free(cells: Cells, basis: Floats, start: Shared) -> Shared:
     """The best curve that is a sum of these columns, from a start that nearly is one."""
     size = np.abs(start.curve).max() or 1.0
     weights = np.linalg.lstsq(basis, start.curve / size)[0]
-    return _climb(cells, basis @ weights, _bends(basis, start.curve), start.own * [size, 1])
+    return _maximise(cells, basis @ weights, _bends(basis, start.curve), start.lines * [size, 1])
 
 
 def _bends(basis: Floats, curve: Floats) -> Floats:
@@ -83,28 +83,28 @@ def inflation(cells: Cells, basis: Floats, given: Shared, ratio: float) -> tuple
     of short sessions would reject one true line in four. Firth's adjusted score has no such bias.
     """
     size = np.abs(given.curve).max() or 1.0
-    curve, own = given.curve / size, given.own * [size, 1]
+    curve, lines = given.curve / size, given.lines * [size, 1]
     bends = _bends(basis, curve)
 
-    def scores(own: Floats, bends: Floats, adjusted: bool) -> tuple[Floats, Floats]:
+    def scores(lines: Floats, bends: Floats, adjusted: bool) -> tuple[Floats, Floats]:
         checkpoint()
-        z = _strength(cells, curve, own)
+        z = _strength(cells, curve, lines)
         slope = cells.link.terms(z)[1] * cells.trials
         weight = slope * cells.link.terms(-z)[1]
-        system = _System(cells, curve, bends, own, weight)
+        system = _System(cells, curve, bends, lines, weight)
         spread = np.einsum("ic,cij,jc->c", system.pair, system.inverse[cells.person], system.pair)
         return system.solve(slope - adjusted * weight * cells.link.decay(z) * spread / 2)
 
-    plain = scores(own, bends, False)[1]
+    plain = scores(lines, bends, False)[1]
     # Whoever made no errors is far out, where a step would not come back.
-    own = own / np.maximum(np.abs(own[:, :1]) / (4 * np.median(np.abs(own[:, 0]))), 1)
+    lines = lines / np.maximum(np.abs(lines[:, :1]) / (4 * np.median(np.abs(lines[:, 0]))), 1)
     for _ in range(MOST_STEPS):
-        step = scores(own, bends[:, :0], True)[0]
-        longest = np.abs(step / (1 + np.abs(own[:, :1]))).max(axis=1, keepdims=True)
-        own = own + step / np.maximum(4 * longest, 1)
+        step = scores(lines, bends[:, :0], True)[0]
+        longest = np.abs(step / (1 + np.abs(lines[:, :1]))).max(axis=1, keepdims=True)
+        lines = lines + step / np.maximum(4 * longest, 1)
         if np.quantile(longest, 0.99) < 1e-3:
             break
-    fair = scores(own, bends, True)[1]
+    fair = scores(lines, bends, True)[1]
     # A few lapses at easy levels can make the score statistic thousands of times the ratio.
     scale = min(1.0, max(ratio, 0.0) / (plain @ plain or 1.0))
     return float(scale * (plain @ plain - fair @ fair)), len(fair)
@@ -130,8 +130,8 @@ def splines(levels: Floats, trials: Floats, size: int, from_zero: bool) -> Float
     return np.asarray(BSpline.design_matrix(x, knots, degree).toarray()[:, int(from_zero) :])
 
 
-def _strength(cells: Cells, curve: Floats, own: Floats) -> Floats:
-    a, b = own[cells.person].T
+def _strength(cells: Cells, curve: Floats, lines: Floats) -> Floats:
+    a, b = lines[cells.person].T
     return np.asarray(cells.choice * (a * cells.side * curve[cells.level] + b))
 
 
@@ -139,16 +139,16 @@ class _System:
     """The equations of a Gauss-Newton step. Participants are solved out, one at a time."""
 
     def __init__(
-        self, cells: Cells, curve: Floats, bends: Floats, own: Floats, weight: Floats
+        self, cells: Cells, curve: Floats, bends: Floats, lines: Floats, weight: Floats
     ) -> None:
-        self.cells, people, levels = cells, len(own), len(curve)
+        self.cells, people, levels = cells, len(lines), len(curve)
         signed = cells.side * cells.choice
         self.pair = np.array([curve[cells.level] * signed, cells.choice])
         """The slopes of z by a and by b."""
-        self._lever = own[cells.person, 0] * signed
+        self._lever = lines[cells.person, 0] * signed
         blocks = np.stack([self._by_person(weight * part) for part in self.pair], axis=1)
         self.inverse = np.linalg.inv(blocks + RIDGE * np.eye(2))
-        self.wobble, self._cross = bends, np.zeros((people, 2, 0))
+        self.directions, self._cross = bends, np.zeros((people, 2, 0))
         if bends.size:
             place = cells.person * levels + cells.level
             mixed = (
@@ -159,38 +159,41 @@ class _System:
             explained = np.einsum("pia,pib->ab", cross, self.inverse @ cross)
             sizes, directions = np.linalg.eigh(bends.T * heights @ bends - explained)
             axes = directions[:, sizes > LEAST_KNOWN] / np.sqrt(sizes[sizes > LEAST_KNOWN])
-            self.wobble, self._cross = bends @ axes, cross @ axes
+            self.directions, self._cross = bends @ axes, cross @ axes
 
     def _by_person(self, values: Floats) -> Floats:
         return np.column_stack([np.bincount(self.cells.person, values * a) for a in self.pair])
 
     def solve(self, slope: Floats) -> tuple[Floats, Floats]:
-        """The step of each participant, and the curve's along `wobble`."""
+        """The step of each participant, and the curve's along `directions`."""
         gradient = self._by_person(slope)
         alone = np.einsum("pij,pj->pi", self.inverse, gradient)
-        bend = np.bincount(self.cells.level, slope * self._lever, len(self.wobble)) @ self.wobble
+        bend = (
+            np.bincount(self.cells.level, slope * self._lever, len(self.directions))
+            @ self.directions
+        )
         bend = bend - np.einsum("pia,pi->a", self._cross, alone)
         return np.einsum("pij,pj->pi", self.inverse, gradient - self._cross @ bend), bend
 
 
-def _climb(cells: Cells, curve: Floats, bends: Floats, own: Floats) -> Shared:
-    def terms(curve: Floats, own: Floats) -> tuple[float, Floats, Floats]:
-        logs, slope, curvature = cells.link.terms(_strength(cells, curve, own))
+def _maximise(cells: Cells, curve: Floats, bends: Floats, lines: Floats) -> Shared:
+    def terms(curve: Floats, lines: Floats) -> tuple[float, Floats, Floats]:
+        logs, slope, curvature = cells.link.terms(_strength(cells, curve, lines))
         return float(logs @ cells.trials), slope * cells.trials, curvature * cells.trials
 
-    loglik, slope, weight = terms(curve, own)
+    loglik, slope, weight = terms(curve, lines)
     for _ in range(MOST_STEPS):
         checkpoint()
-        system = _System(cells, curve, bends, own, weight)
+        system = _System(cells, curve, bends, lines, weight)
         step, along = system.solve(slope)
         for length in 0.5 ** np.arange(25):
-            moved = curve + length * system.wobble @ along, own + length * step
+            moved = curve + length * system.directions @ along, lines + length * step
             if (tried := terms(*moved))[0] >= loglik:
                 break
         else:
             break
         gain = tried[0] - loglik
-        (curve, own), (loglik, slope, weight) = moved, tried
+        (curve, lines), (loglik, slope, weight) = moved, tried
         if gain < SETTLED:
             break
-    return Shared(curve, own, loglik, system.wobble)
+    return Shared(curve, lines, loglik, system.directions)

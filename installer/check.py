@@ -114,7 +114,13 @@ def check_command_line(desktop: Desktop, program: Path) -> None:
     assert len({row["condition"] for row in rows if row["parameter"] == "v"} - {""}) == 4
     boundaries = [float(row["estimate"]) for row in rows if row["parameter"] == "a"]
     assert boundaries and all(abs(value - 1.2) < 0.15 for value in boundaries), boundaries
-    for name in ("results.xlsx", "report.html", "report.pdf", *(f"figures/*.{f}" for f in formats)):
+    for name in (
+        "results.xlsx",
+        "report.html",
+        "report.pdf",
+        "report.docx",
+        *(f"figures/*.{f}" for f in formats),
+    ):
         assert any(path.stat().st_size for path in out.glob(name)), f"No {name} was written."
     again = desktop.run(program, "run", out / "project.chronofit", "--out", desktop.home / "again")
     assert "are exactly as saved" in again

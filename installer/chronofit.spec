@@ -15,11 +15,12 @@ from notices import notices
 
 found = Analysis(
     [str(HERE / "frozen.py")],
-    datas=collect_data_files("chronofit_resources") + copy_metadata("chronofit"),
+    datas=[*collect_data_files("chronofit_resources"), *collect_data_files("docx"), *copy_metadata("chronofit")],
     hiddenimports=["chronofit.api", *collect_submodules("pyreadstat")],
     hooksconfig={"matplotlib": {"backends": ["Agg", "PDF", "SVG"]}},
     excludes=UNUSED,
-    module_collection_mode=dict.fromkeys(kernel_modules(), "py"),
+    # python-docx reaches its templates by paths that lead through its source folders.
+    module_collection_mode=dict.fromkeys([*kernel_modules(), "docx"], "py"),
 )
 # This file names the builder's own folder.
 found.datas = [entry for entry in found.datas if Path(entry[0]).name != "direct_url.json"]

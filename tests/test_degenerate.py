@@ -12,7 +12,7 @@ import chronofit
 from chronofit.catalogue import ANALYSES
 from chronofit.core.errors import Refusal
 from chronofit.core.monitor import Monitor
-from chronofit.output.report import content
+from chronofit.output.report import content, pages
 from chronofit.results import GROUP, Finding
 from chronofit.running.jobs import Job, Result, collect
 from chronofit.running.stages import Stage, run_packed
@@ -183,7 +183,7 @@ def checked(job):
 
 
 def exported(result):
-    for block in content.blocks_of(result, False):
+    for block in content.blocks_of([result], "Title", False):
         if isinstance(block, str | Finding):
             check_words(str(block))
 
@@ -195,7 +195,7 @@ def unflagged(result):
 
 @pytest.fixture(autouse=True)
 def no_pictures(monkeypatch):
-    monkeypatch.setattr(content, "draw", lambda *_: b"")
+    monkeypatch.setattr(pages, "draw", lambda *_: b"")
 
 
 @pytest.mark.parametrize(("model", "name", "settings"), CASES, ids=str)

@@ -1,5 +1,6 @@
 """File dialogs. None blocks the event loop, and each starts where the user last worked."""
 
+import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -25,6 +26,12 @@ class _Place:
 
 
 last = _Place()
+
+
+def typed_path(text: str) -> Path:
+    """A path as the user typed it, from the folder in which they last worked."""
+    # Unlike Path.expanduser, this takes a name such as ~draft as it is.
+    return last.folder / os.path.expanduser(text.strip())  # noqa: PTH111
 
 
 def filters(kinds: Mapping[str, str]) -> str:

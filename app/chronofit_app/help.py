@@ -39,13 +39,13 @@ def anchor(heading: str) -> str:
 def flag_link(flag: str) -> str:
     """The section of the flags page that quotes the longest part of this flag."""
     pieces = _HEADING.split(pages().get(FLAGS, ""))
-    found = [
+    quotes = [
         (len(quoted), f"{FLAGS}#{anchor(heading)}")
         for heading, text in zip(pieces[1::2], pieces[2::2], strict=True)
         for quoted in re.findall(r"`([^`]+)`", text.replace("\n", " "))
         if re.search(".*".join(map(re.escape, quoted.split("…"))), flag)
     ]
-    return max(found)[1] if found else FLAGS
+    return max(quotes)[1] if quotes else FLAGS
 
 
 class HelpWindow(QDialog):

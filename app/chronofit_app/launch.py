@@ -6,7 +6,7 @@ from pathlib import Path
 
 from chronofit_app.system import missing_libraries
 
-VERBS = ("run", "import", "simulate", "list")
+VERBS = ("run", "import", "simulate", "report", "list")
 
 
 def main() -> int:

@@ -30,8 +30,8 @@ def missing_libraries(environment: Mapping[str, str]) -> str:
     chosen = environment.get("QT_QPA_PLATFORM") or ("WAYLAND_DISPLAY" in environment and "wayland")
     needed = _ALWAYS | (_ON_X11 if chosen in (False, "xcb") else {})
     if missing := [name for name in needed if not _loads(name)]:
-        found = [bool(shutil.which(command.split()[0])) for command in _INSTALLERS]
-        system = found.index(True) if any(found) else 0
+        present = [bool(shutil.which(command.split()[0])) for command in _INSTALLERS]
+        system = present.index(True) if any(present) else 0
         packages = " ".join(dict.fromkeys(needed[name][system] for name in missing))
         return (
             f"Qt needs {', '.join(missing)}, which this system lacks. To install, run:\n\n"

@@ -65,7 +65,7 @@ class Window(QMainWindow):
         panels = self.settings_panel, self.queue_panel
         self.projects = Projects(self, home, self.workspace, self.queue, panels)
         self.exporter = Exporter(self, self.projects.memory, self.projects.inputs)
-        self.tools_panel = ToolsPanel(self.queue, self.exporter)
+        self.tools_panel = ToolsPanel(self.queue, self.exporter, self.workspace)
         self.errors = Errors(self)
         self.help: HelpWindow | None = None
         self._leaving = False
@@ -184,7 +184,7 @@ class Window(QMainWindow):
 
     def export_figure(self, figure: Figure | None = None) -> None:
         if figure := figure or (self.results.plot.figure if self.results.plot else None):
-            self.exporter.edit_figure(figure, self.results.everyone(figure))
+            self.exporter.edit_figure(figure, self.results.layouts(figure))
         else:
             self.statusBar().showMessage("Show a job's figure first.")
 

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 from chronofit.core.errors import Refusal
 
 if TYPE_CHECKING:
-    from chronofit.api import export, import_trials, open_project, run, simulate
+    from chronofit.api import export, import_trials, open_project, report, run, simulate
 
-__all__ = ["Refusal", "export", "import_trials", "open_project", "run", "simulate"]
+__all__ = ["Refusal", "export", "import_trials", "open_project", "report", "run", "simulate"]
 
 
 def __getattr__(name: str) -> object:

@@ -19,6 +19,7 @@ from chronofit.output.export import Export
 from chronofit.output.folder import Extras
 from chronofit.output.project import ReadData, read_project
 from chronofit.output.protection import inputs_of, write_recipe
+from chronofit.output.report import write_report
 from chronofit.output.resuming import resumed
 from chronofit.planning.choices import OWN_TRIALS, Choice
 from chronofit.planning.fitted_values import FittedValues, fitted_values
@@ -254,8 +255,8 @@ def simulated(
         if not isinstance(model, Result):
             return simulate_study(find(model, SIMULATORS), values, monitor)
         which = {name: as_text(values.pop(name, "")) for name in ("model", "split")}
-        own = _OWN_TRIALS.read(values.pop(_OWN_TRIALS.name, False))
-        if own or not (source := _values_of(model, which)):
+        at_own_trials = _OWN_TRIALS.read(values.pop(_OWN_TRIALS.name, False))
+        if at_own_trials or not (source := _values_of(model, which)):
             return simulate_own_trials(model, own_trial_choice(model, which), values, monitor)
         frame = simulate_study(SIMULATORS[source.choice.name], source.values | values, monitor)
     frame.attrs["notes"] = f'The fit is: "{source.choice}".', *source.notes
@@ -275,11 +276,26 @@ def _values_of(fit: Result, which: Mapping[str, str]) -> FittedValues | None:
 def export(result: Result, folder: FileName, *, overwrite: bool = False, **extras: object) -> None:
     """Write the files that Export writes in the window.
 
-    `extras` are `workbook`, `report`, `figures`, `sheets`, `greyscale`, `decimal_comma` and
-    `all_data`. Only with `overwrite` is a file replaced that an earlier export did not leave
-    there, and an input never is.
+    `extras` are `workbook`, `report`, `figures`, `sheets`, `greyscale`, `decimal_comma`,
+    `columns` and `all_data`.
+
+    Only with `overwrite` is a file replaced that an earlier export did not leave there, and an
+    input never is.
     """
     Export({"": result}, Path(folder), build(Extras, extras)).write(overwrite=overwrite)
+
+
+def report(
+    results: Result | Sequence[Result],
+    path: FileName,
+    *,
+    title: str = "",
+    greyscale: bool = False,
+    overwrite: bool = False,
+) -> None:
+    """Write one report of these results, as the path's suffix says: `.docx`, `.pdf` or `.html`."""
+    chosen = [results] if isinstance(results, Result) else list(results)
+    write_report(chosen, [Path(path)], overwrite=overwrite, title=title, greyscale=greyscale)
 
 
 def open_project(path: FileName) -> list[Result]:

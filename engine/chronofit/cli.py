@@ -1,4 +1,4 @@
-"""The command line: `chronofit run`, `import`, `simulate` and `list`."""
+"""The command line: `chronofit run`, `import`, `simulate`, `report` and `list`."""
 
 import argparse
 import os
@@ -15,13 +15,14 @@ import pandas as pd
 from chronofit import api
 from chronofit.catalogue import ANALYSES, SIMULATORS
 from chronofit.core.errors import Refusal, find
-from chronofit.core.words import count
+from chronofit.core.words import count, listed
 from chronofit.output.csv import DECIMAL_COMMA, PLAIN, stream_table
 from chronofit.output.delivery import Delivery
 from chronofit.output.export import check_folder
-from chronofit.output.folder import ALWAYS, Extras
+from chronofit.output.folder import ALWAYS, PROJECT, Extras
 from chronofit.output.project import is_project, read_project
 from chronofit.output.protection import check_file, inputs_of, write_file
+from chronofit.output.report import write_report
 from chronofit.planning.fitted_values import offers
 from chronofit.planning.own_trials import own_trial_choices
 from chronofit.running.jobs import DEFAULT_SEED, Job, Result
@@ -80,7 +81,7 @@ def _parser() -> argparse.ArgumentParser:
     for item in describe(Extras):
         kind: Any = {"action": "store_true"}
         if item.many:
-            kind = {"default": "", "metavar": ",".join(item.choices)}
+            kind = {"default": "", "metavar": ",".join(item.choices) or "NAME,..."}
         extras.add_argument(f"--{item.name.replace('_', '-')}", help=item.help, **kind)
 
     read = verbs.add_parser("import", help="write the trial table, as understood")
@@ -92,6 +93,21 @@ def _parser() -> argparse.ArgumentParser:
     simulate.add_argument("--trials", metavar="N", help="for each participant")
     simulate.add_argument("--participants", metavar="N", help="default: 1")
     simulate.set_defaults(verb=_simulate)
+
+    report = verbs.add_parser("report", help="write one report of finished jobs")
+    report.add_argument("projects", nargs="+", type=Path, help="projects, or exported folders")
+    report.add_argument(
+        "--out",
+        type=Path,
+        action="append",
+        required=True,
+        metavar="FILE",
+        help=".docx, .pdf or .html",
+    )
+    report.add_argument("--jobs", default="", metavar="N,...", help="by their numbers in the queue")
+    report.add_argument("--title", default="", help="default: the name of the data")
+    report.add_argument("--greyscale", action="store_true", help="figures that need no colour")
+    report.set_defaults(verb=_report)
 
     listing = verbs.add_parser("list", help="list the analyses and models, or the settings of one")
     listing.add_argument("name", nargs="?")
@@ -106,6 +122,7 @@ def _parser() -> argparse.ArgumentParser:
         verb.add_argument(
             "--set", action="append", default=[], metavar="NAME=VALUE", help="see `chronofit list`"
         )
+    for verb in (run, read, simulate, report):
         verb.add_argument(
             "--overwrite", action="store_true", help="replace other files too, but never an input"
         )
@@ -180,11 +197,12 @@ def _agreement(saved: Result, fresh: Result) -> str:
     both = saved.estimates.merge(fresh.estimates, "outer", keys, suffixes=("", "_now"))
     moved = ((both["estimate_now"] - both["estimate"]).abs() / both["se"]).max()
     lone = int((both["estimate_now"].isna() != both["estimate"].isna()).sum())
-    return (
-        "Estimates, fits and tests are NOT exactly as saved."
-        + f" The largest change of an estimate is {moved:.2g} standard errors." * bool(moved >= 0)
-        + f" Empty in one run only: {count(lone, 'estimate')}." * bool(lone)
-    )
+    sentences = ["Estimates, fits and tests are NOT exactly as saved."]
+    if moved >= 0:
+        sentences.append(f"The largest change of an estimate is {moved:.2g} standard errors.")
+    if lone:
+        sentences.append(f"Empty in one run only: {count(lone, 'estimate')}.")
+    return " ".join(sentences)
 
 
 def _run(options: argparse.Namespace) -> None:
@@ -261,6 +279,30 @@ def _write(frame: pd.DataFrame, options: argparse.Namespace, kind: str, inputs: 
     write_file(path, write, kind, inputs, overwrite=options.overwrite)
     people = count(frame["participant"].nunique(), "participant")
     _say(f"Wrote {count(len(frame), 'trial')} of {people} to {path}.")
+
+
+def _report(options: argparse.Namespace) -> None:
+    paths = [path for given in options.projects for path in _projects_in(given)]
+    done = [item for path in paths for item in read_project(path).queue if item.state == "done"]
+    if numbers := {text.strip() for text in options.jobs.split(",")} - {""}:
+        if len(paths) > 1:
+            raise Refusal("--jobs chooses among the jobs of one project, and there are several.")
+        if absent := numbers - {str(item.number) for item in done}:
+            there = listed((f"{it.number} ({it.result.job.title})" for it in done), 30) or "none"
+            raise Refusal(f"There is no finished job {listed(sorted(absent))}. There are: {there}.")
+        done = [item for item in done if str(item.number) in numbers]
+    choices = {name: getattr(options, name) for name in ("overwrite", "title", "greyscale")}
+    write_report([item.result for item in done], options.out, Inputs.of(paths), **choices)
+    _say(f"Wrote {count(len(done), 'job')} to {listed(options.out)}.")
+
+
+def _projects_in(path: Path) -> list[Path]:
+    """Those of an exported folder and of its tools, or else the file itself."""
+    if not path.is_dir():
+        return [path]
+    if projects := [*path.glob(PROJECT), *sorted(path.glob(f"*/{PROJECT}"))]:
+        return projects
+    raise Refusal(f"{path} holds no exported results.")
 
 
 def _list(options: argparse.Namespace) -> None:

@@ -157,7 +157,7 @@ def test_an_unreadable_file_is_reported(user, qtbot, tmp_path):
 
 
 def test_the_window_shows_before_slow_libraries_are_imported():
-    slow = {"numba", "scipy.special", "matplotlib", "reportlab", "distributed"}
+    slow = {"numba", "scipy.special", "matplotlib", "reportlab", "docx", "distributed"}
     code = f"import sys, chronofit_app.window; print({slow} & set(sys.modules))"
     run = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
     assert run.stdout.strip() == "set()"

@@ -73,6 +73,7 @@ def test_nothing_is_saved_over_the_open_data(screened, qtbot, tmp_path):
     figure = next(figure for section in entry.result.sections for figure in section.figures)
     before = path.read_bytes()
     (tmp_path / "fits.csv").symlink_to(path)
+    (tmp_path / "report.docx").symlink_to(path)
     screened.results.open_tab(SCREENING)
     qtbot.waitUntil(lambda: screened.findChild(Footer) is not None)
     screened.data_panel.correct.click()
@@ -80,7 +81,7 @@ def test_nothing_is_saved_over_the_open_data(screened, qtbot, tmp_path):
         lambda: screened.importer.dialog.save_recipe(path),
         lambda: screened.findChild(Footer).save_to(screened.workspace.data, path),
         lambda: screened.projects.save_to(path),
-        lambda: exporter.report_to(entry.result, path),
+        lambda: exporter.report_to([entry.result], [tmp_path / "report.docx"]),
         lambda: exporter.figure_to(figure, Style("svg"), path),
         lambda: exporter.export_to(entry.result, tmp_path),
     ):

@@ -185,7 +185,7 @@ def test_a_figure_goes_to_the_clipboard_and_to_a_file(working, qtbot, tmp_path):
     working.copy_plot()
     qtbot.waitUntil(lambda: QApplication.clipboard().image().width() > 900, timeout=30_000)
     figure = working.results.plot.figure
-    dialog = working.exporter.edit_figure(figure, working.results.everyone(figure))
+    dialog = working.exporter.edit_figure(figure, working.results.layouts(figure))
     dialog.form.set_texts({"x_range": "5"})
     assert not dialog.save.isEnabled()
     dialog.form.set_texts({"x_range": "", "title": "My own"})

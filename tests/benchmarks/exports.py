@@ -88,7 +88,7 @@ def main(data, folder):
     exports = {
         "Export": lambda: exporter.export_to(result, folder / "1"),
         "Export with a workbook": lambda: exporter.export_to(result, folder / "2", Extras(True)),
-        "Report": lambda: exporter.report_to(result, folder / "report.html"),
+        "Report": lambda: exporter.report_to([result], [folder / "report.docx"]),
         "Figure, 600 dpi": lambda: exporter.figure_to(first.figures[0], Style(), folder / "a.tiff"),
         "Sheet of everyone": lambda: exporter.figure_to(everyone, Style(), folder / "a.pdf"),
     }

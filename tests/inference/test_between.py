@@ -24,7 +24,10 @@ def two_sessions(rename):
 def test_conditions_are_paired_if_the_people_are_the_same(rename, kind):
     result = chronofit.run("ssrt", two_sessions(rename), by="drug", resamples=0)
     wide = result.tables["wide"]
-    a, b = (wide[wide.drug == level].integration_ssrt for level in "ab")
+    a, b = (
+        wide[wide.drug == level].integration_ssrt if rename else wide[f"integration_ssrt_{level}"]
+        for level in "ab"
+    )
     known = stats.ttest_ind(b, a, equal_var=False) if rename else stats.ttest_rel(b, a)
     compared = chronofit.run("between", result)
     test, gap = compared.tests.iloc[0], compared.estimates.iloc[0]

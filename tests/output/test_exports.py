@@ -87,7 +87,7 @@ def test_the_report_stands_alone_and_says_what_was_done(result, everything, host
     for words in "We excluded 1 of 1,200", "50 resamples", "random seed 7", "consensus guide":
         assert words in page
     assert page.count("<img") == sum(
-        len(it.figures) for it in result.sections if not it.participant
+        bool(it.figures) for it in result.sections if not it.participant
     )
     assert (everything / "report.pdf").read_bytes().count(b"/Subtype /Image") >= page.count("<img")
 
@@ -103,7 +103,7 @@ def test_methods_follow_the_settings():
     assert "EZ equations" in text and [entry[:11] for entry in cited] == ["Wagenmakers"]
     other = chronofit.run("diffusion", trials, sv=0, a="~ 0 + C(condition)", contaminants="none")
     (*_, text), cited = methods_of(other)
-    assert all(it in text for it in ("sv at 0", "a (~ 0 + C(condition))", "No contaminants"))
+    assert all(it in text for it in ("sv at 0", "a (by condition)", "No contaminants"))
     assert [entry[:8] for entry in cited] == ["Ratcliff"]
 
 
@@ -113,7 +113,7 @@ def test_size_resolution_and_greyscale(kind):
     image = Image.open(io.BytesIO(draw(FIGURE, style)))
     assert image.size == (600, 300) and image.info["dpi"] == pytest.approx((150, 150), abs=0.1)
     grey = Image.open(io.BytesIO(draw(FIGURE, replace(style, greyscale=True))))
-    spread = [np.ptp(np.array(own.convert("RGB")), axis=2).max() for own in (image, grey)]
+    spread = [np.ptp(np.array(it.convert("RGB")), axis=2).max() for it in (image, grey)]
     assert spread[0] > 100 and spread[1] == 0
 
 

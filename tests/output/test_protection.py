@@ -182,13 +182,12 @@ def test_a_failed_export_costs_neither_the_earlier_one_nor_the_new_numbers(
     def replace_unless_locked(source, target):
         return fail() if source == Path("out/between/tests.csv") else os.rename(source, target)  # noqa: PTH104
 
-    monkeypatch.setattr(Report, "write_pdf", lambda _, stream: stream.write(b"%PDF"))
-    monkeypatch.setattr(Report, "write_html", lambda _, stream: stream.write(b"<p>"))
+    monkeypatch.setattr(Report, "write", lambda _, suffix, stream: stream.write(suffix.encode()))
     line = RUN + "data --then between --report --out out"
     assert command(f"{line} --by half") == 0
     before = contents()
     if trouble == "report":
-        monkeypatch.setattr(Report, "write_pdf", fail)
+        monkeypatch.setattr(Report, "write", fail)
     if trouble == "locked":
         monkeypatch.setattr(Path, "replace", replace_unless_locked)
     assert command(f"{line} --seed 2" + ("" if trouble == "tool" else " --by half")) == 2

@@ -1,7 +1,6 @@
 """Writes folders, reports and figures in the background, one at a time."""
 
-import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import chain, count
@@ -16,21 +15,23 @@ from chronofit.core.errors import Refusal
 from chronofit.core.figures import Figure
 from chronofit.core.words import listed
 from chronofit.output.export import Export
-from chronofit.output.figure_style import FORMATS, Panels, Style, draw
+from chronofit.output.figure_style import FORMATS, Style, Subject, draw
 from chronofit.output.folder import Extras, safe_name
-from chronofit.output.protection import spare_inputs, write_file
-from chronofit.output.report import Report
-from chronofit.output.sharing import shareable
+from chronofit.output.protection import write_file
+from chronofit.output.report import FORMATS as REPORT_FORMATS
+from chronofit.output.report import write_report
+from chronofit.output.report.content import title_of
 from chronofit.running.jobs import Result
 from chronofit.settings import as_texts, build
 from chronofit.trials.inputs import Inputs
 from chronofit_app.background import Background
 from chronofit_app.exporting.figure_dialog import FigureDialog
-from chronofit_app.files import last, open_folder, save_file
+from chronofit_app.exporting.report_dialog import ReportChoices, ReportDialog
+from chronofit_app.files import last, open_folder, save_file, typed_path
 from chronofit_app.form import Form
 from chronofit_app.job_form import FormDialog
 from chronofit_app.projects.memory import Memory
-from chronofit_app.widgets import ask, button, holding, label, row, tell
+from chronofit_app.widgets import TickList, ask, button, holding, label, row, tell
 
 T = TypeVar("T")
 
@@ -46,9 +47,11 @@ def _stem(result: Result) -> str:
     return "_".join(map(safe_name, [*([data.name] if data else []), result.job.title.lower()]))
 
 
-def _unused(path: Path) -> Path:
-    numbered = (path.with_name(f"{path.name}_{number}") for number in count(2))
-    return next(item for item in chain([path], numbered) if not item.exists())
+def _unused(path: Path, suffixes: Sequence[str] = ("",)) -> Path:
+    """This name or a numbered one, which is free with each of these suffixes."""
+    names = chain([path.name], (f"{path.name}_{number}" for number in count(2)))
+    free = (it for it in names if not any(path.with_name(it + end).exists() for end in suffixes))
+    return path.with_name(next(free))
 
 
 class Exporter(QObject):
@@ -96,6 +99,7 @@ class Exporter(QObject):
 
     def choose_contents(self, result: Result) -> None:
         form, line = Form(Extras), QLineEdit(str(_unused(last.folder / _stem(result))))
+        form.set_trials(result.job.data.trials if result.job.data else None)
         form.set_texts(as_texts(self._recalled(Extras)))
         line.setAccessibleName("Folder")
 
@@ -104,10 +108,8 @@ class Exporter(QObject):
 
         def start() -> None:
             extras = form.values()[0]
-            self._remember(replace(extras, all_data=False))  # Never on without being asked for.
-            # Unlike Path.expanduser, this takes a name such as ~draft as it is.
-            folder = last.folder / os.path.expanduser(line.text().strip())  # noqa: PTH111
-            self.export_to(result, last.visit(folder), extras)
+            self._remember(replace(extras, columns=(), all_data=False))  # Only when asked for.
+            self.export_to(result, last.visit(typed_path(line.text())), extras)
 
         def unmet() -> str:
             return "" if line.text().strip() else "Name a folder."
@@ -116,7 +118,7 @@ class Exporter(QObject):
         dialog = FormDialog(
             self._window, "Export", "Export", form, where, label(ALWAYS), unmet=unmet
         )
-        dialog.resize(620, 360)
+        dialog.resize(620, 430)
         line.textChanged.connect(dialog.check)
         dialog.accepted.connect(start)
         dialog.open()
@@ -155,35 +157,50 @@ class Exporter(QObject):
             lambda _: self._report(f"Exported to {export.folder}"),
         )
 
-    def choose_report(self, result: Result) -> None:
-        kinds, name = {"html": "Web page, with a PDF beside it"}, f"{_stem(result)}_report.html"
-        save_file(self._window, "Save the report", partial(self.report_to, result), kinds, name)
-
-    def report_to(self, result: Result, path: Path) -> None:
-        """The file dialog has asked about `path`, but not about the PDF."""
-        pdf, inputs = path.with_suffix(".pdf"), self._inputs()
-
-        def write() -> None:
-            spare_inputs([path, pdf], inputs)
-            report = Report(shareable(result), greyscale=greyscale)
-            for file, content in {path: report.write_html, pdf: report.write_pdf}.items():
-                write_file(file, content, "report", inputs, overwrite=True)
-
-        def done(_: None) -> None:
-            self._report(f"Saved {path} and {pdf.name}")
-            QDesktopServices.openUrl(QUrl.fromLocalFile(path.absolute()))
+    def choose_report(self, jobs: TickList, results: Sequence[Result]) -> None:
+        """`jobs` has a row for each of the finished `results`."""
+        name = f"{safe_name(title_of([results[place] for place in jobs.ticked]))}_report"
+        stem = _unused(last.folder / name, [f".{suffix}" for suffix in REPORT_FORMATS])
+        dialog = ReportDialog(self._window, jobs, results, stem)
+        dialog.form.set_texts(as_texts(self._recalled(ReportChoices)))
 
         def start() -> None:
-            self._start("Writing the report…", write, done)
+            self._remember(replace(dialog.choices, title=""))
+            write = partial(self.report_to, dialog.results, dialog.paths, dialog.choices)
+            last.visit(dialog.paths[0])
+            if present := [path.name for path in dialog.paths if path.exists()]:
+                ask(self._window, f"Replace {listed(present)}?", "Replace", write)
+            else:
+                write()
 
-        greyscale = self._recalled(Extras).greyscale
-        if pdf.exists():
-            ask(self._window, f"{pdf.name} exists too. Replace it?", "Replace", start)
-        else:
-            start()
+        dialog.accepted.connect(start)
+        dialog.open()
 
-    def edit_figure(self, figure: Figure, everyone: Panels) -> FigureDialog:
-        dialog = FigureDialog(self._window, figure, everyone, self._recalled(Style), self._previews)
+    def report_to(
+        self, results: Sequence[Result], paths: Sequence[Path], choices: ReportChoices | None = None
+    ) -> None:
+        """The user has agreed to replace these files. The first is opened."""
+        chosen, inputs = choices or ReportChoices(), self._inputs()
+
+        def write() -> None:
+            write_report(
+                results,
+                paths,
+                inputs,
+                overwrite=True,
+                title=chosen.title,
+                greyscale=chosen.greyscale,
+            )
+
+        def done(_: None) -> None:
+            self._report(f"Saved {listed([paths[0], *(path.name for path in paths[1:])])}")
+            QDesktopServices.openUrl(QUrl.fromLocalFile(paths[0].absolute()))
+
+        self._start("Writing the report…", write, done)
+
+    def edit_figure(self, figure: Figure, layouts: Mapping[str, Subject]) -> FigureDialog:
+        """`layouts` has whatever else could be exported in its place, by description."""
+        dialog = FigureDialog(self._window, figure, layouts, self._recalled(Style), self._previews)
         dialog.copy.clicked.connect(lambda: self.copy_figure(*dialog.choice()))
         dialog.save.clicked.connect(lambda: self._choose_figure_file(dialog, figure.name))
         dialog.open()
@@ -201,7 +218,7 @@ class Exporter(QObject):
         kinds: dict[str, str] = {style.format: FORMATS[style.format]}
         save_file(dialog, "Save the figure", chosen, kinds, f"{safe_name(name)}.{style.format}")
 
-    def figure_to(self, subject: Figure | Panels, style: Style, path: Path) -> None:
+    def figure_to(self, subject: Subject, style: Style, path: Path) -> None:
         """A name that ends in another format's suffix gets that format."""
         suffix = path.suffix.lower()[1:]
         if (kind := "tiff" if suffix == "tif" else suffix) in FORMATS:
@@ -215,7 +232,7 @@ class Exporter(QObject):
 
         self._start("Drawing the figure…", write, lambda _: self._report(f"Saved {path}"))
 
-    def copy_figure(self, subject: Figure | Panels, style: Style | None = None) -> None:
+    def copy_figure(self, subject: Subject, style: Style | None = None) -> None:
         """As it would be printed: on white, whatever the window's theme."""
         chosen = replace(style or self._recalled(Style), format="png", dpi=CLIPBOARD_DPI)
 

@@ -165,8 +165,8 @@ def _verdict(reading: Reading) -> str:
     if reading.trials is None:
         return "These rows cannot be imported as they are read now."
     people = reading.trials.people
-    found = f"{count(len(reading.trials), 'trial')} of {count(len(people), 'participant')}"
-    found += f" ({listed([name[:24] for name in people], 4)})"
+    size = f"{count(len(reading.trials), 'trial')} of {count(len(people), 'participant')}"
+    size += f" ({listed([name[:24] for name in people], 4)})"
     if reading.questions:
-        return f"Provisionally {found}. Answer the questions on the right."
-    return f"{found}. Rows in grey are not trials." if not reading.rows.all() else f"{found}."
+        return f"Provisionally {size}. Answer the questions on the right."
+    return f"{size}. Rows in grey are not trials." if not reading.rows.all() else f"{size}."

@@ -17,10 +17,10 @@ WIDEST_COLUMN = 280
 
 def uses(reading: Reading) -> dict[str, str]:
     """What each column in use is used for."""
-    recipe, found = reading.recipe, dict[str, str]()
+    recipe, uses = reading.recipe, dict[str, str]()
     for source, title in SOURCES.items():
         for name in recipe.columns(source) if source not in ROW_SOURCES else ():
-            found.setdefault(name, title)
+            uses.setdefault(name, title)
     for use, rules in (
         ("Filter", {**recipe.keep, **recipe.drop}),
         ("No response", recipe.no_response),
@@ -28,8 +28,8 @@ def uses(reading: Reading) -> dict[str, str]:
     ):
         for name, values in rules.items():
             if values:
-                found.setdefault(name, use)
-    return {name: use for name, use in found.items() if name in reading.raw.names}
+                uses.setdefault(name, use)
+    return {name: use for name, use in uses.items() if name in reading.raw.names}
 
 
 class RawModel(QAbstractTableModel):

@@ -66,7 +66,7 @@ class RecipeForm(QWidget):
     def _set_columns(self, key: str, names: list[str]) -> None:
         """What was said of the old column's unit and values does not hold for the new one."""
         source, given, recipe = key.partition(".")[0], self._given, self._reading.recipe
-        kept = {own: found for own, found in recipe.map.items() if own.partition(".")[0] == source}
+        kept = {key: names for key, names in recipe.map.items() if key.partition(".")[0] == source}
         given = replace(
             given,
             units={role: unit for role, unit in given.units.items() if role != source},
@@ -158,14 +158,14 @@ class RecipeForm(QWidget):
         )
         unit = more = None
         if first and source in recipe.units and recipe.columns(source):
-            units = {own: own for own in UNITS}
+            units = {unit: unit for unit in UNITS}
             set_unit = partial(self._set, "units", source)
             unit = Choice(f"{SOURCES[source]} unit", units, recipe.units[source], set_unit)
             unit.setToolTip(tooltip(f"The unit in the file. Mixed: {UNITS['mixed']}."))
         if first and (source in BY_TYPE or source == "participant"):
             extras = [("A further column", source)]
             if source in BY_TYPE:
-                extras += [(f"On {own} trials", f"{source}.{own}") for own in TRIAL_TYPES]
+                extras += [(f"On {kind} trials", f"{source}.{kind}") for kind in TRIAL_TYPES]
             more = _opener(self._menu(extras), "+", f"Add a column for {SOURCES[source].lower()}")
         self._add_row(title, choice, unit, more)
 
@@ -186,7 +186,9 @@ class RecipeForm(QWidget):
 
         menu = self._menu((SOURCES[source], source) for source in ROW_SOURCES)
         others = menu.actions()
-        column_menus(menu, raw.names, [(text, partial(start, own)) for own, text in RULES.items()])
+        column_menus(
+            menu, raw.names, [(text, partial(start, rule)) for rule, text in RULES.items()]
+        )
         menu.addActions(others)
         self._add_heading("Rows and missed responses", menu, "+ A rule")
         self._rules = RuleList()

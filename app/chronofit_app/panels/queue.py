@@ -78,9 +78,8 @@ class QueuePanel(QWidget):
         if entry.state is State.RUNNING:
             left = entry.seconds_left
             ahead = "" if left is None else f", {_duration(max(left, 1))} left"
-            return (
-                f"{min(entry.progress, 0.99):.0%}{ahead}" + ", compiling (once)" * entry.compiling
-            )
+            compiling = ", compiling (once)" if entry.compiling else ""
+            return f"{min(entry.progress, 0.99):.0%}{ahead}{compiling}"
         if entry.state is State.FAILED:
             return f"Failed: {entry.problem}"
         if entry.state is not State.DONE:

@@ -1,6 +1,6 @@
 """The Tools panel: export, and whatever works on finished jobs or on no data."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import Any
 
@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QGridLayout, QMenu, QSizePolicy, QWidget
 
 from chronofit.analysis import Analysis
 from chronofit.designs.departures import departures
-from chronofit.running.jobs import Job, Result
+from chronofit.running.jobs import Job, Result, chain_of
 from chronofit_app.exporting.exporter import Exporter
 from chronofit_app.job_form import FormDialog, JobForm
 from chronofit_app.job_queue import Entry, JobQueue, State
@@ -23,6 +23,7 @@ from chronofit_app.widgets import (
     command,
     label,
 )
+from chronofit_app.workspace import Workspace
 
 Tool = Analysis[Any, Any]
 
@@ -30,9 +31,9 @@ Tool = Analysis[Any, Any]
 class ToolsPanel(QWidget):
     requested = Signal(object)
 
-    def __init__(self, queue: JobQueue, exporter: Exporter) -> None:
+    def __init__(self, queue: JobQueue, exporter: Exporter, workspace: Workspace) -> None:
         super().__init__()
-        self._queue, self._exporter = queue, exporter
+        self._queue, self._exporter, self._workspace = queue, exporter, workspace
         self._entry: Entry | None = None
         self.planning = Planning(self, queue)
         self.planning.requested.connect(self.requested)
@@ -40,15 +41,15 @@ class ToolsPanel(QWidget):
         self.export = command(
             self,
             "&Export…",
-            partial(self._on_shown, exporter.choose_contents),
+            self._export,
             "Every table as CSV and the project, and on request a workbook and figures.",
             "Ctrl+E",
         )
         self.report = command(
             self,
             "&Report…",
-            partial(self._on_shown, exporter.choose_report),
-            "Verdicts, figures, tables, methods and references, as HTML and PDF.",
+            self._choose_report,
+            "One document of the jobs that you tick, for Word, as PDF or as a web page.",
             "Ctrl+P",
         )
         self.buttons = {
@@ -69,9 +70,32 @@ class ToolsPanel(QWidget):
         queue.changed.connect(self._enable)
         self._enable()
 
-    def _on_shown(self, action: Callable[[Result], None]) -> None:
+    def _export(self) -> None:
         if self._entry:
-            action(self._entry.result)
+            self._exporter.choose_contents(self._entry.result)
+
+    def _choose_report(self) -> None:
+        """At first the job on display, and every other that is up to date on the same data."""
+        entries = [entry for entry in self._queue.entries if entry.state is State.DONE]
+        shown = self._entry if self._entry in entries else entries[-1]
+        assert shown is not None
+        current = [
+            it for it in entries if it.job.source and not self._workspace.out_of_date(it.job)
+        ]
+        ticked = [
+            at for at, it in enumerate(entries) if it in (current if shown in current else [shown])
+        ]
+        results = [entry.result for entry in entries]
+        self._exporter.choose_report(self._tick_list(entries, ticked), results)
+
+    def _tick_list(self, entries: Sequence[Entry], ticked: Iterable[int]) -> TickList:
+        names = []
+        for entry in entries:
+            name = ": ".join(filter(None, [entry.title, departures(entry.job)]))
+            names.append(
+                f"{name} (out of date)" if self._workspace.out_of_date(entry.job) else name
+            )
+        return TickList("Jobs", names, ticked)
 
     def offer(self, tools: Sequence[Tool]) -> None:
         """The first tool on results has a button. The rest, and the explorers, are in menus."""
@@ -123,8 +147,9 @@ class ToolsPanel(QWidget):
 
     def _enable(self) -> None:
         done = self._entry is not None and self._entry.state is State.DONE
-        for action in (self.export, self.report):
-            action.setEnabled(done and not self._exporter.busy)
+        any_done = any(entry.state is State.DONE for entry in self._queue.entries)
+        self.export.setEnabled(done and not self._exporter.busy)
+        self.report.setEnabled(any_done and not self._exporter.busy)
         self.stop.setVisible(self._exporter.busy)
         some = bool(self._finished())
         for item in self._on_results:
@@ -133,9 +158,11 @@ class ToolsPanel(QWidget):
     def _choose_jobs(self, tool: Tool) -> None:
         entries, form = self._finished(), JobForm(tool)
         results = [entry.result for entry in entries]
-        shown = entries.index(self._entry) if self._entry in entries else len(entries) - 1
-        names = [": ".join(filter(None, [it.title, departures(it.job)])) for it in entries]
-        jobs = TickList("Jobs", names, _ticked_at_first(tool, results, shown))
+        # While a tool's result is on display, the job that it took is the one meant.
+        meant = chain_of([self._entry.result]) if self._entry else []
+        shown = next((results.index(it) for it in meant if it in results), len(entries) - 1)
+        at_first = _ticked_at_first(tool, results, shown)
+        jobs = self._tick_list(entries, at_first)
 
         def ticked() -> tuple[Result, ...]:
             return tuple(results[place] for place in jobs.ticked)
@@ -143,7 +170,7 @@ class ToolsPanel(QWidget):
         def unmet() -> str:
             return tool.unmet(ticked()) if ticked() else "Tick at least one job."
 
-        data = results[shown].job.data
+        data = results[at_first[0]].job.data
         form.set_trials(data.trials if data else None)
         dialog = FormDialog(self, tool.title, "Run", form, label(tool.summary), jobs, unmet=unmet)
         jobs.itemChanged.connect(dialog.check)
@@ -152,14 +179,20 @@ class ToolsPanel(QWidget):
 
 
 def _ticked_at_first(tool: Tool, results: Sequence[Result], shown: int) -> list[int]:
-    """The job on display or, if that is not enough, each variant of it on the same data."""
+    """The first choice that the tool can run on.
+
+    That is the job on display, its variants on the same data, any jobs on those data, one of them
+    with it, or one of them alone.
+    """
     job = results[shown].job
-    variants = {
-        departures(other): place
+    latest = {
+        (other.analysis.name, departures(other)): place
         for place, other in [*enumerate(result.job for result in results), (shown, job)]
-        if other.analysis is job.analysis
-        and other.data
-        and job.data
-        and other.data.same_as(job.data)
+        if other.data and job.data and other.data.same_as(job.data)
     }
-    return sorted(variants.values()) if tool.unmet((results[shown],)) else [shown]
+    variants = sorted(place for (name, _), place in latest.items() if name == job.analysis.name)
+    others = sorted(set(latest.values()) - {shown}, reverse=True)
+    choices = [[shown], variants, sorted(latest.values())]
+    choices += [sorted([shown, place]) for place in others] + [[place] for place in others]
+    ready = (it for it in choices if not tool.unmet(tuple(results[place] for place in it)))
+    return next(ready, variants)

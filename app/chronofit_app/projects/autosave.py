@@ -41,13 +41,13 @@ class Claim:
 def abandoned(home: Path) -> list[Claim]:
     """The work of windows that are gone, newest first. Call it off the GUI thread."""
     folders = {path.with_suffix("") for path in (home / "autosave").glob("*")}
-    found = []
+    claims = []
     for claim in filter(None, map(Claim.on, folders)):
         if (claim.folder / MANIFEST).exists():
-            found.append(claim)
+            claims.append(claim)
         else:
             claim.erase()
-    return sorted(found, key=lambda claim: -(claim.folder / MANIFEST).stat().st_mtime)
+    return sorted(claims, key=lambda claim: -(claim.folder / MANIFEST).stat().st_mtime)
 
 
 class Autosave(QObject):

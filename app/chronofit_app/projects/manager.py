@@ -148,9 +148,9 @@ class Projects(QObject):
             self._postponed = lambda: self._read(path, claim)
             return
 
-        def done(found: tuple[Project, int | None]) -> None:
-            self._stamp = found[1]
-            self._install(found[0], None if claim else path, claim)
+        def done(opened: tuple[Project, int | None]) -> None:
+            self._stamp = opened[1]
+            self._install(opened[0], None if claim else path, claim)
             self.status.emit("Restored, and not yet saved." if claim else f"Opened {path.name}.")
 
         self._reader.request(lambda: (read_project(path), _stamp(path)), done, self._fail)

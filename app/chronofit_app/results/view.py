@@ -17,7 +17,8 @@ from chronofit.core.errors import Refusal
 from chronofit.core.figures import Figure
 from chronofit.core.words import listed, natural_order
 from chronofit.designs.departures import departures
-from chronofit.output.figure_style import Panels, panels
+from chronofit.output.figure_style import Subject
+from chronofit.output.layouts import layouts
 from chronofit.results import GROUP, Finding, Section
 from chronofit.running.jobs import Result
 from chronofit.settings import as_texts, build
@@ -111,11 +112,11 @@ class ResultsView(QWidget):
         shown = [plot for plot in self.page.plots if plot.isVisible() and plot.figure]
         return max(shown, key=lambda plot: (plot.hasFocus(), plot.underMouse()), default=None)
 
-    def everyone(self, figure: Figure) -> Panels:
-        """This figure for each participant, unless it is a preview."""
+    def layouts(self, figure: Figure) -> dict[str, Subject]:
+        """The larger figures that this one can be part of, unless it is a preview."""
         if not self._result or not self.section or self.sliders.values:
-            return []
-        return panels(self._result.sections, self.section, figure.name)
+            return {}
+        return layouts(self._result.sections, self.section, figure, self._result.job.by)
 
     def picture(self) -> QPixmap:
         """The plot under the pointer as it is on screen, or else the whole tab."""

@@ -1,7 +1,7 @@
 """Numbers and lists as they are written in verdicts."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from math import floor, isfinite, isnan, log10
 
 DASH = "\N{EM DASH}"
@@ -30,6 +30,18 @@ def sentence(clauses: Sequence[str]) -> str:
     text = "; ".join(clauses)
     named = re.match(r"\S+ is (at the end|negative)", text)
     return f"{text[0] if named else text[0].upper()}{text[1:]}."
+
+
+def sentences(text: str) -> list[str]:
+    return [part for part in re.split(r"(?<=[^A-Z]\.) (?=[A-Z])", text) if part]
+
+
+def shared_and_rest(texts: Mapping[str, str]) -> tuple[str, dict[str, str]]:
+    """The sentences that all the texts have, and by name what else any of them says."""
+    parts = {name: sentences(text) for name, text in texts.items()}
+    shared = [it for it in next(iter(parts.values())) if all(it in each for each in parts.values())]
+    rest = {name: " ".join(it for it in each if it not in shared) for name, each in parts.items()}
+    return " ".join(shared), {name: text for name, text in rest.items() if text}
 
 
 def p_value(p: float) -> str:

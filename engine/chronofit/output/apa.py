@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from html import escape, unescape
 from typing import Any
@@ -14,7 +15,7 @@ from chronofit.output.csv import Dialect
 from chronofit.results import SmallTable
 
 MOST_ROWS = 2000
-LONGEST_HEADING = 100
+LONGEST_HEADING, LONGEST_UNBROKEN = 100, 14
 _HEADINGS = {
     "se": "<i>SE</i>",
     "sd": "<i>SD</i>",
@@ -52,6 +53,17 @@ class ApaTable:
     @property
     def plain_headings(self) -> list[str]:
         return [unescape(re.sub("<[^>]+>", "", heading)) for heading in self.headings]
+
+    def widths(self, measure: Callable[[str], float], room: float) -> list[float]:
+        """Each column as wide as its cells. If that is more than `room`, the widest ones wrap."""
+        widths = []
+        for place, heading in enumerate(self.plain_headings):
+            words = heading.split() if len(heading) > LONGEST_UNBROKEN else [heading]
+            widths.append(max(map(measure, [*words, *(row[place] for row in self.rows)])))
+        cap = room
+        while sum(min(width, cap) for width in widths) > room:
+            cap *= 0.97
+        return [min(width, cap) for width in widths]
 
     def text(self) -> str:
         """For programs that take no HTML."""
@@ -113,7 +125,9 @@ def apa_table(frame: pd.DataFrame) -> ApaTable:
 
 def _heading(name: str) -> str:
     words = name.replace("_", " ")
-    return words[:1].upper() + words[1:LONGEST_HEADING] + "…" * (len(words) > LONGEST_HEADING)
+    if len(words) > LONGEST_HEADING:
+        words = f"{words[:LONGEST_HEADING]}…"
+    return words[:1].upper() + words[1:]
 
 
 def _joined(
@@ -127,8 +141,8 @@ def _joined(
         for one, two in zip(columns[first], columns[second], strict=True)
     ]
     return {
-        name if key == first else key: cells if key == first else own
-        for key, own in columns.items()
+        name if key == first else key: cells if key == first else unchanged
+        for key, unchanged in columns.items()
         if key != second
     }
 

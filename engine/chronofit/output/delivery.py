@@ -37,6 +37,9 @@ class Delivery:
         self._inputs, self._overwrite = inputs, overwrite
         self._replaces = check_folder(folder, subfolders, ALWAYS, inputs, overwrite=overwrite)
         self._waiting: dict[str, Result] = {}
+        self._written: dict[str, Result] = {}
+        self._one_report = extras.report and "" in subfolders and len(subfolders) > 1
+        """The report covers every result, so all that is not numbers waits for the last."""
         place = hashlib.sha256(os.fsencode(folder.resolve())).hexdigest()[:12]
         self._refuge = cache_folder("unexported") / f"{place}{SUFFIX}"
 
@@ -46,11 +49,12 @@ class Delivery:
             return
         # The numbers go first, so that no trouble with a figure can cost a long run.
         numbers = replace(self._extras, workbook=False, report=False, figures=(), sheets=False)
-        for extras in dict.fromkeys([numbers, self._extras]):
+        for extras in dict.fromkeys([numbers, numbers if self._one_report else self._extras]):
             folder, nested = self._folder / subfolder, bool(subfolder)
             export = Export({"": result}, folder, extras, self._inputs, nested=nested)
             export.write(overwrite=self._overwrite)
             self._waiting.clear()
+        self._written[subfolder] = result
 
     def __enter__(self) -> "Delivery":
         return self
@@ -60,8 +64,8 @@ class Delivery:
             self._rescue(error)
             return
         try:
-            if self._waiting:
-                export = Export(self._waiting, self._folder, self._extras, self._inputs)
+            if results := self._waiting or (self._written if self._one_report else {}):
+                export = Export(results, self._folder, self._extras, self._inputs)
                 export.write(overwrite=self._overwrite)
         except BaseException as failure:
             self._rescue(failure)

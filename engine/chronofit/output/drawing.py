@@ -5,9 +5,12 @@ import threading
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cache
 from io import BytesIO
 from math import ceil, sqrt
+from pathlib import Path
+from string import ascii_uppercase
 from textwrap import fill, shorten
 from typing import Any
 
@@ -15,7 +18,9 @@ import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure as Sheet
+from matplotlib.figure import FigureBase
 from matplotlib.font_manager import fontManager
+from matplotlib.ft2font import FT2Font
 from matplotlib.legend import Legend
 from matplotlib.lines import Line2D
 from matplotlib.text import Text
@@ -26,7 +31,8 @@ from chronofit.core.errors import Refusal
 from chronofit.core.figures import Figure, Layer, hex_of, ramp_share
 from chronofit.core.monitor import checkpoint
 from chronofit.core.words import level
-from chronofit.output.figure_style import MOST_PANELS, Panels, Style
+from chronofit.output.figure_style import MOST_LETTERED, MOST_PANELS, Lettered, Panels, Style
+from chronofit.output.fonts import fonts_for, is_truetype, lacking
 from chronofit.running.tables import extent
 
 MM = 1 / 25.4
@@ -41,7 +47,7 @@ _GREYS = ("#1a1a1a", "#858585", "#4d4d4d", "#a0a0a0")
 _STEPS = [1, 2, 5, 10]
 _SLANT: dict[str, Any] = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"}
 _SYMBOLS = "s^Dv<P>X"
-_FONTS = ("Arial", "Liberation Sans", "DejaVu Sans", "Noto Sans CJK JP", "Microsoft YaHei")
+_FONTS = ("Arial", "Liberation Sans", "DejaVu Sans")
 _FORMATS: dict[str, dict[str, Any]] = {
     "pdf": {"metadata": {"CreationDate": None}},
     "svg": {"metadata": {"Date": None}},
@@ -68,8 +74,31 @@ def _fonts() -> list[str]:
     return [name for name in _FONTS if name in installed]
 
 
+@cache
+def _family_of(path: Path) -> str:
+    """matplotlib's list of fonts lacks those that were installed after its first use."""
+    fontManager.addfont(path)
+    return FT2Font(str(path)).family_name
+
+
+def _words_of(figures: Sequence[Figure]) -> str:
+    return "".join(
+        text
+        for figure in figures
+        for text in (
+            figure.title,
+            *(text for axis in (figure.x, figure.y) for text in (axis.caption, *axis.ticks)),
+            *(layer.label for layer in figure.layers),
+        )
+    )
+
+
 @contextmanager
-def _sheet(style: Style, width: float, height: float) -> Iterator[Sheet]:
+def _sheet(style: Style, width: float, height: float, words: str) -> Iterator[Sheet]:
+    """With fonts that have every letter of `words`."""
+    letters = lacking(words)
+    fonts = fonts_for(letters, truetype=True)
+    further = dict.fromkeys([*fonts.values(), *fonts_for(letters.difference(fonts)).values()])
     if style.format in ("png", "tiff") and width * height * (MM * style.dpi) ** 2 > MOST_PIXELS:
         raise Refusal(
             f"{width:.0f} x {height:.0f} mm at {style.dpi} dpi is over {MOST_PIXELS // 10**6} "
@@ -77,7 +106,7 @@ def _sheet(style: Style, width: float, height: float) -> Iterator[Sheet]:
         )
     settings: Any = {
         **{key: value for key, value in matplotlib.rcParamsDefault.items() if key != "backend"},
-        "font.family": _fonts(),
+        "font.family": [*_fonts(), *map(_family_of, sorted(further))],
         "font.size": style.font_size,
         "text.parse_math": False,
         "axes.spines.top": False,
@@ -92,7 +121,7 @@ def _sheet(style: Style, width: float, height: float) -> Iterator[Sheet]:
         "legend.columnspacing": 1.0,
         "legend.handletextpad": 0.4,
         "legend.labelspacing": 0.25,
-        "pdf.fonttype": 42,
+        "pdf.fonttype": 42 if all(map(is_truetype, further)) else 3,
         "svg.fonttype": "none",
         "svg.hashsalt": "chronofit",
     }
@@ -127,33 +156,48 @@ def _letters(style: Style, mm: float) -> int:
     return max(8, int(mm * MM * 72 / (0.52 * style.font_size)))
 
 
-def render(figure: Figure, style: Style) -> bytes:
-    """The content of the figure's file."""
-    checkpoint()
-    with _sheet(style, style.width, style.height) as sheet:
+def render(lettered: Lettered, style: Style) -> bytes:
+    """The content of the file. A figure that is alone has no letter."""
+    figures = lettered.figures
+    if not 0 < len(figures) <= MOST_LETTERED:
+        raise Refusal(f"A figure takes 1 to {MOST_LETTERED} lettered panels, not {len(figures):,}.")
+    across, down = lettered.grid
+    with _sheet(style, style.width, style.height, _words_of(figures)) as sheet:
         sheet.set_layout_engine("constrained")
-        axes = sheet.add_subplot()
-        view = _view(extent(figure, "x"), extent(figure, "y"))
-        axes.set(xlim=view.intervalx, ylim=view.intervaly)
-        legend = _plot(axes, figure, style, view, 1.0)
-        for side, axis in ("x", axes.xaxis), ("y", axes.yaxis):
-            if getattr(figure, side).ticks:
-                names, slant = _categories(figure, side, view, _letters(style, style.width - 15))
-                axis.set_ticks(list(names), names.values(), **slant)
-            else:
-                axis.set_major_locator(MaxNLocator(7, steps=_STEPS))
-        axes.set_xlabel(fill(figure.x.caption, _letters(style, style.width - 15)))
-        axes.set_ylabel(fill(figure.y.caption, _letters(style, style.height * 0.7)))
-        if figure.title:
-            title = fill(figure.title, _letters(style, style.width * 0.88))
-            sheet.suptitle(title, size=style.font_size, weight="bold")
-        if legend:
-            columns = _legend_columns(legend, style, style.width)
-            handles, labels = list(legend.values()), list(legend)
-            sheet.legend(handles, labels, loc="outside lower center", ncols=columns, borderpad=0)
+        if len(figures) == 1:
+            _panel(sheet, figures[0], style, "")
+        else:
+            cells = sheet.subfigures(down, across, squeeze=False).flat
+            cell = replace(style, width=style.width / across, height=style.height / down)
+            for figure, place, letter in zip(figures, cells, ascii_uppercase, strict=False):
+                _panel(place, figure, cell, letter)
         content = _saved(sheet, style)
         sheet.clear()  # Frees the pixels now, without waiting for the garbage collector.
         return content
+
+
+def _panel(place: FigureBase, figure: Figure, style: Style, letter: str) -> None:
+    """One figure with its own title and legend. `style` has the size of its place."""
+    checkpoint()
+    axes = place.add_subplot()
+    view = _view(extent(figure, "x"), extent(figure, "y"))
+    axes.set(xlim=view.intervalx, ylim=view.intervaly)
+    legend = _plot(axes, figure, style, view, 1.0)
+    for side, axis in ("x", axes.xaxis), ("y", axes.yaxis):
+        if getattr(figure, side).ticks:
+            names, slant = _categories(figure, side, view, _letters(style, style.width - 15))
+            axis.set_ticks(list(names), names.values(), **slant)
+        else:
+            axis.set_major_locator(MaxNLocator(7, steps=_STEPS))
+    axes.set_xlabel(fill(figure.x.caption, _letters(style, style.width - 15)))
+    axes.set_ylabel(fill(figure.y.caption, _letters(style, style.height * 0.7)))
+    if title := fill(f"{letter}  {figure.title}".strip(), _letters(style, style.width * 0.88)):
+        left: Any = {"x": 0.01, "ha": "left"} if letter else {}
+        place.suptitle(title, size=style.font_size, weight="bold", **left)
+    if legend:
+        columns = _legend_columns(legend, style, style.width)
+        handles, labels = list(legend.values()), list(legend)
+        place.legend(handles, labels, loc="outside lower center", ncols=columns, borderpad=0)
 
 
 def _legend_columns(legend: dict[str, Any], style: Style, width: float) -> int:
@@ -179,7 +223,8 @@ def render_sheet(panels: Panels, style: Style) -> bytes:
     cell = (width - side) / across, (height - top - bottom) / down
     spans = [_common_span(figures, "x"), _common_span(figures, "y")]
     one_legend = _legends_agree(figures)
-    with _sheet(style, width, height) as sheet:
+    words = _words_of(figures) + "".join(caption for caption, _ in panels)
+    with _sheet(style, width, height, words) as sheet:
         # One Axes, measured in mm, holds every panel: each further one would take 15 ms.
         axes = sheet.add_axes((0, 0, 1, 1), xlim=(0, width), ylim=(0, height))
         axes.set_axis_off()
@@ -192,13 +237,15 @@ def render_sheet(panels: Panels, style: Style) -> bytes:
             box = Bbox.from_bounds(left, low, cell[0] - 1.45 * unit, cell[1] - 1.4 * unit)
             view = _view(spans[0] or extent(figure, "x"), spans[1] or extent(figure, "y"))
             shown = TransformedBbox(box, axes.transData)
-            own = _plot(axes, figure, style, view, 0.6, shown)
+            entries = _plot(axes, figure, style, view, 0.6, shown)
             _frame(axes, figure, style, view, box, caption, _letters(style, cell[0]))
             if one_legend:
-                legend |= own
-            elif own:
+                legend |= entries
+            elif entries:
                 look: Any = {"fontsize": unit * 0.55, "loc": "lower right", "borderpad": 0}
-                axes.add_artist(Legend(axes, own.values(), own, bbox_to_anchor=shown, **look))
+                axes.add_artist(
+                    Legend(axes, entries.values(), entries, bbox_to_anchor=shown, **look)
+                )
         first = figures[0]
         title = shorten(first.title, _letters(style, width))
         sheet.text(0.5, 1 - top / 2 / height, title, weight="bold", ha="center", va="center")

@@ -16,9 +16,9 @@ from chronofit.core.errors import Refusal
 from chronofit.core.monitor import checkpoint
 from chronofit.core.words import listed
 from chronofit.output.atomic import UNFINISHED, writing_to
-from chronofit.output.folder import RECORD, Extras, files_of, record_of
+from chronofit.output.folder import RECORD, Extras, files_of, record_of, report_files
 from chronofit.output.protection import inputs_of, spare_inputs
-from chronofit.output.sharing import shareable
+from chronofit.output.sharing import shareable_together
 from chronofit.running.jobs import Result
 from chronofit.trials.inputs import NO_INPUTS, Inputs, identities
 
@@ -48,12 +48,20 @@ class Export:
         extras = extras or Extras()
         for result in results.values():
             inputs |= inputs_of(result.job)
+            _check_columns(result, extras.columns)
         self.folder, self._inputs, self._nested = folder, inputs, nested
-        self._results = {
-            name: result if extras.all_data else shareable(result)
-            for name, result in results.items()
-        }
+        self._results = dict(results)
+        if not extras.all_data:
+            self._results = {
+                name: shareable_together([result], extras.columns)[0]
+                for name, result in results.items()
+            }
         self._files = {name: files_of(result, extras) for name, result in self._results.items()}
+        if extras.report and "" in results and len(results) > 1:
+            # The folder's own report covers the tools in its subfolders too.
+            study = [*results.values()]
+            study = study if extras.all_data else shareable_together(study)
+            self._files[""] = {**self._files[""], **report_files(study, extras)}
 
     @property
     def paths(self) -> list[Path]:
@@ -113,6 +121,12 @@ class Export:
             text = json.dumps(record | {"checksum": _record_checksum(record)}, indent=2)
             ready[folder / RECORD].write_text(text + "\n", encoding="utf-8")
         return ready
+
+
+def _check_columns(result: Result, columns: Sequence[str]) -> None:
+    data = result.job.source
+    if data and (absent := [name for name in columns if not data.trials.has(name)]):
+        raise Refusal(f"There is no column {listed(absent)} to put into wide.csv.")
 
 
 def check_folder(

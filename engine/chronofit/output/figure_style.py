@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from math import ceil
 from typing import Literal
 
 from chronofit.core.errors import Refusal
@@ -10,10 +11,27 @@ from chronofit.results import GROUP, Section
 from chronofit.settings import setting
 
 FORMATS = {"pdf": "PDF", "svg": "SVG", "png": "PNG", "tiff": "TIFF"}
-MOST_PANELS = 1000
+MOST_PANELS, MOST_LETTERED = 1000, 24
 
 Panels = Sequence[tuple[str, Figure]]
 """Participants' figures for one sheet, each with its caption."""
+
+
+@dataclass(frozen=True)
+class Lettered:
+    """Different figures as the panels A, B, C, ... of one."""
+
+    figures: Sequence[Figure]
+
+    @property
+    def grid(self) -> tuple[int, int]:
+        """How many panels lie across and down."""
+        across = min(len(self.figures), 2 if len(self.figures) <= 8 else 3)
+        return across, ceil(len(self.figures) / across)
+
+
+Subject = Figure | Lettered | Panels
+"""Whatever can be drawn into one file."""
 
 
 @dataclass(frozen=True)
@@ -57,24 +75,22 @@ class Wording:
         return replace(figure, title=self.title, x=x, y=axis(figure.y, self.y_label, self.y_range))
 
 
-def draw(subject: Figure | Panels, style: Style) -> bytes:
-    """The content of the file for one figure, or for a sheet of them."""
+def draw(subject: Subject, style: Style) -> bytes:
+    """The content of the file for one figure, or for several in panels."""
     from chronofit.output.drawing import render, render_sheet
 
-    return render(subject, style) if isinstance(subject, Figure) else render_sheet(subject, style)
+    if isinstance(subject, Figure):
+        return render(Lettered([subject]), style)
+    return render(subject, style) if isinstance(subject, Lettered) else render_sheet(subject, style)
 
 
 def panels(sections: Sequence[Section], like: Section, name: str) -> Panels:
     """Every participant's figure of this name, in the topic and split of `like`, captioned."""
-    found = []
+    captioned = []
     for section in sections:
         if section.participant != GROUP and section.key[:2] == like.key[:2]:
-            own = [figure for figure in section.figures if figure.name == name]
-            found += [
-                (
-                    f"{section.participant}: {figure.title}" if own[1:] else section.participant,
-                    figure,
-                )
-                for figure in own
-            ]
-    return found
+            named = [figure for figure in section.figures if figure.name == name]
+            for figure in named:
+                caption = section.participant + (f": {figure.title}" if len(named) > 1 else "")
+                captioned.append((caption, figure))
+    return captioned

@@ -1,7 +1,7 @@
 """The files that make up an exported folder, and what goes into each."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import BinaryIO, Literal
@@ -13,10 +13,12 @@ from chronofit.output.figure_style import FORMATS, MOST_PANELS, Panels, Style, d
 from chronofit.output.project import SUFFIX, Project, ReadData
 from chronofit.output.project.storage import stream_project
 from chronofit.output.protection import Write
+from chronofit.output.report import FORMATS as REPORT_FORMATS
 from chronofit.output.report import Report
 from chronofit.results import GROUP
 from chronofit.running import tables
-from chronofit.running.jobs import Job, Result
+from chronofit.running.jobs import Job, Result, chain_of
+from chronofit.running.tables import participant_columns
 from chronofit.settings import as_texts, setting
 
 RECORD = "settings.json"
@@ -31,7 +33,7 @@ class Extras:
     """What is written besides the CSV files, the settings and the project."""
 
     workbook: bool = setting(False, "Excel workbook", "Every table, on a sheet of its own.")
-    report: bool = setting(False, "Report", "As HTML and as PDF, with a methods paragraph.")
+    report: bool = setting(False, "Report", "For Word, as PDF and as HTML, with the methods.")
     figures: tuple[Literal["pdf", "svg", "png", "tiff"], ...] = setting(
         (), "Figures", "The group's figures, in each of these formats.", captions=FORMATS
     )
@@ -39,6 +41,12 @@ class Extras:
     greyscale: bool = setting(False, "Greyscale", "Tells series apart by shade and symbol.")
     decimal_comma: bool = setting(
         False, "Decimal comma", "CSV with 0,5 and semicolons, as Excel reads it in much of Europe."
+    )
+    columns: tuple[str, ...] = setting(
+        (),
+        "Participants' columns for wide.csv",
+        "Such as group and age. Those that the analysis used are always there.",
+        options=participant_columns,
     )
     all_data: bool = setting(
         False,
@@ -68,13 +76,18 @@ def files_of(result: Result, extras: Extras) -> Files:
 
         files["results.xlsx"] = partial(write_workbook, result.tables)
     if extras.report:
-        report = Report(result, greyscale=extras.greyscale)
-        files |= {"report.html": report.write_html, "report.pdf": report.write_pdf}
+        files |= report_files([result], extras)
     for kind in extras.figures or (("pdf",) if extras.sheets else ()):
         style = Style(kind, greyscale=extras.greyscale)
-        for name, subject, own in _figures(result, style, extras.sheets):
-            _add(files, f"figures/{name}", kind, partial(_figure, subject, own))
+        for name, subject, sized in _figures(result, style, extras.sheets):
+            _add(files, f"figures/{name}", kind, partial(_figure, subject, sized))
     return files
+
+
+def report_files(results: Sequence[Result], extras: Extras) -> Files:
+    """One report of these results and of all that they rest on, in every format."""
+    report = Report(chain_of(results), greyscale=extras.greyscale)
+    return {f"report.{suffix}": partial(report.write, suffix) for suffix in REPORT_FORMATS}
 
 
 def _add(files: dict[str, Write], stem: str, suffix: str, write: Write) -> None:
@@ -100,13 +113,13 @@ def _figures(
                 yield name, figure, style
             elif key not in done and (sheets or key[:2] not in covered):
                 done.add(key)
-                found = panels(sections, section, figure.name)
-                if len(found) == 1:
+                everyone = panels(sections, section, figure.name)
+                if len(everyone) == 1:
                     yield f"{name}_{safe_name(section.participant)}", figure, style
                     continue
-                page = replace(style, width=180, dpi=300 if len(found) < 200 else 150)
-                for at in range(0, len(found), MOST_PANELS):
-                    yield f"{name}_participants", found[at : at + MOST_PANELS], page
+                page = replace(style, width=180, dpi=300 if len(everyone) < 200 else 150)
+                for at in range(0, len(everyone), MOST_PANELS):
+                    yield f"{name}_participants", everyone[at : at + MOST_PANELS], page
 
 
 def _figure(subject: Figure | Panels, style: Style, stream: BinaryIO) -> None:

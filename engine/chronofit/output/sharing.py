@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -13,7 +13,7 @@ from chronofit.designs.design import MOST_LISTED, Design
 from chronofit.output.project import ReadData
 from chronofit.output.redaction import mentions, redacted
 from chronofit.results import Estimate, Fit
-from chronofit.running.jobs import Job, Result
+from chronofit.running.jobs import Job, Result, chain_of
 from chronofit.settings import as_text, describe
 from chronofit.trials.dataset import Dataset
 from chronofit.trials.screening import kept_range
@@ -23,27 +23,27 @@ from chronofit.trials.table import Trials
 
 def shareable(result: Result) -> Result:
     """The same sections, on data without unused columns, people left out or names of files."""
-    needed: dict[Dataset, set[str]] = defaultdict(set)
-    for step in _chain(result):
+    return shareable_together([result])[0]
+
+
+def shareable_together(results: Sequence[Result], columns: Iterable[str] = ()) -> list[Result]:
+    """As `shareable`. Jobs on the same data keep the columns that any of them uses, and these."""
+    steps = chain_of(results)
+    needed: dict[Dataset, set[str]] = defaultdict(lambda: set(columns))
+    for step in steps:
         for data in _datasets(step.job):
             needed[data] |= _columns_used(step, data)
-    reduced = {data: _reduced(data, columns) for data, columns in needed.items()}
+    reduced = {data: _reduced(data, names) for data, names in needed.items()}
     _share_tables(reduced)
     copies: dict[Result, Result] = {}
-    for step in _chain(result):
+    for step in steps:
         job, settings = step.job, step.job.settings
         if job.data and job.analysis.trimmed:
             settings = job.analysis.trimmed(job.data.chosen, settings)
         earlier = tuple(copies[given] for given in job.results)
         job = replace(job, data=job.data and reduced[job.data], settings=settings, results=earlier)
         copies[step] = replace(step, job=job)
-    return copies[result]
-
-
-def _chain(result: Result) -> list[Result]:
-    """The result after all that it rests on."""
-    earlier = [step for given in result.job.results for step in _chain(given)]
-    return list(dict.fromkeys([*earlier, result]))
+    return [copies[result] for result in results]
 
 
 def _datasets(job: Job) -> list[Dataset]:

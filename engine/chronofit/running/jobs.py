@@ -136,6 +136,12 @@ class Result:
         return f"<Result of {self.job.analysis.name}: {len(self.sections)} sections>"
 
 
+def chain_of(results: Iterable[Result]) -> list[Result]:
+    """These results, each after all that it rests on, and each once."""
+    steps = (step for result in results for step in (*chain_of(result.job.results), result))
+    return list(dict.fromkeys(steps))
+
+
 def execute(
     job: Job,
     workers: int | None = None,

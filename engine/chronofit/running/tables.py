@@ -11,6 +11,7 @@ from chronofit.core.monitor import checkpoint
 from chronofit.results import GROUP, Row, Section
 from chronofit.trials.dataset import Dataset
 from chronofit.trials.screening import exclusion_counts
+from chronofit.trials.table import Trials
 
 STANDARD = {
     "estimates": [
@@ -19,6 +20,7 @@ STANDARD = {
     "fits": ["model", "n", "k", "loglik", "aic", "bic", "flags"],
     "tests": ["test", "condition", "statistic", "df1", "df2", "p", "bf01", "verdict"],
 }  # fmt: skip
+EARLY_ROWS = 500
 _SPLIT = "\0split"
 
 
@@ -39,9 +41,12 @@ def gather(sections: Sequence[Section], by: str, data: Dataset | None) -> dict[s
             for item in section.findings
         ]
     rows["verdicts"] += verdicts
-    frames = {name: _frame(name, own) for name, own in rows.items() if own or name in STANDARD}
-    frames["wide"] = _wide(frames["estimates"])
+    frames = {
+        name: _frame(name, cells) for name, cells in rows.items() if cells or name in STANDARD
+    }
+    frames["wide"] = _wide(frames["estimates"], by)
     if data:
+        frames["wide"] = _with_participant_columns(frames["wide"], data)
         frames["exclusions"] = _exclusions(data)
     return {name: _name_split(frame, by) for name, frame in frames.items()}
 
@@ -57,26 +62,26 @@ def points(sections: Sequence[Section], by: str) -> Iterator[tuple[str, pd.DataF
     figures: dict[str, list[tuple[Section, Figure]]] = defaultdict(list)
     for section in sections:
         for figure in section.figures:
-            figures[figure.name] += [(section, figure)] if figure.layers else []
+            if figure.layers:
+                figures[figure.name].append((section, figure))
     axes = dict.fromkeys(
         (name, _whose(section)["scope"], figure.x.caption, figure.y.caption)
-        for name, found in figures.items()
-        for section, figure in found
+        for name, versions in figures.items()
+        for section, figure in versions
     )
     yield "axes", pd.DataFrame(list(axes), columns=["figure", "scope", "x", "y"])
-    for name, found in figures.items():
-        if found:
-            yield name, _name_split(_points_of(found), by)
+    for name, versions in figures.items():
+        yield name, _name_split(_points_of(versions), by)
 
 
-def _points_of(found: Sequence[tuple[Section, Figure]]) -> pd.DataFrame:
-    panels = len(found) > len({section.key for section, _ in found})
+def _points_of(versions: Sequence[tuple[Section, Figure]]) -> pd.DataFrame:
+    panels = len(versions) > len({section.key for section, _ in versions})
     labels = pd.DataFrame(
         _whose(section) | ({"panel": figure.title} if panels else {}) | {"series": layer.label}
-        for section, figure in found
+        for section, figure in versions
         for layer in figure.layers
     )
-    drawn = [(figure, layer) for _, figure in found for layer in figure.layers]
+    drawn = [(figure, layer) for _, figure in versions for layer in figure.layers]
     rows = np.repeat(labels.index, [len(layer.x) for _, layer in drawn])
     frame = labels.astype("category").take(rows).reset_index(drop=True)
     for column in ("x", "y", "lower", "upper"):
@@ -132,31 +137,62 @@ def _cell(value: object) -> object:
 
 def _name_split(frame: pd.DataFrame, by: str) -> pd.DataFrame:
     if not by:
-        return frame.drop(columns=_SPLIT)
+        return frame.drop(columns=_SPLIT, errors="ignore")
     return frame.rename(columns={_SPLIT: f"by_{by}" if by in frame.columns else by})
 
 
-def _wide(estimates: pd.DataFrame) -> pd.DataFrame:
-    """One row a participant. Each flag goes along, with the columns that it is about."""
-    own = estimates[estimates["scope"] == "participant"]
-    values: dict[tuple[str, str], dict[str, object]] = defaultdict(dict)
-    flagged: dict[tuple[str, str], dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
-    wanted = own[[_SPLIT, "participant", "estimate", "flags", "model", "parameter", "condition"]]
+def _wide(estimates: pd.DataFrame, by: str) -> pd.DataFrame:
+    """One row a participant. Each flag goes along, with the columns that it is about.
+
+    If anyone is in several levels of the split, each level has columns of its own, named after it.
+    """
+    personal = estimates[estimates["scope"] == "participant"]
+    within = bool(by) and bool((personal.groupby("participant")[_SPLIT].nunique() > 1).any())
+    values: dict[str, dict[str, object]] = {}
+    flagged: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+    wanted = personal[
+        [_SPLIT, "participant", "estimate", "flags", "model", "parameter", "condition"]
+    ]
     for split, name, estimate, flags, *parts in wanted.itertuples(index=False):
         checkpoint()
-        column = "_".join(filter(None, parts))
-        values[split, name][column] = estimate
+        column = "_".join(filter(None, [*parts, split if within else ""]))
+        if name not in values:
+            values[name] = {"participant": name} if within else {_SPLIT: split, "participant": name}
+        values[name][column] = estimate
         if flags:
-            flagged[split, name][flags].append(column)
-    frame = pd.DataFrame(
-        [{_SPLIT: split, "participant": name, **row} for (split, name), row in values.items()],
-        columns=None if values else [_SPLIT, "participant"],
-    )
+            flagged[name][flags].append(column)
+    frame = pd.DataFrame(list(values.values()), columns=None if values else [_SPLIT, "participant"])
     frame["flags"] = [
-        " | ".join(f"{', '.join(columns)}: {flags}" for flags, columns in flagged[key].items())
-        for key in values
+        " | ".join(f"{', '.join(columns)}: {flags}" for flags, columns in flagged[name].items())
+        for name in values
     ]
     return frame
+
+
+def participant_columns(trials: Trials) -> list[str]:
+    """The conditions that have one value for each participant, such as group and age."""
+    leaders = np.array([rows[0] for rows in trials.people.values()], dtype=np.int64)[
+        trials.person_of
+    ]
+    # Most columns already differ within the first rows.
+    early = slice(EARLY_ROWS)
+
+    def constant(column: str, rows: slice) -> bool:
+        cells = trials.frame[column].array
+        return bool(cells[rows].equals(cells[leaders[rows]]))
+
+    return [it for it in trials.conditions if constant(it, early) and constant(it, slice(None))]
+
+
+def _with_participant_columns(wide: pd.DataFrame, data: Dataset) -> pd.DataFrame:
+    """They stand after the participant's id."""
+    trials = data.chosen
+    names = [it for it in participant_columns(trials) if it != data.by and it not in wide]
+    leaders = [rows[0] for rows in trials.people.values()]
+    people = trials.frame[names].iloc[leaders].set_axis(list(trials.people))
+    after = list(wide.columns).index("participant") + 1
+    about = people.reindex(wide["participant"]).set_axis(wide.index)
+    return pd.concat([wide.iloc[:, :after], about, wide.iloc[:, after:]], axis=1)
 
 
 def _exclusions(data: Dataset) -> pd.DataFrame:

@@ -5,11 +5,13 @@ from collections import Counter, defaultdict
 from chronofit.analysis import About, Done, Reference
 from chronofit.core.words import count, listed
 from chronofit.designs.design import Design
+from chronofit.designs.kinds import in_words, numeric_columns
 from chronofit.inference.fitted import FIXED
 from chronofit.inference.left_out import LEFT_OUT, is_left_out
 from chronofit.inference.ranking import ACROSS, CRITERIA
 from chronofit.inference.resampling import FEWEST_RESAMPLES
 from chronofit.results import GROUP, Estimate
+from chronofit.trials.table import Trials
 
 ROUDER_T = Reference(
     "Rouder et al., 2009",
@@ -44,17 +46,20 @@ def people(done: Done) -> int:
 
 def parameters(done: Done, *topics: str) -> str:
     """Which were estimated and which held, read from the fits, so that 'automatic' is resolved."""
-    found: dict[str, list[Estimate]] = defaultdict(list)
+    by_name: dict[str, list[Estimate]] = defaultdict(list)
     for section in done.sections:
         if section.participant != GROUP and section.topic in topics:
             for item in section.estimates:
-                found[item.parameter].append(item)
+                by_name[item.parameter].append(item)
     free, held = [], []
-    for name, items in found.items():
+    numeric = numeric_columns(done.given if isinstance(done.given, Trials) else None)
+    for name, items in by_name.items():
         if conditions := dict.fromkeys(it.condition for it in items if FIXED not in it.flags):
             design = getattr(done.settings, name, None)
             if isinstance(design, Design) and design.variables:
-                name += " (by a design matrix)" if design.rows else f" ({design})"
+                name += (
+                    " (by a design matrix)" if design.rows else f" ({in_words(design, numeric)})"
+                )
             elif slopes := [text for text in conditions if text.startswith("slope of")]:
                 name += f" (with the {listed(slopes)})"
             elif len(conditions) > 1:
@@ -147,7 +152,9 @@ def _wald(done: Done) -> str:
     return paragraph(
         f"We tested {hypotheses} by Wald tests within each participant.",
         "Across participants, their contrasts were tested with Hotelling's test, which for a "
-        "single contrast is the t test." * across,
+        "single contrast is the t test."
+        if across
+        else "",
     )
 
 

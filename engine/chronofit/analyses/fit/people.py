@@ -245,10 +245,10 @@ def _publish_group(
     by_condition = parameter_figures(first.parameters, means, estimates, report.colours)
     page = Section(report.topic, GROUP, findings, figures, means, (), tests, small_tables=[table])
     monitor.publish(report.conclude(page))
-    said = "The group's means with their 95% intervals, and a dot for each participant."
+    said = Finding("The group's mean of each free parameter.", "Bars are 95% intervals.")
     monitor.publish(
         Section(
-            PARAMETERS, GROUP, [Finding(said if by_condition else NOTHING_TO_PLOT)], by_condition
+            PARAMETERS, GROUP, [said if by_condition else Finding(NOTHING_TO_PLOT)], by_condition
         )
     )
 

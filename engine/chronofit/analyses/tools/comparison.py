@@ -71,8 +71,11 @@ def _gather(results: Sequence[Result]) -> dict[str, dict[str, dict[str, Fit]]]:
     names = job_labels(results)
     found: dict[str, dict[str, dict[str, Fit]]] = defaultdict(lambda: defaultdict(dict))
     for number, section, fit in scored:
-        label = f"{fit.model}, {names[number]}" if jobs[fit.model] > 1 else fit.model
-        label = names[number] if len(jobs) == 1 < jobs[fit.model] else label
+        label = fit.model
+        if jobs[fit.model] > 1 and results[number].job.name:
+            label = f"{fit.model} {names[number]}"
+        elif jobs[fit.model] > 1:
+            label = f"{fit.model}, {names[number]}" if len(jobs) > 1 else names[number]
         found[section.split][section.participant][label] = fit
     return found
 

@@ -182,7 +182,7 @@ def _section(saved: Record) -> Section:
     section: Section = instance(Section, saved)
     for layer in (layer for figure in section.figures for layer in figure.layers):
         shapes = {
-            own.shape for own in (layer.x, layer.y, layer.lower, layer.upper) if own is not None
+            part.shape for part in (layer.x, layer.y, layer.lower, layer.upper) if part is not None
         }
         coloured = isinstance(layer.colour, int) or layer.colour in get_args(get_args(Colour)[1])
         if shapes != {(len(layer.x),)} or not coloured:

@@ -151,11 +151,11 @@ def frame_of(columns: Sequence[Mapping[str, Any]], room: int) -> pd.DataFrame:
     """`room` is the size of the block of numbers, which columns may not use twice."""
     if sum(column["values"].nbytes for column in columns) > room:
         raise ValueError("a table is larger than its numbers")
-    found = {}
+    arrays = {}
     for column in columns:
         values, levels = column["values"], column.get("levels")
         if levels is not None:
             text = all(isinstance(expect(level, str, int, float), str) for level in levels)
             values = pd.array([*levels, None], dtype="str" if text else object).take(values)
-        found[column["name"]] = values
-    return pd.DataFrame(found)
+        arrays[column["name"]] = values
+    return pd.DataFrame(arrays)

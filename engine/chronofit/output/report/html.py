@@ -5,17 +5,18 @@ from base64 import b64encode
 from collections.abc import Sequence
 from html import escape
 
-from chronofit.output.report.content import Block, Heading, Source, Table
+from chronofit.output.report.blocks import ALERT, Block, Heading, Picture, Source, Table
 from chronofit.results import Finding
 
-ALERT = "#c0281c"
 _STYLE = f"""
-body {{ font: 11pt/1.45 system-ui, sans-serif; max-width: 60em; margin: 2em auto; padding: 0 1em;
+body {{ font: 11pt/1.45 system-ui, sans-serif; max-width: 52em; margin: 2em auto; padding: 0 1em;
   color: #111; background: #fff }}
 h2 {{ border-bottom: 1px solid #ccc; margin-top: 1.8em; break-after: avoid }}
-img {{ width: 49% }}
+img {{ max-width: 100% }}
+figure {{ margin: 1.2em 0; break-inside: avoid }}
+figure p {{ margin: 0.4em 0 }}
 .doubt {{ color: {ALERT} }}
-.table {{ overflow-x: auto; margin-bottom: 1.5em }}
+.table {{ overflow-x: auto }}
 .source {{ padding-left: 2em; text-indent: -2em }}
 """
 
@@ -40,16 +41,19 @@ def _element(block: Block) -> str:
             return f"<h{level}>{escape(text)}</h{level}>"
         case Finding(headline, detail, tone):
             return f'<p><b class="{tone}">{escape(headline)}</b> {escape(detail)}</p>'
-        case Table(number, title, body):
-            caption = f"<p><b>Table {number}</b><br><i>{escape(title)}</i></p>"
-            return f'<div class="table">{caption}{body.html()}</div>'
+        case Table(title, body, number):
+            return f'<figure class="table">{_caption("Table", number, title)}{body.html()}</figure>'
+        case Picture(title, png, width, _, note, number):
+            image = (
+                f'<img alt="{escape(title)}" style="width:{1.2 * width:.0f}mm" '
+                f'src="data:image/png;base64,{b64encode(png).decode()}">'
+            )
+            note = f"<p><i>Note.</i> {escape(note)}</p>" if note else ""
+            return f"<figure>{_caption('Figure', number, title)}{image}{note}</figure>"
         case Source(entry):
             return f'<p class="source">{with_italics(entry)}</p>'
-        case str():
-            return f"<p>{escape(block)}</p>"
-    images = (
-        f'<img alt="{escape(item.description)}" '
-        f'src="data:image/png;base64,{b64encode(item.png).decode()}">'
-        for item in block
-    )
-    return f"<p>{' '.join(images)}</p>"
+    return f"<p>{escape(block)}</p>"
+
+
+def _caption(kind: str, number: int, title: str) -> str:
+    return f"<figcaption><p><b>{kind} {number}</b><br><i>{escape(title)}</i></p></figcaption>"

@@ -10,7 +10,9 @@ def _lognormal_cdf(value, mode, sd):
     return special.ndtr(np.log(value / (mode * x)) / np.sqrt(np.log(x)))
 
 
-def log_likelihood(x, choice, rating, noise, bias, meta_noise, criteria, source="report", overrate=1.0):
+def log_likelihood(
+    x, choice, rating, noise, bias, meta_noise, criteria, source="report", overrate=1.0
+):
     """`choice` is 0 or 1, and ratings count from 0."""
     criteria = np.clip(criteria, 1e-15, 1 - 1e-15)
     crossings = noise * special.ndtri((1 + criteria) / 2) / overrate

@@ -50,14 +50,16 @@ def check_linearity(trials: Trials, settings: LinearitySettings, monitor: Monito
     monitor.on_advance(0.3 * monitor.weight)
     columns = {COLUMN: check.column()}
     if settings.resamples >= FEWEST_RESAMPLES:
-        section = check.section(check.found.draws(settings.resamples, monitor.generator(TOPIC)))
+        section = check.section(
+            check.linearization.draws(settings.resamples, monitor.generator(TOPIC))
+        )
     monitor.publish(replace(section, columns=columns))
     monitor.on_advance(0.7 * monitor.weight)
 
 
 def preview(trials: Trials, settings: LinearitySettings, shown: Section) -> Section:
     check = Check(trials, settings)
-    draws = check.found.draws(min(settings.resamples, 100), np.random.default_rng(0))
+    draws = check.linearization.draws(min(settings.resamples, 100), np.random.default_rng(0))
     return replace(check.section(draws), sliders=shown.sliders)
 
 
@@ -65,33 +67,33 @@ class Check:
     def __init__(self, trials: Trials, settings: LinearitySettings) -> None:
         self.study = study = Study(trials, settings)
         self.settings, self.tally = settings, Tally(study, study.magnitude, study.used)
-        self.found = Linearization(self.tally, settings)
+        self.linearization = Linearization(self.tally, settings)
         self.saved = saved_curve(study)
         self.after, self.outside = (
-            apply_curve(study, self.saved) if self.saved else (self.found.signed(), "")
+            apply_curve(study, self.saved) if self.saved else (self.linearization.signed(), "")
         )
         self.test = self.tally.test("as given" if study.proportional else "equal levels")
         self.tests = [self.test]
         if self.saved:
             given = self.saved.at(self.tally.levels, study.names)[0]
             self.tests.append(self.tally.test("saved curve", fit_given(self.tally.cells, given)))
-        self.within = self.found.method == "within" and not self.saved
+        self.within = self.linearization.method == "within" and not self.saved
         """Every number and dot then gives each participant their own noise and bias."""
         self.fits: list[Fit] = []
         self.curves: list[Figure] = []
         if study.proportional:
             self._fit("as given", study.side * study.magnitude, 1, study.label, BEFORE)
-        free = 1 if self.saved else self.found.free
+        free = 1 if self.saved else self.linearization.free
         self._fit("linearized", self.after, free, "Linearized evidence", AFTER)
         self.rival = nan
         """The AIC, in the same model, of the pooled curve that was passed over."""
-        if self.within and self.found.passed_over:
-            fit, free = self.found.by_person(self.found.passed_over)
+        if self.within and self.linearization.passed_over:
+            fit, free = self.linearization.by_person(self.linearization.passed_over)
             self.rival = 2 * _parameters(len(fit.lines), free) - 2 * fit.loglik
 
     def column(self) -> Floats:
         crossed = self.settings.cross_fit and not self.saved
-        return self.found.cross_fitted() if crossed else self.after
+        return self.linearization.cross_fitted() if crossed else self.after
 
     def _fit(self, name: str, evidence: Floats, free: float, axis: str, colour: Colour) -> None:
         """One psychometric curve for all trials or, `within`, one for each participant."""
@@ -121,14 +123,14 @@ class Check:
         )
 
     def section(self, draws: Floats | None = None) -> Section:
-        found, study = self.found, self.study
-        spans = np.full((len(found.evidence), 3), nan)
+        linearization, study = self.linearization, self.study
+        spans = np.full((len(linearization.evidence), 3), nan)
         if draws is not None:
             spans = np.array([percentile_interval(column) for column in draws.T])
-        curve = found.curve
+        curve = linearization.curve
         known = [(nan, nan, nan)] * (len(curve.levels) - len(spans)) + spans.tolist()
         estimates = [
-            Estimate(found.method, "evidence", value, name, se, lower, upper, UNIT)
+            Estimate(linearization.method, "evidence", value, name, se, lower, upper, UNIT)
             for name, value, (se, lower, upper) in zip(
                 curve.levels, curve.evidence, known, strict=True
             )
@@ -154,13 +156,13 @@ class Check:
     def _sliders(self) -> list[Slider]:
         if self.settings.method not in (None, "rolling") or self.study.names or self.saved:
             return []
-        found, trials = self.found, self.tally.sizes.sum()
-        if len(self.tally.levels) <= FEW_LEVELS and found.method != "rolling":
+        linearization, trials = self.linearization, self.tally.sizes.sum()
+        if len(self.tally.levels) <= FEW_LEVELS and linearization.method != "rolling":
             return []
-        low = min(max(20, trials // 100), found.window)
+        low = min(max(20, trials // 100), linearization.window)
         return [
-            Slider("window", found.window, low, max(trials // 2, found.window)),
-            Slider("smoothing", found.smoothing, 0, max(0.25, found.smoothing)),
+            Slider("window", linearization.window, low, max(trials // 2, linearization.window)),
+            Slider("smoothing", linearization.smoothing, 0, max(0.25, linearization.smoothing)),
         ]
 
     def _measured(self, axis: Floats) -> tuple[Floats, Floats, Floats]:
@@ -173,22 +175,22 @@ class Check:
             )
         total = bin_sums(counts, edges)[1]
         if self.within:
-            fit = self.found.by_person("within")[0]
+            fit = self.linearization.by_person("within")[0]
             values, errors = tally.within_bins(fit, total(np.eye(len(tally.levels))))
         else:
             values, errors = counts.evidence(total)
         sizes = total(tally.sizes)
         # On the curve's scale, whatever the method's own unit.
-        scale = self.found.evidence @ tally.sizes / (values @ sizes)
+        scale = self.linearization.evidence @ tally.sizes / (values @ sizes)
         return total(axis * tally.sizes) / sizes, scale * values, Z95 * abs(scale) * errors
 
     def _line(self, axis: Floats) -> Floats:
         """Through zero, and nearest to the curve."""
         weighted = axis * self.tally.sizes
-        return axis * float(weighted @ self.found.evidence / (weighted @ axis))
+        return axis * float(weighted @ self.linearization.evidence / (weighted @ axis))
 
     def _evidence_before(self, spans: Floats) -> Figure:
-        study, x, evidence = self.study, self.tally.levels, self.found.evidence
+        study, x, evidence = self.study, self.tally.levels, self.linearization.evidence
         at, values, half = self._measured(x)
         layers = [
             layer("line", "Curve", x, evidence, BEFORE),
@@ -205,7 +207,7 @@ class Check:
         return Figure("evidence_as_given", "Evidence, as given", *axes, tuple(layers))
 
     def _evidence_after(self) -> Figure:
-        x = self.found.evidence
+        x = self.linearization.evidence
         if self.saved:
             x = self.saved.at(self.tally.levels, self.study.names)[0]
         at, values, half = self._measured(x)
@@ -230,13 +232,13 @@ class Check:
         detail = f"Within participants, {_in_words(test)}."
         if test.p >= LEVEL:
             return Finding("No departure from linearity was detected.", detail)
-        gap = np.abs(self.found.evidence - self._line(self.tally.levels)).max()
+        gap = np.abs(self.linearization.evidence - self._line(self.tally.levels)).max()
         detail += f" The curve is up to {gap:.0%} of its height off the line."
-        slight = ", though only slightly" * bool(gap < SLIGHT)
+        slight = ", though only slightly" if gap < SLIGHT else ""
         return Finding(f"Evidence is not linear in the stimulus{slight}.", detail, "doubt")
 
     def _remedy(self) -> Finding:
-        found, after = self.found, self.fits[-1]
+        linearization, after = self.linearization, self.fits[-1]
         model = "each participant's own" if self.within else "one"
         before = f"{self.fits[0].aic:,.1f} before and " if len(self.fits) > 1 else ""
         aic = f"With {model} noise and bias, AIC is {before}{after.aic:,.1f} after"
@@ -245,36 +247,36 @@ class Check:
             fits = "It does not fit these choices fully" if test.p < LEVEL else "No misfit shows"
             detail = f"{aic}. {fits} ({_in_words(test)}). {self.outside}"
             return Finding("Linearized by the saved curve.", detail.strip())
-        uncounted = after.aic - 2 * (_parameters(0, found.free))
+        uncounted = after.aic - 2 * (_parameters(0, linearization.free))
         detail = f"{aic}, counting the curve ({uncounted:,.1f} if not). "
-        if found.passed_over:
+        if linearization.passed_over:
             detail += (
-                f"Pooling {_METHODS[found.passed_over]} gives {self.rival:,.1f} in the same model, "
-                "and is clearly worse by BIC. "
+                f"Pooling {_METHODS[linearization.passed_over]} gives {self.rival:,.1f} in the "
+                "same model, and is clearly worse by BIC. "
             )
         if self.settings.curve:
             detail += "The saved curve saw some of these same trials, so it was estimated anew. "
         if self.settings.cross_fit:
             detail += (
-                f"The column '{COLUMN}' is estimated from {found.folds_in_words}, so AICs of "
-                "later fits stay honest."
+                f"The column '{COLUMN}' is estimated from {linearization.folds_in_words}, so "
+                "AICs of later fits stay honest."
             )
         else:
             detail += f"The column '{COLUMN}' is not cross-fitted, so it flatters later fits' AICs."
-        return Finding(f"Linearized {_METHODS[found.method]}.", detail)
+        return Finding(f"Linearized {_METHODS[linearization.method]}.", detail)
 
     def _warnings(self) -> list[Finding]:
-        found = self.study.warnings
-        if not self.saved and self.tally.tailored and self.found.method != "within":
+        warnings = self.study.warnings
+        if not self.saved and self.tally.tailored and self.linearization.method != "within":
             detail = (
                 "So the pooled curve mixes who was tested with how strong the stimulus was. "
                 "Compare it with the method 'within participants'."
             )
-            found.append(Finding("Participants saw different magnitudes.", detail, "doubt"))
+            warnings.append(Finding("Participants saw different magnitudes.", detail, "doubt"))
         if not self.saved and self.tally.at_ceiling.any():
             detail = "Their evidence may be higher than shown. The other levels keep their ratios."
-            found.append(Finding("The strongest stimuli drew no errors.", detail, "doubt"))
-        return found
+            warnings.append(Finding("The strongest stimuli drew no errors.", detail, "doubt"))
+        return warnings
 
 
 def _parameters(people: int, free: float) -> int:

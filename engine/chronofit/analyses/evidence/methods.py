@@ -31,7 +31,7 @@ _SOURCES = {
 def _linearity(done: Done) -> str:
     settings = done.settings
     method = next(item.model for part in done.sections for item in part.estimates)
-    details = [f"{settings.bins} bins"] * (method in ("bins", "quantiles"))
+    details = [f"{settings.bins} bins"] if method in ("bins", "quantiles") else []
     details += [f"at least {settings.window:,} trials"] if settings.window else []
     details += [f"smoothing {settings.smoothing:g}"] if settings.smoothing is not None else []
     return paragraph(
@@ -40,10 +40,14 @@ def _linearity(done: Done) -> str:
         f"that take evidence to be proportional to the stimulus ({REMETA}).",
         "Linearity was tested by the likelihood ratio of a freely bending curve to a straight "
         "one, with noise and bias free for each participant.",
-        f"The curve's 95% intervals come from {settings.resamples:,} resamples." * resampled(done),
+        f"The curve's 95% intervals come from {settings.resamples:,} resamples."
+        if resampled(done)
+        else "",
         "A curve saved from other data was tested too, and gave the linearized evidence."
         if saved_curve(Study(done.given, settings))
-        else "Each trial's linearized evidence was cross-fitted." * settings.cross_fit,
+        else "Each trial's linearized evidence was cross-fitted."
+        if settings.cross_fit
+        else "",
     )
 
 
@@ -68,7 +72,8 @@ def _ending(done: Done) -> str:
     pooled = listed(settings.pooled) or "the free parameters"
     kind = "shared by everyone" if settings.group == "shared" else "normal random effects"
     group = f"We also fitted a group model, in which {pooled} were {kind}."
-    return paragraph(intervals(done), group * (settings.group != "separate" and people(done) > 1))
+    grouped = settings.group != "separate" and people(done) > 1
+    return paragraph(intervals(done), group if grouped else "")
 
 
 def _psychometric(done: Done) -> str:

@@ -70,9 +70,9 @@ def paths(leak: float, inhibition: float, inputs: float, advantage: float, noise
     ]
     winner = x[STEPS].argmax(axis=0)
     plane = [
-        layer("line", f"{name} wins", own[:, 1].T.ravel(), own[:, 0].T.ravel(), colour)
+        layer("line", f"{name} wins", trials[:, 1].T.ravel(), trials[:, 0].T.ravel(), colour)
         for unit, name, colour in _OUTCOMES
-        for own in [x[:, :, winner == unit]]
+        for trials in [x[:, :, winner == unit]]
     ]
     # A unit is at rest where its input equals its leak plus the inhibition that it gets.
     other, drives = np.linspace(0, top, 200), (inputs - advantage / 2, inputs + advantage / 2)
@@ -102,42 +102,42 @@ def accuracy(
         "Swapped": (inhibition, leak),
         "Balanced": (middle, middle),
     }
-    for colour, (name, (own, other)) in enumerate(cases.items()):
-        times, found = [], []
-        for step, x in enumerate(_run(own, other, inputs, advantage, noise)):
+    for colour, (name, (case_leak, case_inhibition)) in enumerate(cases.items()):
+        times, shares = [], []
+        for step, x in enumerate(_run(case_leak, case_inhibition, inputs, advantage, noise)):
             if (step + 1 + 5 * (name == "Swapped")) % 10 == 0 or step == STEPS - 1:
                 times.append(1000 * TIMES[step])
-                found.append(np.count_nonzero(x[1] > x[0]) / x.shape[1])
-        net = own - other
+                shares.append(np.count_nonzero(x[1] > x[0]) / x.shape[1])
+        net = case_leak - case_inhibition
         linear = special.ndtr(
             advantage * gathered(net, 0, TIMES, TIMES) / spread(net, TIMES) / noise
         )
         layers += [
             layer("dashes", f"{name}: linear", 1000 * TIMES, linear, colour, legend=False),
-            layer("points", name, times, found, colour),
+            layer("points", name, times, shares, colour),
         ]
-        last.append(f"{found[-1]:.2f} {name.lower()}")
+        last.append(f"{shares[-1]:.2f} {name.lower()}")
     title, share = "The full model (dots) and its linear reduction", Axis("Accuracy", span=(0.5, 1))
     figure = Figure("time_accuracy", title, _TIME, share, tuple(layers))
     return f"Accuracy at 2 s: {', '.join(last)}.", [figure]
 
 
 def pulses(leak: float, inhibition: float, inputs: float, advantage: float, noise: float) -> Shown:
-    net, steps, found = leak - inhibition, PULSE_ONSETS[-1] + PULSE_STEPS, []
+    net, steps, shares = leak - inhibition, PULSE_ONSETS[-1] + PULSE_STEPS, []
     for onset in PULSE_ONSETS:
         lit = advantage * np.isin(np.arange(steps), onset + np.arange(PULSE_STEPS))
         *_, x = _run(leak, inhibition, inputs, lit.__getitem__, noise, steps=steps)
-        found.append(np.mean(x[1] > x[0]))
+        shares.append(np.mean(x[1] > x[0]))
     end, first = STEP * steps, STEP * np.arange(PULSE_ONSETS[-1] + 1)
     mean = advantage * gathered(net, first, first + STEP * PULSE_STEPS, end)
     effect = (
         layer("dashes", "Linear", 1000 * first, special.ndtr(mean / spread(net, end) / noise), 0),
-        layer("points", "Full model", 1000 * STEP * PULSE_ONSETS, found, 0),
+        layer("points", "Full model", 1000 * STEP * PULSE_ONSETS, shares, 0),
     )
     times = TIMES[:steps]
     weights = (layer("line", "Weight", 1000 * times, weight(net, times, end), 0, legend=False),)
     share = Axis("Choices that follow the pulse", span=(0.48, 1))
-    return f"An early, middle and late pulse: {', '.join(f'{p:.2f}' for p in found[::2])}.", [
+    return f"An early, middle and late pulse: {', '.join(f'{p:.2f}' for p in shares[::2])}.", [
         Figure("pulse_effect", "One pulse in 1 s", Axis("Onset", "ms"), share, effect),
         Figure(
             "pulse_weights",
@@ -157,9 +157,9 @@ def decision_states(
     won = {unit: x[unit, right == unit] for unit in (0, 1)}
     winners = [_histogram(f"{name} winner", won[unit], edges, at) for unit, name, at in _OUTCOMES]
     cloud = [
-        layer("points", f"{name} wins", own[1], own[0], colour)
+        layer("points", f"{name} wins", shown[1], shown[0], colour)
         for unit, name, colour in _OUTCOMES
-        for own in [x[:, :500][:, right[:500] == unit]]
+        for shown in [x[:, :500][:, right[:500] == unit]]
     ]
     span = 0.0, float(edges[-1])
     axes = Axis("Correct unit", span=span), Axis("Wrong unit", span=span)
@@ -222,18 +222,18 @@ def continuous_report(
         reports.append(x[1] - x[0])
     reach = np.ceil(np.abs(reports).max()) + 1e-9
     layers = tuple(
-        _histogram(f"Advantage {level:.3g}", found, np.linspace(-reach, reach, 81), colour)
-        for colour, (level, found) in enumerate(zip(levels, reports, strict=True))
+        _histogram(f"Advantage {level:.3g}", report, np.linspace(-reach, reach, 81), colour)
+        for colour, (level, report) in enumerate(zip(levels, reports, strict=True))
     )
-    means = ", ".join(_mean(found[found > 0], ".2f") for found in reports)
+    means = ", ".join(_mean(report[report > 0], ".2f") for report in reports)
     axis = Axis("Correct unit minus wrong unit")
     figure = Figure("reports", "The difference at 2 s", axis, _DENSITY, layers)
     return f"Reports on the correct side average {means} as the evidence grows.", [figure]
 
 
 def three_way(leak: float, inhibition: float, bound: float) -> Shown:
-    own, trial = switching(leak, inhibition)
-    shares = np.array([own, switching(0.0, 0.0)[0], switching(0.0, 0.0, bound)[0]])
+    lca_shares, trial = switching(leak, inhibition)
+    shares = np.array([lca_shares, switching(0.0, 0.0)[0], switching(0.0, 0.0, bound)[0]])
     trial = trial[np.isfinite(trial[:, 0, 0])]
     time = FRAME * np.arange(len(trial))
     units = tuple(layer("line", name, time, trial[:, at, 0], at) for at, name in enumerate("ABC"))

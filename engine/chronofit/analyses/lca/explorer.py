@@ -129,5 +129,5 @@ def preview(_: None, settings: Exploration, shown: Section) -> Section:
     }
     headline, figures = preset.draw(**values)
     sliders = [Slider(name, value, *_RANGES[name]) for name, value in values.items()]
-    found = [Finding(headline, preset.explanation)]
-    return replace(shown, participant=GROUP, findings=found, figures=figures, sliders=sliders)
+    findings = [Finding(headline, preset.explanation)]
+    return replace(shown, participant=GROUP, findings=findings, figures=figures, sliders=sliders)

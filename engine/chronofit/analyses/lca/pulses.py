@@ -17,7 +17,7 @@ from chronofit.analyses.lca.report import (
     NEITHER,
     dominance,
     verdicts,
-    with_own_profile,
+    with_profile_of,
 )
 from chronofit.core.monitor import Monitor
 from chronofit.designs.layout import Quantity
@@ -49,7 +49,7 @@ class PulseFit(ModelFit[PulseTask]):
 
     def person(self, name: str, monitor: Monitor) -> Person:
         rows = self.task.trials.people[name]
-        fitted, profiles = with_own_profile(fit_model(self.task.likelihood(rows)), LAMBDA)
+        fitted, profiles = with_profile_of(fit_model(self.task.likelihood(rows)), LAMBDA)
         tests = [_ratio_test(fitted, it.quantity) for it in profiles if not it.quantity.coefficient]
         far = fitted.likelihood.layout.parameters[0].scale
         if profiles and all(item.lower < -far and item.upper > far for item in profiles):

@@ -69,10 +69,10 @@ class Cautious(Fitted):
         return replace(super().fit, noise=self.noise)
 
 
-def with_own_profile(fitted: Fitted, name: str) -> tuple[Fitted, list[Profile]]:
+def with_profile_of(fitted: Fitted, name: str) -> tuple[Fitted, list[Profile]]:
     """The likelihood of lambda is lopsided far from zero, so its interval is always a profile's."""
-    found = [profile(fitted, item) for item in profiled(fitted) if item.parameter.name == name]
-    return with_profiles(fitted, found), found
+    profiles = [profile(fitted, item) for item in profiled(fitted) if item.parameter.name == name]
+    return with_profiles(fitted, profiles), profiles
 
 
 def dominance(lower: float, upper: float) -> str:
@@ -83,7 +83,7 @@ def verdicts(
     estimates: Sequence[Estimate], caveats: Mapping[str, str], tests: Sequence[Test] = ()
 ) -> list[Finding]:
     """On each fitted lambda, by its test or else its interval. `caveats` add a sentence."""
-    found, tested = [], {test.condition: test.verdict for test in tests}
+    findings, tested = [], {test.condition: test.verdict for test in tests}
     for item in estimates:
         if item.parameter == LAMBDA and FIXED not in item.flags and not item.coefficient:
             verdict = tested.get(item.condition) or dominance(item.lower, item.upper)
@@ -96,5 +96,5 @@ def verdicts(
             numbers = "" if isnan(item.estimate + item.lower) else numbers
             where = f" ({item.condition})" if item.condition else ""
             detail = f"{numbers} {caveats.get(verdict, '')}".strip()
-            found.append(Finding(f"{headline}{where}.", detail))
-    return found
+            findings.append(Finding(f"{headline}{where}.", detail))
+    return findings

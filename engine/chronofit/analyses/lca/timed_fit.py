@@ -8,7 +8,7 @@ import numpy as np
 from chronofit.analyses.fit.model_fit import ModelFit
 from chronofit.analyses.fit.people import Person, Report
 from chronofit.analyses.fit.summary import group_estimates
-from chronofit.analyses.lca.report import MOST_UNKNOWN, with_own_profile
+from chronofit.analyses.lca.report import MOST_UNKNOWN, with_profile_of
 from chronofit.analysis import Generative
 from chronofit.core.figures import Axis, Figure, layer
 from chronofit.core.monitor import Monitor
@@ -58,7 +58,7 @@ class TimedFit(ModelFit[DurationTask]):
 
     def person(self, name: str, monitor: Monitor) -> Person:
         rows = self.task.trials.people[name]
-        fitted, _ = with_own_profile(fit_model(self.task.likelihood(rows)), "abs_lambda")
+        fitted, _ = with_profile_of(fit_model(self.task.likelihood(rows)), "abs_lambda")
         return Person.of(fitted, self.section(rows))
 
     def report(self) -> Report:

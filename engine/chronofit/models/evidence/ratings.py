@@ -121,7 +121,7 @@ class Rater:
 
 def between(below: Floats, total: float = 1.0) -> Floats:
     """From the chances below each criterion (or their slopes, with total 0) to each rating's."""
-    found = np.empty((len(below), below.shape[1] + 1))
-    found[:, :-1], found[:, -1] = below, total
-    found[:, 1:] -= below
-    return found
+    chances = np.empty((len(below), below.shape[1] + 1))
+    chances[:, :-1], chances[:, -1] = below, total
+    chances[:, 1:] -= below
+    return chances

@@ -17,7 +17,7 @@ from chronofit.core.jit import vector_kernel
 from chronofit.core.monitor import checkpoint
 from chronofit.designs.parameters import Derived, Parameter, Values
 from chronofit.models.lca import passage
-from chronofit.models.lca.stepping import LANES, endings, pool, rates
+from chronofit.models.lca.stepping import BLOCK, endings, pool, rates
 from chronofit.tasks.choice_rt.points import Setup
 from chronofit.tasks.choice_rt.study import Session
 from chronofit.tasks.choice_rt.tabulated import DecisionCdf, Tabulated
@@ -164,7 +164,7 @@ class Full(FreeResponse):
         by = rates(values["leak"], values["inhibition"], np.abs(values["noise"]), dt)
         for cell, (seed, top) in enumerate(zip(seeds.tolist(), values["threshold"], strict=True)):
             checkpoint()
-            size = math.ceil(paths[cell] / LANES), int(steps[cell])
+            size = math.ceil(paths[cell] / BLOCK), int(steps[cell])
             tables.append(endings(inputs[cell], by[cell], top, *size, pool(), seed)[0])
         table = np.hstack(tables)
         if setup.pooled:

@@ -231,8 +231,8 @@ def simulate_timed(
     stimulus, lead = side * levels + 0.0, np.zeros(trials)
     pull = {kind: settings.reward_bias * reward * (settings.bias == kind) for kind in _BIASES}
     for index, duration in enumerate(durations):
-        own = turn[index :: len(durations)]
-        for rows in np.split(own, range(AT_ONCE, len(own), AT_ONCE)):
+        turns = turn[index :: len(durations)]
+        for rows in np.split(turns, range(AT_ONCE, len(turns), AT_ONCE)):
             drive = _split(settings.inputs, stimulus[rows] + pull["input"][rows])
             start = np.maximum([-pull["start"][rows], pull["start"][rows]], 0)
             lead[rows] = _at_signal(settings, duration / 1000, start, lambda *_, d=drive: d, random)

@@ -22,9 +22,10 @@ from chronofit.core.monitor import checkpoint
 
 Singles = NDArray[np.float32]
 Draws = tuple[Singles, Singles, Ints]
-"""Normal and exponential numbers, and where in them each unit's lanes begin."""
+"""Normal and exponential numbers, and where in them each unit's paths begin."""
 
-LANES = 512
+BLOCK = 512
+"""Paths that are stepped side by side."""
 POOL = 1 << 15
 WIDEST = 1 << 14
 """The most paths that one slice of the pool can serve."""
@@ -56,8 +57,8 @@ def rates(
     leak: Floats | float, inhibition: Floats | float, noise: Floats | float, step: float
 ) -> Singles:
     """What one step does: its length, the unit's own decay, the decay by the total, and the SD."""
-    found = step, (leak - inhibition) * step, inhibition * step, noise * math.sqrt(step)
-    return np.stack(np.broadcast_arrays(*found), axis=-1, dtype=np.float32)
+    terms = step, (leak - inhibition) * step, inhibition * step, noise * math.sqrt(step)
+    return np.stack(np.broadcast_arrays(*terms), axis=-1, dtype=np.float32)
 
 
 @vector_kernel
@@ -65,7 +66,7 @@ def advance(
     x: Singles, y: Singles, sums: Singles, inputs: Singles, by: Singles, draws: Draws, live: int
 ) -> None:
     """One step from x to y, both [unit, path], for the first `live` paths. `sums` is scratch."""
-    step, own, shared, sd = by[0], by[1], by[2], by[3]
+    step, decay, shared, sd = by[0], by[1], by[2], by[3]
     normal, exponential, places = draws
     twice = (sd + sd) * sd
     for j in range(live):
@@ -78,14 +79,14 @@ def advance(
         place = np.uint64(places[i])
         for j in range(live):
             at = place + np.uint64(j)
-            move = step * inputs[i, j] - own * x[i, j] - shared * sums[0, j] + sd * normal[at]
+            move = step * inputs[i, j] - decay * x[i, j] - shared * sums[0, j] + sd * normal[at]
             # A path that touched the floor ends as high as it has risen since its lowest point.
             risen = HALF * (move + np.sqrt(move * move + twice * exponential[at]))
             y[i, j] = change = max(move, risen - x[i, j])
             sums[1, j] += change
     for i in range(len(x)):
         for j in range(live):
-            y[i, j] = max(x[i, j] + y[i, j] - HALF * (own * y[i, j] + shared * sums[1, j]), ZERO)
+            y[i, j] = max(x[i, j] + y[i, j] - HALF * (decay * y[i, j] + shared * sums[1, j]), ZERO)
 
 
 @vector_kernel
@@ -115,14 +116,14 @@ def endings(
     """
     units, top, sharpness = len(inputs), np.float32(threshold), HALF * HALF / (by[3] * by[3])
     # Vectors that lie across cache lines take twice as long to load and store.
-    room = np.empty((3 * units + 3) * LANES + 16, np.float32)
+    room = np.empty((3 * units + 3) * BLOCK + 16, np.float32)
     first = 16 - np.int64(room.ctypes.data) // 4 % 16
-    rows = room[first : first + (3 * units + 3) * LANES].reshape(3 * units + 3, LANES)
+    rows = room[first : first + (3 * units + 3) * BLOCK].reshape(3 * units + 3, BLOCK)
     x, y, drive = rows[:units], rows[units : 2 * units], rows[2 * units : 3 * units]
     sums, alive, places = rows[3 * units : -1], rows[-1], np.empty(units, np.int64)
-    found, taken = np.zeros((units, steps)), 0
+    chances, taken = np.zeros((units, steps)), 0
     for i in range(units):
-        for j in range(LANES):
+        for j in range(BLOCK):
             drive[i, j] = inputs[i]
     for block in range(blocks):
         x.fill(ZERO)
@@ -130,31 +131,31 @@ def endings(
         for step in range(steps):
             for i in range(units):
                 places[i] = _place(seed + (block << 32) + step * units + i)
-            advance(x, y, sums, drive, by, (noise[0], noise[1], places), LANES)
-            taken += units * LANES
-            for j in range(LANES):
+            advance(x, y, sums, drive, by, (noise[0], noise[1], places), BLOCK)
+            taken += units * BLOCK
+            for j in range(BLOCK):
                 sums[0, j] = ONE
                 sums[1, j] = np.float32(1e-12)
             for i in range(units):
-                for j in range(LANES):
+                for j in range(BLOCK):
                     chance = _crossed(top - x[i, j], top - y[i, j], sharpness)
                     x[i, j] = min(y[i, j], top)
                     y[i, j] = chance
                     sums[0, j] *= ONE - chance
                     sums[1, j] += chance
             left = ZERO
-            for j in range(LANES):
+            for j in range(BLOCK):
                 sums[1, j] = alive[j] * (ONE - sums[0, j]) / sums[1, j]
                 alive[j] *= sums[0, j]
                 left += alive[j]
             for i in range(units):
                 won = ZERO
-                for j in range(LANES):
+                for j in range(BLOCK):
                     won += y[i, j] * sums[1, j]
-                found[i, step] += won / (blocks * LANES)
+                chances[i, step] += won / (blocks * BLOCK)
             if left < 0.01:
                 break
-    return found, taken
+    return chances, taken
 
 
 @vector_kernel
@@ -177,7 +178,7 @@ def _race(
     taken: Floats,
     winner: Ints,
 ) -> None:
-    """Paths that end give their lanes to those at the back, so that no noise is wasted."""
+    """Paths that end give their places to those at the back, so that no noise is wasted."""
     (units, live), top = x.shape, np.float32(threshold)
     sharpness = HALF * HALF / (by[3] * by[3])
     y, sums, path = np.empty_like(x), np.empty((2, live), np.float32), np.arange(live)
@@ -229,9 +230,9 @@ def race(
     """Decision times and winners from `start`, [unit, path]. Past `longest`: NaN and -1."""
     paths, steps = start.shape[1], math.ceil(longest / by[0])
     taken, winner = np.full(paths, np.nan), np.full(paths, -1)
-    for first in range(0, paths, LANES):
+    for first in range(0, paths, BLOCK):
         checkpoint()
-        part = slice(first, first + LANES)
+        part = slice(first, first + BLOCK)
         x = np.array(start[:, part], dtype=np.float32, order="C")
         drive = np.repeat(inputs.astype(np.float32)[:, None], x.shape[1], axis=1)
         _race(x, drive, by, float(threshold), steps, random, taken[part], winner[part])

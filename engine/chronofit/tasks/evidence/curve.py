@@ -24,11 +24,11 @@ _FORM = "A saved curve is the file curve.csv that a linearity check exports"
 
 def interpolate(magnitudes: Floats, evidence: Floats, wanted: Floats) -> Floats:
     """Along straight lines. Past an end, a rising curve stays in proportion to the magnitude."""
-    found = np.interp(wanted, magnitudes, evidence)
+    values = np.interp(wanted, magnitudes, evidence)
     ends = np.clip(wanted, magnitudes[0], magnitudes[-1])
     if evidence[-1] > evidence[0] and magnitudes[0] >= 0:
-        found *= np.divide(np.maximum(wanted, 0), ends, out=np.ones_like(found), where=ends > 0)
-    return np.asarray(found)
+        values *= np.divide(np.maximum(wanted, 0), ends, out=np.ones_like(values), where=ends > 0)
+    return np.asarray(values)
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ class Curve:
     def rows(self) -> list[Row]:
         first = self.levels[0]
         return [
-            {"magnitude": name, "evidence": value, "source": self.source * (name == first)}
+            {"magnitude": name, "evidence": value, "source": self.source if name == first else ""}
             for name, value in zip(self.levels, self.evidence, strict=True)
         ]
 
@@ -91,18 +91,19 @@ class Curve:
             if lacking := [f"'{name}'" for name in names if name not in known]:
                 raise Refusal(f"The saved curve has no level {listed(lacking)}.")
             return np.array([known[name] for name in names])[magnitudes.astype(np.int64)], 0
-        own = np.asarray(pd.to_numeric(list(self.levels), errors="coerce"), dtype=float)
-        if not np.isfinite(own).all():
+        points = np.asarray(pd.to_numeric(list(self.levels), errors="coerce"), dtype=float)
+        if not np.isfinite(points).all():
             raise Refusal(f"The saved curve is for the levels {listed(self.levels)}, not numbers.")
-        order = np.argsort(own)
-        own, slack = own[order], 1e-6 * np.abs(own).max()
-        outside = (magnitudes < own[0] - slack) | (magnitudes > own[-1] + slack)
-        if outside.mean() > 0.5 or np.abs(magnitudes).max() > 2 * np.abs(own).max():
+        order = np.argsort(points)
+        points, slack = points[order], 1e-6 * np.abs(points).max()
+        outside = (magnitudes < points[0] - slack) | (magnitudes > points[-1] + slack)
+        if outside.mean() > 0.5 or np.abs(magnitudes).max() > 2 * np.abs(points).max():
             raise Refusal(
-                f"The saved curve runs from {own[0]:g} to {own[-1]:g}, and these magnitudes from "
-                f"{magnitudes.min():g} to {magnitudes.max():g}. Are they in the same unit?"
+                f"The saved curve runs from {points[0]:g} to {points[-1]:g}, and these "
+                f"magnitudes from {magnitudes.min():g} to {magnitudes.max():g}. Are they in the "
+                "same unit?"
             )
-        return interpolate(own, np.array(self.evidence)[order], magnitudes), int(outside.sum())
+        return interpolate(points, np.array(self.evidence)[order], magnitudes), int(outside.sum())
 
 
 def _checked(levels: Sequence[Any], values: Sequence[Any], source: object) -> Curve:

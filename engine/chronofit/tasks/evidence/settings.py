@@ -22,7 +22,7 @@ BothStages = Literal[FirstStage, "meta_noise", "evidence_bias", "criteria"]
 
 def _signed_columns(trials: Trials) -> list[str]:
     numeric = [name for name in trials.conditions if trials.frame[name].dtype.kind in "fiu"]
-    return ["stimulus"] * trials.has("stimulus") + numeric
+    return ["stimulus", *numeric] if trials.has("stimulus") else numeric
 
 
 def _responses(trials: Trials) -> list[str]:

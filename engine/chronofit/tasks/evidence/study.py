@@ -113,12 +113,12 @@ class Study:
         self._read_codes()
 
     def _responses(self) -> Floats:
-        found = Responses(self.trials)
-        if np.count_nonzero(found.counts) < 2:
+        responses = Responses(self.trials)
+        if np.count_nonzero(responses.counts) < 2:
             raise Refusal("The trials do not have two different responses.")
-        self.responses = found.two(self.settings.upper, "Keep the trials of two.")
+        self.responses = responses.two(self.settings.upper, "Keep the trials of two.")
         self.positive = self.responses[1]
-        return np.array([-1, 1, np.nan])[found.places(self.responses)]
+        return np.array([-1, 1, np.nan])[responses.places(self.responses)]
 
     def _stimuli(self, go: Mask, right_side: Floats) -> tuple[Floats, Floats]:
         trials, named = self.trials, self.settings.difficulty
@@ -160,11 +160,11 @@ class Study:
     @staticmethod
     def _either_side(given: Floats, right_side: Floats, go: Mask) -> bool:
         """Whether accuracy shows these to be strengths, which occur on both sides."""
-        own = go & (given > 0) & ~np.isnan(right_side)
-        if not own.any():
+        judged = go & (given > 0) & ~np.isnan(right_side)
+        if not judged.any():
             return False
-        strong = own & (given >= np.median(given[own]))
-        return bool(abs(right_side[strong].mean()) < 0.6 and abs(right_side[own].mean()) < 0.6)
+        strong = judged & (given >= np.median(given[judged]))
+        return bool(abs(right_side[strong].mean()) < 0.6 and abs(right_side[judged].mean()) < 0.6)
 
     def _against(self, used: Mask) -> Mask:
         """Where keys were counterbalanced, those who had them swapped would cancel the others."""
@@ -208,8 +208,10 @@ class Study:
     def digest(self) -> str:
         """A word for each participant's choices, whatever screening excludes."""
         choices = (self.choice[rows] for rows in self.trials.people.values() if len(rows) > 40)
-        codes = (pd.factorize(own, use_na_sentinel=False)[0] for own in choices)
-        return " ".join(f"c{fingerprint([own.astype(float)])[:11]}" for own in codes if own.any())
+        codes = (pd.factorize(choice, use_na_sentinel=False)[0] for choice in choices)
+        return " ".join(
+            f"c{fingerprint([choice.astype(float)])[:11]}" for choice in codes if choice.any()
+        )
 
     @property
     def label(self) -> str:
@@ -218,8 +220,8 @@ class Study:
         return self.difficulty or names.get(self.column, self.column)
 
     def conventions(self, rows: Ints | slice = slice(None)) -> Finding:
-        strength = f"Strength is read from '{self.difficulty}'. " * bool(self.difficulty)
-        positive = f"The positive response is '{self.positive}'. " * self.trials.has("response")
+        strength = f"Strength is read from '{self.difficulty}'. " if self.difficulty else ""
+        positive = f"The positive response is '{self.positive}'. " if self.responses else ""
         return Finding(
             f"{count(int(self.used[rows].sum()), 'trial')} used.",
             f"{positive}{strength}{self.usage.in_words(rows)}".strip(),

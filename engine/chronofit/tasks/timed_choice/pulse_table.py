@@ -45,21 +45,27 @@ class Pulses:
     def of(self, rows: Ints) -> "Pulses":
         place = np.full(len(self.end), -1)
         place[rows] = np.arange(len(rows))
-        own = place[self.trial] >= 0
-        parts = self.size[own], self.onset[own], self.offset[own], self.end[rows], self.known[rows]
-        return Pulses(place[self.trial[own]], *parts, self.source)
+        inside = place[self.trial] >= 0
+        parts = (
+            self.size[inside],
+            self.onset[inside],
+            self.offset[inside],
+            self.end[rows],
+            self.known[rows],
+        )
+        return Pulses(place[self.trial[inside]], *parts, self.source)
 
     def columns(self) -> dict[str, Floats]:
         """Columns of the trial table in which `read_pulses` finds these by name."""
         place = pd.Series(self.trial).groupby(self.trial).cumcount().to_numpy()
         parts = {"size": self.size, "onset_ms": 1000 * self.onset}
         parts["width_ms"] = 1000 * (self.offset - self.onset)
-        found = {"duration_ms": 1000 * self.end}
+        columns = {"duration_ms": 1000 * self.end}
         for name, values in parts.items():
             wide = np.full((place.max() + 1, len(self.end)), np.nan)
             wide[place, self.trial] = values
-            found |= {f"pulse_{name}{at}": column for at, column in enumerate(wide, 1)}
-        return found
+            columns |= {f"pulse_{name}{at}": column for at, column in enumerate(wide, 1)}
+        return columns
 
     def summed(self, values: Floats) -> Floats:
         """Over each trial's pulses."""
@@ -67,8 +73,8 @@ class Pulses:
 
 
 def _named(columns: Sequence[str], pattern: str, but: str = _OTHER) -> list[str]:
-    found = [x for x in columns if re.search(pattern, x.lower()) and not re.search(but, x.lower())]
-    return sorted(found, key=natural_order)
+    names = [x for x in columns if re.search(pattern, x.lower()) and not re.search(but, x.lower())]
+    return sorted(names, key=natural_order)
 
 
 def _roles(numeric: Sequence[str], settings: PulseSettings) -> list[Sequence[str]]:
@@ -184,7 +190,7 @@ def read_pulses(trials: Trials, settings: PulseSettings) -> Pulses:
     placed = (begins >= 0) & (lasts > 0)
     known[trial[~placed & (size != 0)]] = False
     trial, size, begins, ends = (part[placed] for part in (trial, size, begins, begins + lasts))
-    source = f"Pulses: {listed(sizes, 3)}" + f", at {listed(onsets, 3)}" * bool(onsets)
+    source = f"Pulses: {listed(sizes, 3)}" + (f", at {listed(onsets, 3)}" if onsets else "")
     source += f" (in {'s' if unit == 1 else 'ms'})." if onsets or widths else "."
     if not trials.has("duration_ms"):
         np.fmax.at(end, trial, ends)
@@ -216,7 +222,7 @@ def _in_turn(trial: Ints, given: Mask, lasts: Floats | None, end: Floats) -> tup
 def _unit(names: Sequence[str], times: Floats, end: Floats, settings: PulseSettings) -> float:
     """Seconds in one unit of the pulses' times."""
     endings = {
-        found[1] for name in names if (found := re.search(r"[_ (](m?s)\)?\d*$", name.lower()))
+        match[1] for name in names if (match := re.search(r"[_ (](m?s)\)?\d*$", name.lower()))
     }
     if len(endings) > 1:
         raise Refusal(f"The columns {listed(names)} are in different units.")
@@ -228,9 +234,9 @@ def _unit(names: Sequence[str], times: Floats, end: Floats, settings: PulseSetti
 
 def _key(column: "pd.Series[str]") -> "pd.Index[str]":
     """Text in which 1, 1.0 and 01 are the same."""
-    codes, found = pd.factorize(column, use_na_sentinel=False)
-    numbers = pd.to_numeric(pd.Series(found), errors="coerce").astype(float).tolist()
-    names = [str(x) if np.isnan(n) else level(n) for x, n in zip(found, numbers, strict=True)]
+    codes, distinct = pd.factorize(column, use_na_sentinel=False)
+    numbers = pd.to_numeric(pd.Series(distinct), errors="coerce").astype(float).tolist()
+    names = [str(x) if np.isnan(n) else level(n) for x, n in zip(distinct, numbers, strict=True)]
     return pd.Index(names).take(codes)
 
 

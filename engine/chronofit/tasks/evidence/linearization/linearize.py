@@ -219,9 +219,9 @@ class Linearization:
 
     def draws(self, resamples: int, random: np.random.Generator) -> Floats:
         """Curves, [draw, level], as other trials of the same participants might give them."""
-        tally, found = self.tally, np.full((resamples, len(self.evidence)), nan)
+        tally, curves = self.tally, np.full((resamples, len(self.evidence)), nan)
         estimate = None if self.method == "within" else self._estimator(tally.counts, self.method)
-        for curve in found:
+        for curve in curves:
             checkpoint()
             if estimate:
                 raw = estimate(tally.counts.drawn(random))[0]
@@ -231,15 +231,16 @@ class Linearization:
                 change = rich.directions @ random.standard_normal(rich.free)
                 raw = tally.shaped(tally.free(self._size), change)
             curve[:] = raw / (raw.max() or nan)
-        return found
+        return curves
 
     @cached_property
     def curve(self) -> Curve:
         """With the zero level, if there is one."""
         study, zero = self.study, self.tally.has_zero and self.study.proportional
         names = [study.names[int(x)] if study.names else level(float(x)) for x in self.tally.levels]
-        evidence = [0.0] * zero + self.evidence.tolist()
-        points = dict(zip(["0"] * zero + names, evidence, strict=True))
+        points = dict(zip(names, self.evidence.tolist(), strict=True))
+        if zero:
+            points = {"0": 0.0} | points
         return Curve(tuple(points), tuple(points.values()), study.digest)
 
     def signed(self) -> Floats:
@@ -254,25 +255,27 @@ class Linearization:
 
     def cross_fitted(self) -> Floats:
         """Each row's evidence, by a curve that its own choice had no part in."""
-        study, found = self.study, self.signed()
+        study, evidence = self.study, self.signed()
         if self.by_people:
             fold = study.person % FOLDS
         else:
-            fold = np.empty(len(found), dtype=np.int64)
+            fold = np.empty(len(evidence), dtype=np.int64)
             order = np.lexsort((study.magnitude, study.side, study.person, study.used))
-            fold[order] = np.arange(len(found)) % FOLDS
+            fold[order] = np.arange(len(evidence)) % FOLDS
         for number in np.unique(fold[study.used]):
             checkpoint()
-            own = fold == number
-            others = Tally(study, study.magnitude, study.used & ~own)
+            held_out = fold == number
+            others = Tally(study, study.magnitude, study.used & ~held_out)
             curve = self._estimate(others, self.method)[0]
             # One scale for all folds, so that noise can be compared between participants.
             whole = np.interp(others.levels, self.tally.levels, self.evidence)
             curve = curve * (whole @ others.sizes) / (curve @ others.sizes or nan)
-            found[own] = study.side[own] * interpolate(others.levels, curve, study.magnitude[own])
-        if np.isnan(found[study.used]).any():
+            evidence[held_out] = study.side[held_out] * interpolate(
+                others.levels, curve, study.magnitude[held_out]
+            )
+        if np.isnan(evidence[study.used]).any():
             raise Refusal("There is too little evidence in the choices to cross-fit a curve.")
-        return found
+        return evidence
 
     @property
     def folds_in_words(self) -> str:
@@ -293,9 +296,8 @@ def saved_curve(study: Study) -> Curve | None:
 def apply_curve(study: Study, curve: Curve) -> tuple[Floats, str]:
     """Each row's signed evidence, and a sentence on any trials past the curve's ends."""
     rows = study.known & (study.side != 0)
-    found = np.where(study.known, 0.0, nan)
+    signed = np.where(study.known, 0.0, nan)
     evidence, outside = curve.at(study.magnitude[rows], study.names)
-    found[rows] = study.side[rows] * evidence
-    return found, f"{outside:,} of the trials lie past its ends, where it is extended." * (
-        outside > 0
-    )
+    signed[rows] = study.side[rows] * evidence
+    note = f"{outside:,} of the trials lie past its ends, where it is extended."
+    return signed, note if outside else ""

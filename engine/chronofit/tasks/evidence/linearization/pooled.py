@@ -60,8 +60,8 @@ def monotone(values: Floats, weights: Floats | None, falling: bool) -> Floats:
 
 
 def by_level(counts: Counts) -> Estimated:
-    found = counts.evidence(lambda part: part)[0]
-    curve = monotone(found, counts.trials.sum(axis=1), counts.falling)
+    evidence = counts.evidence(lambda part: part)[0]
+    curve = monotone(evidence, counts.trials.sum(axis=1), counts.falling)
     return curve, len(np.unique(curve))
 
 
@@ -83,16 +83,16 @@ def rolling(counts: Counts, window: int, smoothing: float) -> Callable[[Counts],
     start, end = starts[place, reach], ends[place, reach]
     sd = max(smoothing * levels, 1e-3)
     # The trace of the smoother, and one more for the two ends, whose values are repeated.
-    own = ndtr((end - 0.5 - place) / sd) - ndtr((start - 0.5 - place) / sd)
-    free = min(float((own / (end - start)).sum()) + 1, levels)
+    diagonal = ndtr((end - 0.5 - place) / sd) - ndtr((start - 0.5 - place) / sd)
+    free = min(float((diagonal / (end - start)).sum()) + 1, levels)
 
     def total(part: Floats) -> Floats:
         sums = np.vstack([np.zeros(2), np.cumsum(part, axis=0)])
         return np.asarray(sums[end] - sums[start])
 
     def estimate(counts: Counts) -> Estimated:
-        found = counts.evidence(total)[0]
-        noise = 1 / np.maximum(found, FAINTEST * max(found.max(), 1e-9))
+        evidence = counts.evidence(total)[0]
+        noise = 1 / np.maximum(evidence, FAINTEST * max(evidence.max(), 1e-9))
         noise = monotone(noise, None, not counts.falling)
         return 1 / gaussian_filter1d(noise, sd, mode="nearest"), free
 

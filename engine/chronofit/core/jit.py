@@ -5,6 +5,7 @@ Kernels release the GIL and are never `parallel`: the job's pool runs them side 
 
 import hashlib
 import inspect
+import pickle
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -16,15 +17,69 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from llvmlite.binding import get_host_cpu_features, get_process_triple
 from numba.core import event
+from numba.core.compiler import CompileResult
 from numba.extending import is_jitted
 from platformdirs import user_cache_path
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+SHIPPED = Path(__file__).with_name("compiled")
+"""Only the standalone application has this folder, which installer/precompile.py fills."""
+
+_X86_TARGETS = {
+    "x86-64-v3": ("avx", "avx2", "bmi", "bmi2", "f16c", "fma", "lzcnt", "movbe", "xsave"),
+    "x86-64-v2": (),  # NumPy needs as much.
+}
+TARGETS = _X86_TARGETS if get_process_triple().startswith("x86_64") else {"generic": ()}
+"""The instruction sets that kernels are compiled for, the fastest first, and what each needs."""
+
 _configuring = threading.Lock()
 _USUAL = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 _VECTOR = {"fastmath": {"reassoc", "contract", "nsz", "arcp"}, "forceinline": True}
+
+
+def _choose_target() -> None:
+    """Compile for a family of processors, unless NUMBA_CPU_NAME names one.
+
+    Code tuned to one model would not run on every other, and would order its sums differently, so
+    the standalone application and Python would disagree in the last digits.
+    """
+    numba.config.CPU_NAME = numba.config.CPU_NAME or next(
+        name
+        for name, needs in TARGETS.items()
+        if all(get_host_cpu_features().get(feature) for feature in needs)
+    )
+    if numba.config.CPU_NAME in TARGETS:
+        numba.config.CPU_FEATURES = ""
+
+
+_choose_target()
+
+
+def shipped_name(function: Callable[..., Any], signature: object) -> Path:
+    """Where in `SHIPPED` the machine code for these argument types and this target lies."""
+    described = f"{function.__module__}.{function.__qualname__}{signature}"
+    digest = hashlib.sha256(described.encode()).hexdigest()[:16]
+    return Path(numba.config.CPU_NAME, f"{function.__name__}-{digest}.nbc")
+
+
+class _ShippedFirst:
+    """A kernel's cache, which looks among the shipped kernels before it looks among the user's."""
+
+    def __init__(self, function: Callable[..., Any], users_cache: Any) -> None:
+        self._function, self._users_cache = function, users_cache
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._users_cache, name)
+
+    def load_overload(self, signature: object, context: Any) -> Any:
+        path = SHIPPED / shipped_name(self._function, signature)
+        if not path.exists():
+            return self._users_cache.load_overload(signature, context)
+        context.refresh()
+        return CompileResult._rebuild(context, *pickle.loads(path.read_bytes()))
 
 
 @cache
@@ -52,11 +107,14 @@ def _compile(function: Function, **options: object) -> Function:
         numba.config.CACHE_DIR = str(folder)
         jit = partial(numba.njit, **_USUAL, **options)
         try:
-            return cast(Function, jit(cache=True)(function))
+            compiled = jit(cache=True)(function)
         except RuntimeError:  # This user can write to no folder that numba would cache in.
-            return cast(Function, jit()(function))
+            compiled = jit()(function)
         finally:
             numba.config.CACHE_DIR = usual
+    if SHIPPED.is_dir():
+        compiled._cache = _ShippedFirst(function, compiled._cache)
+    return cast(Function, compiled)
 
 
 def kernel(function: Function) -> Function:

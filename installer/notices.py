@@ -80,7 +80,8 @@ def _python(left: set[Path]) -> Notice:
         if (path.is_relative_to(own) and "site-packages" not in path.parts)
         or path.name.startswith(("libpython", "base_library"))
     }
-    licence = (home if sys.platform == "win32" else library) / "LICENSE.txt"
+    places = (library / "LICENSE.txt", home / "LICENSE.txt", home / "LICENSE_PYTHON.txt")
+    licence = next((path for path in places if path.exists()), places[0])
     return f"Python {sys.version.split()[0]}", _read(licence)
 
 

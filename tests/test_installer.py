@@ -18,6 +18,7 @@ from chronofit import catalogue
 from chronofit.core import jit
 from installer.contents import ICON, draw_icon, kernel_modules
 from installer.notices import notices
+from installer.start import obstacle
 
 INSTALLER = Path(__file__).parents[1] / "installer"
 MENU_TOOLS = ("gio", "update-mime-database", "update-desktop-database", "desktop-file-validate")
@@ -65,6 +66,28 @@ def test_notices_cover_what_is_bundled_and_nothing_else(tmp_path):
     for words in ("NumPy Developers", "GNU LESSER GENERAL", "GNU GENERAL", "PYTHON SOFTWARE"):
         assert words in text
     assert text.endswith("=\n\nstray.so\n")
+
+
+@pytest.mark.parametrize(
+    ("computer", "needed"),
+    [
+        (((3, 10), "linux", "x86_64", "2.36"), "Python 3.11"),
+        (((3, 11), "linux", "x86_64", "2.31"), "glibc 2.34"),
+        (((3, 11), "linux", "x86_64", "2.34"), ""),
+        (((3, 11), "linux", "x86_64", ""), ""),
+        (((3, 13), "darwin", "x86_64", "13.0"), ""),
+        (((3, 13), "darwin", "x86_64", "10.16"), ""),
+        (((3, 13), "darwin", "arm64", "12.7.6"), "macOS 13"),
+        (((3, 14), "darwin", "x86_64", "15.1"), "3.11 to 3.13"),
+        (((3, 14), "darwin", "arm64", "15.1"), ""),
+        (((3, 14), "win32", "win-amd64", ""), ""),
+        (((3, 15), "win32", "win-amd64", ""), "3.11 to 3.14"),
+        (((3, 12), "win32", "win32", ""), "64-bit"),
+    ],
+)
+def test_a_computer_without_wheels_is_told_what_it_needs(computer, needed):
+    assert needed in obstacle(*computer)
+    assert bool(needed) == bool(obstacle(*computer))
 
 
 def test_the_icon_can_become_those_of_windows_and_macos(qapp, tmp_path):

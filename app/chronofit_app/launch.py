@@ -1,15 +1,23 @@
 """The `chronofit` command: a verb goes to the command line, anything else opens the window."""
 
+import io
 import os
 import sys
-from pathlib import Path
 
 from chronofit_app.system import missing_libraries
 
 VERBS = ("run", "import", "simulate", "report", "list")
 
 
+def _write_utf8() -> None:
+    """Windows would redirect output in a code page, which has no χ, and perhaps no Ł."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+
+
 def main() -> int:
+    _write_utf8()
     words = sys.argv[1:]
     if words and (words[0] in VERBS or words[0].startswith("-")):
         from chronofit import cli
@@ -18,6 +26,7 @@ def main() -> int:
     if problem := missing_libraries(os.environ):
         print(f"chronofit: {problem}", file=sys.stderr)
         return 2
+    from chronofit.trials.inputs import with_wildcards_expanded
     from chronofit_app.application import create_application
     from chronofit_app.projects.memory import users_home
     from chronofit_app.window import Window
@@ -28,5 +37,5 @@ def main() -> int:
     application.file_opened.connect(window.open)
     window.show()
     if words:
-        window.open([Path(word) for word in words])
+        window.open(with_wildcards_expanded(words))
     return application.exec()

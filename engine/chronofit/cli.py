@@ -1,6 +1,7 @@
 """The command line: `chronofit run`, `import`, `simulate`, `report` and `list`."""
 
 import argparse
+import errno
 import os
 import sys
 import textwrap
@@ -29,7 +30,7 @@ from chronofit.running.jobs import DEFAULT_SEED, Job, Result
 from chronofit.running.tables import STANDARD
 from chronofit.settings import as_text, build, describe
 from chronofit.trials.importing import arguments
-from chronofit.trials.inputs import NO_INPUTS, Inputs
+from chronofit.trials.inputs import NO_INPUTS, Inputs, with_wildcards_expanded
 from chronofit.trials.screening import Screening, table_to_save
 
 UNFINISHED = "unfinished.chronofit"
@@ -38,6 +39,8 @@ IMPORTED, SIMULATED = "imported table", "simulated table"
 
 def main(words: Sequence[str]) -> int:
     options = _parser().parse_args(words)
+    if "data" in options:
+        options.data = with_wildcards_expanded(options.data)
     try:
         options.verb(options)
     except Refusal as refusal:
@@ -53,7 +56,9 @@ def _say(*lines: object) -> None:
     """A reader that stops early, as `head` does, does not stop the work."""
     try:
         print(*lines, sep="\n", flush=True)
-    except BrokenPipeError:
+    except OSError as error:
+        if error.errno not in (errno.EPIPE, errno.EINVAL):  # The second is Windows' broken pipe.
+            raise
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 

@@ -13,6 +13,8 @@ from typing import BinaryIO
 from chronofit.core.errors import Refusal
 
 UNFINISHED = ".unfinished"
+_HELD_OPEN = (5, 32)
+"""Windows' errors for renaming over an open file, and for renaming one."""
 
 
 @contextmanager
@@ -34,12 +36,23 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
             yield stream
             stream.flush()
             os.fsync(stream.fileno())
-        draft.replace(path)
+        move(draft, path, path.name)
     finally:
         # Also the drafts of earlier writers that were killed.
         for left in path.parent.glob(f"{glob.escape(stem)}{'?' * 8}{UNFINISHED}"):
             with suppress(OSError):
                 left.unlink()
+
+
+def move(source: Path, target: Path, name: str) -> None:
+    """Rename a file, over another if need be. `name` is the one of the two that the user knows."""
+    try:
+        source.replace(target)
+    except PermissionError as error:
+        if getattr(error, "winerror", None) not in _HELD_OPEN:
+            raise
+        problem = f"{name} seems to be open in another program. Close it there, and try again"
+        raise PermissionError(EACCES, problem) from error
 
 
 @contextmanager

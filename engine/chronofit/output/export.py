@@ -15,7 +15,7 @@ from typing import Any
 from chronofit.core.errors import Refusal
 from chronofit.core.monitor import checkpoint
 from chronofit.core.words import listed
-from chronofit.output.atomic import UNFINISHED, writing_to
+from chronofit.output.atomic import UNFINISHED, move, writing_to
 from chronofit.output.folder import RECORD, Extras, files_of, record_of, report_files
 from chronofit.output.protection import inputs_of, spare_inputs
 from chronofit.output.sharing import shareable_together
@@ -255,7 +255,7 @@ def _swap(ready: Mapping[Path, Path], stale: Sequence[Path], drafts: Path) -> No
         for source, target in moves:
             target.parent.mkdir(parents=True, exist_ok=True)
             done.append((source, target))
-            source.replace(target)  # On Windows this fails if Excel has the file open.
+            move(source, target, (source if source in old else target).name)
     except BaseException:
         for source, target in reversed(done):
             if not os.path.lexists(source):

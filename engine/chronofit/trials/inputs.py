@@ -1,5 +1,6 @@
 """The files that some work was read from, so that nothing is written over them."""
 
+import glob
 import os
 from collections.abc import Iterable
 from contextlib import suppress
@@ -24,6 +25,21 @@ class Inputs:
 
 
 NO_INPUTS = Inputs()
+
+
+def with_wildcards_expanded(words: Iterable[str | Path]) -> list[Path]:
+    """The files that `data/*.csv` stands for, since the shells of Windows pass it on as typed.
+
+    A pattern without a match is kept, so that the refusal can name it.
+    """
+    paths = []
+    for path in map(Path, words):
+        # Brackets stand for themselves, as they do on Windows.
+        pattern = str(path).replace("[", "[[]")
+        matches = [] if os.path.lexists(path) else sorted(map(Path, glob.glob(pattern)))  # noqa: PTH207
+        # Excel keeps a hidden ~$ file beside an open workbook.
+        paths += [match for match in matches if not match.name.startswith("~$")] or [path]
+    return paths
 
 
 def identities(paths: Iterable[Path]) -> set[object]:

@@ -20,16 +20,28 @@ from chronofit.analyses.stopping.mixture.by_likelihood import ByLikelihood
 from chronofit.analyses.stopping.mixture.goodness import Goodness
 from chronofit.analyses.stopping.overview import overview
 from chronofit.analyses.stopping.race import check_race
+from chronofit.analyses.stopping.race_goodness import FAR
+from chronofit.analyses.stopping.selective_page import TOPIC as JOINT
 from chronofit.catalogue import ANALYSES
 from chronofit.core.monitor import Monitor
 from chronofit.inference.ranking import Ranking
 from chronofit.inference.statistics import LEVEL
 from chronofit.models.mixture.settings import NAMES, MixtureSettings
+from chronofit.models.stopping.selective import MODELS
 from chronofit.results import GROUP
 from chronofit.running.jobs import Job, collect
 from chronofit.settings import build
 from chronofit.tasks.stop_signal.study import prepare
-from tests.benchmarks.stopping_worlds import ALPHA_MS, DESIGNS, SSRT_MS, WORLDS, Plan, study
+from tests.benchmarks.stopping_worlds import (
+    ALPHA_MS,
+    DESIGNS,
+    PAUSES,
+    RELEASE_MS,
+    SSRT_MS,
+    WORLDS,
+    Plan,
+    study,
+)
 
 SETTINGS = MixtureSettings()
 ACCOUNTS = ("mms", "qms", "constant", "pause")
@@ -124,10 +136,14 @@ def alpha(plan, seed):
     return {"alpha's interval misses it": item.lower > ALPHA_MS or item.upper < ALPHA_MS}
 
 
-def _differs(analysis, plan, seed, **settings):
-    result = run(analysis, study(plan, seed, by="group"), resamples=0, **settings)
+def _differing(result):
+    """The parameters that differ between the groups."""
     tests = [test for page in run("between", results=(result,)).sections for test in page.tests]
-    return any(" ssrt: " in test.condition and test.p < LEVEL for test in tests)
+    return {test.condition.split()[1].rstrip(":") for test in tests if test.p < LEVEL}
+
+
+def _differs(analysis, plan, seed):
+    return "ssrt" in _differing(run(analysis, study(plan, seed, by="group"), resamples=0))
 
 
 def ssrt(plan, seed):
@@ -138,6 +154,47 @@ def ssrt(plan, seed):
 def stop_race(plan, seed):
     plan = replace(plan, people=8, counts=(300, 200, 0))
     return {"the race's SSRT differs between groups": _differs("stop-race", plan, seed)}
+
+
+def joint_page(result):
+    return next(it for it in result.sections if (it.topic, it.participant) == (JOINT, GROUP))
+
+
+def joint_times(plan, seed):
+    """Under the release model, with two groups whose times are equal."""
+    data = study(replace(plan, account="release"), seed, by="group")
+    result = run("selective-race", data, models="release")
+    differing, claims = _differing(result), {}
+    for name, true_ms in (("latency", SSRT_MS), ("release", RELEASE_MS)):
+        means = [
+            item
+            for page in result.sections
+            for item in page.estimates
+            if page.participant == GROUP and item.parameter == name
+        ]
+        claims[f"{name} differs between groups"] = name in differing
+        claims[f"{name}'s interval misses it"] = np.mean(
+            [item.lower > true_ms or item.upper < true_ms for item in means]
+        )
+    return claims
+
+
+def joint_models(plan, seed, truth=""):
+    """Release, hold, the paper's account and no effect of ignore signals are the truth in turn."""
+    truth = truth or ("release", "mms", "hold", "none")[seed % 4]
+    result = run("selective-race", study(replace(plan, account=truth), seed))
+    findings, name = joint_page(result).findings, "race-mms" if truth in ("mms", "none") else truth
+    best = [it.headline.lower() for it in findings if "is the best" in it.headline]
+    right = any(MODELS[name].noun in headline for headline in best)
+    tests = [test for page in result.sections if page.participant == GROUP for test in page.tests]
+    verdicts = {test.verdict for test in tests if test.condition.startswith(f"{name}:")}
+    paused = "telling the signals apart" in findings[0].headline or "a halt" in findings[0].headline
+    claims = {
+        "a wrong joint model is the best": bool(best) and not right,
+        "the true joint model misses": FAR in verdicts,
+        "a pause is reported": paused and truth not in PAUSES,
+    }
+    return claims | ({"the true joint model is the best": right} if plan == PAPER else {})
 
 
 def strategy(plan, seed):
@@ -155,7 +212,7 @@ CHECKS = {
     check.__name__: check
     for check in (
         slowing, violation, race_holds, ssrt, strategy, no_fixed_point, fixed_point,
-        late_ignore_signal, alpha, stop_race, accounts,
+        late_ignore_signal, alpha, stop_race, accounts, joint_times, joint_models,
     )
 }  # fmt: skip
 WHERE_TRUE = (

@@ -11,9 +11,14 @@ from chronofit.trials.screening import Screening
 from chronofit.trials.table import Trials
 
 DESIGNS = ("fixed", "staircase")
-WORLDS = ("rival", "speed", "drift", "cut-off", "deadline", "triggers", "odd")
+WORLDS = ("rival", "speed", "drift", "cut-off", "fast cut-off", "deadline", "triggers", "odd")
 SSRT_MS, ALPHA_MS, LIMIT_MS = 220, 34, 680
 """The limit, as a cut-off or a deadline, takes about 5% of go responses."""
+FAST_LIMIT_MS = 350
+"""So does this cut-off."""
+RELEASE_MS = 480
+PAUSES = ("release", "hold")
+"""In these accounts, every signal halts the response at the stop time."""
 
 
 @dataclass(frozen=True)
@@ -30,6 +35,8 @@ class Plan:
     blind: bool = False
     slow_failures: float = 0.0
     """The share of stop trials with a delay under 200 ms on which a late response escapes."""
+    slower_ms: float = 0.0
+    """What group b adds to its go times, in any world."""
 
 
 def _ignore_times(plan, go_ms, delay_ms, random):
@@ -55,6 +62,15 @@ def _ignore_times(plan, go_ms, delay_ms, random):
     return go_ms + costs[plan.account]
 
 
+def _resumed_times(plan, go_ms, delay_ms, random):
+    """When each response is made if it is halted and then resumed."""
+    if plan.account == "hold":
+        return go_ms + random.normal(150, 30)
+    size, mean_ms = len(go_ms), random.normal(RELEASE_MS, 50)
+    release_ms = random.normal(mean_ms - 100, 50, size) + random.exponential(100, size)
+    return np.maximum(go_ms, delay_ms + release_ms)
+
+
 def _go_times(plan, size, slow, random):
     mu, sigma, tau = plan.go
     if plan.world == "rival":
@@ -67,7 +83,7 @@ def _go_times(plan, size, slow, random):
         keep = np.exp(-1 / 100)
         steps = random.normal(0, 60 * np.sqrt(1 - keep**2), size)
         go_ms += signal.lfilter([1], [1, -keep], steps, zi=[random.normal(0, 60)])[0]
-    return go_ms + random.normal(0, 30)
+    return go_ms + random.normal(0, 30) + plan.slower_ms * slow
 
 
 def _staircase(stop, longest_ms, start_ms):
@@ -91,6 +107,10 @@ def _person(plan, slow, oddity, random):
     failures = 0.98 if oddity == "ignores" else 0.1 if plan.world == "triggers" else 0
     stop_ms[random.random(size) < failures] = np.inf
     longest_ms = (random.permutation(go_ms) if plan.blind else go_ms) - stop_ms
+    halts_ms = longest_ms.copy()
+    if plan.account in PAUSES:
+        resumes = random.random(size) < np.where(stop, 0.12, 0.98)
+        longest_ms[resumes] = -np.inf
     if plan.world == "deadline":
         longest_ms[go_ms > LIMIT_MS] = np.inf
     if plan.design == "staircase":
@@ -105,7 +125,10 @@ def _person(plan, slow, oddity, random):
     rt_ms = np.where(stop & (delay_ms < longest_ms), np.nan, go_ms)
     escapes = stop & (delay_ms < 200) & (random.random(size) < plan.slow_failures)
     rt_ms[escapes & np.isnan(rt_ms)] = go_ms[escapes & np.isnan(rt_ms)] + 150
-    if oddity != "guesses":
+    if plan.account in PAUSES:
+        resumed_ms = np.where(resumes, _resumed_times(plan, go_ms, delay_ms, random), np.nan)
+        rt_ms = np.where((kind != "go") & (delay_ms < halts_ms), resumed_ms, go_ms)
+    elif oddity != "guesses":
         rt_ms = np.where(kind == "ignore", _ignore_times(plan, go_ms, delay_ms, random), rt_ms)
     if oddity == "slow":
         rt_ms *= 10
@@ -134,5 +157,8 @@ def study(plan, seed, by=""):
         frame["rt_ms"] = frame.rt_ms.mask(frame.rt_ms > LIMIT_MS)
         if seed % 2:  # Half of the files do not state it.
             frame["deadline_ms"] = float(LIMIT_MS)
-    screening = Screening(cutoff_slow_ms=LIMIT_MS if plan.world == "cut-off" else None)
+    screening = Screening(
+        cutoff_slow_ms=LIMIT_MS if plan.world == "cut-off" else None,
+        cutoff_fast_ms=FAST_LIMIT_MS if plan.world == "fast cut-off" else None,
+    )
     return Dataset(Trials(frame), screening=screening, by=by)

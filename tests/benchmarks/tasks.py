@@ -34,7 +34,7 @@ TASKS = {
     "import": Task("stopping"),
     "simulate": Task("stopping"),
     **dict.fromkeys(("stopping", "race-check", "fixed-point", "mixture"), Task("stopping")),
-    **dict.fromkeys(("ssrt", "strategy", "stop-race"), Task("stopping")),
+    **dict.fromkeys(("ssrt", "strategy", "stop-race", "selective-race"), Task("stopping")),
     "diffusion": Task("choices"),
     **dict.fromkeys(("linearity", "psychometric", "confidence"), Task("ratings")),
     "lca": Task("three choices"),

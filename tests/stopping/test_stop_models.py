@@ -3,20 +3,23 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import integrate, stats
 
 import chronofit
 from chronofit.analyses.stopping.stop_race import RaceSettings, race_task
 from chronofit.designs.parameters import Values
+from chronofit.models.stopping import selective
 from chronofit.models.stopping.exgaussian import curves, overtaken, overtaken_by
 from chronofit.models.stopping.stop_race import StopRace
 from chronofit.settings import build
 from chronofit.tasks.stop_signal.model import Points
-from chronofit.tasks.stop_signal.session import GO, IGNORE, NEVER_MS, STOP
+from chronofit.tasks.stop_signal.session import GO, IGNORE, NEVER_MS, STOP, right_keys
+from chronofit.trials.table import Trials
 from tests.benchmarks.stopping_worlds import Plan, study
 
-MODELS = [StopRace(), StopRace(wrong_releases=True, choice_errors=True)]
+MODELS = [StopRace(), StopRace(wrong_releases=True, choice_errors=True), *selective.MODELS.values()]
 UNUSUAL = {"go_failure": 0.02, "trigger_failure": 0.05, "wrong_release": 0.2, "error_shift": -60}
 
 
@@ -122,3 +125,34 @@ def test_a_design_may_read_a_column_that_only_stop_trials_have():
     ssrt = result.estimates.query("parameter == 'ssrt'").set_index("condition").estimate
     assert ssrt.to_dict() == pytest.approx({"c1": 200, "c2": 280}, abs=12)
     assert result.fits.n.item() == len(data)
+
+
+def test_wrong_releases_give_a_valid_ssrt_where_failed_stops_are_slow():
+    data = chronofit.simulate("stop-race", trials=6000, wrong_release=0.3, hold=250, spread=0)
+    plain, allowed = (chronofit.run("stop-race", data, wrong_releases=x) for x in (False, True))
+    assert "slower than go" in plain.fits["flags"].item() and not allowed.fits["flags"].item()
+    values = allowed.estimates.set_index("parameter").estimate
+    assert values[["ssrt", "hold"]].tolist() == pytest.approx([250, 250], abs=20)
+    assert values["wrong_release"] == pytest.approx(0.3, abs=0.05)
+
+
+def test_choice_errors_have_their_own_rate_and_speed():
+    data = chronofit.simulate("stop-race", trials=6000, wrong_key=0.1, error_shift=-70)
+    values = chronofit.run("stop-race", data, choice_errors=True).estimates
+    values = values.set_index("parameter").estimate
+    assert values[["ssrt", "error_shift"]].tolist() == pytest.approx([250, -70], abs=12)
+    assert values["wrong_key"] == pytest.approx(0.1, abs=0.015)
+
+
+def test_a_failed_stop_s_key_is_judged_by_the_go_trials():
+    frame = pd.DataFrame(
+        {
+            "participant": "p",
+            "trial_type": ["go", "go", "go", "stop", "stop", "stop", "stop"],
+            "stimulus": [1.0, -1, 1, 1, -1, 2, 1],
+            "response": ["r", "l", "l", "r", "r", "r", ""],
+            "correct": [1.0, 1, 0, 0, 0, 0, 1],
+            "rt_ms": [400.0] * 6 + [np.nan],
+        }
+    )
+    np.testing.assert_array_equal(right_keys(Trials(frame)), [1, 1, 0, 1, 0, np.nan, np.nan])

@@ -20,7 +20,7 @@ def conclusion(result):
 
 
 def test_it_leads_with_the_data_and_gives_the_best_account_s_estimates_last():
-    result = chronofit.run("stopping", chronofit.simulate("pause", WIDE), resamples=40)
+    result = chronofit.run("stopping", chronofit.simulate("pause", WIDE), resamples=40, joint=False)
     assert result.sections[0].topic == "Summary"
     assert headlines(result)[:5] == [
         "Ignore responses are slower than go responses.",

@@ -12,17 +12,21 @@ from chronofit.analyses.stopping import methods, race, race_group, ssrt, stop_ra
 from chronofit.analyses.stopping.fixed_point import analysis as fixed_point
 from chronofit.analyses.stopping.mixture.analysis import Mixtures, restore_mixtures
 from chronofit.analyses.stopping.overview import overview
+from chronofit.analyses.stopping.selective_page import TOPIC as JOINT
+from chronofit.analyses.stopping.selective_race import JointModels, SelectiveSettings
 from chronofit.analyses.stopping.summary import MIXTURE, Summary
 from chronofit.analysis import Analysis, Generative
 from chronofit.core.errors import Refusal
 from chronofit.core.monitor import Monitor
 from chronofit.models.mixture.settings import MixtureSettings, ModelName, models_setting
-from chronofit.models.stopping.simulators import SIMULATORS, Mms, draw
+from chronofit.models.stopping import selective, selective_simulators, simulators
+from chronofit.models.stopping.simulators import Mms, draw
 from chronofit.results import GROUP, Fit, skipped
+from chronofit.settings import setting
 from chronofit.tasks.stop_signal.study import DelaySettings, needs
 from chronofit.trials.table import Trials
 
-__all__ = ["ANALYSES", "SIMULATORS"]
+SIMULATORS = [*simulators.SIMULATORS, *selective_simulators.SIMULATORS]
 
 Part = Callable[[Trials, Any, Monitor], None]
 
@@ -30,6 +34,12 @@ Part = Callable[[Trials, Any, Monitor], None]
 @dataclass(frozen=True)
 class StoppingSettings(MixtureSettings, fixed_point.FixedPointSettings):
     models: tuple[ModelName, ...] = models_setting(get_args(ModelName))
+    joint: bool = setting(
+        True,
+        "Joint model",
+        "Also fits go, stop and ignore trials together, for how soon a signal halts the response "
+        "and how long telling the signals apart takes.",
+    )
 
 
 def _after_overview(part: Part, trials: Trials, settings: DelaySettings, monitor: Monitor) -> None:
@@ -43,12 +53,25 @@ def _summarised(trials: Trials, settings: MixtureSettings, monitor: Monitor) -> 
     There, a part that the data cannot support says so, and the others go on.
     """
     summary = Summary(monitor)
+    joint = isinstance(settings, StoppingSettings) and settings.joint
+
+    def fit_joint_models(monitor: Monitor) -> None:
+        try:
+            if unmet := needs(trials, "go", "stop"):
+                raise Refusal(unmet)
+            _joint_models(trials, settings).run(monitor)
+        except Refusal as refusal:
+            monitor.publish(skipped(JOINT, GROUP, str(refusal)))
+        summary.publish()
 
     def fit_mixtures(trials: Trials, settings: MixtureSettings, monitor: Monitor) -> None:
         mixtures = Mixtures(trials, settings)
-        for _ in mixtures.stages(monitor):
+        stages = mixtures.stages(monitor.part(0.75) if joint else monitor)
+        for stage, _ in enumerate(stages):
             summary.mixtures = mixtures
             summary.publish()
+            if joint and not stage:  # Before the slow resampling.
+                fit_joint_models(monitor.part(0.25))
 
     parts: list[tuple[str, Part, str, float]] = [(MIXTURE, fit_mixtures, needs(trials, "go"), 0.92)]
     if isinstance(settings, StoppingSettings):
@@ -69,6 +92,8 @@ def _summarised(trials: Trials, settings: MixtureSettings, monitor: Monitor) -> 
             refusals.append(f"{topic}: {refusal}")
             summary.monitor.publish(skipped(topic, GROUP, str(refusal)))
         summary.publish()
+    if joint and not summary.mixtures:
+        fit_joint_models(summary.monitor.part(0))
     if len(refusals) == len(parts):
         raise Refusal(" ".join(refusals))
     summary.publish_participants()
@@ -77,8 +102,15 @@ def _summarised(trials: Trials, settings: MixtureSettings, monitor: Monitor) -> 
 def _restore(
     trials: Trials, settings: StoppingSettings, fits: Mapping[str, Fit]
 ) -> Mapping[str, Generative]:
-    by_model = dict.fromkeys(get_args(ModelName), restore_mixtures)
-    return by_model[next(iter(fits.values())).model](trials, settings, fits)
+    if next(iter(fits.values())).model in selective.MODELS:
+        return _joint_models(trials, settings).restore(fits)
+    return restore_mixtures(trials, settings, fits)
+
+
+def _joint_models(trials: Trials, settings: DelaySettings) -> JointModels:
+    """As a part of `stopping`."""
+    shared = SelectiveSettings(bins=settings.bins, drift=settings.drift)
+    return JointModels(trials, shared, one_tab=True)
 
 
 def _tiny() -> Trials:
@@ -88,7 +120,8 @@ def _tiny() -> Trials:
 
 
 def _warm() -> None:
-    _summarised(_tiny(), StoppingSettings(resamples=20, models=("mms",)), Monitor())
+    _summarised(_tiny(), StoppingSettings(resamples=20, models=("mms",), joint=False), Monitor())
+    _warm_race()
 
 
 def _warm_race() -> None:
@@ -109,7 +142,7 @@ ANALYSES: list[Analysis[Trials, Any]] = [
     Analysis(
         "stopping",
         "Selective stopping",
-        "The race inequality, the fixed-point test, and the mixture models against their rivals.",
+        "How soon signals halt the response, the race inequality, and the paper's mixture models.",
         StoppingSettings,
         _summarised,
         unmet=_needing("ignore"),
@@ -117,6 +150,17 @@ ANALYSES: list[Analysis[Trials, Any]] = [
         warm=_warm,
         restore=_restore,
         about=methods.STOPPING,
+    ),
+    Analysis(
+        "selective-race",
+        "Joint model of stopping",
+        "How soon a signal halts the response, and how long telling the signals apart takes.",
+        SelectiveSettings,
+        lambda trials, settings, monitor: JointModels(trials, settings).run(monitor),
+        unmet=_needing("go", "stop", "ignore"),
+        restore=lambda trials, settings, fits: JointModels(trials, settings).restore(fits),
+        warm=_warm_race,
+        about=methods.SELECTIVE_RACE,
     ),
     Analysis(
         "ssrt",

@@ -1,10 +1,17 @@
 """The stopping family's methods paragraphs, references and manual pages."""
 
+from collections.abc import Sequence
 from math import isfinite
 
 from chronofit.analyses.fit import methods as shared
 from chronofit.analyses.fit.methods import ROUDER_T, paragraph, people, resampled
-from chronofit.analyses.stopping import race_group, stop_race, summary
+from chronofit.analyses.stopping import (
+    race_goodness,
+    race_group,
+    selective_page,
+    stop_race,
+    summary,
+)
 from chronofit.analyses.stopping.fixed_point import analysis as fixed_point
 from chronofit.analyses.stopping.mixture import late_signal
 from chronofit.analysis import About, Done, Reference
@@ -12,9 +19,11 @@ from chronofit.core.words import capitalised, listed
 from chronofit.inference.left_out import FAR_IN_SDS, FAR_OUT
 from chronofit.inference.resampling import FEWEST_PEOPLE
 from chronofit.models.mixture.settings import NAMES, PUBLISHED, TITLES
+from chronofit.models.stopping import selective
 from chronofit.results import GROUP, Test
 from chronofit.tasks.stop_signal.delays import find_delays
 from chronofit.tasks.stop_signal.study import DRIFT_SD_TRIALS, prepare
+from chronofit.tasks.stop_signal.task import ALLOWED, DRIFT
 
 JAHANSA = Reference(
     "Jahansa et al., 2025",
@@ -80,6 +89,16 @@ _MODELS = {
     "minimum": "a race between the two signals (the minimum model)",
     "none": "a model with no effect",
 }
+_JOINT = {
+    "release": "In the release model, which is Chronofit's own, any signal may halt an unfinished "
+    "response after a normal latency; the response is then cancelled, or made once an ex-Gaussian "
+    "time to tell the signals apart has passed, whose mean is linear in the delay.",
+    "hold": "In the hold model, which is Chronofit's own, a response that a signal halts is "
+    "cancelled, or made a fixed time late.",
+    "race-mms": f"The paper's account ({JAHANSA}) is a race with trigger failures on stop trials, "
+    "and the mixture model with shift on ignore trials.",
+}
+CUT_OFFS = "The likelihood allowed for the limits that screening put on response times."
 
 
 def _ran(done: Done, topic: str) -> bool:
@@ -242,6 +261,7 @@ def _stopping(done: Done) -> str:
         _race(done) if raced else "",
         _fixed_point(done) if crossed else "",
         _mixture(done) if fitted else "",
+        _joint(done, [*selective.MODELS]) if _ran(done, selective_page.TOPIC) else "",
     )
 
 
@@ -283,16 +303,59 @@ def _strategy(done: Done) -> str:
     )
 
 
+def _task(done: Done, topics: Sequence[str]) -> str:
+    """What the stop-signal task did for any model, and how its fit was tested."""
+    tested = any(test.test == race_goodness.TEST for it in done.sections for test in it.tests)
+    drift = (
+        "The mean of the go times followed a running mean of go RTs (Gaussian window, SD "
+        f"{DRIFT_SD_TRIALS} trials)."
+    )
+    fit = (
+        "We tested the fit to each type of trial by comparing observed and expected numbers of "
+        "responses, by delay and below fitted quantiles (Bonferroni-corrected)."
+    )
+    return paragraph(
+        drift if shared.said(done, DRIFT) else "",
+        CUT_OFFS if shared.said(done, ALLOWED) else "",
+        *(shared.parameters(done, topic) for topic in topics),
+        fit if tested else "",
+    )
+
+
 def _stop_race(done: Done) -> str:
-    failures = [f"trigger failures ({TRIGGER})"] * done.settings.trigger_failures
-    failures += ["go failures"] * done.settings.go_failures
+    settings = done.settings
+    extras = {
+        f"trigger failures ({TRIGGER})": settings.trigger_failures,
+        "go failures": settings.go_failures,
+        "halted responses that are released after a fixed hold": settings.wrong_releases,
+        "wrong keys whose go times are shifted": settings.choice_errors,
+    }
+    included = listed(words for words, wanted in extras.items() if wanted)
     return paragraph(
         f"We fitted an independent race between ex-Gaussian go and stop processes ({MATZKE})"
-        f"{', with ' + listed(failures) + ',' if failures else ''} to each participant's go and "
+        f"{f', with {included},' if included else ''} to each participant's go and "
         "stop trials by maximum likelihood.",
-        shared.parameters(done, stop_race.TOPIC),
+        _task(done, [stop_race.TOPIC]),
         shared.intervals(done),
     )
+
+
+def _joint(done: Done, models: Sequence[str]) -> str:
+    sentences = [
+        f"We fitted {listed(selective.MODELS[name].noun for name in models)} to each "
+        "participant's go, stop and ignore trials together, by maximum likelihood, with "
+        "ex-Gaussian go times."
+    ]
+    sentences += [_JOINT[name] for name in models]
+    if len(models) > 1:
+        sentences.append("We compared them by AIC, summed over participants.")
+    return paragraph(*sentences)
+
+
+def _selective_race(done: Done) -> str:
+    models = [name for name in selective.MODELS if name in done.settings.models]
+    first = selective.MODELS[models[0]].title
+    return paragraph(_joint(done, models), _task(done, [first]), shared.intervals(done))
 
 
 _CITED = JAHANSA, LOGAN, SHORT_DELAYS, VAN_MAANEN, ROUDER_ANOVA, HESTERBERG
@@ -303,4 +366,5 @@ FIXED_POINT = About("stopping.md#fixed-point-test", _stopping, _CITED)
 MIXTURE = About("stopping.md#mixture-models", _stopping, _CITED)
 SSRT = About("ssrt.md#ssrt", _ssrt, (VERBRUGGEN,))
 STRATEGY = About("ssrt.md#strategy", _strategy, (BISSETT, ROUDER_T))
+SELECTIVE_RACE = About("joint-model.md", _selective_race, (JAHANSA,))
 STOP_RACE = About("ssrt.md#ex-gaussian-race", _stop_race, (MATZKE, TRIGGER))

@@ -6,25 +6,23 @@ from typing import Any
 import numpy as np
 
 from chronofit.analyses.fit.people import Report
-from chronofit.analyses.stopping.race_fit import RaceFit, designs_of
+from chronofit.analyses.stopping.race_fit import RaceFit, blunted, designs_of
 from chronofit.core.errors import Refusal
 from chronofit.designs.design import Design
 from chronofit.designs.fields import design_field, with_fields
-from chronofit.inference.fitted import Fitted, fit_model
+from chronofit.inference.fitted import Fitted
 from chronofit.inference.intervals import Intervals, intervals_setting
-from chronofit.inference.objective import Objective
-from chronofit.inference.optimise import RESTART, SUSPECT
-from chronofit.inference.statistics import Z95
-from chronofit.inference.uncertainty import Uncertainty
+from chronofit.inference.optimise import SUSPECT
 from chronofit.models.stopping.stop_race import SLOW_FAILURES, StopRace
+from chronofit.results import Finding, Section
 from chronofit.settings import setting
 from chronofit.tasks.stop_signal.likelihood import StopSignalLikelihood
-from chronofit.tasks.stop_signal.response_range import unstated_deadlines
 from chronofit.tasks.stop_signal.study import DelaySettings
 from chronofit.tasks.stop_signal.task import StopSignal
 from chronofit.trials.table import Trials
 
 TOPIC = "Ex-Gaussian race"
+RELEASE_THEM = "A plain race cannot give slow failed stops. Turn on Wrong releases to fit them."
 
 
 @dataclass(frozen=True)
@@ -67,33 +65,24 @@ def race_task(trials: Trials, settings: Any) -> StopSignal:
 
 class StopRaceFit(RaceFit):
     def __init__(self, trials: Trials, settings: Any) -> None:
-        super().__init__(race_task(trials, settings), TOPIC, settings.intervals, settings.resamples)
+        super().__init__(race_task(trials, settings), TOPIC, settings)
 
     def fitted(self, likelihood: StopSignalLikelihood) -> Fitted:
-        return _blunted(fit_model(likelihood))
+        fitted = super().fitted(likelihood)
+        layout, values = likelihood.layout, likelihood.layout.named(fitted.values)
+        spread = np.hypot(values["stop_sigma"], values["stop_tau"]).min()
+        sharp = spread <= SUSPECT * layout.parameters[layout.index["ssrt"]].scale
+        return blunted(fitted, ["ssrt"]) if sharp else fitted
 
     def report(self) -> Report:
         report = super().report()
-        notes = [*report.notes, *unstated_deadlines(self.task.trials)]
-        return replace(report, notes=notes, invalidating=[SLOW_FAILURES], same_people=True)
 
+        def conclude(page: Section) -> Section:
+            page = report.conclude(page)
+            if not any(SLOW_FAILURES in finding.detail.lower() for finding in page.findings):
+                return page
+            return replace(page, findings=[*page.findings, Finding("", RELEASE_THEM)])
 
-def _blunted(fitted: Fitted) -> Fitted:
-    """Stop times without spread give failed stops a sharp edge, which seems to fix SSRT exactly.
-
-    Its error is then at least what it would be with a modest spread.
-    """
-    layout, known = fitted.likelihood.layout, fitted.uncertainty
-    values, scale = layout.named(fitted.values), layout.parameters[layout.index["ssrt"]].scale
-    if np.hypot(values["stop_sigma"], values["stop_tau"]).min() > SUSPECT * scale:
-        return fitted
-    widened = layout.widened(fitted.optimum.coefficients, RESTART)
-    information = Objective(fitted.likelihood).information(widened) + layout.metric
-    covariance, lower, upper = known.covariance.copy(), known.lower.copy(), known.upper.copy()
-    for at, quantity in enumerate(layout.quantities):
-        if quantity.parameter.name == "ssrt":
-            variance = quantity.rows[0] @ np.linalg.solve(information, quantity.rows[0])
-            covariance[at, at] = max(covariance[at, at], variance)
-            lower[at] = min(lower[at], known.values[at] - Z95 * variance**0.5)
-            upper[at] = max(upper[at], known.values[at] + Z95 * variance**0.5)
-    return replace(fitted, uncertainty=Uncertainty(known.values, covariance, lower, upper))
+        # The speed of slips is unknown for anyone who has none, and they must still count.
+        plain = not {"hold", "error_shift"} & self.task.designs.keys()
+        return replace(report, conclude=conclude, invalidating=[SLOW_FAILURES], same_people=plain)

@@ -7,6 +7,7 @@ from chronofit.analyses.stopping.fixed_point import analysis as fixed_point
 from chronofit.analyses.stopping.mixture import goodness
 from chronofit.analyses.stopping.mixture.analysis import Mixtures
 from chronofit.analyses.stopping.mixture.report import estimates_finding, estimates_in_words
+from chronofit.analyses.stopping.selective_page import TOPIC as JOINT
 from chronofit.core.figures import Figure
 from chronofit.core.monitor import Monitor
 from chronofit.core.words import capitalised, listed
@@ -44,7 +45,24 @@ class Summary:
         rest = [*self._lead(MIXTURE, whose)]
         if whose == GROUP:
             rest += [replace(it, detail="") for it in self._lead(fixed_point.TOPIC, whose, True)]
-        self._outside.publish(replace(section, findings=[*section.findings, *rest]))
+        section = replace(section, findings=[*section.findings, *rest])
+        self._outside.publish(self._with_joint_model(section))
+
+    def _with_joint_model(self, section: Section) -> Section:
+        """Its two times come first, and then whether to believe them."""
+        page = self._sections.get((JOINT, section.participant))
+        if page is None or not page.small_tables:
+            later = self._lead(JOINT, section.participant)
+            return replace(section, findings=[*section.findings, *later])
+        times, *verdicts = page.findings
+        brief = [replace(it, detail="") for it in verdicts if "BIC" not in it.headline]
+        aligned = [replace(it, name=f"summary_{it.name}") for it in page.figures[:1]]
+        return replace(
+            section,
+            findings=[times, *brief, *section.findings],
+            figures=[*aligned, *section.figures],
+            small_tables=[page.small_tables[0], *section.small_tables],
+        )
 
     def publish_participants(self) -> None:
         for topic, whose in list(self._sections):

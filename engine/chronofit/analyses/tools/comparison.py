@@ -58,6 +58,20 @@ def job_labels(results: Sequence[Result]) -> list[str]:
     ]
 
 
+def _kinds(fits: Sequence[tuple[int, Fit]]) -> dict[int, str]:
+    """For each job, the kind of likelihood by which it is compared, if it has several.
+
+    That is the one that most jobs have, and of those its first in which there are rivals.
+    """
+    models = dict.fromkeys((job, fit.likelihood, fit.model) for job, fit in fits)
+    rivals = Counter((job, kind) for job, kind, _ in models)
+    jobs = Counter(kind for _, kind in rivals)
+    kinds: dict[int, str] = {}
+    for job, kind in sorted(rivals, key=lambda it: (-jobs[it[1]], rivals[it] == 1)):
+        kinds.setdefault(job, kind)
+    return kinds
+
+
 def _gather(results: Sequence[Result]) -> dict[str, dict[str, dict[str, Fit]]]:
     """Fits that have a likelihood, by split, participant and label."""
     scored = [
@@ -67,6 +81,8 @@ def _gather(results: Sequence[Result]) -> dict[str, dict[str, dict[str, Fit]]]:
         for fit in section.fits
         if isfinite(fit.loglik) and fit.likelihood
     ]
+    kinds = _kinds([(number, fit) for number, _, fit in scored])
+    scored = [item for item in scored if item[2].likelihood == kinds[item[0]]]
     jobs = Counter(model for _, model in {(number, fit.model) for number, _, fit in scored})
     names = job_labels(results)
     found: dict[str, dict[str, dict[str, Fit]]] = defaultdict(lambda: defaultdict(dict))

@@ -60,10 +60,14 @@ class Process(NamedTuple):
     """The chance of a pause is q times the chance that has this logit."""
     resumes: ArrayLike = 0.0
 
-    def matrix(self, size: int) -> Floats:
-        rows = np.empty((len(self), size))
+    def matrix(self, points: Points) -> Floats:
+        """[field, point], with all times counted from the start of the trial."""
+        rows = np.empty((len(self), len(points)))
         for row, value in zip(rows, self, strict=True):
             row[:] = value
+        rows[GO_MU] += points.drift_ms
+        rows[LATENCY] += points.delay_ms
+        rows[RELEASE_MU] += points.delay_ms
         return rows
 
 
@@ -79,23 +83,13 @@ class PauseModel(StopSignalModel):
         The first presses the right key, and a second a wrong one.
         """
 
-    def _matrices(self, values: Mapping[str, Floats], points: Points) -> Floats:
-        """[process, field, point], with all times counted from the start of the trial."""
-        matrices = np.array([item.matrix(len(points)) for item in self.processes(values, points)])
-        matrices[:, GO_MU] += points.drift_ms
-        matrices[:, [LATENCY, RELEASE_MU]] += points.delay_ms
-        return matrices
-
     def evaluator(self, points: Points, index: Mapping[str, int]) -> Evaluator:
         order = np.argsort(~points.signal, kind="stable")
-        points = points.take(order)
-        zeros = dict.fromkeys(index, np.zeros(len(points)))
-        offsets = self._matrices(zeros, points)
-        moved = (self._matrices(zeros | {name: np.ones(len(points))}, points) for name in index)
-        slopes = np.array([matrices - offsets for matrices in moved])
+        points, zeros = points.take(order), dict.fromkeys(index, np.zeros(1))
+        moved = [self.processes(zeros | {name: np.ones(1)}, points) for name in index]
         parts = [
-            _Evaluator(points, order, offset, slopes[:, place])
-            for place, offset in enumerate(offsets)
+            _Evaluator(points, order, at_zero, [processes[place] for processes in moved])
+            for place, at_zero in enumerate(self.processes(zeros, points))
         ]
         return partial(_summed, parts) if len(parts) > 1 else parts[0]
 
@@ -103,9 +97,8 @@ class PauseModel(StopSignalModel):
         self, values: Values, points: Points, random: np.random.Generator
     ) -> tuple[Floats, Mask]:
         size = len(points)
-        matrices = self._matrices(
-            {name: values[name][points.cell] for name in values.index}, points
-        )
+        processes = self.processes({x: values[x][points.cell] for x in values.index}, points)
+        matrices = np.array([process.matrix(points) for process in processes])
         which = (matrices[:, SHARE].cumsum(axis=0) < random.random(size)).sum(axis=0)
         fields = matrices[np.minimum(which, len(matrices) - 1), :, np.arange(size)].T
         fields[LATENCY] -= fields[LATENCY_TAU]
@@ -128,15 +121,25 @@ def _summed(parts: Sequence[Evaluator], values: Floats, gradient: bool) -> Float
 class _Evaluator:
     """One process at fixed points, of which the signal trials come first."""
 
-    def __init__(self, points: Points, order: Ints, offsets: Floats, slopes: Floats) -> None:
-        """The process is `offsets`, [field, point], plus `slopes`, [parameter, field, point]."""
-        self.points, self.order, self.offsets = points, order, offsets
+    def __init__(
+        self, points: Points, order: Ints, at_zero: Process, moved: Sequence[Process]
+    ) -> None:
+        """`moved` has the process with each parameter in turn at 1, and the others at 0."""
+        self.points, self.order, self.offsets = points, order, at_zero.matrix(points)
         self.signals = int(points.signal.sum())
-        parameters, fields = np.nonzero(np.abs(slopes).max(axis=2, initial=0) > 1e-9)
-        sizes = np.where(fields < LATENCY, len(points), self.signals)
-        self.terms = np.column_stack([parameters, fields, sizes])
-        self.slopes = slopes[parameters, fields]
-        self.held = HOLD in fields or bool(offsets[HOLD].any())
+        slopes = {
+            (parameter, field, len(points) if field < LATENCY else self.signals): slope
+            for parameter, process in enumerate(moved)
+            for field, (one, zero) in enumerate(zip(process, at_zero, strict=True))
+            if one is not zero and (slope := np.subtract(one, zero)).any()
+        }
+        self.terms = np.array([*slopes], dtype=np.int64).reshape(-1, 3)
+        """Each is a parameter, a field that it moves, and the number of points that read it."""
+        self.slopes = np.empty((len(slopes), len(points)))
+        for row, slope in zip(self.slopes, slopes.values(), strict=True):
+            row[:] = slope
+        fields = self.terms[:, 1]
+        self.held = HOLD in fields or bool(self.offsets[HOLD].any())
         self.released = RELEASE_MU in fields
         self.cumulative = points.cumulative[: self.signals]
         self.everywhere = np.ones(self.signals, dtype=bool)

@@ -1,7 +1,7 @@
 """Simulated selective-stopping experiments. The defaults imitate the paper's design."""
 
-from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Literal, Self
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -9,19 +9,22 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from chronofit.analysis import Simulator
-from chronofit.core.arrays import Floats, Mask
+from chronofit.core.arrays import Floats, Ints, Mask
 from chronofit.core.errors import Refusal
 from chronofit.models.stopping.processes import MINIMUM, MIXTURE, PAUSE, SHIFT, ignore_times
 from chronofit.settings import setting
 from chronofit.tasks.simulated import Adopter, Disturbed, Simulated
 from chronofit.tasks.stop_signal.experiment import delays_of, design_of
-from chronofit.trials.table import Trials
+from chronofit.tasks.stop_signal.session import GO, IGNORE, STOP
+from chronofit.trials.table import TRIAL_TYPES, Trials
 
 LONGEST_MS = 100_000
 NEVER_MS = 1e12
 DRIFT_TRIALS = 100
 """Slow drift loses 1/e of its autocorrelation over about this many trials."""
-_ESTIMATED = {"go_mu": "mu", "go_sigma": "sigma", "go_tau": "tau", "stop_sigma": "ssrt_sd"}
+GO_SETTINGS = {"go_mu": "mu", "go_sigma": "sigma", "go_tau": "tau"}
+"""By the fitted parameter."""
+_ESTIMATED = GO_SETTINGS | {"stop_sigma": "ssrt_sd"}
 
 
 def _time(default: float, label: str, help: str, low: float = 0) -> float:
@@ -45,9 +48,20 @@ def _by_delay(values: dict[str, float], name: str, delays: dict[str, float]) -> 
     return np.array([values.pop(f"{name}[{level}]", np.nan) for level in delays])
 
 
+class Slips(NamedTuple):
+    """What goes wrong on each trial, apart from the race."""
+
+    right_key: Mask
+    later_ms: Floats
+    """What the key adds to the go time."""
+    held_ms: Floats
+    """How late the response comes if it is halted. Infinite unless it is wrongly released."""
+
+
 @dataclass(frozen=True)
-class Experiment(Disturbed):
-    whole: ClassVar[tuple[str, ...]] = ("pi", "pi_slope", "shift")
+class Procedure(Disturbed):
+    """The trials of an experiment and the go times on them, whatever the signals do."""
+
     delays: tuple[float, ...] = setting(
         (83.0, 100.0, 117.0, 133.0),
         "Delays",
@@ -57,7 +71,7 @@ class Experiment(Disturbed):
         unit="ms",
     )
     staircase: float = _time(0.0, "Staircase step", "0 keeps the delays fixed.")
-    stop_share: float = _rate(0.285714, "Share of stop trials", "Of all trials. 2 in 7 by default.")
+    stop_share: float = _rate(0.285714, "Share of stop trials", "Of all trials.")
     ignore_share: float = _rate(0.285714, "Share of ignore trials", "Of all trials.")
     go_shape: Literal["exgaussian", "wald"] = setting(
         "exgaussian", "Go distribution", "The shifted Wald has the ex-Gaussian's mean and SD."
@@ -67,8 +81,6 @@ class Experiment(Disturbed):
     tau: float = _time(70.0, "Go tau", "The mean of their exponential part.")
     spread: float = _time(30.0, "Spread of people", "The SD of mu between participants.")
     drift: float = _time(0.0, "Slow drift", "The SD of slow changes in a participant's speed.")
-    ssrt: float = _time(250.0, "SSRT", "The mean time that stopping takes.")
-    ssrt_sd: float = _time(30.0, "SD of SSRT", "From trial to trial.")
 
     def __post_init__(self) -> None:
         if self.stop_share + self.ignore_share > 1 + 1e-9:
@@ -80,8 +92,36 @@ class Experiment(Disturbed):
     def truth(self, frame: pd.DataFrame) -> dict[str, ArrayLike]:
         known = super().truth(frame)
         if self.go_shape == "exgaussian":
-            known |= {name: getattr(self, setting) for name, setting in _ESTIMATED.items()}
+            known |= {name: known[it] for name, it in _ESTIMATED.items() if it in known}
         return known
+
+    def schedule(self, trials: int, generator: np.random.Generator) -> tuple[Ints, Floats]:
+        """Each trial's type, and its delay if the delays are fixed."""
+        stops = round(trials * self.stop_share)
+        ignores = min(round(trials * self.ignore_share), trials - stops)
+        counts = [trials - stops - ignores, stops, ignores]
+        order = generator.permutation(trials)
+        delay_ms = np.concatenate([np.resize(np.array(self.delays), n) for n in counts])
+        return np.repeat([GO, STOP, IGNORE], counts)[order], delay_ms[order]
+
+    def going(self, trials: int, generator: np.random.Generator) -> Floats:
+        """When each response would be made. Infinite if never."""
+        return _go_times(self, trials, generator)
+
+
+def with_default(name: str, default: object) -> Any:
+    """A setting of `Procedure`, for a subclass in which it has another default."""
+    declared = Procedure.__dataclass_fields__[name].metadata["setting"]
+    return field(default=default, metadata={"setting": replace(declared, default=default)})
+
+
+@dataclass(frozen=True)
+class Experiment(Procedure):
+    """Stop trials are an independent race."""
+
+    whole: ClassVar[tuple[str, ...]] = ("pi", "pi_slope", "shift")
+    ssrt: float = _time(250.0, "SSRT", "The mean time that stopping takes.")
+    ssrt_sd: float = _time(30.0, "SD of SSRT", "From trial to trial.")
 
     @classmethod
     def from_fit(cls, trials: Trials, settings: Any) -> Adopter:
@@ -96,9 +136,8 @@ class Experiment(Disturbed):
         """The settings that depend on the fit's levels of delay, and on its staircase's step."""
         return {"staircase": step}
 
-    def going(self, trials: int, generator: np.random.Generator) -> Floats:
-        """When each response would be made. Infinite if never."""
-        return _go_times(self, trials, generator)
+    def slips(self, trials: int, generator: np.random.Generator) -> Slips:
+        return Slips(np.ones(trials, dtype=bool), np.zeros(trials), np.full(trials, np.inf))
 
     def stopping(self, trials: int, generator: np.random.Generator) -> Floats:
         """How long after the signal each would be stopped."""
@@ -235,12 +274,18 @@ class Minimum(Experiment):
 class Race(Experiment):
     """The plain stop-signal task, with ex-Gaussian stop times."""
 
-    staircase: float = _time(50.0, "Staircase step", "0 keeps the delays fixed.")
-    ignore_share: float = _rate(0.0, "Share of ignore trials", "Of all trials.")
+    staircase: float = with_default("staircase", 50.0)
+    ignore_share: float = with_default("ignore_share", 0.0)
     ssrt_sd: float = _time(30.0, "Stop sigma", "The SD of the Gaussian part of stop times.")
     stop_tau: float = _time(30.0, "Stop tau", "The mean of their exponential part, within SSRT.")
     trigger_failure: float = _rate(0.05, "Trigger failures", "How often stopping never starts.")
     go_failure: float = _rate(0.0, "Go failures", "How often going never starts.")
+    wrong_release: float = _rate(0.0, "Wrong releases", "How often a halted response is made.")
+    hold: float = _time(150.0, "Hold", "How much later a wrongly released response comes.")
+    wrong_key: float = _rate(0.0, "Wrong keys", "How often going ends in the wrong key.")
+    error_shift: float = _time(
+        0.0, "Slowing of wrong keys", "Negative is earlier.", low=-LONGEST_MS
+    )
     whole: ClassVar[tuple[str, ...]] = ("ssrt",)
 
     @classmethod
@@ -270,6 +315,12 @@ class Race(Experiment):
         failed = generator.random(trials) < self.trigger_failure
         return np.where(failed, NEVER_MS, super().stopping(trials, generator) + tail)
 
+    def slips(self, trials: int, generator: np.random.Generator) -> Slips:
+        if not (self.wrong_key or self.wrong_release):
+            return super().slips(trials, generator)
+        wrong, released = generator.random((2, trials)) < [[self.wrong_key], [self.wrong_release]]
+        return Slips(~wrong, wrong * self.error_shift, np.where(released, self.hold, np.inf))
+
 
 @dataclass(frozen=True)
 class Ollman(Experiment):
@@ -288,30 +339,32 @@ class Ollman(Experiment):
 
 
 def draw(design: Experiment, trials: int, generator: np.random.Generator) -> pd.DataFrame:
-    stops = round(trials * design.stop_share)
-    ignores = min(round(trials * design.ignore_share), trials - stops)
-    counts = [trials - stops - ignores, stops, ignores]
-    order = generator.permutation(trials)
-    kind = np.repeat(["go", "stop", "ignore"], counts)[order]
-    delay_ms = np.concatenate([np.resize(np.array(design.delays), n) for n in counts])[order]
-    go_ms = design.going(trials, generator)
-    stop_ms = design.stopping(trials, generator)
-    stop = kind == "stop"
+    trial_type, delay_ms = design.schedule(trials, generator)
+    go_ms, stop_ms = design.going(trials, generator), design.stopping(trials, generator)
+    slips, stop = design.slips(trials, generator), trial_type == STOP
+    go_ms = go_ms + slips.later_ms
     if design.staircase:
-        delay_ms = _track(design, go_ms - stop_ms, stop)
-    rt_ms = np.where(kind == "ignore", design.respond(go_ms, delay_ms, generator), go_ms)
-    silent = np.isinf(go_ms) | stop & (go_ms > delay_ms + stop_ms)
+        released = np.isfinite(go_ms + slips.held_ms)
+        delay_ms = _track(design, np.where(released, -np.inf, go_ms - stop_ms), stop)
+    rt_ms = np.where(trial_type == IGNORE, design.respond(go_ms, delay_ms, generator), go_ms)
+    rt_ms = np.where(stop & (go_ms > delay_ms + stop_ms), go_ms + slips.held_ms, rt_ms)
+    return table_of(trial_type, delay_ms, rt_ms, slips.right_key)
+
+
+def table_of(trial_type: Ints, delay_ms: Floats, rt_ms: Floats, right_key: Mask) -> pd.DataFrame:
+    """An RT is infinite if there is no response."""
+    silent = np.isinf(rt_ms)
     return pd.DataFrame(
         {
-            "trial_type": kind,
-            "delay_ms": np.where(kind == "go", np.nan, delay_ms),
+            "trial_type": np.array(TRIAL_TYPES)[trial_type],
+            "delay_ms": np.where(trial_type == GO, np.nan, delay_ms),
             "rt_ms": np.where(silent, np.nan, np.maximum(rt_ms, 1).round(3)),
-            "correct": (silent == stop).astype(int),
+            "correct": np.where(trial_type == STOP, silent, right_key & ~silent).astype(int),
         }
     )
 
 
-def _go_times(design: Experiment, trials: int, generator: np.random.Generator) -> Floats:
+def _go_times(design: Procedure, trials: int, generator: np.random.Generator) -> Floats:
     times = generator.normal(0, design.sigma, trials) + generator.exponential(design.tau, trials)
     if design.go_shape == "wald":
         sd = np.hypot(design.sigma, design.tau)

@@ -18,7 +18,11 @@ from chronofit.trials.screening import Screening
 from chronofit.trials.table import Trials
 
 FORMAT = 1
-FORMER_DEFAULTS = {"stop-race": {"drift": "keep"}, "ssrt": {"pooled": "yes"}}
+FORMER_DEFAULTS = {
+    "stopping": {"joint": "no"},
+    "stop-race": {"drift": "keep"},
+    "ssrt": {"pooled": "yes"},
+}
 """By analysis, how results were computed before these settings existed."""
 
 Record = dict[str, Any]

@@ -22,7 +22,7 @@ from chronofit.tasks.stop_signal.session import GO, IGNORE, STOP, Session
 OBSERVED, FITTED = 0, 1
 RESPONSES = {GO: "go responses", STOP: "failed stops", IGNORE: "ignore responses"}
 MISSES = {trial_type: f"the model misses the {name}" for trial_type, name in RESPONSES.items()}
-DECILES = np.arange(1, 10) / 10
+CHECKED = (0.1, 0.3, 0.7, 0.9)
 TIMES, BARS, DELAY_BINS = 60, 36, 8
 ALIKE_MS = 40.0
 """For the curves, trials whose delays and drifts agree this closely are taken as one."""
@@ -163,9 +163,12 @@ def predictions(
 def _counts(
     quantiles: Floats, level: Ints, responded: Mask, chance: Floats
 ) -> dict[Hashable, Count]:
-    """How often there is a response at each level, and one before each of some fitted deciles."""
-    size = len(quantiles)
-    return binned("responses", level, responded, chance) | {
-        share: Count(size, int((quantiles <= share).sum()), share * size)
-        for share in DECILES[::2].tolist()
+    """How often there is a response at each level, one before the fitted median there, and one
+    before each of some fitted quantiles.
+    """
+    size, half = len(quantiles), np.full(len(quantiles), 0.5)
+    return {
+        **binned("responses", level, responded, chance),
+        **binned("early", level[responded], quantiles <= half, half),
+        **{share: Count(size, (quantiles <= share).sum(), share * size) for share in CHECKED},
     }

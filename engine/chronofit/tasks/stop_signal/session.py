@@ -48,6 +48,12 @@ class Session:
     def stop(self) -> Mask:
         return np.asarray(self.trial_type == STOP)
 
+    def share_too_late(self, trial_type: int) -> float:
+        """Of these trials, those that a slow cut-off took or that may have missed a deadline."""
+        missed = ~self.responded & (self.deadline_ms < NEVER_MS)
+        late = ((self.rt_ms > self.windows.end) | missed)[self.trial_type == trial_type]
+        return float(late.mean()) if len(late) else 0.0
+
     def responses(self, trial_type: int) -> Floats:
         """The RTs on one type of trial, less the drift."""
         these = self.responded & (self.trial_type == trial_type)

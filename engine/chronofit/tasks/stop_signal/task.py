@@ -20,7 +20,7 @@ from chronofit.tasks.stop_signal.delays import find_delays
 from chronofit.tasks.stop_signal.fit_plots import figures
 from chronofit.tasks.stop_signal.likelihood import Setup, StopSignalLikelihood
 from chronofit.tasks.stop_signal.model import StopSignalModel
-from chronofit.tasks.stop_signal.predictions import Grid
+from chronofit.tasks.stop_signal.predictions import Grid, Predictions
 from chronofit.tasks.stop_signal.session import GO, Session, observe
 from chronofit.tasks.stop_signal.study import DelaySettings, drift_of, wants_drift_removed
 from chronofit.tasks.times import require_variation
@@ -66,7 +66,7 @@ class StopSignal(Task):
         used = self.usage.used
         if not (used & self.observed.responded).any() or not (used & ~go).any():
             raise Refusal(f"A fit needs responses and signals. {self.usage.in_words()}".strip())
-        self._grid, self._one_staircase = Grid.of(self.observed, used, delays), delays.one_staircase
+        self.grid, self._one_staircase = Grid.of(self.observed, used, delays), delays.one_staircase
         if few := listable(levels):
             names = Groups.by_design(trials, used & ~go, few).names
             self.colours = {name: place for place, name in enumerate(names) if name}
@@ -102,7 +102,7 @@ class StopSignal(Task):
 
     def likelihood(self, rows: Ints) -> StopSignalLikelihood:
         session = self.session(rows)
-        setup = Setup(self.model, self.trials, self._grid, self._one_staircase)
+        setup = Setup(self.model, self.trials, self.grid, self._one_staircase)
         return StopSignalLikelihood(setup, session, self.layout(session))
 
     def conventions(self, rows: Ints | slice) -> Finding:
@@ -122,10 +122,13 @@ class StopSignal(Task):
         counts = {"fitted: a response": responded.sum(), "fitted: no response": (~responded).sum()}
         return trials_used({use: int(n) for use, n in counts.items()}, self.usage.unused(rows))
 
-    def group_figures(self, fits: Sequence[Fitted]) -> Sequence[Figure]:
-        people = [
+    def predictions(self, fits: Sequence[Fitted]) -> list[Predictions]:
+        return [
             fitted.likelihood.predictions(fitted.values)
             for fitted in fits
             if isinstance(fitted.likelihood, StopSignalLikelihood)
         ]
-        return figures(people, self._grid) if people else ()
+
+    def group_figures(self, fits: Sequence[Fitted]) -> Sequence[Figure]:
+        people = self.predictions(fits)
+        return figures(people, self.grid) if people else ()

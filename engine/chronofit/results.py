@@ -187,7 +187,9 @@ class Section:
     memo: Mapping[str, Floats] = field(default_factory=dict)
     """What a study needs in order to be resumed."""
     small_tables: Sequence[SmallTable] = ()
-    """A page is its first finding, these, its other findings, and then its figures."""
+    """A page is its opening findings, these, its other findings, and then its figures."""
+    opening: int = 1
+    """How many findings stand above the small tables."""
 
     @property
     def key(self) -> tuple[str, str, str]:

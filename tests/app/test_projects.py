@@ -9,7 +9,7 @@ import chronofit
 from chronofit.catalogue import ANALYSES
 from chronofit.output.figure_style import Style
 from chronofit.output.project import read_project
-from chronofit.results import Finding
+from chronofit.results import Fit, Section
 from chronofit.running.jobs import Job
 from chronofit.trials.importing import import_data
 from chronofit_app import help as manual
@@ -252,7 +252,7 @@ def test_every_analysis_links_to_a_section_that_exists(name):
 
 def test_a_flag_leads_to_its_section(working):
     page = working.results.page
-    page.present([Finding("")], (), ["3 of 8 fewer than 50 stop trials"])
+    page.present(Section("", fits=[Fit("m", 1, 1, flags=("3 of 8 fewer than 50 stop trials",))]))
     link = page.verdict.text().split('"')[-2]
     page.verdict.linkActivated.emit(link)
     assert working.help.page == "flags.md"

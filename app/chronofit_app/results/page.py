@@ -8,7 +8,7 @@ from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtWidgets import QGridLayout, QLabel, QWidget
 
 from chronofit.core.figures import Figure
-from chronofit.results import Finding, SmallTable
+from chronofit.results import Estimate, Finding, Fit, Section, SmallTable
 from chronofit_app import theme
 from chronofit_app.help import flag_link
 from chronofit_app.results.plot import Plot
@@ -41,18 +41,12 @@ class Page(QWidget):
     def drawing(self) -> bool:
         return self._timer.isActive()
 
-    def present(
-        self,
-        findings: Sequence[Finding],
-        figures: Sequence[Figure] = (),
-        flags: Sequence[str] = (),
-        tables: Sequence[SmallTable] = (),
-    ) -> None:
-        links = _links(flags)
-        said = [_paragraph(finding, links) for finding in findings]
-        most = MOST_ROWS if figures else None
-        shown = [_table(table, most) for table in tables if table.rows]
-        self.verdict.setText("".join([*said[:1], *shown, *said[1:], _remaining(links)]))
+    def present(self, section: Section) -> None:
+        links, figures = _links(section), section.figures
+        said = [_paragraph(finding, links) for finding in section.findings]
+        tables = _tables(section, self.width() // self.fontMetrics().averageCharWidth())
+        above, below = said[: section.opening], said[section.opening :]
+        self.verdict.setText("".join([*above, *tables, *below, _remaining(links)]))
         self._figures = figures
         for plot in self.plots[len(figures) :]:
             plot.hide()
@@ -94,10 +88,11 @@ class Page(QWidget):
             self._grid.setColumnStretch(place, 1)
 
 
-def _links(flags: Sequence[str]) -> dict[str, str]:
-    """One flag for each section of the manual that these lead to, by the section's address."""
+def _links(section: Section) -> dict[str, str]:
+    """One flag for each section of the manual that its flags lead to, by that section's address."""
+    flagged: list[Estimate | Fit] = [*section.fits, *section.estimates]
     links: dict[str, str] = {}
-    for flag in flags:
+    for flag in dict.fromkeys(flag for item in flagged for flag in item.flags if flag != "fixed"):
         # A group's flag counts the participants for one estimate, and the link stands for them all.
         links.setdefault(flag_link(flag), re.sub(r"^\d+ of \d+: ", "", flag))
     return links
@@ -110,6 +105,18 @@ def _link(address: str, text: str) -> str:
 def _remaining(links: Mapping[str, str]) -> str:
     listing = "; ".join(_link(address, flag) for address, flag in links.items())
     return f'<p style="margin:0 0 5px 0">Flags: {listing}</p>' if links else ""
+
+
+def _tables(section: Section, letters: int) -> list[str]:
+    """Two that fit into this many letters stand side by side, to leave room for the plots."""
+    tables = [table for table in section.small_tables if table.rows]
+    html = [_table(table, MOST_ROWS if section.figures else None) for table in tables]
+    columns = (column for it in tables for column in zip(it.headings, *it.rows, strict=True))
+    if len(tables) == 2 and sum(max(map(len, column)) + 2 for column in columns) < letters - 6:
+        return [
+            f'<table><tr><td style="padding-right:18px">{html[0]}</td><td>{html[1]}</td></table>'
+        ]
+    return html
 
 
 def _table(table: SmallTable, most_rows: int | None) -> str:

@@ -247,13 +247,10 @@ class ResultsView(QWidget):
         self.add_columns.setEnabled(not values)  # It adds the job's columns, not the preview's.
         self._show_details()
         if not section or not self.entry:
-            self.page.present([self._absence()])
+            self.page.present(Section("", findings=[self._absence()]))
         elif not values or not section.sliders or not (preview := self.entry.job.analysis.preview):
             self._previews.cancel()
-            flags = [flag for item in section.fits for flag in item.flags]
-            flags += [flag for item in section.estimates for flag in item.flags if flag != "fixed"]
-            distinct = list(dict.fromkeys(flags))
-            self.page.present(section.findings, section.figures, distinct, section.small_tables)
+            self.page.present(section)
         elif not self._previews.busy:
             job = self.entry.job
 
@@ -261,15 +258,17 @@ class ResultsView(QWidget):
                 settings = _with(job.settings, values)
                 return preview(job.inputs()[section.split], settings, section)
 
-            def show(findings: Any, figures: Any = (), tables: Any = ()) -> None:
-                self.page.present(findings, figures, (), tables)
+            def show(fresh: Section) -> None:
+                self.page.present(fresh)
                 if values != self.sliders.values:
                     self._preview()
 
             self._previews.request(
                 work,
-                lambda fresh: show(fresh.findings, fresh.figures, fresh.small_tables),
-                lambda problem: show([Finding("No preview.", problem, "doubt")]),
+                show,
+                lambda problem: show(
+                    Section("", findings=[Finding("No preview.", problem, "doubt")])
+                ),
             )
 
     def _run_preview(self) -> None:

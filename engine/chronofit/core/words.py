@@ -70,6 +70,8 @@ def interval_text(lower: float, upper: float, like: float | None = None) -> str:
 
 def p_text(p: float) -> str:
     """For a table: '.032', '< .001', or nothing if there is none."""
+    if p > 0.999:
+        return "> .999"
     return "" if isnan(p) else p_value(p).removeprefix("p ").removeprefix("= ")
 
 

@@ -3,7 +3,7 @@
 # ruff: noqa: RUF009 - the calls in the defaults make dataclass fields.
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from math import isfinite, nan, sqrt
 from typing import Any, Literal
@@ -16,7 +16,7 @@ from chronofit.core.arrays import Floats
 from chronofit.core.errors import Refusal
 from chronofit.core.figures import Axis, Figure, Layer, layer
 from chronofit.core.monitor import Monitor
-from chronofit.core.words import count, level, listed
+from chronofit.core.words import count, level, listed, number_text
 from chronofit.inference.fitted import FIXED
 from chronofit.planning.choices import Methods, Models
 from chronofit.planning.own_trials import OwnTrials
@@ -33,7 +33,7 @@ from chronofit.planning.running import (
     share,
 )
 from chronofit.planning.simulation import Conditions
-from chronofit.results import GROUP, Estimate, Finding, Section
+from chronofit.results import GROUP, Estimate, Finding, Section, SmallTable
 from chronofit.running.jobs import Result
 from chronofit.settings import describe, setting
 
@@ -216,15 +216,29 @@ def _verdicts(rows: Sequence[Row], several: bool) -> Iterator[Finding]:
         }
         said = " ".join(f"{fault}: {listed(names)}." for fault, names in faults.items() if names)
         fitted = _label(method, model, [key[1:] for key in parts])
-        errors = ", ".join(
-            f"{_name(row)} {row['rmse']:.3g}" for row in judged[:12] if row["estimates"]
-        )
         yield Finding(
             (f"{simulated} fitted by {fitted}. " if several else "")
             + (said or "No large bias found."),
-            (f"RMSE: {errors}." if errors else ""),
+            "",
             "doubt" if said else "plain",
         )
+
+
+def _table(rows: Sequence[Row], several: bool) -> SmallTable:
+    """Participants' estimates or, where there are none, the group's."""
+    judged = [row for row in rows if row["estimate_of"] == "participant"] or rows
+    cells = [
+        (
+            f"{row['simulated']} by {row['model']}" if several else "",
+            _name(row),
+            *(number_text(row[name], row["rmse"]) for name in ("bias", "rmse")),
+            number_text(100 * row["coverage"], 100) if row["intervals"] else "",
+        )
+        for row in judged
+        if row["estimates"]
+    ]
+    headings = "Model", "Parameter", "Bias", "RMSE", "Coverage (%)"
+    return SmallTable.of("How well each parameter is recovered", headings, cells)
 
 
 def _figures(
@@ -316,9 +330,10 @@ def _report(settings: RecoverySettings, tally: Tally) -> list[Section]:
     last = settings.cells[-1]
     largest = [row for row in rows if (row["participants"], row["trials"]) == last[1:]]
     several = len({(row["simulated"], row["analysis"], row["model"]) for row in rows}) > 1
-    note = f"For {last.design}. The table Recovery has the bias and coverage of every parameter."
+    note = f"For {last.design}."
     findings = [*_verdicts(largest, several), Finding("", note)]
-    sections = [Section(TOPIC, GROUP, findings, _scatter(tally), tables={"recovery": rows})]
+    page = Section(TOPIC, GROUP, findings, _scatter(tally), tables={"recovery": rows})
+    sections = [replace(page, small_tables=[_table(largest, several)], opening=len(findings))]
     if rows and len(set(settings.trials)) > 1:
         about = Finding("The error of the group's estimate.", "Conditions are pooled.")
         sections.append(Section(PRECISION, GROUP, [about], _precision(rows)))

@@ -129,7 +129,7 @@ class Result:
                     for finding in section.findings
                 ]
                 small = [str(table) for table in section.small_tables if table.rows]
-                lines += [*said[:1], *small, *said[1:]]
+                lines += [*said[: section.opening], *small, *said[section.opening :]]
         return "\n".join(lines)
 
     def __repr__(self) -> str:

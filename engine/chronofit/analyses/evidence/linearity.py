@@ -8,11 +8,11 @@ import numpy as np
 from chronofit.core.arrays import Floats
 from chronofit.core.figures import Axis, Colour, Figure, layer
 from chronofit.core.monitor import Monitor
-from chronofit.core.words import p_value
+from chronofit.core.words import number_text, p_value
 from chronofit.inference.checks import MISSES_CURVE, binned, misfits
 from chronofit.inference.resampling import FEWEST_RESAMPLES, percentile_interval
 from chronofit.inference.statistics import LEVEL, Z95
-from chronofit.results import GROUP, Estimate, Finding, Fit, Section, Slider, Test
+from chronofit.results import GROUP, Estimate, Finding, Fit, Section, Slider, SmallTable, Test
 from chronofit.tasks.evidence.linearization.linearize import (
     FEW_LEVELS,
     Linearization,
@@ -151,7 +151,22 @@ class Check:
             self.tests,
             {"curve": curve.rows, **study.usage.table()},
             sliders=self._sliders(),
+            small_tables=[self._table()],
         )
+
+    def _table(self) -> SmallTable:
+        rows = [
+            (
+                fit.model.capitalize(),
+                f"{fit.k:,}",
+                number_text(fit.loglik, 10),
+                number_text(fit.aic, 10),
+            )
+            for fit in self.fits
+        ]
+        whose = "Each participant has their own" if self.within else "All share one"
+        headings = "Evidence", "Free parameters", "Log-likelihood", "AIC"
+        return SmallTable("Psychometric fits", headings, rows, f"{whose} noise and bias.")
 
     def _sliders(self) -> list[Slider]:
         if self.settings.method not in (None, "rolling") or self.study.names or self.saved:

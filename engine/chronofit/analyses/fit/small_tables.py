@@ -1,7 +1,7 @@
 """Estimates as the small table of a page, in the field's words."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from math import isfinite, isnan
+from math import isfinite, isnan, nan
 from typing import Any
 
 from chronofit.core.words import interval_text, number_text
@@ -44,7 +44,7 @@ def estimates_table(
     A column that would be empty is left out.
     """
     several_models = len({item.model for item in estimates}) > 1
-    others = [{_key(item): item for item in column} for column in (beside or {}).values()]
+    others = [{_key(it): it.estimate for it in column} for column in (beside or {}).values()]
     rows = []
     for model in dict.fromkeys(item.model for item in estimates):
         model_title = (models or {}).get(model, model) if several_models else ""
@@ -54,10 +54,13 @@ def estimates_table(
                 continue
             label = f"{title}, in {items[0].unit}" if items[0].unit in TIME_UNITS else title
             for item in items:
-                more = [_numbers(it[_key(item)])[0] if _key(item) in it else "" for it in others]
-                rows.append(
-                    (model_title, label, item.condition, *_numbers(item), *more, _remark(item))
-                )
+                like = _size(item, items)
+                numbers = [
+                    number_text(item.estimate, like),
+                    interval_text(item.lower, item.upper, like),
+                    *(number_text(it.get(_key(item), nan), like) for it in others),
+                ]
+                rows.append((model_title, label, item.condition, *numbers, _remark(item)))
                 model_title = label = ""
     headings = "Model", "Parameter", "Condition", value, "95% CI", *(beside or ()), "Remark"
     return SmallTable.of(caption, headings, rows, note)
@@ -96,14 +99,13 @@ def _key(item: Estimate) -> tuple[str, str, str]:
     return item.model, item.parameter, item.condition
 
 
-def _numbers(item: Estimate) -> tuple[str, str]:
-    # An estimate and its interval are rounded to the same place.
-    like = abs(item.estimate)
-    if (half_width := (item.upper - item.lower) / 2) > like and isfinite(half_width):
-        like = half_width
-    if item.unit == "ms":
-        like = max(like, 10)
-    return number_text(item.estimate, like), interval_text(item.lower, item.upper, like)
+def _size(item: Estimate, alike: Sequence[Estimate]) -> float:
+    """A parameter's values and intervals are all rounded as one number of this size is."""
+    if item.unit == "ms" and not item.coefficient:
+        return 100
+    peers = [item] if item.coefficient else [it for it in alike if not it.coefficient]
+    sizes = [abs(it.estimate) for it in peers] + [(item.upper - item.lower) / 2]
+    return max(filter(isfinite, sizes), default=0)
 
 
 def _remark(item: Estimate) -> str:

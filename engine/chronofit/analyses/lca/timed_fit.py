@@ -12,10 +12,10 @@ from chronofit.analyses.lca.report import MOST_UNKNOWN, with_profile_of
 from chronofit.analysis import Generative
 from chronofit.core.figures import Axis, Figure, layer
 from chronofit.core.monitor import Monitor
-from chronofit.core.words import listed
+from chronofit.core.words import listed, number_text
 from chronofit.inference.fitted import Fitted, fit_model
 from chronofit.models.lca.timed import ACCOUNTS, Linear
-from chronofit.results import GROUP, Finding, Fit, Section
+from chronofit.results import GROUP, Finding, Fit, Section, SmallTable
 from chronofit.tasks.choice.task import designs_of
 from chronofit.tasks.responses import lacks_choices
 from chronofit.tasks.timed_choice.durations import DurationTask
@@ -108,11 +108,16 @@ class TimedFit(ModelFit[DurationTask]):
         headline = f"The best account is {close[0]}."
         if len(close) > 1:
             headline = f"The data do not tell {listed(close)} apart."
-        detail = "; ".join(f"{models[index].title} {excess[index]:.1f}" for index in order)
-        detail = f"BIC above the best: {detail}."
+        rows = [(models[at].title, number_text(excess[at], 10)) for at in order]
+        table = SmallTable(
+            "The accounts in the order of BIC", ("Account", "BIC above the best"), rows
+        )
+        detail = ""
         if len(people) > 1:
             wins = int((each[:, order[0]] < each[:, order[1:]].min(axis=1) - 0.01).sum())
-            detail += f" Summed over {len(people)} participants, of whom {wins} favour the first."
+            detail = (
+                f"BIC is summed over {len(people)} participants, of whom {wins} favour the first."
+            )
         figures = []
         for index in sorted({models[index].account: index for index in order[::-1]}.values()):
             curves = self.task.group_figures([fits[index] for fits in people])
@@ -121,4 +126,4 @@ class TimedFit(ModelFit[DurationTask]):
             layers = (layer("points", "BIC", np.arange(len(models)), excess, 0, legend=False),)
             axes = Axis("Model", ticks=(*(it.name for it in models),)), Axis("BIC above the best")
             figures.append(Figure("rivals_bic", "Lower is better", *axes, layers))
-        return Section(RIVALS, GROUP, [Finding(headline, detail)], figures)
+        return Section(RIVALS, GROUP, [Finding(headline, detail)], figures, small_tables=[table])

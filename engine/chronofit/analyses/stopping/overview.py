@@ -4,16 +4,17 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from math import exp, nan
+from typing import Any
 
 import numpy as np
 
 from chronofit.core.arrays import Floats, Ints, Mask
 from chronofit.core.figures import IGNORE_COLOUR, STOP_COLOUR, Axis, Figure, Layer, layer
 from chronofit.core.monitor import Monitor, checkpoint
-from chronofit.core.words import count, p_value
+from chronofit.core.words import count, number_text, p_value
 from chronofit.inference.left_out import FAR_OUT, left_out_finding
 from chronofit.inference.statistics import LEVEL, Mean, difference, mean_of, t_test_log_bf10
-from chronofit.results import Finding, Row, Section, Test
+from chronofit.results import Finding, Row, Section, SmallTable, Test
 from chronofit.tasks.stop_signal.delays import Delays, find_delays
 from chronofit.tasks.stop_signal.plots import DELAY, means_with_intervals
 from chronofit.tasks.stop_signal.study import (
@@ -176,8 +177,32 @@ def _section(
         )
     ]
     return Section(
-        TOPIC, findings=findings, figures=figures, tests=tests, tables={"trial_counts": rows}
+        TOPIC,
+        findings=findings,
+        figures=figures,
+        tests=tests,
+        tables={"trial_counts": rows},
+        small_tables=[_table(rows, rt_axis.caption)],
     )
+
+
+def _table(counts: Sequence[Mapping[str, Any]], rt_caption: str) -> SmallTable:
+    rows, before = [], ""
+    for row in sorted(
+        counts, key=lambda it: (TRIAL_TYPES.index(it["trial_type"]), it["mean_delay_ms"])
+    ):
+        kind, before = "" if row["trial_type"] == before else row["trial_type"], row["trial_type"]
+        rows.append(
+            (
+                kind.capitalize(),
+                number_text(row["mean_delay_ms"], 100) if row["condition"] else "",
+                f"{row['trials']:,}",
+                number_text(100 * row["no_response"] / row["trials"], 10),
+                number_text(row["mean_rt_ms"], 100),
+            )
+        )
+    headings = "Trial type", "Mean delay (ms)", "Trials", "No response (%)", rt_caption
+    return SmallTable.of("Trials and mean RTs by type and delay", headings, rows)
 
 
 def _against_delay(

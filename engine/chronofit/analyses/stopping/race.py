@@ -11,7 +11,7 @@ import numpy as np
 from chronofit.analyses.stopping.race_group import CDFS, TEST, TOPIC, UNDETECTED, group_section
 from chronofit.core.arrays import Floats
 from chronofit.core.errors import Refusal
-from chronofit.core.figures import GO_COLOUR, Figure
+from chronofit.core.figures import GO_COLOUR, Figure, ordered_colours
 from chronofit.core.jit import kernel
 from chronofit.core.monitor import Monitor
 from chronofit.core.words import count, listed
@@ -143,9 +143,12 @@ def _person_section(
 
 
 def _person_figure(person: Person, labels: list[str]) -> Figure:
+    colours = ordered_colours(len(labels))
     go = cdf_steps("Go", person.go_ms, GO_COLOUR)
     failed = [
-        cdf_steps(f"{labels[level]} (n = {len(person.at(level))})", person.at(level), level)
+        cdf_steps(
+            f"{labels[level]} (n = {len(person.at(level))})", person.at(level), colours[level]
+        )
         for level in person.levels
     ]
     layers = [go, *failed]

@@ -18,9 +18,9 @@ import numpy as np
 
 from chronofit.core.arrays import Floats, Mask
 from chronofit.core.figures import STOP_COLOUR, Axis, Figure, layer
-from chronofit.core.words import count, listed, p_value
+from chronofit.core.words import count, listed, number_text, p_text, p_value
 from chronofit.inference.statistics import LEVEL, Mean, holm, mean_of
-from chronofit.results import Finding, Section, Test
+from chronofit.results import Finding, Section, SmallTable, Test
 from chronofit.tasks.stop_signal.plots import CUMULATIVE, DELAY, share_below, violation_band
 from chronofit.tasks.stop_signal.study import Person, Study, levels_of
 
@@ -143,7 +143,22 @@ def group_section(study: Study, checked: Mapping[str, Person], violators: Sequen
         findings=findings,
         figures=[*_cdf_figures(study, people, excess), _gap_figure(study, people, gaps_by_level)],
         tests=[Test(TEST, findings[0].headline, p=float(least)), *pooled, *by_delay],
+        small_tables=[_table(where, pooled, dict(zip(labels, by_delay, strict=True)))],
     )
+
+
+def _table(where: str, pooled: Sequence[Test], by_delay: Mapping[str, Test]) -> SmallTable:
+    named = {
+        f"{where.capitalize()}: mean": pooled[0],
+        f"{where.capitalize()}: slow tail": pooled[1],
+    }
+    rows = [
+        (delay, number_text(test.statistic, 1), f"{test.df1:.0f}", p_text(test.p))
+        for delay, test in (named | dict(by_delay)).items()
+        if not isnan(test.p)
+    ]
+    note = "A positive t is a violation. Each p is one-sided, and corrected for all of these tests."
+    return SmallTable("Tests of the race inequality", ("Delay", "t", "df", "p"), rows, note)
 
 
 def _baseline(study: Study) -> str:
@@ -197,17 +212,24 @@ def _individuals(violators: Sequence[str], slow: int, people: int) -> Finding:
 def _cdf_figures(
     study: Study, people: Sequence[Person], excess: Mapping[int, Sequence[Mean]]
 ) -> list[Figure]:
-    labels = study.delays.labels
+    labels, colours = study.delays.labels, study.delays.colours
     x = np.mean([np.quantile(one.go_ms, QUANTILES) for one in people], axis=0)
     curves, dots, lowest = [layer("line", "Go", x, QUANTILES)], [], QUANTILES
     for level, each in excess.items():
         means = np.array([mean.estimate for mean in each])
-        curves.append(layer("line", labels[level], x, QUANTILES - means, level))
+        curves.append(layer("line", labels[level], x, QUANTILES - means, colours[level]))
         lowest = np.minimum(lowest, QUANTILES - means)
         lower, upper = np.array([mean.interval for mean in each[DECILES]]).T
         places = QUANTILES[DECILES] + 0.008 * (level - len(labels) / 2)
         dots.append(
-            layer("points", labels[level], places, means[DECILES], level, interval=(lower, upper))
+            layer(
+                "points",
+                labels[level],
+                places,
+                means[DECILES],
+                colours[level],
+                interval=(lower, upper),
+            )
         )
     return [
         Figure(

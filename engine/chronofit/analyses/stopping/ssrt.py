@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from math import isnan, nan
+from typing import Any
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from chronofit.core.arrays import Floats, Ints, Mask
 from chronofit.core.errors import Refusal
 from chronofit.core.figures import GO_COLOUR, STOP_COLOUR, Axis, Figure, layer
 from chronofit.core.monitor import Monitor
-from chronofit.core.words import count
+from chronofit.core.words import count, interval_text, number_text
 from chronofit.inference.fitted import NOT_DETERMINED, withheld
 from chronofit.inference.left_out import (
     FAR_OUT,
@@ -26,7 +27,7 @@ from chronofit.inference.left_out import (
 )
 from chronofit.inference.resampling import FEWEST_PEOPLE, bootstrap, percentile_interval
 from chronofit.inference.statistics import mean_of
-from chronofit.results import Estimate, Finding, Row, Section
+from chronofit.results import GROUP, Estimate, Finding, Row, Section, SmallTable
 from chronofit.settings import Settings, setting
 from chronofit.tasks.stop_signal.delays import Delays, find_delays
 from chronofit.tasks.stop_signal.plots import (
@@ -50,6 +51,15 @@ UNTRACKED = "the mean method needs one staircase with P(respond | stop) near .5"
 GO_MISSING = "the mean method needs the RTs of nearly all go trials"
 UNORDERED = "drift cannot be told from the delay, since the order of trials is unknown"
 EVERYONE = "everyone"
+_MEASURES = {
+    "mean_go_ms": ("Go RT (ms)", 100),
+    "p_go_omission": ("P(go omission)", 0.1),
+    "p_respond": ("P(respond | stop)", 0.1),
+    "mean_delay_ms": ("Stop-signal delay (ms)", 100),
+    "mean_failed_stop_ms": ("Failed-stop RT (ms)", 100),
+}
+"""By their columns of ssrt_checks.csv: their words, and a typical value for rounding."""
+_SSRTS = {"integration": "SSRT by integration (ms)", "mean": "SSRT by the mean method (ms)"}
 _INHIBITION = "inhibition_function", "Inhibition function, with 95% intervals", DELAY, RESPOND
 
 
@@ -207,10 +217,7 @@ def _person(
         "mean_failed_stop_ms": failed_ms.mean() if len(failed_ms) else nan,
         "flags": "; ".join(checks),
     }
-    detail = (
-        f"P(respond | stop) = {row['p_respond']:.2f} over {count(stops, 'stop trial')}, at a "
-        f"mean delay of {row['mean_delay_ms']:.0f} ms."
-    )
+    detail = f"It rests on {count(stops, 'stop trial')}."
     findings = [_headline("SSRT", estimates[0], estimates[1], detail)]
     if invalid and not isnan(estimates[0].estimate):
         computed = f"Integration would give {estimates[0].estimate:.0f} ms. {detail}"
@@ -222,8 +229,42 @@ def _person(
         inhibition[at] = person.delay_ms[level == at].mean(), person.responded[level == at].mean()
     figures = _person_figures(person, estimates[0].estimate)
     section = Section(TOPIC, "", findings, figures, estimates, tables={"ssrt_checks": [row]})
+    section = replace(section, small_tables=[_person_table(row, [] if invalid else estimates[:2])])
     outcome = _Outcome(section, invalid, inhibition)
     return outcome.page(invalid), outcome
+
+
+def _person_table(checks: Mapping[str, Any], estimates: Sequence[Estimate]) -> SmallTable:
+    rows = [
+        (title, number_text(checks[name], like), "") for name, (title, like) in _MEASURES.items()
+    ]
+    rows += [
+        (_SSRTS[it.model], number_text(it.estimate, 100), interval_text(it.lower, it.upper, 100))
+        for it in estimates
+        if not isnan(it.estimate)
+    ]
+    return SmallTable.of("Stop-signal measures", ("Measure", "Value", "95% CI"), rows)
+
+
+def _group_table(people: Sequence[_Outcome], estimates: Sequence[Estimate]) -> SmallTable:
+    """Of the participants who are in the mean. `estimates` are the group's, by both methods."""
+    columns = {
+        (title, like): np.array([one.section.tables["ssrt_checks"][0][name] for one in people])
+        for name, (title, like) in _MEASURES.items()
+    }
+    for place, item in enumerate(estimates):
+        if not isnan(item.estimate):
+            values = [one.section.estimates[place].estimate for one in people]
+            columns[_SSRTS[item.model], 100] = np.array(values)
+    rows = []
+    for (title, like), column in columns.items():
+        mean, known = mean_of(column), column[np.isfinite(column)]
+        sd = known.std(ddof=1) if len(known) > 1 else nan
+        numbers = number_text(mean.estimate, like), number_text(sd, like)
+        interval = interval_text(*mean.interval, like) if like == 100 else ""
+        rows.append((title, *numbers, interval))
+    note = f"Over {count(len(people), 'participant')}."
+    return SmallTable.of("Stop-signal measures", ("Measure", "Mean", "SD", "95% CI"), rows, note)
 
 
 def _headline(name: str, ssrt: Estimate, by_mean: Estimate, detail: str) -> Finding:
@@ -309,7 +350,10 @@ def _group(people: Mapping[str, _Outcome], left_out: Reasons, size: int, delays:
         flags = {name: one.ssrt.flags for name, one in valid.items()}
         findings += group_doubts(flags, size - len(people))
     figures = [_group_inhibition(list((valid or people).values())), _ranked(people, left_out)]
-    return Section(TOPIC, findings=findings, figures=figures, estimates=estimates)
+    tables = next(iter(people.values())).section.small_tables if size == 1 else []
+    if valid and size > 1:
+        tables = [_group_table(list(valid.values()), [integration[0], by_mean])]
+    return Section(TOPIC, GROUP, findings, figures, estimates, small_tables=tables)
 
 
 def _group_inhibition(people: Sequence[_Outcome]) -> Figure:

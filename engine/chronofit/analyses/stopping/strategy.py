@@ -1,7 +1,7 @@
 """Selective-stopping strategies (Bissett & Logan, 2014), from two Bayesian t tests a person."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from math import exp, log, nan
 
@@ -12,9 +12,9 @@ from chronofit.core.arrays import Floats
 from chronofit.core.errors import Refusal
 from chronofit.core.figures import GO_COLOUR, IGNORE_COLOUR, STOP_COLOUR, Axis, Figure, layer
 from chronofit.core.monitor import Monitor
-from chronofit.core.words import count, listed
+from chronofit.core.words import count, interval_text, listed, number_text
 from chronofit.inference.statistics import difference, t_test_log_bf10
-from chronofit.results import Estimate, Finding, Section, Test
+from chronofit.results import Estimate, Finding, Section, SmallTable, Test
 from chronofit.settings import Settings, setting
 from chronofit.tasks.stop_signal.plots import CUMULATIVE, cdf_steps, rt_axis
 from chronofit.tasks.stop_signal.study import usable
@@ -31,6 +31,7 @@ STRATEGIES = {
     (False, False): "unclassified",
 }
 """By whether failed stops are faster than go responses, and whether ignore responses are slower."""
+_DIFFERENCES = "Go minus failed stop", "Ignore minus go"
 
 
 @dataclass(frozen=True)
@@ -79,13 +80,17 @@ def _person(
         )
     strategy = STRATEGIES[holds[0], holds[1]]
     outcome = _Classified(strategy, weak, flags, *(item.estimate for item in estimates))
-    findings = [
-        Finding(
-            f"{strategy.capitalize()}.",
-            f"Go minus failed stop: {outcome.faster_ms:.0f} ms (BF01 = {tests[0].bf01:.2g}). "
-            f"Ignore minus go: {outcome.slower_ms:.0f} ms (BF01 = {tests[1].bf01:.2g}).",
+    findings = [Finding(f"{strategy.capitalize()}.")]
+    rows = [
+        (
+            title,
+            number_text(it.estimate, 100),
+            interval_text(it.lower, it.upper, 100),
+            f"{test.bf01:.2g}",
         )
+        for title, it, test in zip(_DIFFERENCES, estimates, tests, strict=True)
     ]
+    table = SmallTable("Differences in mean RT", ("Difference", "ms", "95% CI", "BF01"), rows)
     if weak:
         why = f"A Bayes factor lies between 1/{WEAK:g} and {WEAK:g}."
         findings.append(Finding("The evidence for this class is weak.", why, "doubt"))
@@ -105,7 +110,7 @@ def _person(
     }
     tests.insert(0, Test("strategy", strategy))
     section = Section(TOPIC, "", findings, [figure], estimates, (), tests, {"strategies": [row]})
-    return section, outcome
+    return replace(section, small_tables=[table]), outcome
 
 
 def classify(trials: Trials, settings: StrategySettings, monitor: Monitor) -> None:
@@ -118,16 +123,22 @@ def classify(trials: Trials, settings: StrategySettings, monitor: Monitor) -> No
     tally = Counter(person.strategy for person in people.values()).most_common()
     absent, weak = len(samples) - len(people), sum(person.weak for person in people.values())
     notes = {
-        f"For {weak} of them a Bayes factor lies between 1/{WEAK:g} and {WEAK:g}, so the class is "
+        f"For {weak} a Bayes factor lies between 1/{WEAK:g} and {WEAK:g}, so the class is "
         "uncertain.": weak,
         "'Dependent' rests on not finding a difference, which few failed stops also cause.": (
             STRATEGIES[False, True] in dict(tally)
         ),
         f"{absent} could not be analysed.": absent,
     }
-    classes = listed(f"{number} {name}" for name, number in tally)
+    commonest = [name for name, number in tally if number == tally[0][1]]
+    headline = f"The commonest class is {commonest[0]}."
+    if len(commonest) > 1:
+        headline = f"The commonest classes are {listed(commonest)}."
+    rows = [(name.capitalize(), f"{number:,}") for name, number in tally]
+    caption = f"The strategies of {count(len(people), 'participant')}"
+    table = SmallTable(caption, ("Strategy", "Participants"), rows)
     detail = " ".join(note for note, applies in notes.items() if applies)
-    findings = [Finding(f"Of {count(len(people), 'participant')}: {classes}.", detail)]
+    findings = [Finding(headline, detail)]
     findings += extreme_finding([name for name, person in people.items() if person.flags])
     layers = [layer("horizontal", "", nan, 0, "faint"), layer("vertical", "", 0, nan, "faint")]
     for colour, strategy in enumerate(STRATEGIES.values()):
@@ -138,4 +149,4 @@ def classify(trials: Trials, settings: StrategySettings, monitor: Monitor) -> No
             )
     axes = Axis("Go minus failed-stop RT", "ms"), Axis("Ignore minus go RT", "ms")
     figure = Figure("strategies", "Each participant's two differences", *axes, tuple(layers))
-    monitor.publish(Section(TOPIC, findings=findings, figures=[figure]))
+    monitor.publish(Section(TOPIC, findings=findings, figures=[figure], small_tables=[table]))

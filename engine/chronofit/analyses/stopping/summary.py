@@ -6,7 +6,7 @@ from chronofit.analyses.stopping import overview, race_group
 from chronofit.analyses.stopping.fixed_point import analysis as fixed_point
 from chronofit.analyses.stopping.mixture import goodness
 from chronofit.analyses.stopping.mixture.analysis import Mixtures
-from chronofit.analyses.stopping.mixture.report import estimates_finding, estimates_in_words
+from chronofit.analyses.stopping.mixture.report import estimates_finding
 from chronofit.analyses.stopping.selective_page import TOPIC as JOINT
 from chronofit.core.figures import Figure
 from chronofit.core.monitor import Monitor
@@ -62,6 +62,7 @@ class Summary:
             findings=[times, *brief, *section.findings],
             figures=[*aligned, *section.figures],
             small_tables=[page.small_tables[0], *section.small_tables],
+            opening=1 + len(brief) + section.opening if section.small_tables else 1,
         )
 
     def publish_participants(self) -> None:
@@ -101,6 +102,8 @@ class Summary:
             leading = [names[ranking.best]]
         for name in leading:
             findings += _fit_and_values(name, fitted[name], mixtures, compared=bool(ranking))
+        tables = [table for name in leading for table in fitted[name].small_tables]
+        section = replace(section, small_tables=tables, opening=len(findings))
         if whose != GROUP:
             return replace(section, findings=findings, figures=figures)
         if ranking:
@@ -119,17 +122,16 @@ class Summary:
 def _fit_and_values(name: str, page: Section, mixtures: Mixtures, compared: bool) -> list[Finding]:
     """Whether a model fits, and only then what it estimates, with the doubts of its page."""
     test = next((test for test in page.tests if test.test == goodness.TEST), None)
-    values = estimates_in_words(name, page.estimates)
     if test is None:
         settings = mixtures.settings
         coming = settings.resamples >= FEWEST_RESAMPLES and settings.method == "likelihood"
         state = "is being tested" if coming else "was not tested"
-        findings = [Finding(f"The fit of {NAMES[name]} {state}.", values)]
+        findings = [Finding(f"The fit of {NAMES[name]} {state}.")]
     else:
         findings = [item for item in page.findings if item.headline == test.verdict]
         if test.p < LEVEL and compared:
             findings = [replace(findings[0], headline=f"Even {NAMES[name]} fits badly.")]
-        if values:
-            findings.append(estimates_finding(name, values, test.p < LEVEL))
+        if page.small_tables:
+            findings.append(estimates_finding(name, test.p < LEVEL))
     doubts = [item for item in page.findings if item.tone == "doubt"]
     return findings + [item for item in doubts if not test or item.headline != test.verdict]

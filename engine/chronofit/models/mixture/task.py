@@ -79,7 +79,7 @@ class GoIgnore(Task):
     def __init__(self, trials: Trials, model: IgnoreModel, settings: MixtureSettings) -> None:
         self.trials, self.model, self.settings = trials, model, settings
         self.study = ignore_study(trials, settings)
-        self.colours = {name: at for at, name in enumerate(self.study.delays.names)}
+        self.colours = dict(zip(self.study.delays.names, self.study.delays.colours, strict=True))
         reasons = {
             "a stop trial": trials.of_type("stop"),
             "no usable response or no delay": ~usable(trials, errors=settings.uses_errors),

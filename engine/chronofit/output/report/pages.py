@@ -27,8 +27,14 @@ MOST_ROWS = 120
 def pages(result: Result, name: str, level: int, greyscale: bool) -> Iterator[Block]:
     """Each topic, under a heading of this level. Captions call the job by `name`."""
     topics: dict[str, list[Section]] = defaultdict(list)
+    notes: set[tuple[str, str, Finding]] = set()
     for section in result.sections:
-        topics[section.topic].append(section)
+        # Several pages may carry one note, a finding without a headline. A document has it once.
+        keys = [(section.split, section.participant, finding) for finding in section.findings]
+        above, below = keys[: section.opening], keys[section.opening :]
+        fresh = [key[2] for key in (*above, *(key for key in below if key not in notes))]
+        notes.update(key for key in keys if not key[2].headline)
+        topics[section.topic].append(replace(section, findings=fresh))
     for place, (topic, sections) in enumerate(topics.items()):
         title = f"{name}: {topic}" if place else name
         group = [part for part in sections if part.participant == GROUP]
@@ -49,13 +55,13 @@ def pages(result: Result, name: str, level: int, greyscale: bool) -> Iterator[Bl
 
 def _page(levels: Sequence[Section], by: str, title: str, greyscale: bool) -> Iterator[Block]:
     """One page, or the same page for every level of a split."""
-    yield from _findings({part.split: part.findings[:1] for part in levels}, by)
+    yield from _findings({part.split: part.findings[: part.opening] for part in levels}, by)
     for table in _tables(levels, by):
         if len(table.rows) > MOST_ROWS:
             note = f"The first {MOST_ROWS} of {len(table.rows):,} rows. {table.note}"
             table = replace(table, rows=table.rows[:MOST_ROWS], note=note)
         yield Table(table.caption, ApaTable.of(table))
-    yield from _findings({part.split: part.findings[1:] for part in levels}, by)
+    yield from _findings({part.split: part.findings[part.opening :] for part in levels}, by)
     figures = _figures(levels, by)
     for start in range(0, len(figures), MOST_PANELS):
         continued = f"{title} (continued)" if start else title

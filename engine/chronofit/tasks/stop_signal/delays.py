@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from chronofit.core.arrays import Floats, Ints, Mask
+from chronofit.core.figures import ordered_colours
 from chronofit.core.words import listed
 from chronofit.trials.table import Trials
 
@@ -50,6 +51,11 @@ class Delays:
     @property
     def labels(self) -> list[str]:
         return self.names if self.binned else [f"{name} ms" for name in self.names]
+
+    @property
+    def colours(self) -> list[int]:
+        """Shades in the order of the levels."""
+        return ordered_colours(len(self.names))
 
     @property
     def rule(self) -> str:

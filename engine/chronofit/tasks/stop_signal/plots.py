@@ -45,7 +45,7 @@ def cdf_figure(
 
     A group's curves are means of its people's, each moved to the group's median go RT.
     """
-    labels = study.delays.labels
+    labels, colours = study.delays.labels, study.delays.colours
     moves = np.array([np.median(one.go_ms) for one in people])
     moves -= moves.mean()
     aligned = [np.r_[one.go_ms, one.rt_ms] - move for one, move in zip(people, moves, strict=True)]
@@ -65,8 +65,10 @@ def cdf_figure(
         present = [at for at, sample in enumerate(samples) if len(sample)]
         curves = [predicted(at, level, x + moves[at]) for at in present]
         fitted = np.average(curves, axis=0, weights=[len(samples[at]) for at in present])
-        layers.append(observed(labels[level], samples, level))
-        layers.append(layer("dashes", f"{labels[level]}, fitted", x, fitted, level, legend=False))
+        layers.append(observed(labels[level], samples, colours[level]))
+        layers.append(
+            layer("dashes", f"{labels[level]}, fitted", x, fitted, colours[level], legend=False)
+        )
     name = "Response time" if alone else "Response time, aligned on go median"
     title = "Ignore-trial CDFs: observed (solid), fitted (dashed)"
     return Figure(f"{model}_cdfs", title, rt_axis(x, name=name), CUMULATIVE, (*layers,))

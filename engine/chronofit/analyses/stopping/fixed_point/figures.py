@@ -7,7 +7,7 @@ import numpy as np
 
 from chronofit.analyses.stopping.fixed_point.crossings import Crossed, pairs, sign_changes
 from chronofit.core.arrays import Floats
-from chronofit.core.figures import Axis, Figure, Kind, layer
+from chronofit.core.figures import Axis, Figure, Kind, layer, ordered_colours
 from chronofit.inference.statistics import mean_of
 
 SHOWN_POINTS = 128
@@ -35,9 +35,10 @@ def density_figures(
     x, densities = crossed.x, crossed.densities * PER_SECOND
     stride = max(1, min(len(x) // SHOWN_POINTS, int(crossed.bandwidth / 4 / (x[1] - x[0]))))
     shown, index = slice(None, None, stride), pairs(len(levels))
+    colours = ordered_colours(len(labels))
     names = tuple(pair_names([labels[level] for level in levels]))
     curves = [
-        layer("line", labels[level], x[shown], density[shown], level)
+        layer("line", labels[level], x[shown], density[shown], colours[level])
         for level, density in zip(levels, densities, strict=True)
     ]
     crossing_densities = [
@@ -51,7 +52,9 @@ def density_figures(
         gap = (densities[a] - densities[b])[shown]
         kind: Kind = "line" if a == b + 1 else "dashes"
         gaps.append(
-            layer(kind, name, x[shown], gap, levels[a], legend=a == b + 1 or len(levels) < 4)
+            layer(
+                kind, name, x[shown], gap, colours[levels[a]], legend=a == b + 1 or len(levels) < 4
+            )
         )
     others = every_crossing(crossed)
     whose = tuple(name for name, places in zip(names, others, strict=True) for _ in places)

@@ -5,7 +5,7 @@ from math import nan
 
 import numpy as np
 
-from chronofit.core.figures import Axis, Figure, layer
+from chronofit.core.figures import Axis, Figure, layer, ordered_colours
 from chronofit.results import Estimate
 from chronofit.tasks.stop_signal.plots import DELAY
 
@@ -23,7 +23,8 @@ def delay_figure(
     x = [delay_ms[item.condition] for item in shown]
     layers = [layer("line", parameter, x, [it.estimate for it in shown], "faint", legend=False)]
     for at, item in zip(x, shown, strict=True):
-        colour, interval = names.index(item.condition), (item.lower, item.upper)
+        colour = ordered_colours(len(names))[names.index(item.condition)]
+        interval = item.lower, item.upper
         point = layer(
             "points", item.condition, at, item.estimate, colour, interval=interval, legend=False
         )
@@ -43,6 +44,6 @@ def ridge_figure(
         if item.parameter == "shift":
             at, reach = names.index(item.condition), delay_ms[item.condition] + alpha
             pi = item.estimate / np.where(reach > 0, reach, nan)
-            layers.append(layer("line", labels[at], alpha, pi, at))
+            layers.append(layer("line", labels[at], alpha, pi, ordered_colours(len(names))[at]))
     title = "Every alpha fits equally well, with its shown pi"
     return Figure("qms_ridge", title, Axis("alpha", "ms"), PI, tuple(layers))

@@ -6,22 +6,29 @@ from math import isnan, nan
 
 import numpy as np
 
+from chronofit.analyses.fit.small_tables import estimates_table, parameter_titles
 from chronofit.analyses.fit.summary import doubts
 from chronofit.analyses.stopping.mixture import figures
 from chronofit.analyses.stopping.mixture.estimation import ALPHA_AT_BOUND, Estimation
 from chronofit.analyses.stopping.mixture.goodness import Goodness
 from chronofit.core.arrays import Floats
-from chronofit.core.words import capitalised, count, listed, sentence
+from chronofit.core.words import (
+    capitalised,
+    count,
+    listed,
+    sentence,
+)
 from chronofit.inference.fitted import FIXED, withheld
 from chronofit.inference.ranking import POOR_FIT
 from chronofit.inference.statistics import LEVEL, Mean, difference, mean_of
+from chronofit.models.mixture.models import MODELS
 from chronofit.models.mixture.settings import NAMES, TITLES
-from chronofit.results import Estimate, Finding, Section
+from chronofit.results import Estimate, Finding, Section, SmallTable
+from chronofit.tasks.stop_signal.delays import Delays
 from chronofit.tasks.stop_signal.plots import cdf_figure
 from chronofit.tasks.stop_signal.study import Person, levels_of
 
 ASTRAY = "far from the observed slowing"
-_LABELS = {"pi": "pi", "pi_slope": "slope of pi", "latency": "latency", "q": "chance of a pause"}
 
 
 @dataclass(frozen=True)
@@ -69,6 +76,8 @@ class Report:
             headline = f"{capitalised(better)} describes these data better."
             verdicts.insert(rejected, Finding(headline, tone="doubt"))
         findings = [*verdicts, *_describe(estimation, estimates, rejected or bool(better))]
+        caption = f"Estimates of {NAMES[estimation.model]}"
+        table = table_of(estimation.model, estimates, delays, caption)
         if astray:
             labels = dict(zip(delays.names, delays.labels, strict=True))
             seen = listed(f"{ms:.0f} ms ({labels[name]} delay)" for name, ms in astray.items())
@@ -90,6 +99,8 @@ class Report:
             estimates=estimates,
             fits=[fit],
             tests=tests,
+            small_tables=[table] if table.rows else [],
+            opening=len(verdicts) + 1,
         )
 
     def _pi_of(self, shift: Estimate, borrowed: Borrowed) -> Estimate:
@@ -114,55 +125,43 @@ def _slowings(people: Sequence[Person]) -> list[Mean]:
     return slowings
 
 
-def _worded(item: Estimate) -> str:
-    digits = 0 if item.unit == "ms" else 2
-    text = "unknown" if isnan(item.estimate) else f"{item.estimate:.{digits}f} {item.unit}".strip()
-    if FIXED in item.flags:
-        return f"{text} (fixed)"
-    if isnan(item.lower):
-        return text
-    return f"{text} (95% interval {item.lower:.{digits}f} to {item.upper:.{digits}f})"
-
-
-def estimates_in_words(model: str, estimates: Sequence[Estimate]) -> str:
-    """The main parameter in each condition, and the others that hold over all delays."""
+def table_of(
+    model: str, estimates: Sequence[Estimate], delays: Delays, caption: str, note: str = ""
+) -> SmallTable:
+    """Empty if nothing is determined. QMS's pi, which rests on another model, is left out."""
+    labels = dict(zip(delays.names, delays.labels, strict=True))
+    titles = parameter_titles(MODELS[model].effects) | {
+        "pi_slope": "Slope of pi, in logits per 100 ms"
+    }
+    if "pi" in titles:
+        titles["pi"] = "Chance of an effect (pi)"
     if all(isnan(item.estimate) for item in estimates):
-        return ""
-    if model == "qms":
-        shifts = [f"{item.estimate:.0f}" for item in estimates if item.parameter == "shift"]
-        if len(shifts) == 1:
-            return f"The shift is {shifts[0]} ms."
-        return f"The shifts are {listed(shifts, 12)} ms, from the shortest delay to the longest."
-    main = [item for item in estimates if item.parameter == estimates[0].parameter][:4]
-    values = ", ".join(_worded(it) + (f" in {it.condition}" if it.condition else "") for it in main)
-    others = (
-        f"; {_LABELS[item.parameter]} = {_worded(item)}"
-        for item in estimates
-        if not item.condition and item.parameter != main[0].parameter
-    )
-    return f"{main[0].parameter.capitalize()} = {values}{''.join(others)}."
+        estimates = ()
+    by_delay = [replace(it, condition=labels.get(it.condition, it.condition)) for it in estimates]
+    return estimates_table(by_delay, titles, caption, note=note)
 
 
-def estimates_finding(model: str, values: str, unsafe: bool) -> Finding:
+def estimates_finding(model: str, unsafe: bool, detail: str = "") -> Finding:
     """The estimates of a model that is rejected or beaten are no headline."""
     if unsafe:
-        return Finding("", f"So the estimates of {NAMES[model]} are in doubt. {values}")
-    return Finding(f"Estimates of {NAMES[model]}.", values)
+        return Finding("", f"So the estimates of {NAMES[model]} are in doubt. {detail}".strip())
+    return Finding(f"Estimates of {NAMES[model]}.", detail)
 
 
 def _describe(estimation: Estimation, estimates: Sequence[Estimate], unsafe: bool) -> list[Finding]:
     model, flags = estimation.model, estimation.fit.flags
     if model == "none":
         return [Finding("", "This model is a baseline: it takes ignore RTs to be go RTs.")]
-    if not (values := estimates_in_words(model, estimates)):
+    if all(isnan(item.estimate) for item in estimates):
         why = dict.fromkeys(flag.split(": ")[-1] for flag in flags or estimates[0].flags)
         headline = f"These data do not determine the parameters of {NAMES[model]}."
         return [Finding(headline, sentence(list(why)), "doubt")]
+    details = []
     if len(estimation.people) > 1:
-        values += f" Shared by {count(len(estimation.people), 'participant')}."
+        details.append(f"They are shared by {count(len(estimation.people), 'participant')}.")
     if model == "qms":
-        values += " QMS determines only these products of pi and delay plus alpha, not alpha or pi."
-    findings = [estimates_finding(model, values, unsafe)]
+        details.append("QMS determines only the products of pi and delay plus alpha.")
+    findings = [estimates_finding(model, unsafe, " ".join(details))]
     if ALPHA_AT_BOUND in flags:
         advice = (
             "The data ask for a smaller one. 'Lowest alpha' under More options lifts the bound."

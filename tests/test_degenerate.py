@@ -189,8 +189,9 @@ def exported(result):
 
 
 def unflagged(result):
+    """A count or a mean is determined by any trials at all."""
     found = (item for section in result.sections for item in section.estimates)
-    return [item for item in found if not item.flags]
+    return [item for item in found if not item.flags and item.model != "observed"]
 
 
 @pytest.fixture(autouse=True)

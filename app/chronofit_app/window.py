@@ -153,7 +153,7 @@ class Window(QMainWindow):
             panel.explain.connect(self.explain_analysis)
 
     def _offer(self, catalogue: Any) -> None:
-        analyses = list(catalogue.ANALYSES.values())
+        analyses = [item for item in catalogue.ANALYSES.values() if item.in_window]
         on_trials = [item for item in analyses if item.takes == "trials"]
         self.settings_panel.offer(on_trials, catalogue.KINDS)
         self.tools_panel.offer([item for item in analyses if item.takes != "trials"])

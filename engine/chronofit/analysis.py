@@ -91,6 +91,8 @@ class Analysis(Generic[Input, Options]):
     """The conditions that it reads although no setting names them. An export keeps these too."""
     trimmed: Callable[[Input, Options], Options] | None = None
     """The settings for an export, with no more of an attached table than these trials need."""
+    in_window: bool = True
+    """False for a command whose work another analysis does there."""
 
 
 @dataclass(frozen=True)

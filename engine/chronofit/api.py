@@ -34,12 +34,15 @@ from chronofit.results import GROUP
 from chronofit.running.jobs import DEFAULT_SEED, Job, Result, execute, working
 from chronofit.settings import Setting, as_text, build, describe
 from chronofit.trials.dataset import Dataset
+from chronofit.trials.declaring import with_design
 from chronofit.trials.importing import import_data
 from chronofit.trials.inputs import NO_INPUTS, Inputs
-from chronofit.trials.screening import Screening, table_to_save
+from chronofit.trials.screening import Screening
+from chronofit.trials.screening.participants import require_applicable
 
 FileName = str | PathLike[str]
 Data = pd.DataFrame | FileName | Sequence[FileName]
+DESIGN = "design"
 _OWN_TRIALS = Setting(False, "Own trials", "", name="own_trials", kind=bool)
 _LOG = logging.getLogger("chronofit")
 
@@ -70,7 +73,8 @@ def load(
 
     `reading` has the options of `import_data`, and perhaps `save_recipe` and `overwrite`.
     """
-    rules, reading = build(Screening, screening), dict(reading)
+    screening, reading = dict(screening), dict(reading)
+    design, rules = str(screening.pop(DESIGN, "")), build(Screening, screening)
     save_recipe, overwrite = reading.pop("save_recipe", None), reading.pop("overwrite", False)
     with _bar("Reading", progress) as advance:
         imported = import_data(cast(Any, data), on_advance=advance, **reading)
@@ -78,6 +82,8 @@ def load(
     if strangers := left_out.difference(imported.trials.people):
         raise Refusal(f"There is no participant {listed(sorted(strangers))} to leave out.")
     dataset = ReadData.of(imported, screening=rules, left_out=left_out, by=by)
+    dataset = with_design(dataset, design)
+    require_applicable(dataset.trials, rules)
     if isinstance(recipe := reading.get("recipe"), str | PathLike):
         dataset = replace(dataset, inputs=dataset.inputs | Inputs.of([Path(recipe)]))
     if save_recipe and imported.reading:
@@ -94,7 +100,7 @@ def _show(notes: Iterable[str]) -> None:
 
 def _show_reading(data: Dataset) -> None:
     _show(data.notes)
-    if data.left_out or not data.chosen.kept.all():
+    if data.absent or not data.chosen.kept.all():
         _show([data.sentence])
 
 
@@ -107,8 +113,9 @@ def not_analysed(result: Result) -> list[str]:
 
 
 def _screening_among(values: dict[str, Any]) -> dict[str, object]:
-    """Take the screening settings out of `values`."""
-    return {item.name: values.pop(item.name) for item in describe(Screening) if item.name in values}
+    """Take the screening settings and the study's design out of `values`."""
+    names = [DESIGN, *(item.name for item in describe(Screening))]
+    return {name: values.pop(name) for name in names if name in values}
 
 
 def import_trials(data: Data, *, progress: bool = False, **options: Any) -> pd.DataFrame:
@@ -118,7 +125,7 @@ def import_trials(data: Data, *, progress: bool = False, **options: Any) -> pd.D
     What reading set aside or corrected is logged, and listed in the frame's `attrs["notes"]`.
     """
     dataset = load(data, _screening_among(options), options, progress)
-    frame = table_to_save(dataset.screened, dataset.screening)
+    frame = dataset.table_to_save()
     frame.attrs["notes"] = dataset.notes
     _show_reading(dataset)
     return frame

@@ -31,7 +31,7 @@ from chronofit.running.tables import STANDARD
 from chronofit.settings import as_text, build, describe
 from chronofit.trials.importing import arguments
 from chronofit.trials.inputs import NO_INPUTS, Inputs, with_wildcards_expanded
-from chronofit.trials.screening import Screening, table_to_save
+from chronofit.trials.screening import Screening
 
 UNFINISHED = "unfinished.chronofit"
 IMPORTED, SIMULATED = "imported table", "simulated table"
@@ -252,7 +252,7 @@ def _taken(values: dict[str, str], prefix: str) -> dict[str, str]:
 def _import(options: argparse.Namespace) -> None:
     check_file(options.out, IMPORTED, Inputs.of(options.data), overwrite=options.overwrite)
     data = api.load(options.data, _settings(options), _reading(options), True)
-    _write(table_to_save(data.screened, data.screening), options, IMPORTED, data.inputs)
+    _write(data.table_to_save(), options, IMPORTED, data.inputs)
     _say(*data.notes, data.sentence)
 
 

@@ -87,7 +87,8 @@ class Estimate:
     unit: str = ""
     flags: tuple[str, ...] = ()
     descriptive: bool = False
-    """It describes a part of the data, or mostly repeats the study's value. Nothing tests it."""
+    """It describes a part of the data, or mostly repeats the study's value. It is tested only
+    if the user names it."""
     coefficient: bool = False
     """A slope or an intercept of a design, and not the parameter's value in some condition."""
     shrunken: bool = False

@@ -253,8 +253,8 @@ def test_exclusions_depend_on_neither_other_participants_nor_marks(seed):
 def test_the_sentence_accounts_for_every_trial():
     trials = table([20, 150, 400, 500, 600, 2000, 3000], excluded=["", "", "sneezed", *[""] * 4])
     rules = Screening(cutoff_fast_ms=200, cutoff_slow_ms=1500)
-    assert methods_sentence(screen(trials, rules, {3: True, 6: False}), rules, left_out=2) == (
-        "We left out 2 participants. We excluded 5 of 7 trials (71.4%): responses faster than "
+    assert methods_sentence(screen(trials, rules, {3: True, 6: False}), rules) == (
+        "We excluded 5 of 7 trials (71.4%): responses faster than "
         "200 ms (n = 2), responses slower than 1,500 ms (n = 1), trials marked in the data file "
         "as 'sneezed' (n = 1) and trials picked out by eye (n = 1). "
         "After inspection we kept 1 trial that broke a rule."

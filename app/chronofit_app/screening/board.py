@@ -11,7 +11,7 @@ from chronofit.core.arrays import Ints
 from chronofit.core.errors import Refusal
 from chronofit.core.words import count
 from chronofit.trials.dataset import Dataset
-from chronofit.trials.screening import Screening, methods_sentence
+from chronofit.trials.screening import Screening
 from chronofit.trials.screening.cutoffs import SIDES, Side, Where
 from chronofit.trials.screening.limits import Limits
 from chronofit.trials.screening.overview import Overview, overview
@@ -127,7 +127,7 @@ class Board(QWidget):
         self._request_sheet()
 
         def summarise() -> tuple[Overview, str, dict[str, Where] | None]:
-            sentence = methods_sentence(data.chosen, data.screening, len(data.left_out))
+            sentence = data.sentence
             offered = None if listed else subsets(data.trials)
             return overview(data.screened, data.screening), sentence, offered
 

@@ -4,7 +4,9 @@ All are imported by name, since the standalone build holds only the modules that
 """
 
 from chronofit.analyses.choice_rt.entries import Entry, entries, model_entries
+from chronofit.analyses.describe.analysis import DESCRIBE
 from chronofit.analyses.diffusion.fit import DiffusionAnalysis
+from chronofit.analyses.effects import analysis as effects
 from chronofit.analyses.evidence import entries as evidence
 from chronofit.analyses.lca import entries as lca
 from chronofit.analyses.stopping import entries as stopping
@@ -26,6 +28,7 @@ _ENTRIES: list[str | Entry] = [
     COMPARE,
     LIKELIHOOD_RATIO,
     EFFECTS,
+    effects.EFFECTS,
     BETWEEN,
     WALD,
     "Reliability",
@@ -39,6 +42,8 @@ _ENTRIES: list[str | Entry] = [
     "Competing accumulators",
     *lca.ANALYSES,
     *lca.SIMULATORS,
+    DESCRIPTION,
+    DESCRIBE,
 ]
 """A heading names the kind of task, or of question, of the entries after it."""
 

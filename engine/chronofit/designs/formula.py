@@ -14,7 +14,7 @@ import pandas as pd
 
 from chronofit.core.arrays import Floats, Ints
 from chronofit.core.errors import Refusal
-from chronofit.core.words import level, listed, natural_order
+from chronofit.core.words import level, listed
 from chronofit.trials.table import Trials
 
 FUNCTIONS: dict[str, Callable[[Floats], Floats]] = {
@@ -60,7 +60,7 @@ class Variable:
                 raise Refusal(f"{self.name} needs numbers, and '{self.column}' holds text.")
             codes, distinct = pd.factorize(cells)
             texts = [level(value) for value in distinct]
-            names = sorted(set(texts) - {""}, key=natural_order)
+            names = trials.in_order(self.column, set(texts) - {""})
             place = {name: index for index, name in enumerate(names)}
             recoded = np.array([*(place.get(text, -1) for text in texts), -1])
             return Levels(self, recoded[codes], tuple(names), None)

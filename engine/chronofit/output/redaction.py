@@ -36,7 +36,7 @@ def mentions(text: str, name: str) -> bool:
 def redacted(reduced: ReadData, original: Dataset) -> ReadData:
     """A note that names anything which is not exported is cut down to its count, or left out."""
     recipe, secrets = _without_private_values(reduced.recipe)
-    secrets |= original.left_out
+    secrets |= original.absent.keys()
     name = "data" if any(mentions(reduced.name, text) for text in secrets) else reduced.name
     secrets |= set(_unexported(reduced, original)) - set(reduced.trials.people)
     notes = []

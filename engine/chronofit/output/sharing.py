@@ -61,6 +61,8 @@ def _columns_used(result: Result, data: Dataset) -> set[str]:
     if job.data and job.analysis.finds:
         for part in data.parts.values():
             columns |= set(job.analysis.finds(part, job.settings))
+    elif job.results and job.analysis.finds:
+        columns |= set(job.analysis.finds(job.results, job.settings))
     return columns
 
 
@@ -97,6 +99,9 @@ def _named_in_verdicts(result: Result, trials: Trials) -> Iterator[str]:
 
 def _reduced(data: Dataset, needed: set[str]) -> Dataset:
     whole = data.without_left_out()
+    # With fewer columns or people, the design might be guessed otherwise.
+    declared = {name: item for name, item in data.screened.declared.items() if name in needed}
+    whole = replace(whole, trials=replace(whole.trials, declared=declared))
     unused = [name for name in data.trials.conditions if name not in needed]
     reduced = _without(whole, unused)
     if unused and _inferred(reduced) != (inferred := _inferred(data)):
@@ -123,7 +128,8 @@ def _share_tables(reduced: dict[Dataset, Dataset]) -> None:
     """Jobs on equal trials get one table, which a project then stores once."""
     tables: list[Trials] = []
     for original, data in reduced.items():
-        if equal := [table for table in tables if table.frame.equals(data.trials.frame)]:
+        alike = (table for table in tables if table.declared == data.trials.declared)
+        if equal := [table for table in alike if table.frame.equals(data.trials.frame)]:
             reduced[original] = replace(data, trials=equal[0])
         else:
             tables.append(data.trials)

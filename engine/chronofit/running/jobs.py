@@ -99,7 +99,8 @@ class Result:
         for section in self.sections:
             for name, values in section.columns.items():
                 columns[name][data.rows_of(section.split)] = values
-        return Trials((trials or data.trials).frame.assign(**columns))
+        trials = trials or data.trials
+        return Trials(trials.frame.assign(**columns), declared=trials.declared)
 
     @property
     def points(self) -> dict[str, pd.DataFrame]:

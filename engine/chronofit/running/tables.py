@@ -201,8 +201,8 @@ def _exclusions(data: Dataset) -> pd.DataFrame:
         for split, part in data.parts.items()
         for row in exclusion_counts(part)
     ]
-    rows += [
-        {_SPLIT: "", "participant": name, "reason": "participant left out", "trials": trials}
-        for name, trials in data.left_out_trials.items()
-    ]
+    for name, broken in data.left_out_reasons.items():
+        reason = f"participant: {'; '.join(broken)}" if broken else "participant left out"
+        trials = data.left_out_trials[name]
+        rows.append({_SPLIT: "", "participant": name, "reason": reason, "trials": trials})
     return pd.DataFrame(rows, columns=[_SPLIT, "participant", "reason", "trials"])

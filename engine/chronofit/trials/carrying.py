@@ -10,9 +10,11 @@ import pandas as pd
 from chronofit.core.arrays import Ints
 from chronofit.core.words import count, listed
 from chronofit.trials.dataset import Dataset
+from chronofit.trials.declaring import redeclared
 from chronofit.trials.importing import Imported
 from chronofit.trials.screening import Screening
 from chronofit.trials.screening.cutoffs import Cutoffs
+from chronofit.trials.screening.rules import PARTICIPANT_RULES
 from chronofit.trials.table import ROLES, Trials
 
 Data = TypeVar("Data", bound=Dataset)
@@ -20,7 +22,8 @@ Data = TypeVar("Data", bound=Dataset)
 
 def is_prepared(data: Dataset) -> bool:
     """Whether the user has made any choice about these trials."""
-    return bool(data.marks or data.left_out or data.by or data.screening != Screening())
+    chosen = data.marks or data.left_out or data.by or data.trials.declared
+    return bool(chosen or data.screening != Screening())
 
 
 def new_rows_of(before: Imported, after: Imported) -> Ints | None:
@@ -69,6 +72,7 @@ def carried(old: Dataset, new: Data, new_rows: Ints, added: list[str]) -> tuple[
         trials = Trials(trials.frame.assign(**{name: old.trials.frame[name] for name in added}))
     elif added:
         lost.append(f"the added column {listed(added)}")
+    trials = redeclared(trials, old.trials.declared)
     heirs = _heirs(old.trials, trials, new_rows)
     left_out = frozenset(name for name, was in heirs.items() if was <= old.left_out)
     if merged := {name for was in heirs.values() for name in was if not was <= old.left_out}:
@@ -77,7 +81,8 @@ def carried(old: Dataset, new: Data, new_rows: Ints, added: list[str]) -> tuple[
     renamed = replace(old, screening=replace(old.screening, own_cutoffs=cutoffs))
     moved = renamed.moved_to(trials, new_rows)
     lost += _losses(renamed, moved, orphans)
-    new = replace(new, trials=trials, left_out=left_out, by=moved.by)
+    kept = frozenset(name for name, was in heirs.items() if was <= old.kept_anyway)
+    new = replace(new, trials=trials, left_out=left_out, kept_anyway=kept, by=moved.by)
     return replace(new, screening=moved.screening, marks=moved.marks), lost
 
 
@@ -122,5 +127,7 @@ def _losses(before: Dataset, after: Dataset, orphans: int) -> Iterator[str]:
         yield f"screening separately for each {listed(columns)}"
     if old.ewma_rule != new.ewma_rule:
         yield "the rule for fast guesses"
+    if any(getattr(old, name) != getattr(new, name) for name in PARTICIPANT_RULES):
+        yield "a rule for participants"
     if before.by != after.by:
         yield f"the split by {before.by}"

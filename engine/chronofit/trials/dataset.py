@@ -3,17 +3,25 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
+from itertools import zip_longest
 from typing import Self
 
 import numpy as np
+import pandas as pd
 
 from chronofit.core.arrays import Ints
 from chronofit.core.errors import Refusal
 from chronofit.trials.inputs import NO_INPUTS, Inputs
-from chronofit.trials.screening import Screening, methods_sentence, screen
+from chronofit.trials.screening import Screening, methods_sentence, screen, table_to_save
 from chronofit.trials.screening.cutoffs import Cutoffs
 from chronofit.trials.screening.limits import Finder
+from chronofit.trials.screening.participants import (
+    participants_sentence,
+    require_applicable,
+    ruled_out,
+)
 from chronofit.trials.screening.reasons import by_rt_rule
+from chronofit.trials.study_design import with_guesses_declared
 from chronofit.trials.table import BLANK, TRIAL_TYPES, Trials
 
 MOST_SPLITS = 100
@@ -36,23 +44,42 @@ class Dataset:
     """The trials are part of a screened table, and keep its verdicts."""
     withheld: tuple[int, ...] = ()
     """In an export, the number of trials of each participant who was left out and is not in it."""
+    kept_anyway: frozenset[str] = frozenset()
+    """Participants who break a rule, and whom the user has ticked again."""
+    withheld_reasons: tuple[tuple[str, ...], ...] = ()
+    """The rules that each of the `withheld` broke."""
     inputs: Inputs = field(default=NO_INPUTS, metadata={"saved": False})
 
     def same_as(self, other: "Dataset") -> bool:
         """Whether both are the same trials, prepared in the same way."""
-        mine = self.screening, self.marks, self.left_out, self.by
-        theirs = other.screening, other.marks, other.left_out, other.by
+        mine = self.screening, self.marks, self.left_out, self.kept_anyway, self.by
+        theirs = other.screening, other.marks, other.left_out, other.kept_anyway, other.by
         return self.trials is other.trials and mine == theirs
 
     @cached_property
     def screened(self) -> Trials:
         """Every row of `trials`, with `excluded` filled in."""
-        return self.trials if self.prescreened else screen(self.trials, self.screening, self.marks)
+        if self.prescreened:
+            return self.trials
+        screened = screen(self.trials, self.screening, self.marks)
+        return replace(screened, declared=with_guesses_declared(self.trials))
+
+    @cached_property
+    def rule_breakers(self) -> dict[str, tuple[str, ...]]:
+        """The rules for participants that each has broken."""
+        return {} if self.prescreened else ruled_out(self.screened, self.screening)
+
+    @cached_property
+    def absent(self) -> dict[str, tuple[str, ...]]:
+        """Those who are in no analysis, with the rules that they broke, if any."""
+        names = self.left_out | (self.rule_breakers.keys() - self.kept_anyway)
+        people = self.trials.people if names else ()
+        return {name: self.rule_breakers.get(name, ()) for name in people if name in names}
 
     @cached_property
     def chosen(self) -> Trials:
         """The screened trials of the chosen participants."""
-        if not self.left_out:
+        if not self.absent:
             return self.screened
         screened = self.screened.take(self.rows_of(""))
         if len(screened) and not self.prescreened and by_rt_rule(self.trials).any():
@@ -63,19 +90,36 @@ class Dataset:
     @property
     def left_out_trials(self) -> dict[str, int]:
         """How many trials each participant who was left out has."""
-        people = self.trials.people.items()
-        named = {name: len(rows) for name, rows in people if name in self.left_out}
+        named = {name: len(self.trials.people[name]) for name in self.absent}
         return named | {f"(left out {at})": trials for at, trials in enumerate(self.withheld, 1)}
 
+    @property
+    def left_out_reasons(self) -> dict[str, tuple[str, ...]]:
+        """The rules that each of those broke. There are none for one who was unticked."""
+        reasons = *self.absent.values(), *self.withheld_reasons
+        return dict(zip_longest(self.left_out_trials, reasons, fillvalue=()))  # type: ignore[arg-type]
+
     def without_left_out(self) -> Self:
-        """The same chosen trials, with nothing of the others but how many they were."""
-        if not self.left_out:
+        """The same chosen trials, with nothing of the others but how many they were, and why."""
+        if not self.absent:
             return self
         rows = self.rows_of("")
         new_rows = np.full(len(self.trials), -1)
         new_rows[rows] = np.arange(len(rows))
-        moved = self.moved_to(self.trials.take(rows), new_rows)
-        return replace(moved, left_out=frozenset(), withheld=tuple(self.left_out_trials.values()))
+        return replace(
+            self.moved_to(self.trials.take(rows), new_rows),
+            left_out=frozenset(),
+            withheld=tuple(self.left_out_trials.values()),
+            withheld_reasons=tuple(self.left_out_reasons.values()),
+        )
+
+    def table_to_save(self) -> pd.DataFrame:
+        """Every trial. Those of a participant whom a rule excludes have that as their reason."""
+        frame = table_to_save(self.screened, self.screening)
+        reasons = {name: f"participant: {why[0]}" for name, why in self.absent.items() if why}
+        if not reasons:
+            return frame
+        return frame.assign(excluded=frame["participant"].map(reasons).fillna(frame["excluded"]))
 
     def moved_to(self, trials: Trials, new_rows: Ints) -> Self:
         """With other trials, less the marks, rules and split that speak of what those lack.
@@ -94,6 +138,12 @@ class Dataset:
         rules = replace(rules, own_cutoffs=Cutoffs(cutoffs), screen_within=within)
         if trials.lacking("rt_ms", "correct"):
             rules = replace(rules, ewma_rule="none")
+        if not trials.has("correct"):
+            rules = replace(rules, least_accuracy=None)
+        if not trials.of_type("stop").any():
+            rules = replace(
+                rules, least_stop_rate=None, most_stop_rate=None, consensus_checks=False
+            )
         marks = {int(new_rows[row]): mark for row, mark in self.marks.items() if new_rows[row] >= 0}
         by = self.by if trials.has(self.by) else ""
         return replace(self, trials=trials, screening=rules, marks=marks, by=by)
@@ -101,18 +151,23 @@ class Dataset:
     @property
     def sentence(self) -> str:
         """What was excluded, for a methods section."""
-        cutoffs = reduce(Cutoffs.without, self.left_out, self.screening.own_cutoffs)
+        cutoffs = reduce(Cutoffs.without, self.absent, self.screening.own_cutoffs)
         rules = replace(self.screening, own_cutoffs=cutoffs)
-        return methods_sentence(self.chosen, rules, len(self.left_out_trials))
+        reasons = list(self.left_out_reasons.values())
+        kept = len(self.rule_breakers.keys() - self.absent.keys())
+        people = participants_sentence(rules, reasons, len(self.chosen.people) + len(reasons), kept)
+        return f"{people} {methods_sentence(self.chosen, rules)}".strip()
 
     def rows_of(self, split: str) -> Ints:
         """Where the chosen trials, or those of one of `parts`, are in `trials`."""
-        rows = np.flatnonzero(~self.trials.frame["participant"].isin(self.left_out))
+        rows = np.flatnonzero(~self.trials.frame["participant"].isin(list(self.absent)))
         return rows[self._levels[split]] if split else rows
 
     @cached_property
     def parts(self) -> dict[str, Trials]:
         """What each run of the analysis is given, by level of `by`."""
+        if not self.prescreened:
+            require_applicable(self.trials, self.screening)
         if not len(self.chosen):
             raise Refusal("There are no trials to analyse. Choose at least one participant.")
         if not self.by:

@@ -6,9 +6,10 @@ the data lack is absent. Every other column is a condition, numeric if all its c
 """
 
 import hashlib
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -36,6 +37,19 @@ ROLES = {
 TRIAL_TYPES = ("go", "stop", "ignore")
 BLANK = "(blank)"
 
+Use = Literal["within", "between", "covariate", "unused"]
+
+
+@dataclass(frozen=True)
+class Declaration:
+    """What the user has said about one column. `study_design` guesses the rest."""
+
+    use: Use | None = None
+    levels: tuple[tuple[str, str], ...] = ()
+    """In their order: each level as it was read, and the name that it now has in the table."""
+    ordered: bool = False
+    """The levels are steps of a scale, and so are drawn in shades."""
+
 
 @dataclass(frozen=True, eq=False)
 class Trials:
@@ -44,6 +58,7 @@ class Trials:
     frame: pd.DataFrame
     kept_ms: Floats | None = None
     """[row, low or high], where screening cut RTs. Read it with `screening.kept_range`."""
+    declared: Mapping[str, Declaration] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.frame)
@@ -81,22 +96,39 @@ class Trials:
     def kept(self) -> Mask:
         return (self.frame["excluded"] == "").to_numpy(dtype=bool)
 
+    @cached_property
+    def answered(self) -> Mask:
+        """The trials with a response, by the best evidence that the table has."""
+        if self.has("rt_ms"):
+            return np.isfinite(self.numbers("rt_ms"))
+        if self.has("response"):
+            return (self.frame["response"].fillna("") != "").to_numpy(dtype=bool)
+        return np.isfinite(self.numbers("correct"))
+
     @property
     def conditions(self) -> list[str]:
         return [name for name in self.frame.columns if name not in ROLES]
 
+    def declaration(self, column: str) -> Declaration:
+        return self.declared.get(column, Declaration())
+
+    def in_order(self, column: str, levels: Iterable[str]) -> list[str]:
+        """These levels of a column in their declared order, and otherwise in natural order."""
+        places = {name: place for place, (_, name) in enumerate(self.declaration(column).levels)}
+        return sorted(levels, key=lambda name: (places.get(name, np.inf), natural_order(name)))
+
     def rows_by(self, column: str) -> dict[str, Ints]:
-        """The row positions of each level of a column, with the levels in natural order."""
+        """The row positions of each level of a column, with the levels `in_order`."""
         groups = self.frame.groupby(column, dropna=False, sort=False).ngroup().to_numpy()
         order = np.argsort(groups, kind="stable")
-        values = self.frame[column].to_numpy()
-        found: dict[str, Ints] = {}
+        values = self.frame[column].array
+        levels: dict[str, Ints] = {}
         for rows in np.split(order, np.flatnonzero(np.diff(groups[order])) + 1):
             if len(rows):
                 value = values[rows[0]]
                 name = BLANK if pd.isna(value) or value == "" else level(value)
-                found[name] = np.union1d(found[name], rows) if name in found else rows
-        return {name: found[name] for name in sorted(found, key=natural_order)}
+                levels[name] = np.union1d(levels[name], rows) if name in levels else rows
+        return {name: levels[name] for name in self.in_order(column, levels)}
 
     @cached_property
     def people(self) -> dict[str, Ints]:
@@ -120,13 +152,14 @@ class Trials:
         """Whether the other table is this one, perhaps with further columns."""
         return other is self or (
             len(other) == len(self)
+            and other.declared == self.declared
             and all(map(other.has, self.frame.columns))
             and other.frame[self.frame.columns].equals(self.frame)
         )
 
     def take(self, rows: Ints | Mask) -> "Trials":
         kept_ms = None if self.kept_ms is None else self.kept_ms[rows]
-        return Trials(self.frame.iloc[rows].reset_index(drop=True), kept_ms)
+        return Trials(self.frame.iloc[rows].reset_index(drop=True), kept_ms, self.declared)
 
 
 def fingerprint(parts: Iterable[Floats | str]) -> str:

@@ -167,7 +167,7 @@ def _likelihood_ratio(_: Done) -> str:
 
 
 COMPARE = About("comparing.md#compare-models", _compare)
-BETWEEN = About("comparing.md#compare-conditions", _between, (ROUDER_T,))
+BETWEEN = About("comparing.md#test-effects", _between, (ROUDER_T,))
 RELIABILITY = About("comparing.md#reliability", _reliability)
 WALD = About("designs.md#tests", _wald)
 LIKELIHOOD_RATIO = About("designs.md#tests", _likelihood_ratio, (SELF_LIANG,))

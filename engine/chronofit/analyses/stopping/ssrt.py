@@ -19,6 +19,7 @@ from chronofit.core.words import count, interval_text, number_text
 from chronofit.inference.fitted import NOT_DETERMINED, withheld
 from chronofit.inference.left_out import (
     FAR_OUT,
+    LEFT_OUT,
     Reasons,
     far_out_people,
     left_out_finding,
@@ -39,7 +40,7 @@ from chronofit.tasks.stop_signal.plots import (
     means_with_intervals,
     rt_axis,
 )
-from chronofit.tasks.times import EXTREME, extreme, require_variation
+from chronofit.tasks.times import EXTREME, extreme, require_variation, vary
 from chronofit.trials.table import Trials
 
 TOPIC = "SSRT"
@@ -296,20 +297,48 @@ def _person_figures(person: StopTrials, ssrt_ms: float) -> list[Figure]:
     ]
 
 
-def run_ssrt(trials: Trials, settings: SsrtSettings, monitor: Monitor) -> None:
+def _prepared(trials: Trials, settings: SsrtSettings) -> tuple[_Method, dict[str, StopTrials]]:
     delays = find_delays(trials, "stop", 3)
     pooled = settings.pooled or delays.one_staircase
     given = stop_trials_of(trials)
     rough = [] if delays.staircase else [person.ssrt() for person in given.values()]
     typical_ms = float(np.median([ssrt for ssrt in rough if not isnan(ssrt)] or [nan]))
-    method = _Method(delays, pooled, trials.ordered, settings.resamples, typical_ms)
+    return _Method(delays, pooled, trials.ordered, settings.resamples, typical_ms), given
+
+
+def plain_estimates(trials: Trials) -> dict[str, Estimate]:
+    """Each participant's SSRT by integration, with no interval, and marked if it is not valid."""
+    method, given = _prepared(trials, SsrtSettings())
+    estimates = {}
+    for name, person in given.items():
+        item, invalid = Estimate("integration", "ssrt", nan, unit="ms", flags=(NOT_DETERMINED,)), []
+        enough = len(person.answered_ms) >= FEWEST_GO and len(person.stop_ms) >= FEWEST_STOP
+        if enough and vary(person.answered_ms) and 0 < person.responded.mean() < 1:
+            every = [np.arange(len(times))[None] for times in (person.go_ms, person.stop_ms)]
+            one_level = np.zeros(len(person.stop_ms), dtype=np.int64)
+            item = replace(
+                item, estimate=float(_statistics(method, person, one_level, every)[0, 0])
+            )
+            invalid = person.failed_checks(method.delays.staircase, method.typical_ms)
+            if item.estimate < 0:
+                invalid.append(NEGATIVE)
+            item = replace(item, flags=(FEW_STOPS,) if len(person.stop_ms) < ENOUGH_STOP else ())
+        (estimates[name],) = mark_left_out([item], invalid)
+    valid = {name: [item] for name, item in estimates.items() if LEFT_OUT not in item.flags}
+    for name in far_out_people(valid):
+        (estimates[name],) = mark_left_out(valid[name], [FAR_OUT])
+    return estimates
+
+
+def run_ssrt(trials: Trials, settings: SsrtSettings, monitor: Monitor) -> None:
+    method, given = _prepared(trials, settings)
     people = monitor.each(TOPIC, partial(_person, method), given)
     left_out = {name: one.invalid for name, one in people.items() if one.invalid}
     valid = {name: [one.ssrt] for name, one in people.items() if name not in left_out}
     for name in far_out_people(valid):
         left_out[name] = [FAR_OUT]
         monitor.publish(replace(people[name].page([FAR_OUT]), participant=name))
-    section = _group(people, left_out, len(given), delays)
+    section = _group(people, left_out, len(given), method.delays)
     if spared := sum(person.spared for person in given.values()):
         why = "It needs every go trial and every failed stop, however fast or slow."
         note = Finding(f"Integration still uses {count(spared, 'screened-out RT')}.", why)

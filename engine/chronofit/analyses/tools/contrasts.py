@@ -2,28 +2,30 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from math import isfinite, nan
 
 import numpy as np
 from scipy import special
 
+from chronofit.analyses.effects.quantities import SHRUNKEN, is_hierarchical
 from chronofit.analyses.fit import methods
 from chronofit.analysis import Analysis
 from chronofit.core.arrays import Floats
 from chronofit.core.errors import Refusal
 from chronofit.core.figures import Axis, Figure, layer
 from chronofit.core.monitor import Monitor
-from chronofit.core.words import count, listed, p_value
+from chronofit.core.words import interval_text, listed, number_text, p_text
 from chronofit.designs.hypothesis import Hypothesis, distance
 from chronofit.inference.left_out import left_out_in
 from chronofit.inference.statistics import LEVEL, Z95, mean_of
-from chronofit.results import GROUP, Estimate, Finding, Fit, Section, Test
+from chronofit.results import GROUP, Estimate, Finding, Fit, Section, SmallTable, Test
 from chronofit.running.jobs import Result
 from chronofit.settings import Settings, setting
 
 TOPIC = "Contrasts"
 UNTESTABLE = "no test: a value is absent, held, at its limit or not determined"
+FLAGGED = " (the fit is flagged)"
 AT_AN_END = "no test at an end of the range: hold the value there, and test nested models"
 
 
@@ -46,40 +48,71 @@ class ContrastSettings(Settings):
 
 @dataclass
 class _Page:
-    findings: list[Finding] = field(default_factory=list)
     figures: list[Figure] = field(default_factory=list)
-    estimates: list[Estimate] = field(default_factory=list)
-    tests: list[Test] = field(default_factory=list)
+    rows: list[tuple[Test, Estimate | None, str]] = field(default_factory=list)
+    """Each test, its contrast if it is a single one, and for the group who took part."""
+    notes: list[str] = field(default_factory=list)
 
-    def add(self, test: Test, estimate: Estimate | None = None, more: str = "") -> None:
-        self.tests.append(test)
-        detail = ""
-        if estimate and isfinite(estimate.se):
-            self.estimates.append(estimate)
-            interval = f"[{estimate.lower:.3g}, {estimate.upper:.3g}]"
-            detail = f"Difference {estimate.estimate:.3g}, 95% interval {interval}; "
-        if isfinite(test.p):
-            name = f"F({test.df1:g}, {test.df2:g})" if isfinite(test.df2) else f"χ²({test.df1:g})"
-            detail += f"{name} = {test.statistic:,.2f}, {p_value(test.p)}."
-        headline = f"{test.condition}: {test.verdict}."
-        self.findings.append(
-            Finding(headline, (detail + more).strip(), "plain" if isfinite(test.p) else "doubt")
+    def add(self, test: Test, estimate: Estimate | None = None, within: str = "") -> None:
+        self.rows.append((test, estimate if estimate and isfinite(estimate.se) else None, within))
+
+    def section(self, participant: str, split: str, has_data: bool = True) -> Section:
+        """Without `has_data`, it repeats another page, and adds no rows to the files."""
+        tests = [test for test, _, _ in self.rows]
+        estimates = [item for _, item, _ in self.rows if item]
+        findings = [_verdicts(tests)] if any(isfinite(test.p) for test in tests) else []
+        findings += [
+            Finding(f"{test.condition}: {test.verdict}.", tone="doubt")
+            for test in tests
+            if not isfinite(test.p)
+        ]
+        findings += [Finding(note, tone="doubt") for note in dict.fromkeys(self.notes)]
+        headings = "Hypothesis", "Difference", "95% CI", "Test", "Statistic", "p", "Rejected within"
+        cells = [_cells(*row) for row in self.rows if isfinite(row[0].p)]
+        table = SmallTable.of("Tests of hypotheses", headings, cells)
+        page = Section(
+            TOPIC, participant, findings, self.figures, split=split, small_tables=[table]
         )
+        return replace(page, estimates=estimates, tests=tests) if has_data else page
+
+
+def _verdicts(tests: Sequence[Test]) -> Finding:
+    rejected = [test.condition for test in tests if test.p < LEVEL]
+    retained = [test.condition for test in tests if test.p >= LEVEL]
+    clauses = [
+        f"{verb} {listed(hypotheses, 4)}"
+        for verb, hypotheses in (("reject", rejected), ("do not reject", retained))
+        if hypotheses
+    ]
+    flagged = any(test.verdict.endswith(FLAGGED) for test in tests)
+    return Finding(f"The data {', and '.join(clauses)}.", "The fit is flagged." if flagged else "")
+
+
+def _cells(test: Test, estimate: Estimate | None, within: str) -> tuple[str, ...]:
+    name = f"F({test.df1:g}, {test.df2:g})" if isfinite(test.df2) else f"χ²({test.df1:g})"
+    size = "", ""
+    if estimate:
+        like = max(abs(estimate.lower), abs(estimate.upper))
+        ends = interval_text(estimate.lower, estimate.upper)
+        size = number_text(estimate.estimate, like), ends
+    return test.condition, *size, name, number_text(test.statistic, 1), p_text(test.p), within
 
 
 def _fits(result: Result) -> dict[str, dict[str, dict[str, Fit]]]:
     """By split, model and participant."""
-    found: dict[str, dict[str, dict[str, Fit]]] = defaultdict(lambda: defaultdict(dict))
+    fits: dict[str, dict[str, dict[str, Fit]]] = defaultdict(lambda: defaultdict(dict))
     for section in result.sections:
         for fit in section.fits:
             if fit.names and fit.covariance is not None and section.participant != GROUP:
-                found[section.split][fit.model][section.participant] = fit
-    return found
+                fits[section.split][fit.model][section.participant] = fit
+    return fits
 
 
 def unmet(results: Sequence[Result]) -> str:
     if len(results) != 1:
         return "Takes one job at a time."
+    if is_hierarchical(results[0]):
+        return f"{SHRUNKEN} Test effects shows the fit's own tests."
     return "" if _fits(results[0]) else "Needs a model with designs and standard errors."
 
 
@@ -111,26 +144,25 @@ def _test_people(
             value, se = float(contrasts[0]), float(covariance[0, 0]) ** 0.5
             ends = value - Z95 * se, value + Z95 * se
             singles[name] = Estimate(fit.model, "contrast", value, text, se, *ends, flags=fit.flags)
-        verdict = _verdict(p) + " (the fit is flagged)" * bool(fit.flags)
+        verdict = _verdict(p) + (FLAGGED if fit.flags else "")
         pages[name].add(Test("wald", verdict, text, statistic, freedom, p=p), singles.get(name))
     group = pages[GROUP]
     if singles:
         group.figures.append(_figure(len(group.figures), text, singles))
     if len(fits) == 1:
-        group.findings.append(pages[next(iter(fits))].findings[-1])
         return
-    more = f" Across {count(len(values), 'participant')}; rejected within {rejected}."
+    within = f"{rejected:,} of {len(values):,}"
     if others := [name for name in fits if name in left_out]:
-        more += f" Left out, as in the analysis: {listed(others)}."
+        group.notes.append(f"Left out, as in the analysis: {listed(others)}.")
     if lost := [name for name in fits if name not in values and name not in left_out]:
-        more += f" There is no value for {listed(lost)}."
+        group.notes.append(f"There is no value of {text} for {listed(lost)}.")
     first = next(iter(fits.values()))
     if not values:
         group.add(Test("contrast", UNTESTABLE, text))
     elif hypothesis.at_an_end(first):
-        group.add(Test("contrast", AT_AN_END, text), more=more)
+        group.add(Test("contrast", AT_AN_END, text))
     else:
-        group.add(*_across(first.model, text, np.array(list(values.values()))), more)
+        group.add(*_across(first.model, text, np.array(list(values.values()))), within)
 
 
 def _across(model: str, text: str, values: Floats) -> tuple[Test, Estimate | None]:
@@ -180,18 +212,22 @@ def run_contrasts(results: Sequence[Result], settings: ContrastSettings, monitor
                 if any(set(hypothesis.names) <= set(fit.names) for fit in fits.values())
             ]
             for model in able or list(models)[:1]:
-                text = f"{model}: " * (len(able) > 1) + hypothesis.text
+                text = f"{model}: {hypothesis.text}" if len(able) > 1 else hypothesis.text
                 _test_people(
                     hypothesis, text, models[model], pages, left_out_in(results[0].sections, split)
                 )
+        group = pages.pop(GROUP)
+        if len(pages) == 1:
+            group.rows = next(iter(pages.values())).rows
+        monitor.publish(group.section(GROUP, split, has_data=len(pages) > 1))
         for name, page in pages.items():
-            monitor.publish(Section(TOPIC, name, **vars(page), split=split))
+            monitor.publish(page.section(name, split))
 
 
 WALD = Analysis(
     "wald",
     "Test contrasts",
-    "Wald tests of any hypothesis about one job's parameters, for each participant and the group.",
+    "Tests a hypothesis of your own about a job's parameters, for each participant and the group.",
     ContrastSettings,
     run_contrasts,
     "results",

@@ -1,24 +1,32 @@
 """Split-half reliability of any job's participant-level estimates."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from math import isfinite, nan
 
 import numpy as np
 
+from chronofit.analyses.effects.quantities import (
+    SHRUNKEN,
+    Key,
+    is_hierarchical,
+    parameter_titles,
+    participant_estimates,
+)
+from chronofit.analyses.effects.wording import noun, proportion, proportions
 from chronofit.analyses.fit import methods
-from chronofit.analyses.tools.between import Key, own_estimates, usable_values
 from chronofit.analysis import Analysis
 from chronofit.core.arrays import Floats, Mask
 from chronofit.core.errors import Refusal
 from chronofit.core.figures import Axis, Figure, layer
 from chronofit.core.monitor import Monitor
 from chronofit.core.words import count, listed
+from chronofit.inference.fitted import BORROWED
 from chronofit.inference.left_out import is_left_out
 from chronofit.inference.statistics import Z95
-from chronofit.results import GROUP, Estimate, Finding, Section
+from chronofit.results import GROUP, Estimate, Finding, Section, SmallTable
 from chronofit.running.jobs import Job, Result, collect
 from chronofit.settings import Settings, setting
 from chronofit.trials.dataset import Dataset
@@ -44,9 +52,10 @@ class ReliabilitySettings(Settings):
 def _unmet(results: Sequence[Result]) -> str:
     if len(results) != 1 or not results[0].job.data:
         return "Works on one analysis of trials at a time."
-    people = {
-        name for own in own_estimates(results[0]).values() for it in own.values() for name in it
-    }
+    if is_hierarchical(results[0]):
+        return f"{SHRUNKEN} Use a job that fits each participant alone."
+    splits = participant_estimates(results[0]).values()
+    people = {name for levels in splits for estimates in levels.values() for name in estimates}
     if len(people) < FEWEST_PEOPLE:
         return f"Needs estimates for at least {FEWEST_PEOPLE} participants."
     return ""
@@ -75,9 +84,13 @@ def _estimates(job: Job, rows: Mask) -> dict[tuple[str, Key], dict[str, float]]:
     with suppress(Refusal):
         result = collect(replace(job, data=half, settings=replace(job.settings, resamples=0)))
         return {
-            (split, key): usable_values(own, everyone=True)
-            for key, splits in own_estimates(result).items()
-            for split, own in splits.items()
+            (split, key): {
+                name: it.estimate
+                for name, it in people.items()
+                if isfinite(it.estimate) and BORROWED not in it.flags
+            }
+            for key, splits in participant_estimates(result).items()
+            for split, people in splits.items()
         }
     return {}
 
@@ -95,26 +108,28 @@ def _stepped_up(z: float) -> float:
 
 def _reliability(key: Key, splits: Sequence[Halves], people: int) -> Estimate:
     pairs = [values for _, values in map(_pairs, splits)]
-    pairs = [own for own in pairs if own.shape[1] >= FEWEST_PEOPLE and np.ptp(own, axis=1).all()]
+    pairs = [
+        pair for pair in pairs if pair.shape[1] >= FEWEST_PEOPLE and np.ptp(pair, axis=1).all()
+    ]
     item = Estimate(key.model, f"{key.parameter}_reliability", nan, key.condition)
     if len(pairs) < len(splits) / 2 or not pairs:
         return replace(item, flags=("not determined: too few participants have both halves",))
-    z = float(np.mean([np.arctanh(0.999999 * np.ravel(np.corrcoef(own))[1]) for own in pairs]))
-    n = float(np.mean([own.shape[1] for own in pairs]))
+    z = float(np.mean([np.arctanh(0.999999 * np.ravel(np.corrcoef(pair))[1]) for pair in pairs]))
+    n = float(np.mean([pair.shape[1] for pair in pairs]))
     reach = Z95 / (n - 3) ** 0.5
-    flags = (f"from {n:.0f} of {people} participants",) * (round(n) < people)
+    flags = (f"from {n:.0f} of {people} participants",) if round(n) < people else ()
     lower, estimate, upper = map(_stepped_up, (z - reach, z, z + reach))
     return replace(item, estimate=estimate, lower=lower, upper=upper, flags=flags)
 
 
-def _figure(key: Key, halves: Halves, reliability: float) -> Figure:
+def _figure(key: Key, title: str, halves: Halves, reliability: float) -> Figure:
     names, values = _pairs(halves)
     ends = [values.min(), values.max()] if len(names) else [0, 1]
     layers = (
         layer("line", "Equal", ends, ends, "faint", legend=False),
         layer("points", "Participant", values[0], values[1], 0, legend=False, names=names),
     )
-    title = f"{key.name}: reliability {reliability:.2f} (one split shown)"
+    title = f"{title}: reliability {proportion(reliability)} (one split shown)"
     axes = Axis("One half", key.unit), Axis("The other half", key.unit)
     return Figure(f"halves_{key.parameter}", title, *axes, layers)
 
@@ -130,38 +145,55 @@ def split_half(results: Sequence[Result], settings: ReliabilitySettings, monitor
 
     done = list(monitor.map(run, range(2 * max(1, splits)), 0.1))
     method = f"the mean of {count(splits, 'random split')}" if splits else "odd against even trials"
-    pages: dict[tuple[str, str], list[tuple[Key, Estimate, list[Figure]]]] = defaultdict(list)
-    for key, levels in own_estimates(results[0]).items():
+    words = parameter_titles(results[0])
+    pages: dict[tuple[str, str], dict[str, tuple[Estimate, list[Figure]]]] = defaultdict(dict)
+    for key, levels in participant_estimates(results[0]).items():
+        title = words.get(key.parameter, key.parameter)
+        title += f" ({key.condition})" if key.condition else ""
         for split, people in levels.items():
             # Who is left out is judged on all of their trials, not on a half.
             valid = [name for name, item in people.items() if not is_left_out(item)]
-            found = [
+            samples = [
                 {name: values[name] for name in valid if name in values}
                 for values in (half.get((split, key), {}) for half in done)
             ]
-            halves = list(zip(found[::2], found[1::2], strict=True))
-            item = _reliability(key, halves, len(people))
-            drawn = [_figure(key, halves[0], item.estimate)] if isfinite(item.estimate) else []
-            pages[split, key.model].append((key, item, drawn))
+            halves = list(zip(samples[::2], samples[1::2], strict=True))
+            item, figures = _reliability(key, halves, len(people)), []
+            if isfinite(item.estimate):
+                figures.append(_figure(key, title, halves[0], item.estimate))
+            pages[split, key.model][title] = item, figures
     for (split, model), rows in pages.items():
-        known = [(key, item) for key, item, drawn in rows if drawn]
-        values = listed(
-            f"{key.name} {it.estimate:.2f} [{it.lower:.2f}, {it.upper:.2f}]" for key, it in known
+        monitor.publish(replace(_page(model, rows, method), split=split))
+
+
+def _page(model: str, rows: Mapping[str, tuple[Estimate, list[Figure]]], method: str) -> Section:
+    known = {title: item for title, (item, _) in rows.items() if isfinite(item.estimate)}
+    poor = [noun(title) for title, item in known.items() if item.estimate < GOOD]
+    good = f"{len(known) - len(poor)} of {count(len(known), 'estimate')}"
+    details = [f"It is lower for {listed(poor)}."] if poor else []
+    if lost := len(rows) - len(known):
+        details.append(f"It is not determined for {lost} more.")
+    finding = Finding(f"Reliability reaches {GOOD} for {good} of {model}.", " ".join(details))
+    if not known:
+        why = f"Fewer than {FEWEST_PEOPLE} participants have estimates that vary in both halves."
+        finding = Finding(f"The reliability of {model} is not determined.", why, "doubt")
+    cells = [
+        (
+            title,
+            proportion(it.estimate),
+            proportions((it.lower, it.upper)),
+            *(it.flags or [""]),
         )
-        good, lost = sum(item.estimate >= GOOD for _, item in known), len(rows) - len(known)
-        finding = Finding(
-            f"Reliability reaches {GOOD} for {good} of {count(len(known), 'estimate')} of {model}.",
-            f"{values}. Spearman-Brown corrected, {method}."
-            + f" It is not determined for {lost} more." * bool(lost),
-        )
-        if not known:
-            why = (
-                f"Fewer than {FEWEST_PEOPLE} participants have estimates that vary in both halves."
-            )
-            finding = Finding(f"The reliability of {model} is not determined.", why, "doubt")
-        figures = [figure for *_, drawn in rows for figure in drawn]
-        estimates = [item for _, item, _ in rows]
-        monitor.publish(Section(model, GROUP, [finding], figures, estimates, split=split))
+        for title, it in known.items()
+    ]
+    headings, note = (
+        ("Measure", "Reliability", "95% CI", "Remark"),
+        f"Spearman-Brown corrected, {method}.",
+    )
+    table = SmallTable.of("Split-half reliability", headings, cells, note)
+    figures = [figure for _, drawn in rows.values() for figure in drawn]
+    estimates = [item for item, _ in rows.values()]
+    return Section(model, GROUP, [finding], figures, estimates, small_tables=[table])
 
 
 RELIABILITY = Analysis(

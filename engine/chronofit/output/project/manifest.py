@@ -1,13 +1,13 @@
 """A project as `project.json` and the parts that it names, and back."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, get_args
 
 from chronofit.core.errors import Refusal
 from chronofit.core.figures import Colour
 from chronofit.output.project.contents import Project, ReadData, SavedJob
-from chronofit.output.project.plain import Unknown, expect, field_names, frame_of, instance
+from chronofit.output.project.plain import Unknown, expect, field_names, frame_of, instance, reader
 from chronofit.results import Section
 from chronofit.running.jobs import RELEASE, Job, Result
 from chronofit.settings import AUTOMATIC, as_texts, build, describe
@@ -15,7 +15,7 @@ from chronofit.trials.attached import Attached
 from chronofit.trials.dataset import Dataset
 from chronofit.trials.inputs import Inputs
 from chronofit.trials.screening import Screening
-from chronofit.trials.table import Trials
+from chronofit.trials.table import Declaration, Trials
 
 FORMAT = 1
 FORMER_DEFAULTS = {
@@ -63,7 +63,8 @@ class Writer:
             self._datasets[data] = len(self._datasets)
             marks = {str(row): bool(mark) for row, mark in data.marks.items()}
             trials, rules = self._name_of(data.trials), as_texts(data.screening)
-            self._lists["datasets"] += [_record(data, trials=trials, screening=rules, marks=marks)]
+            record = _record(data, trials=trials, screening=rules, marks=marks)
+            self._lists["datasets"].append(record | {"declared": data.trials.declared})
         return None if data is None else self._datasets[data]
 
     def _result(self, result: Result) -> int:
@@ -94,6 +95,7 @@ class Reader:
     def __init__(self, load: Callable[[str], Loaded], inputs: Inputs) -> None:
         self._load, self._inputs = load, inputs
         self._tables: dict[str, Trials] = {}
+        self._declared: dict[tuple[object, ...], Trials] = {}
         self._attached: dict[tuple[str, str], Attached] = {}
         self._sections: dict[str, tuple[Section, ...]] = {}
         self._datasets: list[Dataset] = []
@@ -138,7 +140,13 @@ class Reader:
         return () if name is None else self._sections[name]
 
     def _dataset(self, saved: Record) -> Dataset:
-        trials, rules = self._table(saved["trials"]), self._settings(Screening, saved["screening"])
+        saved = dict(saved)
+        declared = reader(Mapping[str, Declaration])(saved.pop("declared", {}))
+        trials = self._declared.setdefault(
+            (saved["trials"], *declared.items()),
+            replace(self._table(saved["trials"]), declared=declared),
+        )
+        rules = self._settings(Screening, saved["screening"])
         data: Dataset = instance(
             ReadData, saved, trials=trials, screening=rules, inputs=self._inputs
         )

@@ -26,8 +26,8 @@ def data_chapter(datasets: Sequence[Dataset]) -> Iterator[Block]:
             yield Heading(f"Data set {number}: {data.name}", 3)
         yield " ".join([size_of(data), *data.notes])
         yield data.sentence
-        if data.left_out:
-            yield f"Left out: {listed(sorted(data.left_out), 60)}."
+        if data.absent:
+            yield f"Left out: {listed(data.absent, 60)}."
         yield Table("The trials of all participants together", ApaTable.of(_trial_counts(data)))
         if len(exclusions := _exclusions(data)) > 1:
             yield Table("Excluded trials", apa_table(exclusions))

@@ -41,11 +41,12 @@ def screen(trials: Trials, rules: Screening, marks: Marks) -> Trials:
     column = pd.Series(reasons, index=trials.frame.index, dtype="str")
     frame = trials.frame.assign(excluded=column)
     if rules.screening == "none" or not trials.has("rt_ms"):
-        return Trials(frame)
+        return Trials(frame, declared=trials.declared)
     kept, cut_before = reasons == "", by_rt_rule(trials)
     if cut_before.any():
         cut_before &= ~kept & (rule_reasons(limits)[0] == "")
-    return Trials(frame, ranges_of(limits, kept, cut_before, kept_in_file(trials)))
+    kept_ms = ranges_of(limits, kept, cut_before, kept_in_file(trials))
+    return Trials(frame, kept_ms, trials.declared)
 
 
 def marked(marks: Marks) -> tuple[Ints, Mask]:

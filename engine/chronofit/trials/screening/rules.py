@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from chronofit.core.errors import Refusal
-from chronofit.settings import as_texts, setting
+from chronofit.settings import AUTOMATIC, as_texts, setting
 from chronofit.trials.screening.cutoffs import Cutoffs, Side, Where
 from chronofit.trials.table import Trials
 
@@ -22,6 +22,16 @@ def groupings(trials: Trials) -> list[str]:
     sample = trials.frame.iloc[:: len(trials) // _ROWS_SAMPLED | 1]
     names = [*trials.conditions, *filter(trials.has, ("stimulus", "delay_ms"))]
     return [name for name in names if "," not in name and 1 < sample[name].nunique() <= MOST_LEVELS]
+
+
+PARTICIPANT_RULES = (
+    "least_accuracy", "most_omissions", "least_stop_rate", "most_stop_rate", "consensus_checks"
+)  # fmt: skip
+"""The settings that exclude whole participants."""
+
+
+def _percentage(label: str, meaning: str) -> float | None:
+    return setting(None, label, meaning, low=0, high=100, unit="%", captions={AUTOMATIC: "off"})
 
 
 @dataclass(frozen=True)
@@ -109,8 +119,33 @@ class Screening:
         high=0.9,
         folded=True,
     )
+    least_accuracy: float | None = _percentage(
+        "Lowest accuracy", "Excludes participants with fewer correct responses on go trials."
+    )
+    most_omissions: float | None = _percentage(
+        "Most omissions", "Excludes participants with more go trials that have no response."
+    )
+    least_stop_rate: float | None = _percentage(
+        "Lowest P(respond | stop)", "Excludes participants who respond on fewer stop trials."
+    )
+    most_stop_rate: float | None = _percentage(
+        "Highest P(respond | stop)", "Excludes participants who respond on more stop trials."
+    )
+    consensus_checks: bool = setting(
+        False,
+        "The consensus guide's checks",
+        "Excludes participants whose failed stops are slower than their go responses, or whose "
+        "P(respond | stop) is outside 25% to 75%, unless other limits are given.",
+    )
 
     def __post_init__(self) -> None:
+        if (self.least_stop_rate or 0) > (
+            100 if self.most_stop_rate is None else self.most_stop_rate
+        ):
+            raise Refusal("The lowest P(respond | stop) must not lie above the highest.")
+        for name in ("least_accuracy", "least_stop_rate", "most_stop_rate"):
+            if 0 < (percent := getattr(self, name) or 0) < 1:
+                raise Refusal(f"'{name}' is in percent: write {100 * percent:g}, not {percent:g}.")
         own = {(item.where, item.side): item.ms for item in self.own_cutoffs.entries}
         for where, _ in own:
             _check_order(own.get((where, "fast")), own.get((where, "slow")))

@@ -42,8 +42,8 @@ def share(part: int, whole: int) -> str:
     return f"{percent:.2f}%" if 0 < percent < 1 else f"{percent:.1f}%".replace(".0%", "%")
 
 
-def methods_sentence(screened: Trials, rules: Screening, left_out: int = 0) -> str:
-    """What was excluded, worded for a methods section. `left_out` counts participants."""
+def methods_sentence(screened: Trials, rules: Screening) -> str:
+    """Which trials were excluded, worded for a methods section."""
     limits = Limits(screened, rules)
     expected, broken = rule_reasons(limits)
     reasons, lost = screened.frame["excluded"].to_numpy(), ~screened.kept
@@ -58,7 +58,7 @@ def methods_sentence(screened: Trials, rules: Screening, left_out: int = 0) -> s
     if by_eye.any():
         parts.append(("trials picked out by eye", int(by_eye.sum())))
 
-    sentences = [f"We left out {count(left_out, 'participant')}."] if left_out else []
+    sentences = []
     whole, gone = count(len(screened), "trial"), int(lost.sum())
     if gone:
         each = listed(f"{words} (n = {number:,})" for words, number in parts)

@@ -1,0 +1,1 @@
+"""Descriptive statistics of a study, by the cells of its design."""

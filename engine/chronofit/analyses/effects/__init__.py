@@ -1,0 +1,1 @@
+"""Tests of a study's design on any participant-level value."""

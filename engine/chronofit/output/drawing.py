@@ -1,5 +1,6 @@
 """Figures for print, drawn by matplotlib."""
 
+import logging
 import re
 import threading
 import warnings
@@ -32,7 +33,7 @@ from chronofit.core.figures import Figure, Layer, hex_of, ramp_share
 from chronofit.core.monitor import checkpoint
 from chronofit.core.words import level
 from chronofit.output.figure_style import MOST_LETTERED, MOST_PANELS, Lettered, Panels, Style
-from chronofit.output.fonts import fonts_for, is_truetype, lacking
+from chronofit.output.fonts import fonts_for, is_truetype, lacking, wide_letters
 from chronofit.running.tables import extent
 
 MM = 1 / 25.4
@@ -56,6 +57,10 @@ _FORMATS: dict[str, dict[str, Any]] = {
 
 # matplotlib's settings and font cache belong to the whole process.
 _drawing = threading.Lock()
+# East Asian fonts often have no bold face, which is no reason to warn anyone.
+logging.getLogger("matplotlib.font_manager").addFilter(
+    lambda record: "Failed to find font weight" not in str(record.msg)
+)
 
 
 class _Label(Text):
@@ -201,7 +206,7 @@ def _panel(place: FigureBase, figure: Figure, style: Style, letter: str) -> None
 
 
 def _legend_columns(legend: dict[str, Any], style: Style, width: float) -> int:
-    lengths = [len(label) + 7 for label in legend]
+    lengths = [len(label) + wide_letters(label) + 7 for label in legend]
     for rows in range(1, len(lengths)):
         widths = [max(lengths[at : at + rows]) for at in range(0, len(lengths), rows)]
         if max(sum(widths), sum(sorted(lengths)[-len(widths) :])) <= _letters(style, 0.97 * width):

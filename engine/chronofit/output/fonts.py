@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from functools import cache, lru_cache
 from pathlib import Path
+from unicodedata import east_asian_width
 
 import matplotlib
 from fontTools.ttLib import TTFont
@@ -30,6 +31,11 @@ def _installed() -> list[Path]:
     return sorted(
         paths, key=lambda path: (bool(_STYLED.search(path.name)), not _USUAL.match(path.name), path)
     )
+
+
+def wide_letters(text: str) -> int:
+    """How many of its letters are squares, twice as wide as Latin ones."""
+    return sum(east_asian_width(letter) in "WF" for letter in text)
 
 
 def lacking(text: str) -> frozenset[str]:

@@ -68,8 +68,9 @@ def overlaid(levels: Mapping[str, Figure]) -> Figure | None:
     """
     first = next(iter(levels.values()))
     axes = {(it.x.caption, it.y.caption, it.x.ticks, it.y.ticks) for it in levels.values()}
+    one_label = all(map(_one_label, levels.values()))
     series = {
-        (level, "ink" if first.x.ticks and _one_label(figure) else layer.colour): None
+        (level, "ink" if first.x.ticks and one_label else layer.colour): None
         for level, figure in levels.items()
         for layer in figure.layers
         if layer.colour != "faint"
@@ -86,7 +87,7 @@ def overlaid(levels: Mapping[str, Figure]) -> Figure | None:
             if layer.colour != "faint":
                 colour = shades[level] if by_level else colours.get((level, layer.colour))
                 colour = colours[level, "ink"] if colour is None else colour
-                label = level if _one_label(figure) else f"{level}: {layer.label}"
+                label = level if one_label else f"{level}: {layer.label}"
                 label = label if layer.label else ""
                 layers.append(replace(layer, label=label, colour=colour, x=layer.x + shift))
     x, y = (replace(getattr(first, side), span=_span(levels, side)) for side in "xy")

@@ -1,7 +1,7 @@
 """A job's pages as blocks of the report: sentences, tables, and figures in lettered panels."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
 from string import ascii_uppercase
 
@@ -27,14 +27,8 @@ MOST_ROWS = 120
 def pages(result: Result, name: str, level: int, greyscale: bool) -> Iterator[Block]:
     """Each topic, under a heading of this level. Captions call the job by `name`."""
     topics: dict[str, list[Section]] = defaultdict(list)
-    notes: set[tuple[str, str, Finding]] = set()
-    for section in result.sections:
-        # Several pages may carry one note, a finding without a headline. A document has it once.
-        keys = [(section.split, section.participant, finding) for finding in section.findings]
-        above, below = keys[: section.opening], keys[section.opening :]
-        fresh = [key[2] for key in (*above, *(key for key in below if key not in notes))]
-        notes.update(key for key in keys if not key[2].headline)
-        topics[section.topic].append(replace(section, findings=fresh))
+    for section in _without_repeats(result.sections):
+        topics[section.topic].append(section)
     for place, (topic, sections) in enumerate(topics.items()):
         title = f"{name}: {topic}" if place else name
         group = [part for part in sections if part.participant == GROUP]
@@ -51,6 +45,37 @@ def pages(result: Result, name: str, level: int, greyscale: bool) -> Iterator[Bl
         for person, parts in people.items():
             yield Heading(f"Participant {person}", level + 1 if place else level)
             yield from _page(parts, result.job.by, f"{title}, participant {person}", greyscale)
+
+
+def _without_repeats(sections: Sequence[Section]) -> Iterator[Section]:
+    """Tabs may share a table, a figure, or a note without a headline. A document has each once."""
+    few = len({section.participant for section in sections}) <= MOST_SHOWN + 1
+    seen: set[Hashable] = set()
+
+    def is_new(section: Section, key: Hashable) -> bool:
+        before = len(seen)
+        seen.add((section.split, section.participant, key))
+        return len(seen) > before
+
+    for section in sections:
+        if section.participant != GROUP and not few:
+            yield section
+            continue
+        findings = [
+            finding
+            for place, finding in enumerate(section.findings)
+            if finding.headline or is_new(section, finding) or place < section.opening
+        ]
+        yield replace(
+            section,
+            findings=findings,
+            small_tables=[it for it in section.small_tables if is_new(section, str(it))],
+            figures=[it for it in section.figures if is_new(section, _content(it))],
+        )
+
+
+def _content(figure: Figure) -> Hashable:
+    return figure.title, *((it.label, it.x.tobytes(), it.y.tobytes()) for it in figure.layers)
 
 
 def _page(levels: Sequence[Section], by: str, title: str, greyscale: bool) -> Iterator[Block]:

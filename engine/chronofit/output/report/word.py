@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from html import unescape
 from io import BytesIO
 from typing import Any, BinaryIO
-from unicodedata import east_asian_width
 
 import docx
 from docx.document import Document
@@ -18,6 +17,7 @@ from reportlab.pdfbase.pdfmetrics import stringWidth
 
 from chronofit.core.monitor import checkpoint
 from chronofit.output.apa import ApaTable
+from chronofit.output.fonts import wide_letters
 from chronofit.output.report.blocks import ALERT, Block, Heading, Picture, Source, Table
 from chronofit.results import Finding
 
@@ -139,7 +139,7 @@ def _note(document: Document, note: str) -> None:
 
 def _width(text: str) -> float:
     """Of a cell, in mm. PDF's own Times has the same widths, and a wide letter is a square."""
-    wide = sum(east_asian_width(letter) in "WF" for letter in text)
+    wide = wide_letters(text)
     return PADDING_MM + (stringWidth(text, "Times-Roman", CELL_POINTS) + 3 * wide) * 25.4 / 72
 
 

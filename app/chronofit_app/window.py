@@ -156,7 +156,9 @@ class Window(QMainWindow):
         analyses = [item for item in catalogue.ANALYSES.values() if item.in_window]
         on_trials = [item for item in analyses if item.takes == "trials"]
         self.settings_panel.offer(on_trials, catalogue.KINDS)
-        self.tools_panel.offer([item for item in analyses if item.takes != "trials"])
+        self.tools_panel.offer(
+            [item for item in analyses if item.takes != "trials"], catalogue.KINDS
+        )
         for simulator in catalogue.SIMULATORS.values():
             if simulator.example:
                 self.menus.examples.addAction(simulator.example, partial(self._try, simulator))

@@ -298,11 +298,19 @@ def report(
     *,
     title: str = "",
     greyscale: bool = False,
+    descriptives: bool = True,
     overwrite: bool = False,
 ) -> None:
     """Write one report of these results, as the path's suffix says: `.docx`, `.pdf` or `.html`."""
     chosen = [results] if isinstance(results, Result) else list(results)
-    write_report(chosen, [Path(path)], overwrite=overwrite, title=title, greyscale=greyscale)
+    write_report(
+        chosen,
+        [Path(path)],
+        overwrite=overwrite,
+        title=title,
+        greyscale=greyscale,
+        descriptives=descriptives,
+    )
 
 
 def open_project(path: FileName) -> list[Result]:

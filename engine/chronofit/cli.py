@@ -112,6 +112,12 @@ def _parser() -> argparse.ArgumentParser:
     report.add_argument("--jobs", default="", metavar="N,...", help="by their numbers in the queue")
     report.add_argument("--title", default="", help="default: the name of the data")
     report.add_argument("--greyscale", action="store_true", help="figures that need no colour")
+    report.add_argument(
+        "--no-descriptives",
+        action="store_false",
+        dest="descriptives",
+        help="only the jobs' results",
+    )
     report.set_defaults(verb=_report)
 
     listing = verbs.add_parser("list", help="list the analyses and models, or the settings of one")
@@ -296,7 +302,9 @@ def _report(options: argparse.Namespace) -> None:
             there = listed((f"{it.number} ({it.result.job.title})" for it in done), 30) or "none"
             raise Refusal(f"There is no finished job {listed(sorted(absent))}. There are: {there}.")
         done = [item for item in done if str(item.number) in numbers]
-    choices = {name: getattr(options, name) for name in ("overwrite", "title", "greyscale")}
+    choices = {
+        name: getattr(options, name) for name in ("overwrite", "title", "greyscale", "descriptives")
+    }
     write_report([item.result for item in done], options.out, Inputs.of(paths), **choices)
     _say(f"Wrote {count(len(done), 'job')} to {listed(options.out)}.")
 

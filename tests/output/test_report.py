@@ -44,8 +44,9 @@ def test_word_gets_chapters_in_order_real_tables_and_numbered_captions(study, tm
     chronofit.report(study, tmp_path / "study.docx", title="My study")
     document = docx.Document(tmp_path / "study.docx")
     chapters = [it.text for it in document.paragraphs if it.style.name in ("Title", "Heading 1")]
-    assert [name for name in chapters if name != "Descriptive statistics"] == [
-        *("My study", "Participants and exclusions", "Diffusion model", "Effects"),
+    assert chapters == [
+        *("My study", "Participants and exclusions", "Descriptive statistics"),
+        *("Diffusion model", "Effects"),
         *("Methods", "References", "Appendix"),
     ]
     captions = re.findall(r"SEQ (\w+) [^>]*>\s*<w:r>\s*<w:t>(\d+)", document.element.xml)

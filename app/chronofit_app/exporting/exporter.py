@@ -190,6 +190,7 @@ class Exporter(QObject):
                 overwrite=True,
                 title=chosen.title,
                 greyscale=chosen.greyscale,
+                descriptives=chosen.descriptives,
             )
 
         def done(_: None) -> None:

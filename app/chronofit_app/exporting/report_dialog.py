@@ -26,6 +26,9 @@ class ReportChoices:
     formats: tuple[Literal["docx", "pdf", "html"], ...] = setting(
         ("docx",), "Formats", "Word's tables and captions can be edited.", captions=FORMATS
     )
+    descriptives: bool = setting(
+        True, "Descriptive statistics", "By the columns that these jobs use, unless one describes."
+    )
     greyscale: bool = setting(False, "Greyscale", "Tells series apart by shade and symbol.")
     title: str = setting("", "Title", "Leave it empty for the name of the data.")
 

@@ -23,7 +23,17 @@ from chronofit.trials.importing.recipe import (
 )
 from chronofit.trials.table import TRIAL_TYPES
 from chronofit_app.importing.pickers import Choice, Ticks, column_menus
-from chronofit_app.widgets import STRETCH, column, holding, label, row, small_button, tooltip
+from chronofit_app.widgets import (
+    STRETCH,
+    button,
+    column,
+    holding,
+    label,
+    row,
+    small_button,
+    tooltip,
+    unmarked,
+)
 
 USUAL = ("participant", "trial_type", "delay_ms", "rt_ms", "response", "correct", "expected")
 RULES = {
@@ -33,6 +43,7 @@ RULES = {
     "ignore": "Ignore signal where",
 }
 MOST_QUESTIONS = 6
+MOST_BUTTONS, LONGEST_BUTTON = 3, 50
 LABEL_WIDTH = 150
 
 
@@ -103,11 +114,16 @@ class RecipeForm(QWidget):
             box.setProperty("notice", True)
             parts: list[QWidget] = [label(count(len(questions), "question"), bold=True)]
             for question in questions[:MOST_QUESTIONS]:
-                labels = {text: text for text in question.answers}
-                answer = Choice(question.text, labels, "", partial(self._answer, question))
-                parts += [label(question.text), answer]
+                parts += [label(question.text), *self._answers(question)]
             box.setLayout(column(*parts, margin=8))
             self._add_across(box)
+
+    def _answers(self, question: Question) -> list[QWidget]:
+        """A button for each of a few short answers, and otherwise a list."""
+        texts, choose = question.answers, partial(self._answer, question)
+        if len(texts) > MOST_BUTTONS or any(len(text) > LONGEST_BUTTON for text in texts):
+            return [Choice(question.text, {text: text for text in texts}, "", choose)]
+        return [button(unmarked(text), partial(choose, text)) for text in texts]
 
     def _answer(self, question: Question, text: str) -> None:
         self._say(self._given | question.answers[text])

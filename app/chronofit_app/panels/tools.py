@@ -1,6 +1,6 @@
 """The Tools panel: export, and whatever works on finished jobs or on no data."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -26,6 +26,7 @@ from chronofit_app.widgets import (
 from chronofit_app.workspace import Workspace
 
 Tool = Analysis[Any, Any]
+MAIN_TOOLS = 2
 
 
 class ToolsPanel(QWidget):
@@ -97,8 +98,8 @@ class ToolsPanel(QWidget):
             )
         return TickList("Jobs", names, ticked)
 
-    def offer(self, tools: Sequence[Tool]) -> None:
-        """The first tool on results has a button. The rest, and the explorers, are in menus."""
+    def offer(self, tools: Sequence[Tool], kinds: Mapping[str, str]) -> None:
+        """The first two `kinds` of tool have a button for their first. The rest are in menus."""
         tip = "Trials from any model, or from a finished fit. They open as data."
         planning = {"simulate": command(self, "Simulate…", self.planning.simulate, tip)}
         tests, explorers = {}, []
@@ -113,14 +114,18 @@ class ToolsPanel(QWidget):
         tip = "Run jobs on a Dask cluster."
         planning["cluster"] = command(self, "Cluster…", self.planning.choose_cluster, tip)
         self.groups = [list(tests.values()), explorers, list(planning.values())]
-        first, *others = tests
-        self.buttons[first] = Command(tests[first])
-        self._grid.addWidget(self.buttons[first], 1, 0, 1, 2)
-        more = self._menu("More tests", [tests[name] for name in others])
+        first_of_kind: dict[str, str] = {}
+        for name in tests:
+            first_of_kind.setdefault(kinds[name], name)
+        main = list(first_of_kind.values())[:MAIN_TOOLS]
+        for place, name in enumerate(main, 1):
+            self.buttons[name] = Command(tests[name])
+            self._grid.addWidget(self.buttons[name], place, 0, 1, 2)
+        more = self._menu("More tests", [tests[name] for name in tests if name not in main])
         self._on_results = [*tests.values(), more]
         self.buttons |= {name: Command(action) for name, action in planning.items()}
         rest = [more, self._menu("Explore", explorers), *map(self.buttons.__getitem__, planning)]
-        for place, widget in enumerate(rest, 4):
+        for place, widget in enumerate(rest, 2 * (1 + len(main))):
             self._grid.addWidget(widget, *divmod(place, 2))
         self._enable()
 

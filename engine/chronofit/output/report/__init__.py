@@ -9,7 +9,7 @@ from chronofit.core.errors import Refusal
 from chronofit.core.words import listed
 from chronofit.output.protection import check_file, inputs_of, write_file
 from chronofit.output.report.blocks import Block
-from chronofit.output.report.content import blocks_of, title_of
+from chronofit.output.report.content import blocks_of, descriptives_for, title_of
 from chronofit.output.report.html import page
 from chronofit.output.sharing import shareable_together
 from chronofit.running.jobs import Result
@@ -54,8 +54,12 @@ def write_report(
     overwrite: bool,
     title: str = "",
     greyscale: bool = False,
+    descriptives: bool = True,
 ) -> None:
-    """The same report to each path, in the format of its suffix, and fit to be shared."""
+    """The same report to each path, in the format of its suffix, and fit to be shared.
+
+    `descriptives` are by the columns that the jobs use, so that they disclose no other.
+    """
     if not results:
         raise Refusal("A report needs at least one finished job.")
     for result in results:
@@ -65,7 +69,10 @@ def write_report(
             suffixes = listed(f".{suffix}" for suffix in FORMATS)
             raise Refusal(f"A report's name ends in one of {suffixes}, and {path.name} does not.")
         check_file(path, KIND, inputs, overwrite=overwrite)
-    report = Report(shareable_together(results), title=title, greyscale=greyscale)
+    shared = shareable_together(results)
+    if descriptives:
+        shared = [*descriptives_for(shared), *shared]
+    report = Report(shared, title=title, greyscale=greyscale)
     for path in paths:
         write = partial(report.write, path.suffix.lower()[1:])
         write_file(path, write, KIND, inputs, overwrite=overwrite)

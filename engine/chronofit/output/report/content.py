@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
+from chronofit.core.errors import Refusal
 from chronofit.core.words import listed
 from chronofit.designs.departures import departures
 from chronofit.output.report.appendix import appendix
@@ -11,13 +12,30 @@ from chronofit.output.report.blocks import Block, Heading, Picture, Source, Tabl
 from chronofit.output.report.methods import methods_of
 from chronofit.output.report.pages import pages
 from chronofit.output.report.participants import data_chapter
-from chronofit.running.jobs import Result
+from chronofit.running.jobs import Job, Result, collect
+from chronofit.trials.study_design import design_of
 
 
 def title_of(results: Sequence[Result]) -> str:
     """The name of the data or, without any, of the jobs."""
     names = [result.job.source.name for result in results if result.job.source]
     return listed(dict.fromkeys(names or (result.job.title for result in results)), 3)
+
+
+def descriptives_for(results: Sequence[Result]) -> list[Result]:
+    """Describes the data of the first job that has any, unless one of these jobs does."""
+    from chronofit.analyses.describe.analysis import DESCRIBE
+
+    data = next((result.job.source for result in results if result.job.source), None)
+    if not data or any(result.job.analysis is DESCRIBE for result in results):
+        return []
+    design = design_of(data.chosen)
+    if data.by in (*design.within, *design.between):
+        data = replace(data, by="")
+    try:
+        return [collect(Job(DESCRIBE, DESCRIBE.settings(), data, seed=results[0].job.seed))]
+    except Refusal:
+        return []
 
 
 def blocks_of(results: Sequence[Result], title: str, greyscale: bool) -> list[Block]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+import numpy as np
 import pandas as pd
 
 from chronofit.core.words import count, listed, number_text
@@ -9,6 +10,7 @@ from chronofit.output.apa import ApaTable, apa_table
 from chronofit.output.report.blocks import Block, Heading, Table
 from chronofit.results import SmallTable
 from chronofit.trials.dataset import Dataset
+from chronofit.trials.study_design import design_of
 from chronofit.trials.table import TRIAL_TYPES
 
 MOST_REASONS = 30
@@ -28,6 +30,8 @@ def data_chapter(datasets: Sequence[Dataset]) -> Iterator[Block]:
         yield data.sentence
         if data.absent:
             yield f"Left out: {listed(data.absent, 60)}."
+        if (people := _participants(data)).rows:
+            yield Table(people.caption, ApaTable.of(people))
         yield Table("The trials of all participants together", ApaTable.of(_trial_counts(data)))
         if len(exclusions := _exclusions(data)) > 1:
             yield Table("Excluded trials", apa_table(exclusions))
@@ -36,6 +40,30 @@ def data_chapter(datasets: Sequence[Dataset]) -> Iterator[Block]:
 def size_of(data: Dataset) -> str:
     people, trials = len(data.chosen.people), len(data.chosen)
     return f"The data were {count(trials, 'trial')} of {count(people, 'participant')}."
+
+
+def _participants(data: Dataset) -> SmallTable:
+    """The size of each group, with the mean and SD of each covariate. Empty if there is neither."""
+    trials, design = data.chosen, design_of(data.chosen)
+    people = trials.take(np.array([rows[0] for rows in trials.people.values()]))
+    groups = {
+        f"{column}: {name}" if len(design.between) > 1 else name: rows
+        for column in design.between
+        for name, rows in people.rows_by(column).items()
+    }
+    if groups or design.covariates:
+        groups["All"] = np.arange(len(people))
+    rows = []
+    for name, members in groups.items():
+        cells = [name, f"{len(members):,}"]
+        for column in design.covariates:
+            values = pd.Series(people.numbers(column)[members])
+            like = np.nanmax(np.abs(people.numbers(column)))
+            cells.append(f"{number_text(values.mean(), like)} ({number_text(values.std(), like)})")
+        rows.append(cells)
+    first = design.between[0] if len(design.between) == 1 else "group"
+    headings = first[:1].upper() + first[1:], "n", *(f"{it}, M (SD)" for it in design.covariates)
+    return SmallTable("The participants who were analysed", headings, rows)
 
 
 def _trial_counts(data: Dataset) -> SmallTable:

@@ -1,6 +1,6 @@
 """The data that the window is working on, with undo."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -90,6 +90,14 @@ class Workspace(QObject):
         """Replace fields of the data, as one step that the Edit menu calls 'Undo `what`'."""
         if self.data and not (data := replace(self.data, **fields)).same_as(self.data):
             self._move(what, (self.imported, data))
+
+    def leave_out(self, names: Collection[str]) -> None:
+        """Just these participants, whether by hand or by rule."""
+        if self.data:
+            data = self.data.with_absent(names)
+            self.change(
+                "choice of participants", left_out=data.left_out, kept_anyway=data.kept_anyway
+            )
 
     def do(self, what: str, do: Callable[[], object], undo: Callable[[], object]) -> None:
         self.history.push(_Step(what, do, undo))

@@ -12,6 +12,7 @@ from chronofit.output.project import Project, read_project, write_project
 from tests.benchmarks.effects import World, false_claims
 from tests.effects.studies import described, mixed_study, trials_of
 
+PLAIN = {"sv": 0, "sw": 0, "st": 0, "contaminants": "none"}
 COLUMNS = ["df1", "df2", "f", "partial_eta_squared", "generalised_eta_squared", "p"]
 AFEX = {
     "balanced": {
@@ -149,11 +150,33 @@ def test_a_fit_s_conditions_are_its_factors():
     trials = chronofit.simulate(
         "diffusion", v="1,2+-0.3+-0.1", a="1.2/1.6+-0.1", participants=6, trials=300
     )
-    plain = {"sv": 0, "sw": 0, "st": 0, "contaminants": "none"}
     columns = [name for name in ("condition", "block") if name in trials]
     fit = chronofit.run(
-        "diffusion", trials, plain, v=f"~ 0 + {':'.join(columns)}", a="~ 0 + block", workers=1
+        "diffusion", trials, PLAIN, v=f"~ 0 + {':'.join(columns)}", a="~ 0 + block", workers=1
     )
     verdicts = effects(fit).tables["anova"].set_index(["parameter", "effect"]).verdict
     assert list(verdicts[verdicts == "an effect"].index) == [("a", "block"), ("v", "condition")]
     assert ("v", "condition x block") in verdicts
+
+
+def test_the_parameter_that_a_condition_affects_is_found():
+    trials = chronofit.simulate(
+        "diffusion", v="1.5+-0.3", a="1.1/1.6+-0.1", participants=6, trials=200
+    )
+    fit = chronofit.run("diffusion", trials, PLAIN, workers=1)
+    result = chronofit.run("which-parameter", fit, parameters="v,a", workers=1)
+    assert list(result.tests.verdict) == ["no clear change", "affected"]
+    models = result.tables["comparison"].query("scope == 'group'").set_index("model")
+    assert dict(models.k - fit.fits.k.sum()) == {"no effect": 0, "v": 6, "a": 6, "v + a": 12}
+    assert "is on boundary separation." in str(result)
+
+
+@pytest.mark.parametrize(("detect", "least", "most"), [("groups", 0.9, 1), ("interaction", 0, 0.3)])
+def test_power_tells_a_difference_of_groups_from_an_interaction(detect, least, most):
+    groups = "diffusion: ter=0.3/0.35+-0.02 | diffusion: ter=0.4/0.45+-0.02"
+    study = {"simulate": groups, "fit": "describe", "which": "mean_rt", "detect": detect}
+    result = chronofit.run(
+        "power", None, study, participants=5, trials=100, replicates=10, workers=1
+    )
+    (row,) = result.tables["power"].itertuples()
+    assert least <= row.power <= most and not row.not_analysed

@@ -1,4 +1,4 @@
-"""The Data panel: what was read, who takes part, and what to split by."""
+"""The Data panel: what was read, who takes part, the design, and what to split by."""
 
 import pandas as pd
 from PySide6.QtCore import QPoint, Qt, Signal
@@ -13,11 +13,15 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from chronofit.core.words import count
+from chronofit.core.words import count, listed
 from chronofit.trials.counts import Counts, count_trials
+from chronofit.trials.dataset import Dataset
+from chronofit.trials.study_design import StudyDesign, design_of
 from chronofit.trials.table import ROLES
 from chronofit_app.background import Background
 from chronofit_app.importing import Importer
+from chronofit_app.panels.design import DesignTab
+from chronofit_app.screening.participant_rules import ParticipantRulesDialog
 from chronofit_app.table_view import RIGHT, Index, TableView
 from chronofit_app.widgets import (
     STRETCH,
@@ -66,7 +70,11 @@ class DataPanel(QWidget):
         self.roles = label()
         self.correct = button("Correct the reading…", self._review)
         self.tabs = QTabWidget(documentMode=True)
-        self.tabs.addTab(self.people, "Participants")
+        tip = "By accuracy, omissions or the checks of stopping. Tick one to keep them anyway."
+        self.exclude = button("Exclude by rule…", self.choose_rules, tip)
+        self.design, self.design_words = DesignTab(workspace), Line(quiet=True)
+        self.tabs.addTab(holding(column(self.people, self.exclude)), "People")
+        self.tabs.addTab(self.design, "Design")
         self.tabs.addTab(self.delays, "Delays")
         roles = column(scrolling(column(self.roles, STRETCH, margin=4)), self.correct)
         self.tabs.addTab(holding(roles), "Columns")
@@ -76,7 +84,7 @@ class DataPanel(QWidget):
         self.people.itemDoubleClicked.connect(lambda item: self.visited.emit(item.text(0)))
         top = row(self.name, button("Open…", importer.choose_files), grows=self.name)
         split = row(label("Split by", wrap=False), self.by, grows=self.by)
-        self._details = holding(column(self.summary, self.tabs, split))
+        self._details = holding(column(self.summary, self.design_words, self.tabs, split))
         self.setLayout(column(top, self._details, STRETCH, margin=6, grows=self._details))
         workspace.changed.connect(self._describe)
         workspace.prepared.connect(self._count)
@@ -85,6 +93,12 @@ class DataPanel(QWidget):
     def _review(self) -> None:
         if self._workspace.imported:
             self._importer.review(self._workspace.imported)
+
+    def choose_rules(self) -> ParticipantRulesDialog:
+        assert self._workspace.data is not None
+        dialog = ParticipantRulesDialog(self, self._workspace, self._workspace.data)
+        dialog.open()
+        return dialog
 
     def _describe(self) -> None:
         data, imported = self._workspace.data, self._workspace.imported
@@ -98,6 +112,7 @@ class DataPanel(QWidget):
         if data.name != self.name.text():  # The old ticks must not be taken for the new data's.
             self.summary.setText("")
             self.people.clear()
+            self.design.present(StudyDesign({}, {}))
         self.name.setText(data.name)
         roles = [f"{ROLES.get(role, role)}: {text}" for role, text in imported.roles.items()]
         self.roles.setText("\n".join([*roles, "", *data.notes]))
@@ -120,10 +135,14 @@ class DataPanel(QWidget):
             parts.append(f"{count(left_out, 'participant')} left out")
         self.summary.setText(", ".join(parts))
         self.delays.show_frame(counts.delays)
-        self.tabs.setTabVisible(1, len(counts.delays) > 0)
-        self._list_people(counts.people, data.left_out)
+        self.tabs.setTabVisible(self.tabs.indexOf(self.delays), len(counts.delays) > 0)
+        self._list_people(counts.people, data)
+        design = design_of(data.trials)
+        self.design.present(design)
+        self.design_words.setText(str(design))
+        self.design_words.setVisible(bool(str(design)))
 
-    def _list_people(self, counts: pd.DataFrame, left_out: frozenset[str]) -> None:
+    def _list_people(self, counts: pd.DataFrame, data: Dataset) -> None:
         tree = self.people
         tree.blockSignals(True)
         if tree.topLevelItemCount() != len(counts):
@@ -136,7 +155,9 @@ class DataPanel(QWidget):
         for item, cells in zip(self._items(), counts.itertuples(index=False), strict=True):
             for place, cell in enumerate(cells):
                 item.setText(place, str(cell))
-            ticked = cells[0] not in left_out
+            ticked, broken = cells[0] not in data.absent, data.rule_breakers.get(cells[0], ())
+            verb = "Kept despite" if ticked else "Excluded for"
+            item.setToolTip(0, tooltip(f"{verb} {listed(broken)}." if broken else ""))
             item.setCheckState(0, Qt.CheckState.Checked if ticked else Qt.CheckState.Unchecked)
         tree.blockSignals(False)
         width = self.fontMetrics().horizontalAdvance
@@ -153,8 +174,7 @@ class DataPanel(QWidget):
         self._leave_out([item for item in self._items() if item.checkState(0) == unticked])
 
     def _leave_out(self, items: list[QTreeWidgetItem]) -> None:
-        names = frozenset(item.text(0) for item in items)
-        self._workspace.change("choice of participants", left_out=names)
+        self._workspace.leave_out({item.text(0) for item in items})
 
     def _offer_ticks(self, position: QPoint) -> None:
         menu = QMenu(self)

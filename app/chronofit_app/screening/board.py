@@ -132,7 +132,7 @@ class Board(QWidget):
             return overview(data.screened, data.screening), sentence, offered
 
         def show(summary: tuple[Overview, str, dict[str, Where] | None]) -> None:
-            self.people.present(summary[0])
+            self.people.present(summary[0], data.absent)
             self.footer.sentence.setPlainText(summary[1])
             if summary[2]:
                 self._trials = data.trials

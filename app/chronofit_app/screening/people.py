@@ -1,5 +1,7 @@
 """Stepping through the participants, with what is odd about each."""
 
+from collections.abc import Iterable
+
 import numpy as np
 from PySide6.QtCore import QItemSelectionModel, QModelIndex, Signal
 from PySide6.QtWidgets import QCheckBox, QWidget
@@ -55,10 +57,10 @@ class People(QWidget):
         prefix = "Participant " if max(map(len, names)) <= LONGEST_SHORT_ID else ""
         self.person.addItems([prefix + name for name in names])
         self.person.blockSignals(False)
-        self.present(Overview([], []))
+        self.present(Overview([], []), ())
 
-    def present(self, overview: Overview) -> None:
-        self.strips.overview = overview
+    def present(self, overview: Overview, absent: Iterable[str]) -> None:
+        self.strips.overview, self.strips.left_out = overview, frozenset(absent)
         self.table.show_frame(overview.table())
         self._describe()
 
@@ -79,9 +81,8 @@ class People(QWidget):
             self.step(step * int((ahead % len(self.names)).min() + 1))
 
     def _describe(self) -> None:
-        data, overview = self._workspace.data, self.strips.overview
+        overview = self.strips.overview
         self.strips.current = self.current
-        self.strips.left_out = data.left_out if data else frozenset()
         self.strips.update()
         self.leave_out.setChecked(self.current in self.strips.left_out)
         oddities, odd = overview.oddities(self.person.currentIndex()), int(overview.odd.sum())
@@ -98,5 +99,5 @@ class People(QWidget):
 
     def _leave_out(self, out: bool) -> None:
         if data := self._workspace.data:
-            names = data.left_out | {self.current} if out else data.left_out - {self.current}
-            self._workspace.change("choice of participants", left_out=names)
+            absent = data.absent.keys()
+            self._workspace.leave_out(absent | {self.current} if out else absent - {self.current})

@@ -15,6 +15,7 @@ from chronofit.analyses.tools.comparison import COMPARE
 from chronofit.analyses.tools.contrasts import WALD
 from chronofit.analyses.tools.nesting import LIKELIHOOD_RATIO
 from chronofit.analyses.tools.reliability import RELIABILITY
+from chronofit.analyses.tools.which_parameter import WHICH_PARAMETER
 from chronofit.analysis import Analysis, Simulator
 from chronofit.models.lba import LBA
 
@@ -26,6 +27,7 @@ _ENTRIES: list[str | Entry] = [
     *stopping.SIMULATORS,
     COMPARISON,
     COMPARE,
+    WHICH_PARAMETER,
     LIKELIHOOD_RATIO,
     EFFECTS,
     effects.EFFECTS,

@@ -11,6 +11,7 @@ from chronofit.core.errors import Refusal
 from chronofit.core.words import listed
 from chronofit.designs.design import Design
 from chronofit.designs.formula import Variable
+from chronofit.trials.study_design import design_of
 from chronofit.trials.table import Trials
 
 PREDICTORS = ("stimulus", "delay_ms", "duration_ms", "deadline_ms", "reward", "trial")
@@ -43,14 +44,21 @@ def numeric_columns(trials: Trials | None) -> set[str]:
 
 @lru_cache(maxsize=1)
 def usual_designs(trials: Trials) -> dict[str, str]:
-    """Formulas in one column, by their words. A sample of rows tells which columns are apt."""
-    names, numeric = predictors(trials), numeric_columns(trials)
+    """The usual formulas by their words, those of the study's design first.
+
+    A sample of rows tells which other columns are apt.
+    """
+    names, numeric, design = predictors(trials), numeric_columns(trials), design_of(trials)
     rows = np.linspace(0, len(trials) - 1, min(len(trials), SAMPLE)).astype(int)
     levels = trials.frame[names].iloc[rows].nunique()
     factors = [name for name in names if 1 < levels[name] <= MOST_LEVELS]
     slopes = [name for name in names if name in numeric and levels[name] > 2]
-    return {f"by {name}": formula(Kind.FREE, [name], numeric) for name in factors} | {
-        f"linear in {name}": formula(Kind.LINEAR, [name], numeric) for name in slopes
+    crossings: list[tuple[str, ...]] = [(name,) for name in design.within]
+    crossings += [it for it in (design.within, (*design.between, *design.within)) if len(it) > 1]
+    crossings += [(name,) for name in (*design.between, *factors) if name not in design.covariates]
+    return {f"by {listed(it)}": formula(Kind.FREE, it, numeric) for it in crossings} | {
+        f"linear in {name}": formula(Kind.LINEAR, [name], numeric)
+        for name in (*design.covariates, *slopes)
     }
 
 

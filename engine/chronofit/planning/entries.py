@@ -50,13 +50,17 @@ def _power(done: Done) -> str:
     settings = done.settings
     rule = {
         "contrast": "the contrast was significant",
+        "groups": "the effect of group was significant by a Welch-type ANOVA",
+        "interaction": "the interaction was significant by a Welch-type ANOVA",
         "test": "the analysis's test was significant",
         "likelihood-ratio": "the likelihood-ratio test was significant",
     }.get(settings.detect, "")
-    which = f" ({settings.which})" if settings.which else ""
+    named = settings.group_parameter if settings.groups else settings.which
+    which = f" ({named})" if named else ""
+    groups = "Each model was one group, with that many participants. " if settings.groups else ""
     rule = f"{rule} at {settings.level:g}" if rule else f"{settings.detect.upper()} chose the model"
     return (
-        f"{_done(done)} Power is the share of data sets in which {rule}"
+        f"{_done(done)} {groups}Power is the share of data sets in which {rule}"
         f"{which}, with Wilson's interval. A data set "
         "that could not be analysed counted as no detection."
     )

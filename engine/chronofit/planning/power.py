@@ -10,16 +10,20 @@ from typing import Literal
 
 import numpy as np
 
+from chronofit.analyses.effects.analysis import EffectsSettings, Tester
+from chronofit.analyses.effects.pages import claims_of
+from chronofit.analyses.effects.quantities import quantities_of
 from chronofit.analyses.tools.contrasts import WALD, ContrastSettings
 from chronofit.analyses.tools.nesting import LIKELIHOOD_RATIO
 from chronofit.core.errors import Refusal
 from chronofit.core.figures import Axis, Figure, Layer, layer
 from chronofit.core.monitor import Monitor
-from chronofit.core.words import count, listed
+from chronofit.core.words import count, interval_text, listed
 from chronofit.planning.choices import Models
 from chronofit.planning.running import (
     DONE,
     FAILED,
+    GROUP_COLUMN,
     Cell,
     Replicate,
     Share,
@@ -33,11 +37,13 @@ from chronofit.planning.running import (
     tool_on,
     trials_setting,
 )
-from chronofit.results import GROUP, Finding, Section, Test
+from chronofit.planning.simulation import StudySize
+from chronofit.results import GROUP, Finding, Section, SmallTable, Test
 from chronofit.running.jobs import Result
 from chronofit.settings import Settings, setting
 
 TOPIC = "Power"
+ONE_ANALYSIS = ("contrast", "groups", "interaction", "test")
 DETECTED, ABOUT = "detected", "about"
 
 
@@ -48,13 +54,18 @@ class PowerSettings(StudySettings):
     )
     trials: tuple[int, ...] = trials_setting(100, 200, 400, 800)
     replicates: int = replicates_setting(200)
-    detect: Literal["contrast", "test", "likelihood-ratio", "aic", "bic"] = setting(
+    detect: Literal[
+        "contrast", "groups", "interaction", "test", "likelihood-ratio", "aic", "bic"
+    ] = setting(
         "contrast",
         "Detected by",
         "A contrast is tested across participants, or within a single one. A likelihood ratio "
-        "needs two nested analyses, and a criterion two or more models.",
+        "needs two nested analyses, and a criterion two or more models. For groups, add a model to "
+        "Simulate for each group.",
         captions={
             "contrast": "a contrast of parameters",
+            "groups": "a difference between groups",
+            "interaction": "a group by condition interaction",
             "test": "the analysis's own test",
             "likelihood-ratio": "a test of nested models",
             "aic": "AIC choosing a model",
@@ -64,8 +75,9 @@ class PowerSettings(StudySettings):
     which: str = setting(
         "",
         "Contrast, test or model",
-        "The hypothesis, such as v[c1] = v[c2]; the test, such as fixed-point; or the model that "
-        "is to win. Empty stands for the only one, or for the simulated model.",
+        "The hypothesis, such as v[c1] = v[c2]; for groups the parameter, such as v; the test, "
+        "such as fixed-point; or the model that is to win. Empty stands for the only one, for the "
+        "parameter in which the groups differ, or for the simulated model.",
     )
     level: float = setting(0.05, "Significance level", "For a test.", low=1e-12, high=0.5)
     target: float = setting(0.8, "Power wanted", "For the smallest design.", low=0.01, high=0.999)
@@ -74,20 +86,38 @@ class PowerSettings(StudySettings):
         super().__post_init__()
         if self.detect == "contrast":
             ContrastSettings(contrasts=self.which)
-        if self.detect in ("contrast", "test") and self.fit and len(self.fit.items) > 1:
-            raise Refusal("A contrast or an analysis's own test takes one analysis.")
+        if self.detect in ONE_ANALYSIS and self.fit and len(self.fit.items) > 1:
+            raise Refusal("A contrast, an effect or an analysis's own test takes one analysis.")
+        if self.groups and (len(self.groups) < 2 or min(self.participants) < 2):
+            raise Refusal(
+                "To compare groups, simulate a model for each, with at least 2 participants in it."
+            )
+        if self.groups:
+            StudySize(len(self.groups) * max(self.participants), max(self.trials))
+
+    @property
+    def groups(self) -> list[str]:
+        return self.simulate.labels if self.detect in ("groups", "interaction") else []
+
+    @property
+    def group_parameter(self) -> str:
+        """The one that is named, or else the only setting in which the groups differ."""
+        given = [choice.values for choice in self.simulate.items]
+        names = {name for values in given for name in values}
+        differing = [name for name in names if len({values.get(name) for values in given}) > 1]
+        return self.which.strip() or (differing[0] if len(differing) == 1 else "")
 
 
 def _tests(result: Result) -> list[Test]:
     """The group's or, if it has none and is one person, theirs."""
-    found: dict[str, list[Test]] = {}
+    by_person: dict[str, list[Test]] = {}
     for section in result.sections:
-        found.setdefault(section.participant, []).extend(section.tests)
-    group = found.pop(GROUP, [])
+        by_person.setdefault(section.participant, []).extend(section.tests)
+    group = by_person.pop(GROUP, [])
     assert result.job.source
     alone = len(result.job.source.chosen.people) == 1
-    own = [test for tests in found.values() for test in tests] if alone else []
-    return [test for test in group if isfinite(test.p)] + own if own else group
+    theirs = [test for tests in by_person.values() for test in tests] if alone else []
+    return [test for test in group if isfinite(test.p)] + theirs if theirs else group
 
 
 def _one_of(named: dict[str, Test], which: str, noun: str) -> tuple[str, Test]:
@@ -101,7 +131,28 @@ def _one_of(named: dict[str, Test], which: str, noun: str) -> tuple[str, Test]:
     raise Refusal(f"Name one {noun} of these under 'Contrast, test or model' (which): {names}.")
 
 
+def _group_test(settings: PowerSettings, result: Result) -> tuple[str, Test]:
+    """The effect as Test effects judges it when it is the only one planned."""
+    parameter = settings.group_parameter
+    if not parameter:
+        raise Refusal("Name the parameter to be tested under 'Contrast, test or model' (which).")
+    tester = Tester.of(result, EffectsSettings(groups=(GROUP_COLUMN,), adjust=False))
+    samples = [tester.sample(quantity) for quantity in quantities_of(result, [parameter])]
+    for claim in claims_of([sample for sample in samples if sample.testable]):
+        term = claim.effect.term
+        if term[:1] == (GROUP_COLUMN,) and (len(term) > 1) == (settings.detect == "interaction"):
+            return f"the effect of {claim.phrase}", claim.tests[-1]
+    if any(sample.testable for sample in samples):
+        raise Refusal(
+            f"The analysis does not estimate {parameter} in each condition. Under 'Analyse with' "
+            "(fit), let it vary by condition, or choose Describe."
+        )
+    raise Refusal(f"Too few participants have an estimate of {parameter}.")
+
+
 def _test(settings: PowerSettings, results: Sequence[Result]) -> tuple[str, Test]:
+    if settings.groups:
+        return _group_test(settings, results[0])
     named: dict[str, Test] = {}
     if settings.detect == "test":
         for test in _tests(results[0]):
@@ -135,11 +186,11 @@ def _score(settings: PowerSettings, replicate: Replicate, tally: Tally) -> None:
     tally.add(1, ABOUT, replicate.cell.simulated, about)
 
 
-def _verdict(settings: PowerSettings, found: dict[Cell, Share], about: str) -> Finding:
+def _verdict(settings: PowerSettings, powers: dict[Cell, Share], about: str) -> Finding:
     target = f"{100 * settings.target:g}%"
-    enough = [cell for cell, power in found.items() if power.value >= settings.target]
+    enough = [cell for cell, power in powers.items() if power.value >= settings.target]
     # A design that is ahead of a larger one is so by chance.
-    short = found.keys() - enough
+    short = powers.keys() - enough
     steady = [
         cell
         for cell in enough
@@ -153,29 +204,32 @@ def _verdict(settings: PowerSettings, found: dict[Cell, Share], about: str) -> F
         )
         headline = f"The smallest of these designs with {target} power: {cell.design}."
     else:
-        cell = max(found, key=lambda cell: found[cell].value)
+        cell = max(powers, key=lambda cell: powers[cell].value)
         headline = f"None of these designs has {target} power. The best: {cell.design}."
-    power = found[cell]
+    power = powers[cell]
     detail = (
         f"There, {about} in {power.value:.1%} of data sets (95% interval from simulation error, "
         f"{power.lower:.1%} to {power.upper:.1%})."
     )
-    if any(
-        it.lower < settings.target <= it.upper for own, it in found.items() if _within(own, cell)
-    ):
+    smaller = (share for other, share in powers.items() if _within(other, cell))
+    if any(it.lower < settings.target <= it.upper for it in smaller):
         detail += " More data sets could change that choice."
-    return Finding(f"{cell.simulated}: " * (len(settings.simulate.items) > 1) + headline, detail)
+    if settings.groups:
+        headline = f"{headline[:-1]}, in each group."
+    elif len(settings.simulate.items) > 1:
+        headline = f"{cell.simulated}: {headline}"
+    return Finding(headline, detail)
 
 
 def _within(cell: Cell, other: Cell) -> bool:
     return cell.participants * cell.trials <= other.participants * other.trials
 
 
-def _curves(found: dict[Cell, Share], along: str, label: str) -> Iterator[Layer]:
+def _curves(powers: dict[Cell, Share], along: str, label: str) -> Iterator[Layer]:
     """A curve for each value of the design's other number, and for each model."""
     other = "trials" if along == "participants" else "participants"
     series: dict[str, list[tuple[float, ...]]] = {}
-    for cell, power in found.items():
+    for cell, power in powers.items():
         name = label.format(cell.simulated, count(getattr(cell, other), other[:-1]))
         series.setdefault(name, []).append((getattr(cell, along), *power))
     for colour, (name, rows) in enumerate(series.items()):
@@ -186,21 +240,23 @@ def _curves(found: dict[Cell, Share], along: str, label: str) -> Iterator[Layer]
 
 def _report(settings: PowerSettings, tally: Tally) -> list[Section]:
     tries = {cell: done for cell in settings.cells if (done := tally.total(DONE, *cell))}
-    found = {cell: share(tally.total(DETECTED, *cell), done) for cell, done in tries.items()}
+    powers = {cell: share(tally.total(DETECTED, *cell), done) for cell, done in tries.items()}
+    models = list(dict.fromkeys(cell.simulated for cell in settings.cells))
     findings = [
-        _verdict(settings, {cell: it for cell, it in found.items() if cell[0] == model}, about[0])
-        for model in settings.simulate.labels
+        _verdict(settings, {cell: it for cell, it in powers.items() if cell[0] == model}, about[0])
+        for model in models
         for about, _ in list(tally.under(ABOUT, model))[:1]
     ]
     rows = [
         cell.columns
         | {"data_sets": tries[cell], "not_analysed": tally.total(FAILED, *cell), "power": it.value}
         | {"se": it.se, "lower": it.lower, "upper": it.upper}
-        for cell, it in found.items()
+        for cell, it in powers.items()
     ]
     wanted = layer("horizontal", "Power wanted", nan, settings.target, "faint", legend=False)
-    label = "{0}, {1}" if len(settings.simulate.items) > 1 else "{1}"
-    axes = {"trials": "Trials for each participant", "participants": "Participants"}
+    label = "{0}, {1}" if len(models) > 1 else "{1}"
+    people = "Participants in each group" if settings.groups else "Participants"
+    axes = {"trials": "Trials for each participant", "participants": people}
     varied = [name for name in axes if len(set(getattr(settings, name))) > 1] or ["trials"]
     figures = [
         Figure(
@@ -208,14 +264,26 @@ def _report(settings: PowerSettings, tally: Tally) -> list[Section]:
             "Power, with its 95% interval",
             Axis(axes[along], span=(0, 1.05 * max(getattr(settings, along)))),
             Axis("Share of data sets", span=(0, 1)),
-            (wanted, *_curves(found, along, label)),
+            (wanted, *_curves(powers, along, label)),
         )
         for along in varied
     ]
-    return [Section(TOPIC, GROUP, findings, figures, tables={"power": rows})]
+    cells = [
+        (
+            cell.simulated if len(models) > 1 else "",
+            *(f"{size:,}" for size in cell[1:]),
+            f"{100 * it.value:.1f}",
+            interval_text(100 * it.lower, 100 * it.upper, 10),
+        )
+        for cell, it in powers.items()
+    ]
+    table = SmallTable.of(
+        "Power by design", ("Simulated", people, "Trials each", "Power (%)", "95% CI"), cells
+    )
+    return [Section(TOPIC, GROUP, findings, figures, tables={"power": rows}, small_tables=[table])]
 
 
 def run_power(given: Sequence[Result] | None, settings: PowerSettings, monitor: Monitor) -> None:
-    if settings.detect in ("contrast", "test") and len(settings.methods.items) > 1:
+    if settings.detect in ONE_ANALYSIS and len(settings.methods.items) > 1:
         raise Refusal("These models are fitted by different analyses. Choose one for all.")
     run_study(given, settings, monitor, partial(_score, settings), partial(_report, settings))

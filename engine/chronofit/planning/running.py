@@ -37,6 +37,7 @@ PYTHON_SECONDS = 0.03
 HOPELESS_AFTER = 20
 """A study is refused if none of its first rounds of data sets can be analysed."""
 MOST_DESIGNS = 200
+GROUP_COLUMN = "group"
 DONE, FAILED, REASON, SKIPPED = "done", "failed", "reason", "skipped"
 
 
@@ -65,7 +66,11 @@ class StudySettings:
     )
     trials: tuple[int, ...] = trials_setting(400)
     participants: tuple[int, ...] = setting(
-        (1,), "Participants", "In each data set. List several to compare them.", low=1, high=10_000
+        (1,),
+        "Participants",
+        "In each data set, or in each group. List several to compare them.",
+        low=1,
+        high=10_000,
     )
     replicates: int = replicates_setting(100)
     resamples: int = setting(
@@ -92,10 +97,16 @@ class StudySettings:
         shared = {"resamples": str(self.resamples)}
         return Methods(tuple(Choice(it.name, {**shared, **it.values}, it.label) for it in chosen))
 
+    @property
+    def groups(self) -> list[str]:
+        """The simulated models' labels, if each is one group of every data set."""
+        return []
+
     @cached_property
     def cells(self) -> list["Cell"]:
         sizes = sorted(set(self.participants)), sorted(set(self.trials))
-        return [Cell(*parts) for parts in product(self.simulate.labels, *sizes)]
+        labels = [" against ".join(self.groups)] if self.groups else self.simulate.labels
+        return [Cell(*parts) for parts in product(labels, *sizes)]
 
 
 class Cell(NamedTuple):
@@ -164,18 +175,22 @@ class _Task:
     methods: dict[str, Method]
     score: Score
     monitor: Monitor
+    groups: Sequence[str]
 
     def __call__(self, place: int) -> Tally:
         """Designs take turns, so that the whole curve sharpens together."""
         number, at = divmod(place, len(self.cells))
         cell, tally = self.cells[at], Tally()
-        population, random = self.populations[cell.simulated], self.monitor.generator(*cell, number)
-        people, frames = {}, []
-        for who in range(1, cell.participants + 1):
+        random, people, frames = self.monitor.generator(*cell, number), {}, []
+        members = product(self.groups or [cell.simulated], range(cell.participants))
+        for who, (label, _) in enumerate(members, 1):
             checkpoint()
+            population = self.populations[label]
             person = population.person(random, known=True)
             blocks = population.blocks(person, cell.trials, random)
             frames.append(joined(blocks, who))
+            if self.groups:
+                frames[-1][GROUP_COLUMN] = label
             people[frames[-1]["participant"].iloc[0]] = person, blocks
         trials = Trials(pd.concat(frames, ignore_index=True).assign(excluded=""))
         seed = int(random.integers(2**31))
@@ -214,7 +229,9 @@ def run_study(
     cells, tally = settings.cells, Tally()
     for section in monitor.earlier:
         tally.arrays.update(section.memo)
-    task = _Task(cells, *_prepared(given, settings, monitor.part(0)), score, monitor)
+    task = _Task(
+        cells, *_prepared(given, settings, monitor.part(0)), score, monitor, settings.groups
+    )
     total = settings.replicates * len(cells)
     start, shown = sum(tally.total(DONE, *cell) for cell in cells), monotonic()
 

@@ -195,6 +195,13 @@ def collect(job: Job) -> Result:
     return Result(job).updated(sections)
 
 
+def run_within(job: Job, monitor: Monitor) -> Result:
+    """Run a job as a stage of another, on that one's workers, and keep its sections from it."""
+    sections: list[Section] = []
+    _run_parts(job, replace(monitor, seed=job.seed, on_section=sections.append))
+    return Result(job).updated(sections)
+
+
 def with_shared(job: Job, monitor: Monitor) -> Monitor:
     """A monitor for the rest of the job, which knows what every level of its split shares."""
     if not job.analysis.shared:

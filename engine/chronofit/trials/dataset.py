@@ -1,6 +1,6 @@
 """The data as the user has prepared them. Never changed in place, so undo keeps old ones."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
 from itertools import zip_longest
@@ -16,11 +16,13 @@ from chronofit.trials.screening import Screening, methods_sentence, screen, tabl
 from chronofit.trials.screening.cutoffs import Cutoffs
 from chronofit.trials.screening.limits import Finder
 from chronofit.trials.screening.participants import (
+    applicable_rules,
     participants_sentence,
     require_applicable,
     ruled_out,
 )
 from chronofit.trials.screening.reasons import by_rt_rule
+from chronofit.trials.screening.rules import PARTICIPANT_RULES
 from chronofit.trials.study_design import with_guesses_declared
 from chronofit.trials.table import BLANK, TRIAL_TYPES, Trials
 
@@ -99,6 +101,15 @@ class Dataset:
         reasons = *self.absent.values(), *self.withheld_reasons
         return dict(zip_longest(self.left_out_trials, reasons, fillvalue=()))  # type: ignore[arg-type]
 
+    def with_absent(self, names: Collection[str]) -> Self:
+        """With just these participants out. One who broke a rule is kept if not among them."""
+        breakers = self.rule_breakers.keys()
+        return replace(
+            self,
+            left_out=frozenset(it for it in names if it in self.left_out or it not in breakers),
+            kept_anyway=frozenset(breakers - set(names)),
+        )
+
     def without_left_out(self) -> Self:
         """The same chosen trials, with nothing of the others but how many they were, and why."""
         if not self.absent:
@@ -138,12 +149,8 @@ class Dataset:
         rules = replace(rules, own_cutoffs=Cutoffs(cutoffs), screen_within=within)
         if trials.lacking("rt_ms", "correct"):
             rules = replace(rules, ewma_rule="none")
-        if not trials.has("correct"):
-            rules = replace(rules, least_accuracy=None)
-        if not trials.of_type("stop").any():
-            rules = replace(
-                rules, least_stop_rate=None, most_stop_rate=None, consensus_checks=False
-            )
+        inapplicable = set(PARTICIPANT_RULES) - set(applicable_rules(trials))
+        rules = replace(rules, **{name: getattr(Screening(), name) for name in inapplicable})
         marks = {int(new_rows[row]): mark for row, mark in self.marks.items() if new_rows[row] >= 0}
         by = self.by if trials.has(self.by) else ""
         return replace(self, trials=trials, screening=rules, marks=marks, by=by)

@@ -85,15 +85,15 @@ def _gather(results: Sequence[Result]) -> dict[str, dict[str, dict[str, Fit]]]:
     scored = [item for item in scored if item[2].likelihood == kinds[item[0]]]
     jobs = Counter(model for _, model in {(number, fit.model) for number, _, fit in scored})
     names = job_labels(results)
-    found: dict[str, dict[str, dict[str, Fit]]] = defaultdict(lambda: defaultdict(dict))
+    fits: dict[str, dict[str, dict[str, Fit]]] = defaultdict(lambda: defaultdict(dict))
     for number, section, fit in scored:
         label = fit.model
         if jobs[fit.model] > 1 and results[number].job.name:
             label = f"{fit.model} {names[number]}"
         elif jobs[fit.model] > 1:
             label = f"{fit.model}, {names[number]}" if len(jobs) > 1 else names[number]
-        found[section.split][section.participant][label] = fit
-    return found
+        fits[section.split][section.participant][label] = fit
+    return fits
 
 
 def _labels(people: Mapping[str, Fits]) -> list[str]:
@@ -145,8 +145,9 @@ def _overlaid(name: str, findings: Sequence[Finding], fits: Fits, labels: Sequen
         "These models plot different conditions, so not all are drawn over each other.",
         "For diffusion fits, give each job the same columns as Further conditions.",
     )
-    lacking = any(len(curves) < len(labels) for _, curves in fullest)
-    return Section(CURVES, name, [*findings, *[apart] * lacking], figures)
+    if any(len(curves) < len(labels) for _, curves in fullest):
+        findings = [*findings, apart]
+    return Section(CURVES, name, findings, figures)
 
 
 def _weight_figure(weights: Floats, people: Sequence[str], labels: Sequence[str]) -> Figure:
@@ -160,7 +161,7 @@ def _weight_figure(weights: Floats, people: Sequence[str], labels: Sequence[str]
     return Figure("model_weights", "Who favours which: a dot for each participant", *axes, (*dots,))
 
 
-def _sections(people: Mapping[str, Fits], left_out: set[str], criterion: str) -> list[Section]:
+def pages(people: Mapping[str, Fits], left_out: set[str], criterion: str) -> list[Section]:
     """`left_out` are in no result of the group, and so in no sum."""
     labels = _labels(people)
     # 'none is the best' would say the opposite of what is meant.
@@ -212,7 +213,7 @@ def compare(results: Sequence[Result], settings: ComparisonSettings, monitor: Mo
     for split, people in _gather(results).items():
         # An estimate that is far out under one model only is no reason to spare that model.
         left_out = set.intersection(*(left_out_in(result.sections, split) for result in results))
-        for section in _sections(people, left_out, settings.criterion):
+        for section in pages(people, left_out, settings.criterion):
             monitor.publish(replace(section, split=split))
 
 

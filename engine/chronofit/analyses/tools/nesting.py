@@ -1,8 +1,8 @@
 """Likelihood-ratio tests, between those finished fits that really are nested."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import permutations
 from math import isfinite, nan
 
@@ -15,10 +15,10 @@ from chronofit.analysis import Analysis
 from chronofit.core.arrays import Floats
 from chronofit.core.figures import Axis, Figure, layer
 from chronofit.core.monitor import Monitor
-from chronofit.core.words import count, listed, p_value
+from chronofit.core.words import count, listed, number_text, p_text, sentence
 from chronofit.inference.left_out import inherited_finding, left_out_in
 from chronofit.inference.statistics import LEVEL
-from chronofit.results import GROUP, Finding, Fit, Section, Test
+from chronofit.results import GROUP, Finding, Fit, Section, SmallTable, Test
 from chronofit.running.jobs import Result
 from chronofit.settings import Settings
 
@@ -37,7 +37,7 @@ def nested(simple: Fit, full: Fit) -> bool:
     # Bounds differ where the same parameter is in other units.
     if any(full.bounds.get(name, ends) != ends for name, ends in simple.bounds.items()):
         return False
-    return all(_within(*_alike(own, full.designs[name])) for name, own in simple.designs.items())
+    return all(_within(*_alike(it, full.designs[name])) for name, it in simple.designs.items())
 
 
 def _alike(first: Floats, second: Floats) -> tuple[Floats, Floats]:
@@ -88,7 +88,8 @@ class Ratio:
         statistic = max(self.statistic, 0.0)
         p = tail(statistic, self.freedom, self.boundaries)
         verdict = f"the larger model {'fits' if p < LEVEL else 'does not fit detectably'} better"
-        verdict += " (corrected for a boundary)" * bool(self.boundaries)
+        if self.boundaries:
+            verdict += " (corrected for a boundary)"
         return Test("likelihood-ratio", verdict, condition, statistic, self.freedom, p=p)
 
 
@@ -118,12 +119,12 @@ def _jobs(results: Sequence[Result]) -> dict[str, Fits]:
 
 def _pairs(simple: Fits, full: Fits) -> dict[tuple[str, str], dict[str, Ratio]]:
     """By split and model, and then by participant."""
-    found: dict[tuple[str, str], dict[str, Ratio]] = defaultdict(dict)
+    ratios: dict[tuple[str, str], dict[str, Ratio]] = defaultdict(dict)
     for key, inner in simple.items():
         if (outer := full.get(key)) and nested(inner, outer):
             gain = 2 * (outer.loglik - inner.loglik)
-            found[key[:2]][key[2]] = Ratio(gain, outer.k - inner.k, on_boundary(inner, outer))
-    return found
+            ratios[key[:2]][key[2]] = Ratio(gain, outer.k - inner.k, on_boundary(inner, outer))
+    return ratios
 
 
 def unmet(results: Sequence[Result]) -> str:
@@ -140,54 +141,89 @@ def unmet(results: Sequence[Result]) -> str:
     return "None of these models is a special case of another. Compare them by AIC or BIC."
 
 
-def _finding(test: Test, more: str = "") -> Finding:
-    headline = f"{test.verdict[0].upper()}{test.verdict[1:]}."
-    if not isfinite(test.p):
-        return Finding(headline, test.condition + ".", "doubt")
-    numbers = f"χ²({test.df1:g}) = {test.statistic:,.2f}, {p_value(test.p)}"
-    return Finding(headline, f"{test.condition}: {numbers}.{more}")
+@dataclass
+class _Page:
+    rows: list[tuple[Test, str]] = field(default_factory=list)
+    """Each test and, for the group, for how many the larger model fits better."""
+    doubts: list[Finding] = field(default_factory=list)
+    figures: list[Figure] = field(default_factory=list)
+
+    def section(self, split: str, participant: str) -> Section:
+        tests = [test for test, _ in self.rows]
+        cells = [
+            (
+                it.condition,
+                number_text(it.statistic, 1),
+                f"{it.df1:g}",
+                p_text(it.p),
+                better,
+                it.verdict,
+            )
+            for it, better in self.rows
+        ]
+        headings = "Models", "χ²", "df", "p", "Better for", "Verdict"
+        note = "The statistics are summed over participants." if any(it[4] for it in cells) else ""
+        table = SmallTable.of("Likelihood-ratio tests", headings, cells, note)
+        findings = [*_opening(tests), *self.doubts]
+        return Section(
+            TOPIC,
+            participant,
+            findings,
+            self.figures,
+            tests=tests,
+            split=split,
+            small_tables=[table],
+        )
+
+
+def _opening(tests: Sequence[Test]) -> list[Finding]:
+    if len(tests) > 1:
+        better = sum(test.p < LEVEL for test in tests)
+        return [
+            Finding(f"The larger model fits better in {better} of {count(len(tests), 'test')}.")
+        ]
+    return [
+        Finding(sentence([it.verdict]), f"{it.condition}.", "plain" if isfinite(it.p) else "doubt")
+        for it in tests
+    ]
+
+
+def _add_to_group(
+    page: _Page, condition: str, ratios: Mapping[str, Ratio], everyone: set[str], left_out: set[str]
+) -> None:
+    """`ratios` are by participant, and may have the group's fit with shared parameters."""
+    tests = {name: ratio.test(condition) for name, ratio in ratios.items() if name != GROUP}
+    left_out = set() if left_out >= tests.keys() else left_out & tests.keys()
+    done = {name: it for name, it in tests.items() if isfinite(it.p) and name not in left_out}
+    if done:
+        better = f"{sum(test.p < LEVEL for test in done.values())} of {len(done)}"
+        summed = _summed([ratios[name] for name in done]).test(condition)
+        page.rows.append((summed, better if len(tests) > 1 else ""))
+        page.figures.append(_figure(len(page.figures), done))
+    if GROUP in ratios and len(tests) > 1:
+        shared = ratios[GROUP].test(condition)
+        page.rows.append((replace(shared, verdict=f"with shared parameters, {shared.verdict}"), ""))
+    if lost := sorted(everyone.difference(done, left_out, [GROUP])):
+        reason = "A fit is missing, is to other trials, or did not reach its maximum."
+        page.doubts.append(Finding(f"No test of {condition} for {listed(lost)}.", reason, "doubt"))
+    page.doubts += inherited_finding(left_out)
 
 
 def compare_nested(results: Sequence[Result], _: Settings, monitor: Monitor) -> None:
     jobs = _jobs(results)
-    tests: dict[tuple[str, str], list[Test]] = defaultdict(list)
-    findings: dict[tuple[str, str], list[Finding]] = defaultdict(list)
-    figures: dict[tuple[str, str], list[Figure]] = defaultdict(list)
+    pages: dict[tuple[str, str], _Page] = defaultdict(_Page)
     for simple, full in permutations(jobs, 2):
         pairs = _pairs(jobs[simple], jobs[full])
         several = len({model for _, model in pairs}) > 1
-        for (split, model), own in pairs.items():
-            condition, group = f"{model}: " * several + f"{simple} within {full}", (split, GROUP)
-            shared = own.pop(GROUP, None)
-            each = {name: ratio.test(condition) for name, ratio in own.items()}
-            left_out = set.intersection(*(left_out_in(it.sections, split) for it in results))
-            left_out = set() if left_out >= each.keys() else left_out & each.keys()
-            if done := [name for name in each if isfinite(each[name].p) and name not in left_out]:
-                tests[group].append(_summed([own[name] for name in done]).test(condition))
-                better = sum(each[name].p < LEVEL for name in done)
-                more = (
-                    f" Summed over {count(len(done), 'participant')}; one by one, it fits better "
-                    f"for {better}."
-                )
-                findings[group].append(_finding(tests[group][-1], more * (len(own) > 1)))
-                figures[group].append(_figure(len(figures[group]), {n: each[n] for n in done}))
-            if shared and len(own) > 1:
-                test = shared.test(condition)
-                tests[group].append(
-                    replace(test, verdict=f"with shared parameters, {test.verdict}")
-                )
-                findings[group].append(_finding(tests[group][-1]))
+        for (split, model), ratios in pairs.items():
+            condition = f"{model}: {simple} within {full}" if several else f"{simple} within {full}"
             everyone = {key[2] for key in (*jobs[simple], *jobs[full]) if key[:2] == (split, model)}
-            if lost := sorted(everyone.difference(done, left_out, [GROUP])):
-                headline = f"No test of {condition} for {listed(lost)}."
-                reason = "A fit is missing, is to other trials, or did not reach its maximum."
-                findings[group].append(Finding(headline, reason, "doubt"))
-            findings[group] += inherited_finding(left_out)
-            for name, test in each.items():
-                tests[split, name].append(test)
-                findings[split, name].append(_finding(test))
-    for key, found in findings.items():
-        monitor.publish(Section(TOPIC, key[1], found, figures[key], tests=tests[key], split=key[0]))
+            left_out = set.intersection(*(left_out_in(it.sections, split) for it in results))
+            _add_to_group(pages[split, GROUP], condition, ratios, everyone, left_out)
+            for name in (name for name in ratios if name != GROUP):
+                pages[split, name].rows.append((ratios[name].test(condition), ""))
+    for key, page in pages.items():
+        monitor.publish(page.section(*key))
 
 
 def _figure(number: int, tests: dict[str, Test]) -> Figure:

@@ -5,12 +5,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from chronofit.core.arrays import Floats, Mask
 from chronofit.core.errors import Refusal
 from chronofit.core.words import count, listed
 from chronofit.trials.screening.reasons import by_rt_rule
-from chronofit.trials.screening.rules import Screening
+from chronofit.trials.screening.rules import PARTICIPANT_RULES, Screening
 from chronofit.trials.table import Trials
 
 CONSENSUS_STOP_RATE = 25.0, 75.0
@@ -95,6 +96,30 @@ def ruled_out(screened: Trials, rules: Screening) -> dict[str, tuple[str, ...]]:
         for place, name in enumerate(screened.people)
     }
     return {name: why for name, why in reasons.items() if why}
+
+
+def applicable_rules(trials: Trials) -> list[str]:
+    """Those of `PARTICIPANT_RULES` that these trials have the columns for."""
+    accuracy, omissions, *stopping = PARTICIPANT_RULES
+    names = [accuracy, omissions] if trials.has("correct") else [omissions]
+    return names + stopping if trials.of_type("stop").any() else names
+
+
+def rules_table(screened: Trials, rules: Screening) -> pd.DataFrame:
+    """What the rules judge, with those who break one first."""
+    performance, reasons = Performance.of(screened), ruled_out(screened, rules)
+    table = pd.DataFrame(
+        {
+            "participant": list(screened.people),
+            "accuracy (%)": performance.accuracy,
+            "omissions (%)": performance.omissions,
+            "P(respond) (%)": performance.stop_rate,
+            "go - failed stop (ms)": performance.race_margin_ms,
+            "excluded for": ["; ".join(reasons.get(name, ())) for name in screened.people],
+        }
+    )
+    order = np.argsort(table["excluded for"] == "", kind="stable")
+    return table.iloc[order].dropna(axis="columns", how="all").round(1).reset_index(drop=True)
 
 
 def require_applicable(trials: Trials, rules: Screening) -> None:

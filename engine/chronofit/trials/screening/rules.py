@@ -31,7 +31,8 @@ PARTICIPANT_RULES = (
 
 
 def _percentage(label: str, meaning: str) -> float | None:
-    return setting(None, label, meaning, low=0, high=100, unit="%", captions={AUTOMATIC: "off"})
+    off = {AUTOMATIC: "off"}
+    return setting(None, label, meaning, low=0, high=100, unit="%", captions=off, folded=True)
 
 
 @dataclass(frozen=True)
@@ -136,6 +137,7 @@ class Screening:
         "The consensus guide's checks",
         "Excludes participants whose failed stops are slower than their go responses, or whose "
         "P(respond | stop) is outside 25% to 75%, unless other limits are given.",
+        folded=True,
     )
 
     def __post_init__(self) -> None:

@@ -19,6 +19,9 @@ from chronofit.tasks.choice_rt.points import Points
 TRIALS = 3000
 CASES = {name: (name, {}, {}) for name, simulator in SIMULATORS.items() if simulator.stands_for} | {
     "diffusion": ("diffusion", {"sv": 0.8, "sw": 0.3, "st": 0.1}, {}),
+    "collapsing": ("diffusion", {"bound": "linear", "sv": 0.8, "st": 0.1}, {"bound": "linear"}),
+    "go-no-go": ("diffusion", {"paradigm": "go-no-go", "v": (-1.5, 1.5), "st": 0.1}, {"sw": 0}),
+    "racing-biased": ("racing-diffusion", {"v": (-1.5, 1.5), "bias": 0.2, "s": 0.8}, {"s": "~ 1"}),
     "lba-three": ("lba", {"alternatives": 3, "sv": 0.7}, {"sv": "~ 1"}),
     "lba-biased": ("lba", {"v": (-1.5, 1.5), "bias": 0.3}, {}),
     "lca": ("lca", {}, {"leak": 0.5, "inhibition": 0.5, "effort": 0.3}),
@@ -111,9 +114,8 @@ def test_densities_of_times_add_up_to_their_cdf_and_to_one(case):
     density, cdf = (f(named, points).reshape(-1, len(times)) for f in (model.density, model.cdf))
     sums = (np.cumsum(density, axis=1) - density / 2) * times[1]
     assert np.abs(sums - cdf).max() < (0.005 if case in ROUGH else 0.001)
-    assert likelihood.cdf(values, np.zeros(1, dtype=np.int64), np.array([1e4])).sum() == approx(
-        1, abs=0.001
-    )
+    total = likelihood.cdf(values, np.zeros(1, dtype=np.int64), np.array([1e4])).sum()
+    assert total < 1 if case == "go-no-go" else total == approx(1, abs=0.001)
 
 
 @every_model

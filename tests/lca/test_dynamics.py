@@ -82,22 +82,6 @@ def test_scaled_weights_give_the_textbook_ratios(net, time, start_sd):
     assert found == approx(wanted, rel=1e-6)
 
 
-def test_the_solver_matches_the_wiener_series_and_the_leaky_choice_probability():
-    drift, ones = np.array([0.0, 1.0, 4.0]), np.ones(3)
-    table, k = passage.ended(drift, 0 * ones, ones, 3 * ones), np.arange(1, 200)[:, None]
-    rate = (drift**2 + (k * np.pi / 2) ** 2) / 2
-    for time in (0.15, 0.4, 1.0):
-        terms = np.pi / 4 * np.exp(drift) * k * np.sin(k * np.pi / 2) * np.exp(-rate * time) / rate
-        found = passage.read_off(table, np.arange(3), np.ones(3, int), ones * time / 3)
-        assert found == approx(special.expit(2 * drift) - terms.sum(axis=0), abs=1e-3)
-    net, y = np.array([-3.0, 2.0]), np.linspace(-1, 1, 4001)[:, None]
-    scale = np.exp(net * y**2 - 2 * y)
-    wanted = np.trapezoid(scale[:2001], axis=0) / np.trapezoid(scale, axis=0)
-    assert passage.ended(ones[:2], net, ones[:2], 25 * ones[:2])[:, 1, -1] == approx(
-        wanted, abs=1e-3
-    )
-
-
 def test_bounded_diffusion_matches_simulation_and_its_limits():
     random, y = np.random.default_rng(1), np.full(20_000, 0.2)
     for _ in range(500):

@@ -5,15 +5,19 @@ from dataclasses import replace
 import numpy as np
 
 from chronofit.analyses.choice_rt.fit import ChoiceRTAnalysis
+from chronofit.analyses.conflict import ConflictAnalysis
 from chronofit.analyses.diffusion.fit import DiffusionAnalysis
 from chronofit.analyses.lca.free_fit import FreeAnalysis
 from chronofit.catalogue import ANALYSES
 from chronofit.models.lba import LBA
+from chronofit.models.racing_diffusion import RacingDiffusion
 from chronofit.settings import build
 
 _ANALYSES = {
     "diffusion": DiffusionAnalysis(),
     "lca": FreeAnalysis(),
+    "conflict": ConflictAnalysis(),
+    "racing-diffusion": ChoiceRTAnalysis(RacingDiffusion(), ""),
     "lba": ChoiceRTAnalysis(LBA(), ""),
 }
 

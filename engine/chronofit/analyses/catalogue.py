@@ -4,6 +4,7 @@ All are imported by name, since the standalone build holds only the modules that
 """
 
 from chronofit.analyses.choice_rt.entries import Entry, entries, model_entries
+from chronofit.analyses.conflict import ConflictAnalysis
 from chronofit.analyses.describe.analysis import DESCRIBE
 from chronofit.analyses.diffusion.fit import DiffusionAnalysis
 from chronofit.analyses.effects import analysis as effects
@@ -18,6 +19,7 @@ from chronofit.analyses.tools.reliability import RELIABILITY
 from chronofit.analyses.tools.which_parameter import WHICH_PARAMETER
 from chronofit.analysis import Analysis, Simulator
 from chronofit.models.lba import LBA
+from chronofit.models.racing_diffusion import RacingDiffusion
 
 DESCRIPTION, COMPARISON, EFFECTS = "Descriptive statistics", "Model comparison", "Effects"
 
@@ -37,7 +39,9 @@ _ENTRIES: list[str | Entry] = [
     RELIABILITY,
     "Choices and response times",
     *entries(DiffusionAnalysis(), "Two-choice decisions"),
+    *entries(ConflictAnalysis(), "Flanker task"),
     *model_entries(LBA(), "lba.md", "Ballistic decisions"),
+    *model_entries(RacingDiffusion(), "racing-diffusion.md"),
     "Evidence and confidence",
     *evidence.ANALYSES,
     *evidence.SIMULATORS,

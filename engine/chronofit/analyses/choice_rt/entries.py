@@ -36,6 +36,7 @@ def fit_entry(analysis: ChoiceRTAnalysis, warm: Callable[[], object]) -> Analysi
         shared=analysis.shared,
         restore=lambda trials, settings, fits: analysis.fit(trials, settings).restore(fits),
         warm=warm,
+        finds=analysis.finds,
         about=About(analysis.manual, analysis.methods, (model.reference, *analysis.references)),
     )
 
@@ -43,10 +44,11 @@ def fit_entry(analysis: ChoiceRTAnalysis, warm: Callable[[], object]) -> Analysi
 def entries(analysis: ChoiceRTAnalysis, example: str = "") -> list[Entry]:
     """`example` names the simulator's default study in the window's menu."""
     model = analysis.model
-    simulation, exploration = analysis.simulation.for_model(model), explorer.settings_of(model)
+    simulation = analysis.simulation.for_model(model)
+    exploration = explorer.settings_of(analysis.designed, analysis.exploration)
 
     def warm() -> None:
-        explorer.section(model, exploration())
+        analysis.explore(exploration())
         simulation().draw(1, np.random.default_rng(0))
 
     explained = (
@@ -59,9 +61,9 @@ def entries(analysis: ChoiceRTAnalysis, example: str = "") -> list[Entry]:
             f"Explore {model.noun}",
             "Move the parameters, and watch the predicted choices and times.",
             exploration,
-            lambda _, settings, monitor: monitor.publish(explorer.section(model, settings)),
+            lambda _, settings, monitor: monitor.publish(analysis.explore(settings)),
             takes="nothing",
-            preview=lambda _, settings, __: explorer.section(model, settings),
+            preview=lambda _, settings, __: analysis.explore(settings),
             about=About(analysis.manual, lambda _: explained, (model.reference,)),
         ),
         Simulator(

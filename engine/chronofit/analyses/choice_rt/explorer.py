@@ -1,11 +1,13 @@
 """Any model of choices and times without data: sliders that move its predictions."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from chronofit.core.arrays import Floats
 from chronofit.core.figures import Axis, Figure, Layer, layer
 from chronofit.designs.fields import value_field, with_fields
-from chronofit.designs.parameters import Values
+from chronofit.designs.parameters import Parameter, Values
 from chronofit.results import GROUP, Finding, Section, Slider
 from chronofit.tasks.choice_rt.model import ChoiceRTModel
 from chronofit.tasks.choice_rt.points import FOREVER, Points, Setup
@@ -21,11 +23,11 @@ class Exploration:
     """`settings_of` adds a setting for each parameter."""
 
 
-def settings_of(model: ChoiceRTModel) -> type[Exploration]:
-    return with_fields(Exploration, [value_field(item, item.default) for item in model.parameters])
+def settings_of(parameters: Sequence[Parameter], base: type[Exploration]) -> type[Exploration]:
+    return with_fields(base, [value_field(item, item.default) for item in parameters])
 
 
-def _possible(model: ChoiceRTModel, values: Values) -> tuple[Values, list[Finding]]:
+def possible(model: ChoiceRTModel, values: Values) -> tuple[Values, list[Finding]]:
     """The last parameter of a constraint gives way, so that no place of a slider is refused."""
     notes = {}
     for constraint in model.constraints_for(values.index, Setup()):
@@ -38,7 +40,7 @@ def _possible(model: ChoiceRTModel, values: Values) -> tuple[Values, list[Findin
 
 
 def section(model: ChoiceRTModel, settings: Exploration) -> Section:
-    values, notes = _possible(model, values_of(model, settings))
+    values, notes = possible(model, values_of(model, settings))
 
     def predicted(times: Floats, cumulative: bool) -> Floats:
         points = Points.grid(np.zeros(1, dtype=np.int64), times, Setup())

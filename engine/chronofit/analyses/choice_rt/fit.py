@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from chronofit.analyses.choice_rt import methods
+from chronofit.analyses.choice_rt import explorer, methods
 from chronofit.analyses.choice_rt.shrinkage import study_rule
 from chronofit.analyses.fit.model_fit import ModelFit
 from chronofit.analysis import Done, Reference
@@ -13,6 +13,7 @@ from chronofit.core.words import listed
 from chronofit.designs.formula import Variable
 from chronofit.designs.parameters import Parameter
 from chronofit.inference.shrinkage import Shrinkage
+from chronofit.results import Section
 from chronofit.tasks.choice_rt.model import ChoiceRTModel
 from chronofit.tasks.choice_rt.options import (
     ChoiceRTOptions,
@@ -59,6 +60,13 @@ class ChoiceRTAnalysis:
     def simulation(self) -> type[Simulation]:
         return RaceSimulation if self.model.race else Simulation
 
+    @property
+    def exploration(self) -> type[explorer.Exploration]:
+        return explorer.Exploration
+
+    def explore(self, settings: Any) -> Section:
+        return explorer.section(self.model, settings)
+
     def unmet(self, trials: Trials) -> str:
         if (reason := trials.lacking("rt_ms") or lacks_choices(trials)) or self.model.race:
             return reason
@@ -69,6 +77,10 @@ class ChoiceRTAnalysis:
         if any(responses.others(2, groups) <= OTHER_KEYS for groups in splits):
             return ""
         return f"Needs accuracy, or two alternatives. The responses are {listed(responses.names)}."
+
+    def finds(self, trials: Trials, settings: Any) -> Sequence[str]:
+        """The conditions that the fit reads although no setting names them."""
+        return ()
 
     def task(self, trials: Trials, settings: Any) -> ChoiceRT:
         alternatives = settings.alternatives if self.model.race else None

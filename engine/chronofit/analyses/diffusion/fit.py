@@ -2,29 +2,40 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Literal
 
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
 from scipy import special
 
-from chronofit.analyses.choice_rt import methods
+from chronofit.analyses.choice_rt import explorer, methods
 from chronofit.analyses.choice_rt.fit import ChoiceRTAnalysis
-from chronofit.analyses.choice_rt.shrinkage import shares_prior
+from chronofit.analyses.choice_rt.shrinkage import shares_prior, study_rule
 from chronofit.analyses.diffusion import ez
 from chronofit.analyses.diffusion.grouped import ChiSquare, Multinomial
-from chronofit.analyses.diffusion.settings import DiffusionOptions
+from chronofit.analyses.diffusion.settings import DiffusionOptions, bound_setting
 from chronofit.analyses.fit.methods import means, paragraph, said
 from chronofit.analyses.fit.model_fit import ModelFit
 from chronofit.analyses.fit.people import Person
 from chronofit.analysis import Done
 from chronofit.core.arrays import Ints
+from chronofit.core.errors import Refusal
 from chronofit.core.monitor import Monitor
 from chronofit.core.words import listed
 from chronofit.designs.design import TITLES
+from chronofit.designs.fields import value_field
+from chronofit.designs.parameters import Parameter
 from chronofit.inference.checks import misfits
 from chronofit.inference.shrinkage import Shrinkage
 from chronofit.inference.statistics import LEVEL
+from chronofit.models.diffusion.collapsing import COLLAPSE, Bound, Collapsing
+from chronofit.models.diffusion.go_no_go import UpperOnly
 from chronofit.models.diffusion.model import SCALED, Diffusion
-from chronofit.results import Finding, Fit, Row, Test
+from chronofit.results import Finding, Fit, Row, Section, Test
+from chronofit.settings import setting
+from chronofit.tasks.choice_rt.go_no_go import GoNoGo, is_go_no_go, kinds_column
+from chronofit.tasks.choice_rt.model import ChoiceRTModel
 from chronofit.tasks.choice_rt.observations import ALLOWED, MISSES
 from chronofit.tasks.choice_rt.simulation import Simulation
 from chronofit.tasks.choice_rt.task import ChoiceRT
@@ -52,6 +63,16 @@ class GroupedFit(ModelFit[ChoiceRT]):
             verdict = "the bins depart from the model" if p < LEVEL else "no misfit detected"
             test = replace(test, verdict=verdict, p=p)
         return replace(person, section=replace(person.section, tests=[test]))
+
+
+class GoNoGoFit(ModelFit[ChoiceRT]):
+    def person(self, name: str, monitor: Monitor) -> Person:
+        """The times give a (1 - w). So where w rests on the whole study, a does too."""
+        person = super().person(name, monitor)
+        if not person.fitted or "w" not in person.fitted.borrowed:
+            return person
+        fitted = replace(person.fitted, borrowed=(*person.fitted.borrowed, "a"))
+        return Person.of(fitted, self.section(self.task.trials.people[name]))
 
 
 class EzTask(ChoiceRT):
@@ -99,31 +120,90 @@ class EzFit(ModelFit[ChoiceRT]):
 
 @dataclass(frozen=True)
 class DiffusionSimulation(Simulation):
+    bound: Bound = bound_setting()
+    collapse: tuple[float, ...] = value_field(COLLAPSE, (COLLAPSE.default,))[2]
+    paradigm: Literal["two-choice", "go-no-go"] = setting(
+        "two-choice",
+        "Task",
+        "In a go/no-go task the lower boundary gives no response.",
+        folded=True,
+        captions={"go-no-go": "go/no-go"},
+    )
+
+    def __post_init__(self) -> None:
+        if self.bound == "constant" and set(self.collapse) - {0.0, COLLAPSE.default}:
+            raise Refusal("A collapse needs boundaries that are linear or exponential.")
+        super().__post_init__()
+
+    @property
+    def generator(self) -> ChoiceRTModel:
+        return self.model if self.bound == "constant" else Collapsing(self.bound)
+
+    def draw(self, trials: int, random: np.random.Generator) -> pd.DataFrame:
+        frame = super().draw(trials, random)
+        if self.paradigm == "go-no-go":
+            frame.loc[frame["response"] == "0", ["rt_ms", "response"]] = np.nan, ""
+        return frame
+
+    def truth(self, frame: pd.DataFrame) -> dict[str, ArrayLike]:
+        return {"collapse": 0.0} | super().truth(frame)
+
     @classmethod
     def from_fit(cls, trials: Trials, settings: Any) -> Adopter:
         """The simulator's noise is always 1."""
         usual = super().from_fit(trials, settings)
+        paradigm = "go-no-go" if _withholds(trials, settings) else "two-choice"
 
         def adopt(values: dict[str, float]) -> Mapping[str, object]:
             values |= {
                 name: values[name] / float(settings.scale) for name in values.keys() & SCALED
             }
-            return usual(values)
+            return {**usual(values), "bound": settings.bound, "paradigm": paradigm}
 
         return adopt
+
+
+@dataclass(frozen=True)
+class DiffusionExploration(explorer.Exploration):
+    bound: Bound = bound_setting(folded=False)
+
+
+def _withholds(trials: Trials, settings: DiffusionOptions) -> bool:
+    return is_go_no_go(trials) if settings.paradigm == "auto" else settings.paradigm == "go-no-go"
 
 
 class DiffusionAnalysis(ChoiceRTAnalysis):
     references = (methods.DMAT, ez.REFERENCE)
     options = DiffusionOptions
     simulation = DiffusionSimulation
+    exploration = DiffusionExploration
 
     def __init__(self) -> None:
         super().__init__(Diffusion(), "diffusion.md", "Diffusion fit")
 
+    @property
+    def designed(self) -> Sequence[Parameter]:
+        return (*self.model.parameters, COLLAPSE)
+
+    def explore(self, settings: DiffusionExploration) -> Section:
+        constant = settings.bound == "constant"
+        return explorer.section(self.model if constant else Collapsing(settings.bound), settings)
+
+    def unmet(self, trials: Trials) -> str:
+        return "" if is_go_no_go(trials) else super().unmet(trials)
+
+    def finds(self, trials: Trials, settings: DiffusionOptions) -> Sequence[str]:
+        return kinds_column(trials) if _withholds(trials, settings) else ()
+
     def task(self, trials: Trials, settings: DiffusionOptions) -> ChoiceRT:
+        noise, bound = float(settings.scale), settings.bound
+        model = Diffusion(noise) if bound == "constant" else Collapsing(bound, noise)
+        if _withholds(trials, settings):
+            if settings.method != "ml":
+                raise Refusal("Go/no-go data are fitted by maximum likelihood only.")
+            return GoNoGo(trials, UpperOnly(model), settings, settings.contaminants)
         kind = EzTask if settings.method == "ez" else ChoiceRT
-        task = kind(trials, Diffusion(float(settings.scale)), settings, settings.contaminants)
+        task = kind(trials, model, settings, settings.contaminants)
         task.likelihood_type = GROUPED.get(settings.method, task.likelihood_type)
         if settings.method == "ez":
             task.study.modelled.update(settings.conditions)
@@ -131,13 +211,16 @@ class DiffusionAnalysis(ChoiceRTAnalysis):
 
     def fit(self, trials: Trials, settings: DiffusionOptions) -> ModelFit[ChoiceRT]:
         kinds: dict[str, type[ModelFit[ChoiceRT]]] = {"ml": ModelFit, "ez": EzFit}
-        kind = kinds.get(settings.method, GroupedFit)
+        kind = GoNoGoFit if _withholds(trials, settings) else kinds.get(settings.method, GroupedFit)
         return kind(self.task(trials, settings), self.topic, settings.intervals, settings.resamples)
 
     def shared(
         self, parts: Mapping[str, Trials], settings: DiffusionOptions, monitor: Monitor
     ) -> Shrinkage | None:
         """Bins hide the extreme times, as cut-offs do."""
+        if any(_withholds(trials, settings) for trials in parts.values()):
+            guesses = settings.contaminants == "default"
+            return study_rule(parts, lambda x: self.task(x, settings), True, guesses, monitor)
         if settings.method == "ml":
             return super().shared(parts, settings, monitor)
         binned = settings.method in GROUPED and settings.contaminants == "default"

@@ -2,15 +2,35 @@
 
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Literal
+from typing import Any, Literal
 
 from chronofit.core.errors import Refusal
+from chronofit.designs.design import Design
 from chronofit.settings import setting
 from chronofit.tasks.choice_rt.options import ChoiceRTOptions, contaminants_setting
 
 
+def bound_setting(*, folded: bool = True) -> Any:
+    return setting(
+        "constant",
+        "Boundaries",
+        "Whether the boundaries stay apart, or close in as a decision goes on.",
+        folded=folded,
+        captions={"linear": "collapse linearly", "exponential": "collapse exponentially"},
+    )
+
+
 @dataclass(frozen=True)
 class DiffusionOptions(ChoiceRTOptions):
+    bound: Literal["constant", "linear", "exponential"] = bound_setting()
+    paradigm: Literal["auto", "two-choice", "go-no-go"] = setting(
+        "auto",
+        "Task",
+        "In a go/no-go task the lower boundary gives no response. By default it is one if only one "
+        "key is ever pressed, or if not responding is scored as correct.",
+        folded=True,
+        captions={"auto": "automatic", "go-no-go": "go/no-go"},
+    )
     method: Literal["ml", "multinomial", "chi-square", "ez"] = setting(
         "ml",
         "Method",
@@ -56,6 +76,11 @@ class DiffusionOptions(ChoiceRTOptions):
     )
 
     def __post_init__(self) -> None:
+        collapse = vars(self)["collapse"]
+        if self.bound == "constant" and collapse != Design() and collapse.fixed != 0:
+            raise Refusal("A collapse needs boundaries that are linear or exponential.")
+        if self.bound != "constant" and self.method == "ez":
+            raise Refusal("EZ has constant boundaries. Choose maximum likelihood.")
         if self.bins == "own" and not self.edges:
             raise Refusal("Own bins need their edges, such as edges=400,500,700 (in ms).")
         if (self.edges or self.lower_edges) and self.bins != "own":

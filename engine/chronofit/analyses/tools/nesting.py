@@ -27,6 +27,15 @@ SHORTFALL = 0.05
 """How far the statistic may fall below zero by the optimiser's rounding."""
 
 
+OPTIONAL = {"collapse": np.zeros((1, 1))}
+"""Parameters that only some fits of a model have, and the designs that the others amount to."""
+
+
+def _completed(fit: Fit, other: Fit) -> Fit:
+    lacking = {name: OPTIONAL[name] for name in OPTIONAL.keys() & other.designs.keys()}
+    return replace(fit, designs={**lacking, **fit.designs})
+
+
 def nested(simple: Fit, full: Fit) -> bool:
     """Whether `full` can give every trial every set of values that `simple` can, and more."""
     kinds = [
@@ -120,8 +129,8 @@ def _jobs(results: Sequence[Result]) -> dict[str, Fits]:
 def _pairs(simple: Fits, full: Fits) -> dict[tuple[str, str], dict[str, Ratio]]:
     """By split and model, and then by participant."""
     ratios: dict[tuple[str, str], dict[str, Ratio]] = defaultdict(dict)
-    for key, inner in simple.items():
-        if (outer := full.get(key)) and nested(inner, outer):
+    for key, fit in simple.items():
+        if (outer := full.get(key)) and nested(inner := _completed(fit, outer), outer):
             gain = 2 * (outer.loglik - inner.loglik)
             ratios[key[:2]][key[2]] = Ratio(gain, outer.k - inner.k, on_boundary(inner, outer))
     return ratios

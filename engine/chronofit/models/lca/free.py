@@ -16,8 +16,9 @@ from chronofit.core.arrays import Floats, Ints
 from chronofit.core.jit import vector_kernel
 from chronofit.core.monitor import checkpoint
 from chronofit.designs.parameters import Derived, Parameter, Values
-from chronofit.models.lca import passage
 from chronofit.models.lca.stepping import BLOCK, endings, pool, rates
+from chronofit.models.solved import Process, Solved
+from chronofit.tasks.choice_rt.model import ChoiceRTModel
 from chronofit.tasks.choice_rt.points import Setup
 from chronofit.tasks.choice_rt.study import Session
 from chronofit.tasks.choice_rt.tabulated import DecisionCdf, Tabulated
@@ -85,7 +86,7 @@ def _noise(data: Session) -> float:
     return data.study.designs["noise"].fixed or 1.0
 
 
-class FreeResponse(Tabulated):
+class FreeResponse(ChoiceRTModel):
     reference = USHER
     drift, race, per_response = "advantage", True, ("advantage",)
     convention = "Each unit's noise sets the scale"
@@ -103,11 +104,6 @@ class FreeResponse(Tabulated):
                 parameters.append(replace(item, low=factor * item.low, high=high, scale=scale))
         return self.for_each_response(parameters, data)
 
-    def leads(self, values: Values, setup: Setup) -> Floats:
-        """Each unit's input apart from what all share, [unit, cell]."""
-        leads = setup.leads(values, "advantage")
-        return leads + values["gain"] * setup.worth if len(setup.worth) else leads
-
     def starts(self, data: Session) -> Sequence[Start]:
         """Some leak and some inhibition, with about the observed median."""
         (ter, decision), noise = data.rough_times, _noise(data)
@@ -118,7 +114,7 @@ class FreeResponse(Tabulated):
 
 
 @dataclass(frozen=True)
-class Full(FreeResponse):
+class Full(FreeResponse, Tabulated):
     """Simulated with the same noise at all values, which makes the likelihood repeatable."""
 
     seed: int = 0
@@ -155,7 +151,10 @@ class Full(FreeResponse):
         self, values: Values, horizon: Floats, setup: Setup, dt: float
     ) -> tuple[Floats, Ints]:
         """Running sums of the paths that end, [outcome, each cell's steps], and their edges."""
-        inputs = np.ascontiguousarray((values["inputs"] + self.leads(values, setup)).T)
+        leads = setup.leads(values, "advantage")
+        if len(setup.worth):
+            leads = leads + values["gain"] * setup.worth
+        inputs = np.ascontiguousarray((values["inputs"] + leads).T)
         each = max(PATHS_A_TRIAL, PATHS / setup.sizes.sum())
         paths = self.effort * np.maximum(each * setup.sizes, FEWEST_PATHS)
         longest = horizon - values["ter"] + np.abs(values["st"]) / 2
@@ -188,17 +187,15 @@ def _smoothed(sums: Floats, edges: Ints, cell: Ints, outcome: Ints, steps: Float
     return chances
 
 
-class Linear(FreeResponse):
+class Linear(FreeResponse, Solved):
     """The difference of two units, which ends when one leads by the threshold."""
 
     name, title = "linear", "LCA: linear reduction"
     noun = "the linear reduction of the leaky competing accumulator"
     parameters = (*_LEADS, NET_LEAK, *_REST)
-    step = 1e-5
 
-    def decisions(self, values: Values, horizon: Floats, setup: Setup) -> DecisionCdf:
-        sd, (lower, upper) = math.sqrt(2) * values["noise"], self.leads(values, setup)
-        given = (upper - lower) / sd, values[LAMBDA], values["threshold"] / sd, horizon
-        # The derivatives by ter, st and lapses need no new solution.
-        table = setup.remembered(np.array(given).tobytes(), partial(passage.ended, *given))
-        return lambda cell, side, time: passage.read_off(table, cell, side, time / horizon[cell])
+    def process(self, values: Values, setup: Setup) -> Process:
+        sd, lead = math.sqrt(2) * values["noise"], values["advantage"]
+        if len(setup.worth):
+            lead = lead + values["gain"] * (setup.worth[1] - setup.worth[0])
+        return Process(values["threshold"] / sd, lead / sd, leak=values[LAMBDA])

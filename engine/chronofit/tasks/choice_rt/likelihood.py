@@ -47,6 +47,8 @@ def _setup(session: Session, layout: Layout) -> Setup:
         horizon,
         latest,
         session.rough_times,
+        held=frozenset(name for name, matrix in layout.matrices.items() if not matrix.k),
+        congruence=session.study.congruence[session.observed.rows[layout.first]],
     )
 
 

@@ -1,7 +1,7 @@
 """The times and outcomes at which a model is evaluated, and what it may know of the experiment."""
 
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -34,8 +34,12 @@ class Setup:
     """A model that is solved step by step need not go beyond this."""
     rough_times: tuple[float, float] = 0.3, 0.3
     """The non-decision time and the median decision time."""
+    congruence: Floats = field(default_factory=lambda: np.ones(1))
+    """In a conflict task, 1 for a congruent cell, -1 for an incongruent and 0 for a neutral one."""
     rough: bool = False
     """Relative errors of 1e-5 will do, as they do for a sampler."""
+    held: frozenset[str] = frozenset()
+    """The parameters by which no derivative is needed."""
     _remembered: dict[Hashable, Any] = field(default_factory=dict)
 
     @cached_property
@@ -90,6 +94,12 @@ class Points:
         placed = np.empty_like(results)
         placed[..., self.order] = results
         return placed
+
+    @cached_property
+    def at_upper(self) -> "Points":
+        """These times and cells for the upper of two outcomes, in the same order."""
+        setup = replace(self.setup, alternatives=2)
+        return Points(self.seconds, self.cell, np.ones_like(self.cell), setup)
 
     @cached_property
     def every_outcome(self) -> "Points":

@@ -57,7 +57,12 @@ class Simulation(Disturbed):
 
     @property
     def values(self) -> Values:
-        return values_of(self.model, self)
+        return values_of(self.generator, self)
+
+    @property
+    def generator(self) -> ChoiceRTModel:
+        """The form of the model that these settings choose."""
+        return self.model
 
     @property
     def setup(self) -> Setup:
@@ -68,7 +73,7 @@ class Simulation(Disturbed):
         values, setup = self.values, self.setup
         conditions = values.matrix.shape[1]
         condition = np.arange(trials) % conditions
-        seconds, choice = self.model.simulate(values, condition, setup, random)
+        seconds, choice = self.generator.simulate(values, condition, setup, random)
         columns: dict[str, Any] = {"rt_ms": 1000 * seconds, "response": _KEYS.take(choice)}
         if setup.pooled:
             right = random.integers(setup.alternatives, size=trials)

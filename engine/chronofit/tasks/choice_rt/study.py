@@ -50,6 +50,8 @@ class Study:
         self.usage.require_some()
         self.worth, self.worth_sd = np.zeros((len(trials), 0)), 1.0
         """Each alternative's value less the grand mean, [trial, alternative], and their SD."""
+        self.congruence = np.zeros(len(trials))
+        """Of each trial, as in `Setup`. A conflict task fills it."""
         if value_columns:
             worth = np.column_stack([trials.numbers(name) for name in value_columns])
             self.worth = worth - worth[self.usage.used].mean()

@@ -32,6 +32,8 @@ LATE = "fitted: later than the deadline"
 class ChoiceRT(Task):
     likelihood_type: type[ChoiceRTLikelihood] = TrialLikelihood
     python_seconds = 0.06
+    late = "later than the deadline"
+    """What a trial without a response is fitted as."""
 
     def __init__(
         self,
@@ -50,20 +52,23 @@ class ChoiceRT(Task):
             for item in (*model.parameters, *self.contaminants.parameters)
         }
         given |= within_people({name: it for name, it in given.items() if it}, trials)
-        drift = given[model.drift]
-        coding = code(
-            trials,
-            options.upper,
-            alternatives,
-            race=model.race,
-            signed=bool(value_columns),
-            reads_stimulus=drift is None or any(it.column == "stimulus" for it in drift.variables),
-        )
+        coding = self.coding(given[model.drift], alternatives, signed=bool(value_columns))
         designs = self._designs(given, coding)
         self.automatic = {name for name in given if not given[name] and designs[name].fixed is None}
         """The parameters that are free although the user said nothing of them."""
         self.study = Study(trials, coding, designs, options, value_columns)
         self.colours = self.study.colours
+
+    def coding(self, drift: Design | None, alternatives: int | None, *, signed: bool) -> Coding:
+        """`drift` is the user's design, and `signed` whether the alternatives have values."""
+        return code(
+            self.trials,
+            self.options.upper,
+            alternatives,
+            race=self.model.race,
+            signed=signed,
+            reads_stimulus=drift is None or any(it.column == "stimulus" for it in drift.variables),
+        )
 
     def _designs(self, given: Mapping[str, Design | None], coding: Coding) -> dict[str, Design]:
         held = self.model.held(coding.of_accuracy)
@@ -131,7 +136,7 @@ class ChoiceRT(Task):
         if study.valued:
             said.append(f"Inputs follow {listed(item.column for item in study.valued)}.")
         if late := int((study.usage.used & study.observed.censored)[rows].sum()):
-            said.append(f"{count(late, 'trial')} counted as later than the deadline.")
+            said.append(f"{count(late, 'trial')} counted as {self.late}.")
         if study.observed.windows.cut:
             said.append(ALLOWED)
         return Finding(self.coding_in_words, " ".join(filter(None, said)))
@@ -139,7 +144,7 @@ class ChoiceRT(Task):
     def trials_used(self, rows: Ints) -> Mapping[str, Sequence[Row]]:
         usage = self.study.usage
         late = self.study.observed.censored[rows[usage.used[rows]]]
-        counts = {"fitted: a response": int((~late).sum()), LATE: int(late.sum())}
+        counts = {"fitted: a response": int((~late).sum()), f"fitted: {self.late}": int(late.sum())}
         return trials_used(counts, usage.unused(rows))
 
     def group_figures(self, fits: Sequence[Fitted]) -> Sequence[Figure]:

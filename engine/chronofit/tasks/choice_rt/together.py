@@ -41,6 +41,7 @@ class Together:
             worth=np.hstack([setup.worth for setup in setups]),
             sizes=np.concatenate([setup.sizes for setup in setups]),
             horizon=np.concatenate([setup.horizon for setup in setups]),
+            congruence=np.concatenate([setup.congruence for setup in setups]),
             rough=True,
         )
         starts = self._first_cells[:-1]

@@ -23,12 +23,15 @@ def about_trials(session: Session) -> list[str]:
     rows, label, timely = session.observed.rows, session.label, ~session.censored
     condition = study.groups.of_trial[rows] if study.valued else session.conditions.of_trial
     flags = []
-    if unusual(label[timely], condition[timely]) < FEWEST_ERRORS:
+    if study.coding.alternatives == 1:
+        if unusual(timely.astype(np.int64), condition) < FEWEST_ERRORS:
+            flags.append(f"fewer than {FEWEST_ERRORS} errors, so the fit rests on the times' shape")
+    elif unusual(label[timely], condition[timely]) < FEWEST_ERRORS:
         alike = answered - np.bincount(label[timely]).max() < FEWEST_ERRORS
         correct = study.valued or (study.accuracy and 2 * upper > answered)
         rare = "trials of one response" if alike and not correct else "errors"
         flags.append(f"fewer than {FEWEST_ERRORS} {rare}, so the fit rests on the times' shape")
-    chance = 1 / study.coding.alternatives
+    chance = 1 / max(study.coding.alternatives, 2)
     z = (upper - answered * chance) / sqrt(answered * chance * (1 - chance))
     if study.accuracy and z < 2:
         flags.append(f"accuracy is {'below' if z < -2 else 'no better than'} chance")

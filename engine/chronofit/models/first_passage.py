@@ -1,0 +1,173 @@
+"""When and where a diffusion leaves (-1, 1), if its drift and its noise change with time.
+
+    du = (push(t) - pull(t) u) dt + sqrt(2 spread(t)) dW
+
+Bounds at +- b(t) take this form in u = x / b(t). The density p of the paths that are still inside
+is a sum of the polynomials phi_k = L_k - L_(k+2), where L is Legendre's, which vanish at both
+bounds. Galerkin's form of the forward equation then has five diagonals (Shen, 1994):
+
+    d/dt (p, phi_k) = (p, (push - pull u) phi_k') - spread (p', phi_k')
+
+The same equation for L_0 and L_1 gives the sum and the difference of the two chances of having
+left, so no mass is lost. Time advances by the backward differentiation formula of order five,
+which damps the ripples that polynomials make of a start at one point.
+"""
+
+import numpy as np
+
+from chronofit.core.arrays import Floats, Ints
+from chronofit.core.jit import vector_kernel
+from chronofit.core.vector_math import exp, scaled_tail
+
+MODES = 28
+STEPS = 144
+ORDERS = MODES + 2
+"""A start is given by its first so many Legendre moments."""
+LANES = 8
+"""Processes are solved side by side, so many at a time."""
+PAST = np.array([300, -300, 200, -75, 12]) / 137
+"""The formula: y_n = sum over j of PAST_j y_(n-1-j) + dt y'_n, where dt makes it true of y = t."""
+BLUR, REACH = 0.95, 7.5
+"""In steps, the least width of the curve around each mass, and in widths, how far it reaches."""
+PEAK = 1 / np.sqrt(2 * np.pi)
+_DEPTH, _NODES = len(PAST), STEPS + 1
+
+# One flat work space, [row, mode, lane], lets the compiler see that the rows do not overlap.
+_ROW = (MODES + 5) * LANES
+_SOLVED, _NEXT, _SECOND, _LOADS = (row * _ROW + 2 * LANES for row in range(4))
+_PUSH, _PULL, _SPREAD, _END = ((3 + _DEPTH) * _ROW + row * LANES for row in range(4))
+
+
+@vector_kernel
+def ended(given: Floats, start: Floats) -> Floats:
+    """The chance of having left by each of the times, [lower or upper, STEPS + 1, process].
+
+    `given` is push, pull, spread and time, each [STEPS + 1, process], and `start` is [ORDERS,
+    process]. The times must rise along a smooth curve that begins at zero as a square does.
+    """
+    push, pull, spread, times, processes = given[0], given[1], given[2], given[3], start.shape[1]
+    table, work = np.zeros((2, STEPS + 1, processes)), np.zeros(_END)
+    mean = np.zeros((STEPS + 1, LANES))  # Of u, over all paths, ended or not.
+    for first in range(0, processes, LANES):
+        used = min(LANES, processes - first)
+        for lane in range(used):
+            mean[0, lane] = start[1, first + lane]
+            for k in range(MODES):
+                load = start[k, first + lane] - start[k + 2, first + lane]
+                for back in range(_DEPTH):
+                    work[_LOADS + back * _ROW + k * LANES + lane] = load
+        for step in range(1, STEPS + 1):
+            for lane in range(used):
+                at = first + lane
+                dt, mean[step, lane] = times[step, at], 0.0
+                for back in range(_DEPTH):
+                    dt -= PAST[back] * times[max(step - 1 - back, 0), at]
+                    mean[step, lane] += PAST[back] * mean[max(step - 1 - back, 0), lane]
+                work[_PUSH + lane], work[_PULL + lane] = dt * push[step, at], dt * pull[step, at]
+                work[_SPREAD + lane] = dt * spread[step, at]
+            _advance(work)
+            for lane in range(used):
+                mass, moment = 2 * work[_SOLVED + lane], 2 * work[_SOLVED + LANES + lane] / 3
+                mean[step, lane] += work[_PUSH + lane] * mass - work[_PULL + lane] * moment
+                both, difference = start[0, first + lane] - mass, mean[step, lane] - moment
+                table[0, step, first + lane] = (both - difference) / 2
+                table[1, step, first + lane] = (both + difference) / 2
+    return table
+
+
+@vector_kernel
+def _advance(work: Floats) -> None:
+    """Gaussian elimination for p's coefficients, and then the new loads (p, phi_k)."""
+    for k in range(MODES):
+        norm, next_norm = 2 / (2 * k + 1), 2 / (2 * k + 5)
+        for lane in range(LANES):
+            at, load = k * LANES + lane, 0.0
+            for back in range(_DEPTH):
+                load += PAST[back] * work[_LOADS + back * _ROW + at]
+            push, pull = 2 * work[_PUSH + lane], work[_PULL + lane]
+            far = norm * (pull * (k + 1) - 1)
+            near = -push - far * work[_NEXT + at - 2 * LANES]
+            diagonal = (norm + next_norm) * (1 - pull / 2) + (4 * k + 6) * work[_SPREAD + lane]
+            diagonal -= far * work[_SECOND + at - 2 * LANES] + near * work[_NEXT + at - LANES]
+            load -= far * work[_SOLVED + at - 2 * LANES] + near * work[_SOLVED + at - LANES]
+            inverse = 1 / diagonal
+            work[_NEXT + at] = (push - near * work[_SECOND + at - LANES]) * inverse
+            work[_SECOND + at] = -next_norm * (1 + pull * (k + 2)) * inverse
+            work[_SOLVED + at] = load * inverse
+    for up in range(MODES):
+        k = max(MODES - 1 - up, 0)  # An index that cannot be negative keeps the loop in vectors.
+        for lane in range(LANES):
+            at = k * LANES + lane
+            later = work[_NEXT + at] * work[_SOLVED + at + LANES]
+            work[_SOLVED + at] -= later + work[_SECOND + at] * work[_SOLVED + at + 2 * LANES]
+    for k in range(MODES):
+        norm, next_norm = 2 / (2 * k + 1), 2 / (2 * k + 5)
+        for lane in range(LANES):
+            at = k * LANES + lane
+            for back in range(_DEPTH - 1, 0, -1):
+                work[_LOADS + back * _ROW + at] = work[_LOADS + (back - 1) * _ROW + at]
+            here = work[_SOLVED + at]
+            load = norm * (here - work[_SOLVED + at - 2 * LANES])
+            work[_LOADS + at] = load + next_norm * (here - work[_SOLVED + at + 2 * LANES])
+
+
+@vector_kernel
+def smoothed(
+    times: Floats,
+    steps: Floats,
+    masses: Floats,
+    cell: Ints,
+    side: Ints,
+    time: Floats,
+    sd: Floats,
+    order: int,
+) -> Floats:
+    """A derivative of the density of the decision time plus a normal time with this SD.
+
+    Order 0 is the density, -1 the CDF and -2 its integral. `times` and their `steps` are
+    [cell, time], and `masses` [cell, side, row, time]. The result is [row, point], with two more
+    rows for the next two orders of the first.
+
+    Each mass is spread over a normal curve whose variance s^2 is sd^2 + d^2, where d is about a
+    step. Hermite's polynomials He then take d^2 away again, to sixth order: with r = d^2 / s^2,
+    the curve is phi(x) (1 - r He_2(x) / 2 + r^2 He_4(x) / 8) / s.
+    """
+    rows = masses.shape[2]
+    result, weights = np.zeros((rows + 2, len(time))), np.zeros(5 * _NODES)
+    for n in range(len(time)):
+        at, t, variance, low, high = cell[n], time[n], sd[n] ** 2, 0, 0
+        for k in range(_NODES):
+            gap = t - times[at, k]
+            near = gap * gap < REACH**2 * (variance + (BLUR * steps[at, k]) ** 2)
+            low, high = low + (gap > 0 and not near), high + (gap > 0 or near)
+        low = min(low, high)
+        for k in range(low):
+            weights[k], weights[_NODES + k] = t - times[at, k], 1.0
+            weights[2 * _NODES + k] = weights[3 * _NODES + k] = weights[4 * _NODES + k] = 0.0
+        # Whole vectors are quicker than a remainder.
+        low = max(low - (low - high) % 4, 0)
+        for k in range(low, high):
+            blur = (BLUR * steps[at, k]) ** 2
+            per_s = 1 / np.sqrt(variance + blur)
+            x, half = (t - times[at, k]) * per_s, blur * per_s * per_s / 2
+            height, second = exp(-x * x / 2), half * half / 2
+            phi, he2 = PEAK * height, x * x - 1
+            he3 = x * (he2 - 2)
+            he4 = x * he3 - 3 * he2
+            he5 = x * he4 - 4 * he3
+            he6 = x * he5 - 5 * he4
+            if order < 0:
+                tail = height * scaled_tail(abs(x))
+                below = 1 - tail if x > 0 else tail
+                weights[k] = (x * below + phi * (1 - half + second * he2)) / per_s
+                weights[_NODES + k] = below + phi * (half * x - second * he3)
+            weights[2 * _NODES + k] = phi * (1 - half * he2 + second * he4) * per_s
+            weights[3 * _NODES + k] = -phi * (x - half * he3 + second * he5) * per_s**2
+            weights[4 * _NODES + k] = phi * (he2 - half * he4 + second * he6) * per_s**3
+        for row in range(rows + 2):
+            first, total = max((2 + order + max(row + 1 - rows, 0)) * _NODES, 0), 0.0
+            source = masses[at, side[n], row if row < rows else 0]
+            for k in range(high):
+                total += weights[first + k] * source[k]
+            result[row, n] = total
+    return result

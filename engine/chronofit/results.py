@@ -191,6 +191,8 @@ class Section:
     """A page is its opening findings, these, its other findings, and then its figures."""
     opening: int = 1
     """How many findings stand above the small tables."""
+    draws: Mapping[str, Floats] = field(default_factory=dict)
+    """For draws.csv: the posterior of each group-level quantity, [chain, draw]."""
 
     @property
     def key(self) -> tuple[str, str, str]:

@@ -1,10 +1,14 @@
 """Functions for kernels. The C library's would keep a loop from being vectorised."""
 
+import math
+
 import numpy as np
 from scipy import special
 
+from chronofit.core.arrays import Floats, Ints
 from chronofit.core.jit import vector_kernel
 
+_MANTISSA, _ONE, _LONGEST_PRODUCT = 2**52 - 1, 1023 << 52, 1000
 _BEND = 5.0
 _U = np.polynomial.chebyshev.chebpts1(20)
 _Z = _BEND * (1 + _U) / (1 - _U)
@@ -34,3 +38,20 @@ def scaled_tail(z: float) -> float:
     for power in range(len(_TAIL) - 1, -1, -1):
         total = total * u + _TAIL[power]
     return total * inverse
+
+
+@vector_kernel
+def add_logs(chance: Floats, least: float, edges: Ints, totals: Floats) -> None:
+    """Adds to each person's total the logarithms of their chances, each raised by `least`.
+
+    Exponents are added and mantissas multiplied, so that many trials need one logarithm.
+    """
+    for person in range(len(totals)):
+        for start in range(edges[person], edges[person + 1], _LONGEST_PRODUCT):
+            end = min(start + _LONGEST_PRODUCT, edges[person + 1])
+            product, exponent = 1.0, 0
+            for i in range(np.uint64(start), np.uint64(end)):
+                bits = np.float64((chance[i] if chance[i] > 0 else 0.0) + least).view(np.int64)
+                exponent += int(bits >> 52) - 1023
+                product *= np.int64(bits & _MANTISSA | _ONE).view(np.float64)
+            totals[person] += math.log(product) + exponent * math.log(2)

@@ -106,7 +106,7 @@ class Parameter:
             rare = self.attainable == (self.low,)
             return GroupPrior("probit", typical if 0 < typical < 1 else 0.05 if rare else 0.5)
         # Towards zero the likelihood is flat on a log scale, so only the prior ends that plateau.
-        if self.low in self.attainable:
+        if self.spread:
             return GroupPrior("log", typical or scale / 2, 0.7)
         return GroupPrior("log", typical or scale)
 

@@ -45,10 +45,21 @@ def gather(sections: Sequence[Section], by: str, data: Dataset | None) -> dict[s
         name: _frame(name, cells) for name, cells in rows.items() if cells or name in STANDARD
     }
     frames["wide"] = _wide(frames["estimates"], by)
+    if sampled := [section for section in sections if section.draws]:
+        frames["draws"] = pd.concat(map(_draws, sampled), ignore_index=True)
+        if len({section.topic for section in sampled}) == 1:
+            del frames["draws"]["topic"]
     if data:
         frames["wide"] = _with_participant_columns(frames["wide"], data)
         frames["exclusions"] = _exclusions(data)
     return {name: _name_split(frame, by) for name, frame in frames.items()}
+
+
+def _draws(section: Section) -> pd.DataFrame:
+    chain, draw = np.indices(next(iter(section.draws.values())).shape).reshape(2, -1) + 1
+    columns = {name: values.ravel() for name, values in section.draws.items()}
+    whose = {_SPLIT: section.split, "topic": section.topic, "chain": chain, "draw": draw}
+    return pd.DataFrame(whose | columns)
 
 
 def _frame(name: str, rows: list[Row]) -> pd.DataFrame:

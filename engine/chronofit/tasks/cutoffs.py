@@ -13,6 +13,7 @@ off, a non-decision time of zero can fit well. But the number that screening rem
 below the least K that this number allows, each trial loses STIFFNESS * log(least / K)^2.
 """
 
+import copy
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -117,6 +118,21 @@ class Truncation:
         self.cell = np.broadcast_to(cell[first], limits.shape)[self._needed]
         self._whole = 1.0 - (self._needed[1] & ~self._needed[2])
         """What the limits at infinity contribute."""
+
+    @staticmethod
+    def joined(parts: Sequence["Truncation"]) -> tuple["Truncation", Ints]:
+        """For all their observations in a row, and the order in which it takes all their points."""
+        whole, places = copy.copy(parts[0]), []
+        first_points = np.cumsum([0, *(len(part.seconds) for part in parts)])
+        first_kinds = np.cumsum([0, *(len(part._least) for part in parts)])
+        for part, first in zip(parts, first_points, strict=False):
+            places.append(first - 1 + part._needed.cumsum().reshape(part._needed.shape))
+        kinds = zip(parts, first_kinds, strict=False)
+        whole._of_trial = np.concatenate([part._of_trial + first for part, first in kinds])
+        whole._least = np.concatenate([part._least for part in parts])
+        whole._whole = np.concatenate([part._whole for part in parts])
+        whole._needed = np.hstack([part._needed for part in parts])
+        return whole, np.hstack(places)[whole._needed]
 
     def _signed_sum(self, at_points: Floats) -> Floats:
         terms = np.zeros((*at_points.shape[:-1], *self._needed.shape))

@@ -7,6 +7,7 @@ import numpy as np
 
 from chronofit.analyses.choice_rt import explorer
 from chronofit.analyses.choice_rt.fit import ChoiceRTAnalysis
+from chronofit.analyses.fit.hierarchical.methods import REFERENCES
 from chronofit.analysis import About, Analysis, Simulator
 from chronofit.core.monitor import Monitor
 from chronofit.designs.fields import design_field, with_fields
@@ -23,7 +24,7 @@ def fit_entry(analysis: ChoiceRTAnalysis, warm: Callable[[], object]) -> Analysi
         return analysis.free_parameters(trials, settings)
 
     def run(trials: Trials, settings: Any, monitor: Monitor) -> None:
-        analysis.fit(trials, settings).run(monitor)
+        analysis.fit(trials, settings).run(monitor, settings)
 
     fields = map(design_field, analysis.designed)
     return Analysis(
@@ -37,7 +38,9 @@ def fit_entry(analysis: ChoiceRTAnalysis, warm: Callable[[], object]) -> Analysi
         restore=lambda trials, settings, fits: analysis.fit(trials, settings).restore(fits),
         warm=warm,
         finds=analysis.finds,
-        about=About(analysis.manual, analysis.methods, (model.reference, *analysis.references)),
+        about=About(
+            analysis.manual, analysis.methods, (model.reference, *analysis.references, *REFERENCES)
+        ),
     )
 
 

@@ -1,6 +1,6 @@
 """The methods paragraph of any model of choices and response times."""
 
-from chronofit.analyses.fit.methods import intervals, paragraph, parameters, said
+from chronofit.analyses.fit.methods import intervals, paragraph, parameters, said, to_whom
 from chronofit.analysis import Done, Reference
 from chronofit.core.words import listed
 from chronofit.inference.shrinkage import DRAWN, SPARING
@@ -54,7 +54,7 @@ def _shrinkage(done: Done, task: ChoiceRT) -> str:
 def fitted(done: Done, task: ChoiceRT, topic: str, how: str = BY_TRIALS) -> str:
     uses = {row["use"] for part in done.sections for row in part.tables.get("trials_used", ())}
     return paragraph(
-        f"We fitted {task.model.noun} ({task.model.reference}) to each participant {how}.",
+        f"We fitted {task.model.noun} ({task.model.reference}) {to_whom(done, how)}.",
         coding(task),
         parameters(done, topic),
         _CONTAMINANTS[task.contaminants],

@@ -81,6 +81,8 @@ class DiffusionOptions(ChoiceRTOptions):
             raise Refusal("A collapse needs boundaries that are linear or exponential.")
         if self.bound != "constant" and self.method == "ez":
             raise Refusal("EZ has constant boundaries. Choose maximum likelihood.")
+        if self.hierarchical and self.method in ("chi-square", "ez"):
+            raise Refusal(f"A hierarchical fit needs a likelihood, which {self.method} lacks.")
         if self.bins == "own" and not self.edges:
             raise Refusal("Own bins need their edges, such as edges=400,500,700 (in ms).")
         if (self.edges or self.lower_edges) and self.bins != "own":

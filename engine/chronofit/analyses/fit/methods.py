@@ -2,6 +2,9 @@
 
 from collections import Counter, defaultdict
 
+from chronofit.analyses.fit import across
+from chronofit.analyses.fit.hierarchical import comparison
+from chronofit.analyses.fit.hierarchical.methods import BY_SAMPLING, is_hierarchical, sampling
 from chronofit.analysis import About, Done, Reference
 from chronofit.core.words import count, listed
 from chronofit.designs.design import Design
@@ -72,8 +75,15 @@ def parameters(done: Done, *topics: str) -> str:
     return f"We estimated {listed(free, 30)}{holding}." if free else ""
 
 
+def to_whom(done: Done, how: str) -> str:
+    """The end of 'We fitted the model'. `how` is said of separate fits."""
+    return BY_SAMPLING if is_hierarchical(done.sections) else f"to each participant {how}"
+
+
 def intervals(done: Done) -> str:
-    """For an analysis that is run by `fit_people`."""
+    """For an analysis that is run by `fit_people`, or hierarchically."""
+    if is_hierarchical(done.sections):
+        return sampling(done)
     kind, times = done.settings.intervals, f"{done.settings.resamples:,} resamples"
     source = "the shape of the likelihood around its maximum"
     if kind == "profile":
@@ -81,7 +91,12 @@ def intervals(done: Done) -> str:
     elif kind != "wald" and resampled(done):
         drawn = "a bootstrap of the trials" if kind == "bootstrap" else "a parametric bootstrap"
         source = f"the percentiles of {drawn} ({times})"
-    return paragraph(f"Participants' 95% intervals come from {source}.", means(done))
+    return paragraph(f"Participants' 95% intervals come from {source}.", means(done), _across(done))
+
+
+def _across(done: Done) -> str:
+    tests = (test.test for section in done.sections for test in section.tests)
+    return across.METHODS if across.TEST in tests else ""
 
 
 def means(done: Done) -> str:
@@ -113,6 +128,8 @@ def ranking(criterion: str, several_people: bool) -> str:
 
 
 def _compare(done: Done) -> str:
+    if any(is_hierarchical(result.sections) for result in done.given):
+        return comparison.METHODS
     rows = (row for part in done.sections for row in part.tables.get("comparison", ()))
     tested = people(done) > 1 and any(ACROSS in row for row in rows)
     return paragraph(
@@ -166,7 +183,7 @@ def _likelihood_ratio(_: Done) -> str:
     )
 
 
-COMPARE = About("comparing.md#compare-models", _compare)
+COMPARE = About("comparing.md#compare-models", _compare, (comparison.TRAN, comparison.LOO))
 BETWEEN = About("comparing.md#test-effects", _between, (ROUDER_T,))
 RELIABILITY = About("comparing.md#reliability", _reliability)
 WALD = About("designs.md#tests", _wald)

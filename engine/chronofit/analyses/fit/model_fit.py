@@ -1,15 +1,19 @@
 """The analysis that any model gets from its task: fit everyone, and report the group."""
 
+import copy
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Generic, TypeVar
 
-from chronofit.analyses.fit.people import Person, Report, fit_people
+from chronofit.analyses.fit.across import across_people
+from chronofit.analyses.fit.hierarchical.run import HierarchicalFit
+from chronofit.analyses.fit.people import Person, Report, fit_people, left_out_of
 from chronofit.analysis import Generative
 from chronofit.core.arrays import Ints
 from chronofit.core.figures import Figure
 from chronofit.core.monitor import Monitor
 from chronofit.inference.fitted import Restored, fit_model
+from chronofit.inference.hierarchy.options import Estimation
 from chronofit.inference.intervals import Intervals
 from chronofit.inference.shrinkage import Shrinkage, fit_shrunk
 from chronofit.results import Finding, Fit, Section
@@ -27,16 +31,24 @@ class ModelFit(Generic[AnyTask]):
     def __init__(self, task: AnyTask, topic: str, intervals: Intervals, resamples: int) -> None:
         self.task, self.topic, self.intervals, self.resamples = task, topic, intervals, resamples
 
-    def run(self, monitor: Monitor) -> dict[str, Person]:
+    def run(self, monitor: Monitor, settings: Estimation | None = None) -> dict[str, Person]:
+        """Returns the separate fits. `settings` may ask for a hierarchical one."""
         self.rule, names = monitor.shared, {name: name for name in self.task.trials.people}
-        return fit_people(
-            self.report(),
-            lambda name: self.person(name, monitor),
-            names,
-            monitor,
-            self.intervals,
-            self.resamples,
-        )
+
+        def alone(name: str) -> Person:
+            return self.person(name, monitor)
+
+        if settings and settings.hierarchical:
+            plain = copy.copy(self)
+            plain.rule = None  # It concerns only the separate fits.
+            job = HierarchicalFit(self.task, plain.report(), settings, plain.section, alone)
+            job.run(monitor)
+            return job.separate
+        report = self.report()
+        people = fit_people(report, alone, names, monitor, self.intervals, self.resamples)
+        if tested := across_people(people, left_out_of(report, people), self.task.trials):
+            monitor.publish(tested)
+        return people
 
     def person(self, name: str, monitor: Monitor) -> Person:
         rows = self.task.trials.people[name]

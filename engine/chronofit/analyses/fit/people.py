@@ -152,7 +152,7 @@ def fit_people(
             first.name,
             {x: Restored(it.likelihood, it.optimum.coefficients) for x, it in fits.items()},
         )
-    left_out = _left_out(report, found)
+    left_out = left_out_of(report, found)
     included = [person for name, person in found.items() if name not in left_out]
     figures = report.group_figures(included) if len(people) > 1 and included else ()
 
@@ -178,7 +178,7 @@ def fit_people(
     return found
 
 
-def _left_out(report: Report, fitted: Mapping[str, Person]) -> Reasons:
+def left_out_of(report: Report, fitted: Mapping[str, Person]) -> Reasons:
     """Those whose fit is invalid, then those far from the rest, then those who lack a value."""
     if len(fitted) == 1:
         return {}

@@ -19,6 +19,7 @@ from chronofit.designs.design import Design
 from chronofit.designs.formula import Variable
 from chronofit.designs.parameters import Parameter
 from chronofit.inference.fitted import fit_model
+from chronofit.inference.hierarchy.fit import SIMULATED
 from chronofit.inference.intervals import profile_figures, profiled, with_profiles
 from chronofit.models.lca.free import NET_LEAK, Full, Linear
 from chronofit.results import Finding, Section
@@ -75,6 +76,8 @@ class FreeOptions(ChoiceRTOptions):
     )
 
     def __post_init__(self) -> None:
+        if self.hierarchical and self.method == "full":
+            raise Refusal(f"{SIMULATED} The linear reduction is one.")
         designs = vars(self)
         foreign = ("net_leak",) if self.method == "full" else ("inputs", "leak", "inhibition")
         if wrong := [name for name in foreign if designs[name] != Design()]:

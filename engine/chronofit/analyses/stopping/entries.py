@@ -11,6 +11,11 @@ import pandas as pd
 from chronofit.analyses.stopping import methods, race, race_group, ssrt, stop_race, strategy
 from chronofit.analyses.stopping.fixed_point import analysis as fixed_point
 from chronofit.analyses.stopping.mixture.analysis import Mixtures, restore_mixtures
+from chronofit.analyses.stopping.mixture.hierarchical import (
+    MixtureOptions,
+    fit_hierarchically,
+    restore_either,
+)
 from chronofit.analyses.stopping.overview import overview
 from chronofit.analyses.stopping.selective_page import TOPIC as JOINT
 from chronofit.analyses.stopping.selective_race import JointModels, SelectiveSettings
@@ -99,6 +104,13 @@ def _summarised(trials: Trials, settings: MixtureSettings, monitor: Monitor) -> 
     summary.publish_participants()
 
 
+def _run_mixture(trials: Trials, settings: MixtureOptions, monitor: Monitor) -> None:
+    if settings.hierarchical:
+        fit_hierarchically(trials, settings, monitor)
+    else:
+        _summarised(trials, settings, monitor)
+
+
 def _restore(
     trials: Trials, settings: StoppingSettings, fits: Mapping[str, Fit]
 ) -> Mapping[str, Generative]:
@@ -131,7 +143,7 @@ def _warm_race() -> None:
 
 
 def _run_race(trials: Trials, settings: stop_race.RaceOptions, monitor: Monitor) -> None:
-    stop_race.StopRaceFit(trials, settings).run(monitor)
+    stop_race.StopRaceFit(trials, settings).run(monitor, settings)
 
 
 def _needing(*kinds: str) -> Callable[[Trials], str]:
@@ -195,10 +207,10 @@ ANALYSES: list[Analysis[Trials, Any]] = [
         "mixture",
         "Mixture models",
         "MMS, QMS and their rivals, fitted to go and ignore RTs.",
-        MixtureSettings,
-        _summarised,
+        MixtureOptions,
+        _run_mixture,
         unmet=_needing("go", "ignore"),
-        restore=restore_mixtures,
+        restore=restore_either,
         about=methods.MIXTURE,
     ),
     Analysis(

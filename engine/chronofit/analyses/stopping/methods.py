@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from math import isfinite
 
 from chronofit.analyses.fit import methods as shared
+from chronofit.analyses.fit.hierarchical import comparison
+from chronofit.analyses.fit.hierarchical.methods import BY_SAMPLING, REFERENCES, is_hierarchical
 from chronofit.analyses.fit.methods import ROUDER_T, paragraph, people, resampled
 from chronofit.analyses.stopping import (
     race_goodness,
@@ -265,6 +267,19 @@ def _stopping(done: Done) -> str:
     )
 
 
+def _mixtures(done: Done) -> str:
+    if not is_hierarchical(done.sections):
+        return _stopping(done)
+    models = listed(NAMES[name] for name in done.settings.fitted_models)
+    return paragraph(
+        _preparation(done, "ignore"),
+        f"We fitted {models} ({JAHANSA}) to go and ignore RTs, with a log-spline go density, each "
+        f"{BY_SAMPLING}.",
+        shared.intervals(done),
+        comparison.METHODS if _ran(done, comparison.TOPIC) else "",
+    )
+
+
 def _ssrt(done: Done) -> str:
     delays = find_delays(done.given, "stop", 3)
     rule = (
@@ -333,8 +348,8 @@ def _stop_race(done: Done) -> str:
     included = listed(words for words, wanted in extras.items() if wanted)
     return paragraph(
         f"We fitted an independent race between ex-Gaussian go and stop processes ({MATZKE})"
-        f"{f', with {included},' if included else ''} to each participant's go and "
-        "stop trials by maximum likelihood.",
+        f"{f', with {included},' if included else ''} "
+        f"{shared.to_whom(done, 'by maximum likelihood')}.",
         _task(done, [stop_race.TOPIC]),
         shared.intervals(done),
     )
@@ -363,8 +378,10 @@ _CITED = JAHANSA, LOGAN, SHORT_DELAYS, VAN_MAANEN, ROUDER_ANOVA, HESTERBERG
 STOPPING = About("stopping.md", _stopping, _CITED)
 RACE_CHECK = About("stopping.md#race-inequality", _stopping, _CITED)
 FIXED_POINT = About("stopping.md#fixed-point-test", _stopping, _CITED)
-MIXTURE = About("stopping.md#mixture-models", _stopping, _CITED)
+MIXTURE = About(
+    "stopping.md#mixture-models", _mixtures, (*_CITED, *REFERENCES, comparison.TRAN, comparison.LOO)
+)
 SSRT = About("ssrt.md#ssrt", _ssrt, (VERBRUGGEN,))
 STRATEGY = About("ssrt.md#strategy", _strategy, (BISSETT, ROUDER_T))
 SELECTIVE_RACE = About("joint-model.md", _selective_race, (JAHANSA,))
-STOP_RACE = About("ssrt.md#ex-gaussian-race", _stop_race, (MATZKE, TRIGGER))
+STOP_RACE = About("ssrt.md#ex-gaussian-race", _stop_race, (MATZKE, TRIGGER, *REFERENCES))

@@ -11,6 +11,7 @@ from chronofit.core.errors import Refusal
 from chronofit.designs.design import Design
 from chronofit.designs.fields import design_field, with_fields
 from chronofit.inference.fitted import Fitted
+from chronofit.inference.hierarchy.options import Estimation
 from chronofit.inference.intervals import Intervals, intervals_setting
 from chronofit.inference.optimise import SUSPECT
 from chronofit.models.stopping.stop_race import SLOW_FAILURES, StopRace
@@ -26,7 +27,7 @@ RELEASE_THEM = "A plain race cannot give slow failed stops. Turn on Wrong releas
 
 
 @dataclass(frozen=True)
-class RaceOptions(DelaySettings):
+class RaceOptions(Estimation, DelaySettings):
     trigger_failures: bool = setting(
         True, "Trigger failures", "Whether stopping may fail to start at all."
     )

@@ -10,6 +10,13 @@ import numpy as np
 from scipy import special
 
 from chronofit.analyses.fit import methods
+from chronofit.analyses.fit.hierarchical.comparison import (
+    Evidence,
+    comparison_page,
+    evidence_in,
+    incomparable,
+)
+from chronofit.analyses.fit.hierarchical.methods import is_hierarchical
 from chronofit.analyses.fit.small_tables import ranking_table
 from chronofit.analysis import Analysis
 from chronofit.core.arrays import Floats
@@ -26,6 +33,9 @@ from chronofit.settings import Settings, as_texts, describe, setting
 
 TOPIC, CURVES = "Comparison", "Overlaid fits"
 MOST_PANELS = 12
+SPLIT_DIFFERENTLY = (
+    "These jobs were split by different columns, so they did not fit the same trials."
+)
 
 
 @dataclass(frozen=True)
@@ -72,6 +82,15 @@ def _kinds(fits: Sequence[tuple[int, Fit]]) -> dict[int, str]:
     return kinds
 
 
+def _label(model: str, result: Result, job: str, jobs: Mapping[str, int]) -> str:
+    """`jobs` says how many of them fitted each model."""
+    if jobs[model] == 1:
+        return model
+    if result.job.name:
+        return f"{model} {job}"
+    return job if len(jobs) == 1 else f"{model}, {job}"
+
+
 def _gather(results: Sequence[Result]) -> dict[str, dict[str, dict[str, Fit]]]:
     """Fits that have a likelihood, by split, participant and label."""
     scored = [
@@ -87,11 +106,7 @@ def _gather(results: Sequence[Result]) -> dict[str, dict[str, dict[str, Fit]]]:
     names = job_labels(results)
     fits: dict[str, dict[str, dict[str, Fit]]] = defaultdict(lambda: defaultdict(dict))
     for number, section, fit in scored:
-        label = fit.model
-        if jobs[fit.model] > 1 and results[number].job.name:
-            label = f"{fit.model} {names[number]}"
-        elif jobs[fit.model] > 1:
-            label = f"{fit.model}, {names[number]}" if len(jobs) > 1 else names[number]
+        label = _label(fit.model, results[number], names[number], jobs)
         fits[section.split][section.participant][label] = fit
     return fits
 
@@ -100,12 +115,38 @@ def _labels(people: Mapping[str, Fits]) -> list[str]:
     return list(dict.fromkeys(label for fits in people.values() for label in fits))
 
 
+def _hierarchical(results: Sequence[Result]) -> dict[str, dict[str, Evidence]]:
+    """The hierarchical fits, by split and label."""
+    each, names = [evidence_in(result.sections) for result in results], job_labels(results)
+    jobs = Counter(model for models in each for model in {model for _, model in models})
+    splits: dict[str, dict[str, Evidence]] = defaultdict(dict)
+    for result, name, models in zip(results, names, each, strict=True):
+        for (split, model), evidence in models.items():
+            splits[split][_label(model, result, name, jobs)] = evidence
+    return splits
+
+
+def _unmet_hierarchical(results: Sequence[Result]) -> str:
+    if not all(is_hierarchical(result.sections) for result in results):
+        return "A hierarchical fit compares only with other hierarchical fits."
+    splits = _hierarchical(results).values()
+    if not all(evidence_in(result.sections) for result in results):
+        return "A hierarchical fit can be compared once it has finished, if it had resamples."
+    if max(map(len, splits)) < 2:
+        return "Needs two or more hierarchical fits of the same trials."
+    if len({result.job.by for result in results}) > 1:
+        return SPLIT_DIFFERENTLY
+    return next(filter(None, map(incomparable, splits)), "")
+
+
 def unmet(results: Sequence[Result]) -> str:
+    if any(is_hierarchical(result.sections) for result in results):
+        return _unmet_hierarchical(results)
     splits = _gather(results)
     if len({label for people in splits.values() for label in _labels(people)}) < 2:
         return "Needs two or more models fitted by likelihood, from one job or several."
     if len({result.job.by for result in results}) > 1:
-        return "These jobs were split by different columns, so they did not fit the same trials."
+        return SPLIT_DIFFERENTLY
     for people in splits.values():
         for name, fits in people.items():
             if len({fit.likelihood for fit in fits.values()}) > 1:
@@ -210,6 +251,9 @@ def pages(people: Mapping[str, Fits], left_out: set[str], criterion: str) -> lis
 
 
 def compare(results: Sequence[Result], settings: ComparisonSettings, monitor: Monitor) -> None:
+    for split, models in _hierarchical(results).items():
+        if len(models) > 1:
+            monitor.publish(replace(comparison_page(models), split=split))
     for split, people in _gather(results).items():
         # An estimate that is far out under one model only is no reason to spare that model.
         left_out = set.intersection(*(left_out_in(result.sections, split) for result in results))
@@ -220,7 +264,7 @@ def compare(results: Sequence[Result], settings: ComparisonSettings, monitor: Mo
 COMPARE = Analysis(
     "compare",
     "Compare models",
-    "AIC, BIC and weights for models fitted to the same trials, and who favours which.",
+    "Models of the same trials, by AIC and BIC or, if hierarchical, by Bayes factors and LOO.",
     ComparisonSettings,
     compare,
     "results",

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
@@ -27,11 +28,16 @@ class Joint:
         self._person = np.repeat(np.arange(len(sizes)), sizes)
         self._column = np.arange(len(self._person))
         constraints = [item.constraints() for item in likelihoods]
-        link = {name: prior.link for name, prior in space.priors.items()}
         self.constraints = constraints[0]
-        self.links = links_of(layout, link, self.constraints)
+        weights = np.reshape(
+            [
+                [[rule.weights.get(name, 0) for name in layout.index] for rule in rules]
+                for rules in constraints
+            ],
+            (len(sizes), len(self.constraints), len(layout.index)),
+        )
         floors = [
-            np.reshape([np.broadcast_to(rule.low, size) for rule in rules], (-1, size))
+            np.reshape([np.broadcast_to(rule.low, size) for rule in rules], (len(rules), size))
             for rules, size in zip(constraints, sizes, strict=True)
         ]
         free = [np.array([it.rows(name).any(axis=1) for name in it.index]) for it in layouts]
@@ -41,9 +47,12 @@ class Joint:
             sum(basis, np.zeros((len(self._person), layout.k))).T,
             np.where(np.hstack(free), np.nan, np.hstack([item.offset for item in layouts])),
             *bounds[:, :, self._person],
+            np.moveaxis(weights[self._person], 0, 2),
             np.hstack(floors),
         )
         self._table = CellTable(*(np.ascontiguousarray(part, dtype=float) for part in parts))
+        link = {name: prior.link for name, prior in space.priors.items()}
+        self.links = links_of(layout, link, self._table)
         self._totals = type(likelihoods[0]).together(likelihoods)
         self._starts = self._starting_values()
 
@@ -100,7 +109,7 @@ class Joint:
         )
         starts = []
         for values in self._starts:
-            linear = on_link_scale(self.links, table.floors, values, centres)[owner]
+            linear = on_link_scale(self.links, table, values, centres)[owner]
             moments = np.add.reduceat(table.basis * linear, self.edges[:-1], axis=1).T
             theta = np.linalg.solve(normal + ridge, (moments + ridge @ space.centre)[..., None])
             starts += [theta[..., 0].T, (theta[..., 0] - 0.2 * positive).T]
@@ -132,16 +141,26 @@ class Joint:
             if matrix.k:
                 basis += space.rows(name, cells).T
         bounds = np.array([(item.low, item.high) for item in layout.parameters], dtype=float).T
-        low, high, floors = (
-            part[:, None].repeat(size, axis=1) for part in (*bounds, self._table.floors[:, 0])
-        )
-        return CellTable(basis, np.array(held), low, high, floors)
+        first = *bounds, self._table.weights[..., 0], self._table.floors[:, 0]
+        return CellTable(basis, np.array(held), *(it[..., None].repeat(size, -1) for it in first))
 
     def in_conditions(self, theta: Floats) -> dict[str, Floats]:
         """Each parameter, [cell of its design, draw], from coefficients, [coefficient, draw]."""
         values = self._at(self._reported, np.arange(self._reported.held.shape[1]), theta)
         cells = self._reported_cells.items()
         return {name: rows[: len(at)] for (name, at), rows in zip(cells, values, strict=True)}
+
+    def at_level(self, theta: Floats, name: str, linear: Floats) -> Floats:
+        """A parameter for each draw, if it is `linear` on the scale of its link."""
+        theta, space = theta.copy(), self.space
+        theta[space.places(name)] = space.coded[name].level[:, None] * linear
+        free = space.coded[name].matrix[self._reported_cells[name]].any(axis=1)
+        return np.asarray(self.in_conditions(theta)[name][free.argmax()])
+
+    def limits(self, name: str) -> list[str]:
+        """The rules that a parameter's link takes up."""
+        taken = self.links.taken_by == self.space.layout.index[name]
+        return list(dict.fromkeys(rule.rule for rule in compress(self.constraints, taken)))
 
     def quantities(self, theta: Floats) -> Floats:
         """Those of the study's layout, [quantity, draw], in the parameters' own units.

@@ -6,7 +6,7 @@ is a wall, beyond which the likelihood is zero.
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import NamedTuple, get_args
 
 import numpy as np
@@ -16,7 +16,7 @@ from scipy import special
 from chronofit.core.arrays import Floats, Ints
 from chronofit.core.jit import kernel
 from chronofit.designs.layout import Layout
-from chronofit.designs.parameters import Constraint, Link
+from chronofit.designs.parameters import Link
 
 IDENTITY, LOG, PROBIT = range(len(get_args(Link)))
 WALL = -1
@@ -30,8 +30,6 @@ class Links(NamedTuple):
     """A parameter comes after those that its limits depend on."""
     owner: Ints
     """Each coefficient's parameter."""
-    weights: Floats
-    """[constraint, parameter]"""
     taken_by: Ints
     """Each constraint's parameter, or `WALL`."""
 
@@ -45,8 +43,9 @@ class CellTable(NamedTuple):
     """NaN where the parameter is free."""
     low: Floats
     high: Floats
+    weights: Floats
+    """Of the constraints, [constraint, parameter, cell]."""
     floors: Floats
-    """Of the constraints."""
 
 
 def linked(link: Link, value: ArrayLike) -> Floats:
@@ -59,15 +58,14 @@ def unlinked(link: Link, value: ArrayLike) -> Floats:
     return np.asarray(functions[link](value), dtype=float)
 
 
-def links_of(layout: Layout, link: Mapping[str, Link], constraints: Sequence[Constraint]) -> Links:
+def links_of(layout: Layout, link: Mapping[str, Link], table: CellTable) -> Links:
     """A constraint goes to the last of its parameters that can take it up.
 
     The others must be the same in all cells and groups. If not, a parameter that its design holds
     equal would differ between them.
     """
     codes = np.array([get_args(Link).index(link[name]) for name in layout.index])
-    weights = np.array([[it.weights.get(name, 0) for name in layout.index] for it in constraints])
-    weights = weights.reshape(len(constraints), len(codes)).astype(float)
+    weights = table.weights[..., 0]
     free = np.array([matrix.k > 0 for matrix in layout.matrices.values()])
     varies = np.array(
         [
@@ -75,10 +73,12 @@ def links_of(layout: Layout, link: Mapping[str, Link], constraints: Sequence[Con
             for name, matrix in layout.matrices.items()
         ]
     )
-    taken_by = np.full(len(constraints), WALL)
-    for place, (constraint, row) in enumerate(zip(constraints, weights, strict=True)):
+    alike = (table.weights == weights[..., None]).all(axis=(1, 2))
+    alike &= (table.floors == table.floors[:, :1]).all(axis=1)
+    taken_by = np.full(len(weights), WALL)
+    for place, row in enumerate(weights):
         able = free & (((codes == PROBIT) & (row != 0)) | ((codes == LOG) & (row > 0)))
-        if able.any() and np.ndim(constraint.low) == 0:
+        if able.any() and alike[place]:
             last = np.flatnonzero(able)[-1]
             if not np.delete(varies & (row != 0), last).any():
                 taken_by[place] = last
@@ -86,25 +86,25 @@ def links_of(layout: Layout, link: Mapping[str, Link], constraints: Sequence[Con
     for place, last in enumerate(taken_by):
         if (dependent & (weights[place] != 0))[last + 1 :].any():
             taken_by[place] = WALL
-    return Links(codes, np.argsort(dependent, kind="stable"), layout.owner, weights, taken_by)
+    return Links(codes, np.argsort(dependent, kind="stable"), layout.owner, taken_by)
 
 
 @kernel
 def _limits(
-    links: Links, floors: Floats, values: Floats, p: int, c: int, at: int
+    taken_by: Ints, weights: Floats, floors: Floats, values: Floats, p: int, c: int
 ) -> tuple[float, float]:
+    """A constraint that a link takes up is the same in all cells."""
     lower, upper = 0.0, 1.0
-    for rule in range(len(links.taken_by)):
-        if links.taken_by[rule] == p:
-            rest = floors[rule, at]
+    for rule in range(len(taken_by)):
+        if taken_by[rule] == p:
+            rest, weight = floors[rule, 0], weights[rule, p, 0]
             for other in range(len(values)):
-                if other != p and links.weights[rule, other]:
-                    rest -= links.weights[rule, other] * values[other, c]
-            limit = rest / links.weights[rule, p]
-            if links.weights[rule, p] > 0:
-                lower = max(lower, limit)
+                if other != p and weights[rule, other, 0]:
+                    rest -= weights[rule, other, 0] * values[other, c]
+            if weight > 0:
+                lower = max(lower, rest / weight)
             else:
-                upper = min(upper, limit)
+                upper = min(upper, rest / weight)
     return lower, max(lower, upper)
 
 
@@ -136,7 +136,9 @@ def transform(
                     unlinked_x = math.exp(x) if link == LOG else math.erfc(-x / math.sqrt(2)) / 2
                 values[p, c] = unlinked_x
                 if dependent:
-                    lower, upper = _limits(links, table.floors, values, p, c, at)
+                    lower, upper = _limits(
+                        links.taken_by, table.weights, table.floors, values, p, c
+                    )
                     values[p, c] = lower + unlinked_x * (1 if link == LOG else upper - lower)
             values[p, c] = min(max(values[p, c], table.low[p, at]), table.high[p, at])
     walled[:] = 0.0
@@ -144,19 +146,20 @@ def transform(
         for c in range(len(person) if links.taken_by[rule] == WALL else 0):
             slack = 1e-9 - table.floors[rule, column[c]]
             for p in range(len(values)):
-                slack += links.weights[rule, p] * values[p, c]
+                slack += table.weights[rule, p, column[c]] * values[p, c]
             if not slack >= 0:
                 walled[person[c]] = -np.inf
     return values
 
 
-def on_link_scale(links: Links, floors: Floats, values: Floats, centres: Floats) -> Floats:
+def on_link_scale(links: Links, table: CellTable, values: Floats, centres: Floats) -> Floats:
     """The inverse of the links, for starting values. `centres` are the priors', by parameter."""
     linear = values.copy()
     for p in np.flatnonzero(links.link != IDENTITY):
         rules = links.taken_by == p
-        own = links.weights[rules, p, None]
-        limits = (floors[rules] - links.weights[rules] @ values) / own + values[p]
+        weights = table.weights[rules, :, 0]
+        own = weights[:, p, None]
+        limits = (table.floors[rules] - weights @ values) / own + values[p]
         lower = np.where(own > 0, limits, 0).max(axis=0, initial=0)
         upper = np.where(own < 0, limits, 1).min(axis=0, initial=1)
         if links.link[p] == LOG:

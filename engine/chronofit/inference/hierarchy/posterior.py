@@ -12,7 +12,7 @@ from chronofit.core.monitor import Monitor
 from chronofit.inference.hierarchy.chain import Position, Run, Sampler
 
 LARGEST_RHAT, LEAST_ESS = 1.01, 400
-FIRST_BLOCK, GROWTH, LONGEST_BLOCK = 256, 0.4, 2048
+FIRST_BLOCK, GROWTH, LONGEST_BLOCK = 256, 0.3, 1024
 MOST_ITERATIONS = 40_000
 """For each chain. A limit on time would make the draws depend on the computer."""
 MOST_KEPT = 1024
@@ -28,7 +28,22 @@ class Posterior:
     theta: NDArray[np.float32]
     """[chain, draw, coefficient, participant]"""
     iterations: int
-    """Of each chain, after warm-up."""
+    """Of each chain, after warm-up. It is 0 for draws of the warm-up itself."""
+
+    @classmethod
+    def of(cls, runs: Sequence[Run], iterations: int) -> "Posterior":
+        weights, W, theta = zip(*((run.weights, run.W, run.theta) for run in runs), strict=True)
+        return cls(np.array(weights), np.array(W), np.array(theta), iterations)
+
+    def continued_by(self, later: "Posterior", thin: int) -> "Posterior":
+        """With every `thin`-th of its own draws, counted from the last."""
+        kept = slice((self.weights.shape[1] - 1) % thin, None, thin)
+        return Posterior(
+            np.hstack([self.weights[:, kept], later.weights]),
+            np.hstack([self.W[:, kept], later.W]),
+            np.hstack([self.theta[:, kept], later.theta]),
+            self.iterations + later.iterations,
+        )
 
     @cached_property
     def covariance(self) -> Floats:
@@ -55,7 +70,14 @@ class Posterior:
     @property
     def passed(self) -> Mask:
         rhat, *ess = self.diagnostics
-        return np.asarray((rhat < LARGEST_RHAT) & (np.min(ess, axis=0) > LEAST_ESS))
+        enough = (np.min(ess, axis=0) > LEAST_ESS) & (self.iterations > 0)
+        return np.asarray((rhat < LARGEST_RHAT) & enough)
+
+    @property
+    def progress(self) -> float:
+        """Roughly. R-hat tends to pass at twice the least ESS."""
+        by_ess = np.nan_to_num(self.diagnostics[1:].min()) / (2 * LEAST_ESS)
+        return min(max(float(by_ess), self.iterations / MOST_ITERATIONS), 0.95)
 
     def evenly(self, number: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
         """The chains and places of at most so many draws."""
@@ -71,16 +93,15 @@ def sample(sampler: Sampler, ends: Sequence[Position], monitor: Monitor) -> Iter
         start, iterations, thin, done, chain = item
         return sampler.run(start, iterations, monitor.generator("draws", done, chain), thin)
 
-    done, thin = 0, 1
-    kept: list[NDArray[np.floating]] = []
-    while done < MOST_ITERATIONS:
+    done, thin, posterior = 0, 1, None
+    while True:
         wanted = min(GROWTH * done, LONGEST_BLOCK) if done else FIRST_BLOCK
-        if done + wanted > MOST_KEPT * thin:
-            kept, thin = [draws[:, ::-2][:, ::-1] for draws in kept], 2 * thin
-        length = thin * int(wanted // thin)
+        sparser = 2 if done + wanted > MOST_KEPT * thin else 1
+        thin *= sparser
+        length = thin * max(int(wanted // thin), 1)
         work = [(end, length, thin, done, chain) for chain, end in enumerate(ends)]
         runs = list(monitor.part(0).map(task, work))
-        new = [np.array([getattr(run, name) for run in runs]) for name in ("weights", "W", "theta")]
-        kept = [np.hstack(pair) for pair in zip(kept, new, strict=True)] if kept else new
-        done, ends = done + length, [run.end for run in runs]
-        yield Posterior(*kept, done)  # type: ignore[arg-type, call-arg]
+        block = Posterior.of(runs, length)
+        posterior = posterior.continued_by(block, sparser) if posterior else block
+        done, ends = posterior.iterations, [run.end for run in runs]
+        yield posterior

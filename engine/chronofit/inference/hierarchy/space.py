@@ -109,6 +109,11 @@ class Space:
                 f"participant, and these designs have {layout.k}."
             )
         self.free = {it.name: it for it in layout.parameters if layout.matrices[it.name].k}
+        if unknown := [name for name in priors if name not in layout.index]:
+            raise Refusal(
+                f"There is no parameter {listed(unknown)} to give a prior. The free ones are "
+                f"{listed(self.free, 30)}."
+            )
         self.priors = {item.name: _prior(item, priors) for item in layout.parameters}
         self.coded = {name: Coded.of(layout.matrices[name].matrix) for name in self.free}
         for name, coded in self.coded.items():

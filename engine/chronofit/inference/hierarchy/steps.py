@@ -4,8 +4,8 @@ Person i has coefficients theta_i ~ N(mu_i, W^-1), where mu_i is linear in the g
 Their log-likelihood is a quadratic h_i' theta - theta' H_i theta / 2, the stand-in, plus a
 remainder r_i. Given the group,
 
-    U_i U_i' = H_i + W        y_i = U_i^-1 (h_i + W mu_i)        z_i = U_i' theta_i - y_i
-    M = sum over i of [log|W| / 2 - log|U_i| + y_i' y_i / 2 - mu_i' W mu_i / 2]
+    U_i U_i' = H_i + W      y_i = U_i^-1 (h_i - H_i mu_i)      z_i = U_i' (theta_i - mu_i) - y_i
+    M = sum over i of [log|W| / 2 - log|U_i| + y_i' y_i / 2 + h_i' mu_i - mu_i' H_i mu_i / 2]
 
 and under the stand-in alone z_i is standard normal and M is the log marginal likelihood. A move of
 the group that is reversible for prior * exp(M) carries people along, keeping every z_i, and is
@@ -29,6 +29,10 @@ NU = 2.0
 """Each SD is half-t with these degrees of freedom, and each correlation is then uniform."""
 TAILS = 6.0
 """The degrees of freedom of a person's proposals."""
+LARGEST_TERM = 1e11
+"""Of a stand-in. Beyond it, rounding would decide whether a move is accepted."""
+NARROWEST = 1e-5
+"""For the same reason, no SD is rescaled to less than this share of its prior's scale."""
 NOW, NEXT = 0, 1
 
 
@@ -121,16 +125,14 @@ def _condition(stand_in: StandIn, W: Floats, mu: Floats, U: Floats, y: Floats) -
     total = 0.0
     for j in range(size):
         for i in range(people):
-            y[j, i] = 0.0
+            y[j, i] = h[j, i]
         for k in range(size):
-            w = W[j, k]
-            for i in range(people if w else 0):
-                y[j, i] += w * mu[k, i]
+            for i in range(people):
+                y[j, i] -= H[j, k, i] * mu[k, i]
             for i in range(people if k <= j else 0):
-                U[j, k, i] = H[j, k, i] + w
+                U[j, k, i] = H[j, k, i] + W[j, k]
         for i in range(people):
-            total -= y[j, i] * mu[j, i] / 2
-            y[j, i] += h[j, i]
+            total += (h[j, i] + y[j, i]) * mu[j, i] / 2
     _cholesky(U)
     _forward(U, y)
     for i in range(people):
@@ -142,11 +144,16 @@ def _condition(stand_in: StandIn, W: Floats, mu: Floats, U: Floats, y: Floats) -
 
 
 @kernel
-def _place(U: Floats, y: Floats, z: Floats, theta: Floats) -> None:
+def _place(state: State, U: Floats, y: Floats, z: Floats) -> None:
+    """The proposal for theta, from these z and the present or the proposed group."""
+    theta = state.theta[NEXT]
     for j in range(len(z)):
         for i in range(z.shape[1]):
             theta[j, i] = y[j, i] + z[j, i]
     _backward(U, theta)
+    for j in range(len(z)):
+        for i in range(z.shape[1]):
+            theta[j, i] += state.mu[j, i]
 
 
 @kernel
@@ -223,10 +230,10 @@ def gibbs(group: Group, stand_in: StandIn, state: State, normal: Floats, gamma: 
     _condition(stand_in, W, mu, U, y)
     for j in range(size):
         for i in range(people):
-            z[j, i] = theta[j, i] / U[j, j, i] - y[j, i]
+            z[j, i] = (theta[j, i] - mu[j, i]) / U[j, j, i] - y[j, i]
         for m in range(j + 1, size):
             for i in range(people):
-                z[j, i] += U[m, j, i] * theta[m, i]
+                z[j, i] += U[m, j, i] * (theta[m, i] - mu[m, i])
 
 
 def gamma_shapes(block: Ints, people: int) -> Floats:
@@ -246,7 +253,7 @@ def propose_people(state: State, sizes: Floats, normal: Floats, chi2: Floats) ->
         keep, reach = math.sqrt(1 - sizes[i] ** 2), sizes[i] * math.sqrt(squares / chi2[i])
         for j in range(len(z)):
             normal[j, i] = keep * z[j, i] + reach * normal[j, i]
-    _place(state.U[NOW], state.y[NOW], normal, state.theta[NEXT])
+    _place(state, state.U[NOW], state.y[NOW], normal)
 
 
 @kernel
@@ -255,7 +262,8 @@ def subtract_stand_in(stand_in: StandIn, theta: Floats, loglik: Floats, remainde
     _copy(loglik, remainder)
     for j in range(len(h)):
         for i in range(len(loglik)):
-            remainder[i] += theta[j, i] * (H[j, j, i] * theta[j, i] / 2 - h[j, i])
+            bend, slope = H[j, j, i] * theta[j, i] ** 2 / 2, h[j, i] * theta[j, i]
+            remainder[i] += bend - slope if bend + abs(slope) < LARGEST_TERM else -np.inf
         for k in range(j):
             for i in range(len(loglik)):
                 remainder[i] += theta[j, i] * H[j, k, i] * theta[k, i]
@@ -324,7 +332,7 @@ def propose_weights(
     _copy(W.ravel(), state.W[NEXT].ravel())
     _means(group, state.weights[NEXT], state.mu)
     _condition(stand_in, W, state.mu, state.U[NEXT], state.y[NEXT])
-    _place(state.U[NEXT], state.y[NEXT], state.z, state.theta[NEXT])
+    _place(state, state.U[NEXT], state.y[NEXT], state.z)
 
 
 @kernel
@@ -358,7 +366,7 @@ def propose_spreads(
         proposed = _condition(stand_in, W, mu, U, y)
         gain = proposed - height + (people + NU + members - 1) * change
         gain -= (NU + members) / 2 * math.log((NU * W[j, j] + floor) / (NU * old + floor))
-        chance = _chance(gain)
+        chance = _chance(gain) if W[j, j] < max(old, floor / NARROWEST**2) else 0.0
         accepted, uniform[turn] = uniform[turn] < chance, chance
         if accepted:
             height = proposed
@@ -367,7 +375,7 @@ def propose_spreads(
             W[k, j] /= factor
     if not accepted:
         _condition(stand_in, W, mu, U, y)
-    _place(U, y, state.z, state.theta[NEXT])
+    _place(state, state.U[NEXT], state.y[NEXT], state.z)
 
 
 @kernel

@@ -1,6 +1,6 @@
 """From rough starting values to a tuned sampler and the positions of its chains."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from chronofit.core.arrays import Floats
 from chronofit.core.monitor import Monitor, checkpoint
 from chronofit.inference.hierarchy.chain import LogLikelihood, Position, Run, Sampler, Tuning
+from chronofit.inference.hierarchy.posterior import Posterior
 from chronofit.inference.hierarchy.steps import Group, StandIn
 
 CHAINS = 4
@@ -17,6 +18,8 @@ STEP = 0.01
 """For differences, in units of the prior scale of each SD."""
 MOST_NEWTON_STEPS, SETTLED = 40, 0.02
 RIDGE = 2.0
+LEAST_BEND = 0.03
+"""As a share of a person's posterior precision. A slope without any would favour endless SDs."""
 
 
 def _derivatives(
@@ -39,10 +42,10 @@ def _derivatives(
     return np.nan_to_num(gradient, posinf=0, neginf=0), np.nan_to_num(hessian, posinf=0, neginf=0)
 
 
-def _with_eigenvalues(matrices: Floats, *, absolute: bool) -> Floats:
-    """Negative eigenvalues change sign, or else become zero."""
+def _with_eigenvalues(matrices: Floats, least: float | None) -> Floats:
+    """At least this, or else with their signs dropped."""
     sizes, axes = np.linalg.eigh(matrices)
-    sizes = np.abs(sizes) if absolute else np.maximum(sizes, 0)
+    sizes = np.abs(sizes) if least is None else np.maximum(sizes, least)
     return np.asarray(axes * sizes[:, None] @ axes.swapaxes(1, 2))
 
 
@@ -72,7 +75,7 @@ def modes(
             centre = theta
             gradient, hessian = _derivatives(log_likelihood, theta, loglik, STEP * unit)
             hessian = hessian * np.outer(unit, unit)
-            precision = _with_eigenvalues(hessian, absolute=True) + np.diag((unit / sd) ** 2)
+            precision = _with_eigenvalues(hessian, None) + np.diag((unit / sd) ** 2)
             pull = (gradient - (theta - mean).T / sd**2) * unit
             step = np.linalg.solve(precision, pull[..., None])[..., 0].T
             step *= unit[:, None] / np.maximum(np.abs(step).max(axis=0) / 4, 1)
@@ -80,7 +83,7 @@ def modes(
             theta, top, loglik = best([theta + x * step for x in (0, 2, 1, 0.5, 0.2, 0.05, 0.01)])
             if not (top - before > SETTLED).any():
                 break
-    hessian = _with_eigenvalues(hessian, absolute=False) / np.outer(unit, unit)
+    hessian = _with_eigenvalues(hessian, 0) / np.outer(unit, unit)
     return theta, _stand_in(hessian, gradient, centre.T)
 
 
@@ -114,7 +117,7 @@ def _refitted(stand_in: StandIn, theta: Floats, remainder: Floats) -> StandIn:
         bend[rows, columns] = fitted[size:]
         gradients[i] = stand_in.h[:, i] - hessians[i] @ mean + fitted[:size] @ inverse
         whitened = root.T @ hessians[i] @ root - bend - bend.T
-        hessians[i] = inverse.T @ _with_eigenvalues(whitened[None], absolute=False)[0] @ inverse
+        hessians[i] = inverse.T @ _with_eigenvalues(whitened[None], LEAST_BEND)[0] @ inverse
     return _stand_in(hessians, gradients, means)
 
 
@@ -149,7 +152,12 @@ def _retuned(sampler: Sampler, runs: Sequence[Run], skipped: int) -> Sampler:
 
 
 def warm_up(
-    group: Group, log_likelihood: LogLikelihood, mode: Floats, stand_in: StandIn, monitor: Monitor
+    group: Group,
+    log_likelihood: LogLikelihood,
+    mode: Floats,
+    stand_in: StandIn,
+    monitor: Monitor,
+    show: Callable[[Posterior], None],
 ) -> tuple[Sampler, list[Position]]:
     size, people = mode.shape
     tuning = Tuning(np.full(people, 0.7), 0.7, np.full(size, 0.5), max(size / 2, 1), np.ones(size))
@@ -171,4 +179,6 @@ def warm_up(
         runs = list(monitor.part(0.2).map(task, work))
         sampler = _retuned(sampler, runs, 0 if window else length // 4)
         ends = [run.end for run in runs]
+        if window:
+            show(Posterior.of(runs, 0))
     return sampler, ends

@@ -13,7 +13,7 @@ With f the go density, t the delay and S a logistic step, an ignore RT x has the
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from chronofit.designs.parameters import Parameter
+from chronofit.designs.parameters import GroupPrior, Parameter
 from chronofit.models.mixture.shape import Shape
 from chronofit.models.stopping.processes import MINIMUM, MIXTURE, PAUSE, SHIFT
 from chronofit.tasks.interface import Model, Start
@@ -31,7 +31,12 @@ def _chance(name: str, title: str, default: float) -> Parameter:
 
 
 SPLINE = tuple(
-    Parameter(f"height{at}", f"Relative log density of go RTs at knot {at}", default=height)
+    Parameter(
+        f"height{at}",
+        f"Relative log density of go RTs at knot {at}",
+        default=height,
+        prior=GroupPrior("identity", height, 1.5),
+    )
     for at, height in ((1, -3.2), (2, -1.3), (3, -0.3), (5, -0.35), (6, -1.5), (7, -4.5))
 )
 """Relative to the fourth knot. Knots lie at the same quantiles of everyone's go RTs."""

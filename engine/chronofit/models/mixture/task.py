@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -16,7 +16,7 @@ from chronofit.designs.design import Design
 from chronofit.designs.layout import Layout
 from chronofit.designs.parameters import Constraint, Parameter
 from chronofit.inference.fitted import Fitted
-from chronofit.inference.likelihood import Likelihood
+from chronofit.inference.likelihood import Likelihood, Totals
 from chronofit.models.mixture import predictions, solving
 from chronofit.models.mixture.forms import ROLES, Form, form_of, is_sloped
 from chronofit.models.mixture.likelihood import (
@@ -77,6 +77,7 @@ class GoIgnore(Task):
     """Everyone has the same parameters. Pi and QMS's shift have the delays for conditions."""
 
     def __init__(self, trials: Trials, model: IgnoreModel, settings: MixtureSettings) -> None:
+        settings = replace(settings, alpha=settings.alpha.within_people(trials))
         self.trials, self.model, self.settings = trials, model, settings
         self.study = ignore_study(trials, settings)
         self.colours = dict(zip(self.study.delays.names, self.study.delays.colours, strict=True))
@@ -155,12 +156,16 @@ class IgnoreLikelihood(Likelihood):
             return np.asarray((delay_ms - delay_ms.mean()) / UNIT_MS)
         return np.full(len(delay_ms), 1 if ROLES[parameter.name] == CHANCE_ROLE else 1 / UNIT_MS)
 
-    def for_kernels(self, values: Floats) -> tuple[Panel, Floats]:
-        """A panel whose design holds each trial's values, so that all its coefficients are 1."""
+    def _effects(self, values: Floats) -> Floats:
         effects = values[HEIGHTS:].copy()
         if self.form.logistic:
             pi = self.layout.index[PI.name] - HEIGHTS
             effects[pi] = special.logit(effects[pi]).clip(-LARGEST_LOGIT, LARGEST_LOGIT)
+        return effects
+
+    def for_kernels(self, values: Floats) -> tuple[Panel, Floats]:
+        """A panel whose design holds each trial's values, so that all its coefficients are 1."""
+        effects = self._effects(values)
         design = effects.take(self._ignore_cell, axis=1) * self._factors
         panel = self.form.panel._replace(design=design, role=self._roles, offset_ms=self._offset_ms)
         return panel, np.concatenate([values[:HEIGHTS, 0], np.ones(len(effects))])
@@ -171,6 +176,35 @@ class IgnoreLikelihood(Likelihood):
             return np.full(len(self.cell), IMPOSSIBLE)
         density, kept = terms
         return np.asarray(np.log(density) - kept[self._shared_with])
+
+    @classmethod
+    def together(cls, people: Sequence[Self]) -> Totals:
+        panels, first = [item.form.panel for item in people], people[0]
+        stacked: dict[str, Any] = {
+            name: np.concatenate([getattr(panel, name) for panel in panels])
+            for name in Panel._fields
+            if name not in ("go_start", "start", "design", "role", "kind", "logistic")
+        }
+        panel = panels[0]._replace(
+            **stacked,
+            go_start=np.cumsum([0, *(len(item.go_ms) for item in panels)]),
+            start=np.cumsum([0, *(len(item.rt_ms) for item in panels)]),
+        )
+        panel = panel._replace(offset_ms=np.concatenate([item._offset_ms for item in people]))
+        first_cells = np.cumsum([0, *(len(item.layout.first) for item in people)])[:-1]
+        cell = np.concatenate(
+            [it._ignore_cell + at for it, at in zip(people, first_cells, strict=True)]
+        )
+        factors, no_terms = np.hstack([item._factors for item in people]), np.zeros((2, 0))
+
+        def totals(values: Floats) -> Floats:
+            design = first._effects(values).take(cell, axis=1) * factors
+            whole = panel._replace(design=design, role=first._roles)
+            points, unused = np.ones((len(people), len(values))), np.empty(len(values))
+            points[:, :HEIGHTS] = values[:HEIGHTS, first_cells].T
+            return np.array([score(whole, at, x, unused, no_terms) for at, x in enumerate(points)])
+
+        return totals
 
     def constraints(self) -> Sequence[Constraint]:
         """The slopes of the spline's tails are linear in its heights."""

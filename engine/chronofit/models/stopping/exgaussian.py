@@ -9,7 +9,7 @@ A distribution is given as three arrays, of mu, sigma and tau, with a value for 
 
 import numpy as np
 
-from chronofit.core.arrays import Floats, Mask
+from chronofit.core.arrays import Floats, Ints, Mask
 from chronofit.core.jit import vector_kernel
 from chronofit.core.vector_math import exp, scaled_tail
 
@@ -58,6 +58,25 @@ def curves(time: Floats, mu: Floats, sigma: Floats, tau: Floats) -> Floats:
         at = _at(time[i], mu[i], sigma[i], tau[i])
         out[0, i], out[1, i], out[2, i], out[3, i] = at[0], at[1], at[2], at[3]
         out[4, i], out[5, i], out[6, i], out[7, i] = at[4], at[5], at[6], at[7]
+    return out
+
+
+@vector_kernel
+def curve(time: Floats, values: Floats, cell: Ints, cumulative: bool) -> Floats:
+    """The density or the CDF alone. `values` is [mu or sigma or tau, cell]."""
+    out, first = np.empty(len(time)), 0
+    while first < len(time):
+        c, end = cell[first], first
+        while end < len(time) and cell[end] == c:
+            end += 1
+        mu, sigma, tau = values[0, c], values[1, c], values[2, c]
+        if cumulative:
+            for i in range(np.uint64(first), np.uint64(end)):
+                out[i] = _at(time[i], mu, sigma, tau)[CDF]
+        else:
+            for i in range(np.uint64(first), np.uint64(end)):
+                out[i] = _at(time[i], mu, sigma, tau)[DENSITY]
+        first = end
     return out
 
 

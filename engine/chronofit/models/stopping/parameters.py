@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from chronofit.core.arrays import Floats
-from chronofit.designs.parameters import Parameter
+from chronofit.designs.parameters import GroupPrior, Parameter
 from chronofit.models.stopping.pause import Process
 from chronofit.tasks.stop_signal.model import USUAL_MEDIAN_MS
 from chronofit.tasks.stop_signal.session import GO, Session
@@ -18,18 +18,24 @@ rate = partial(Parameter, low=0, high=0.99, scale=0.15, attainable=(0,))
 
 GO_TIMES = (
     time(
-        "go_mu", "Go mu", default=450, help="The mean of the Gaussian part of go times."
+        "go_mu", "Go mu", default=450, help="The mean of the Gaussian part of go times.",
+        prior=GroupPrior("log", 450),
     ),
     time(
         "go_sigma", "Go sigma", low=1, attainable=(1,), default=50,
-        help="The SD of the Gaussian part of go times.",
+        help="The SD of the Gaussian part of go times.", prior=GroupPrior("log", 60),
     ),
     time(
         "go_tau", "Go tau", low=1, attainable=(1,), default=80,
-        help="The mean of the exponential part of go times.",
+        help="The mean of the exponential part of go times.", prior=GroupPrior("log", 90),
     ),
 )  # fmt: skip
-GO_FAILURE = rate("go_failure", "Go failures", help="How often going never starts.")
+GO_FAILURE = rate(
+    "go_failure",
+    "Go failures",
+    help="How often going never starts.",
+    prior=GroupPrior("probit", 0.02275),
+)
 
 
 def going(values: Mapping[str, Floats]) -> Process:

@@ -3,7 +3,7 @@
 Stopping is fitted by its mean, SSRT, which the data determine far better than its mu.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from operator import sub
@@ -11,7 +11,8 @@ from operator import sub
 import numpy as np
 
 from chronofit.core.arrays import Floats
-from chronofit.designs.parameters import Derived, Parameter, Values
+from chronofit.designs.parameters import Derived, GroupPrior, Parameter, Values
+from chronofit.models.stopping.exgaussian import curve
 from chronofit.models.stopping.parameters import (
     GO_FAILURE,
     GO_TIMES,
@@ -21,7 +22,7 @@ from chronofit.models.stopping.parameters import (
     rough_ssrt_ms,
     time,
 )
-from chronofit.models.stopping.pause import PauseModel, Process
+from chronofit.models.stopping.pause import LEAST_SPREAD_MS, PauseModel, Process
 from chronofit.tasks.interface import Start
 from chronofit.tasks.stop_signal.model import Points
 from chronofit.tasks.stop_signal.session import STOP, Session
@@ -34,10 +35,33 @@ _spread = partial(time, attainable=(0,), spread=True, default=30)
 # An interval of SSRT that is wider than 8 scales, the median go RT, says nothing.
 RACE = (
     *GO_TIMES,
-    time("ssrt", "SSRT", widest=8, default=220, folded=False, help="The mean stop time."),
-    _spread("stop_sigma", "Stop sigma", help="The SD of the Gaussian part of stop times."),
-    _spread("stop_tau", "Stop tau", help="The mean of the exponential part of stop times."),
-    rate("trigger_failure", "Trigger failures", help="How often stopping never starts."),
+    time(
+        "ssrt",
+        "SSRT",
+        widest=8,
+        default=220,
+        folded=False,
+        help="The mean stop time.",
+        prior=GroupPrior("log", 220, 0.5),
+    ),
+    _spread(
+        "stop_sigma",
+        "Stop sigma",
+        help="The SD of the Gaussian part of stop times.",
+        prior=GroupPrior("log", 35, 0.7, correlated=False),
+    ),
+    _spread(
+        "stop_tau",
+        "Stop tau",
+        help="The mean of the exponential part of stop times.",
+        prior=GroupPrior("log", 45, 0.7, correlated=False),
+    ),
+    rate(
+        "trigger_failure",
+        "Trigger failures",
+        help="How often stopping never starts.",
+        prior=GroupPrior("probit", 0.0668),
+    ),
     GO_FAILURE,
 )
 WRONG_RELEASES = (
@@ -90,6 +114,33 @@ class StopRace(PauseModel):
                 share=np.where(points.correct == 1, 0, values["wrong_key"]), go_mu=wrong_mu
             ),
         ]
+
+    def without_gradient(
+        self, points: Points, index: Mapping[str, int]
+    ) -> Callable[[Floats], Floats]:
+        """A response of the plain race has the density (1 - gf) f_G (1 - (1 - tf) F_S)."""
+        if self.wrong_releases or self.explains_keys:
+            return super().without_gradient(points, index)
+        others = np.flatnonzero(points.cumulative)
+        chances = super().without_gradient(points.take(others), index)
+        answers = np.flatnonzero(~points.cumulative)
+        failed = answers[points.signal[answers]]
+        go_ms, go_cell = (points.time_ms - points.drift_ms)[answers], points.cell[answers]
+        stop_ms, stop_cell = (points.time_ms - points.delay_ms)[failed], points.cell[failed]
+        rows = [index[item.name] for item in RACE]
+
+        def evaluate(values: Floats) -> Floats:
+            race, out = values[rows], np.empty(len(points))
+            going, stopping, (trigger_failure, go_failure) = race[:3], race[3:6], race[6:]
+            stopping[1:] = np.hypot(stopping[1:], LEAST_SPREAD_MS)
+            stopping[0] -= stopping[2]
+            out[answers] = (1 - go_failure)[go_cell] * curve(go_ms, going, go_cell, False)
+            stopped = curve(stop_ms, stopping, stop_cell, True)
+            out[failed] *= 1 - (1 - trigger_failure)[stop_cell] * stopped
+            out[others] = chances(values)
+            return out
+
+        return evaluate
 
     def derived(self, parameters: Sequence[Parameter]) -> Sequence[Derived]:
         ssrt = next(item for item in parameters if item.name == "ssrt")

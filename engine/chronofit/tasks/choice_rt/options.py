@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from chronofit.designs.design import MOST_LISTED
+from chronofit.inference.hierarchy.options import Estimation
 from chronofit.inference.intervals import Intervals, intervals_setting
-from chronofit.settings import Settings, setting
+from chronofit.settings import setting
 from chronofit.tasks.coding import CORRECT, MOST_ALTERNATIVES
 from chronofit.tasks.ignored import factors, sample
 from chronofit.trials.table import BLANK, Trials
@@ -47,7 +48,7 @@ def alternatives_setting() -> Any:
 
 
 @dataclass(frozen=True)
-class ChoiceRTOptions(Settings):
+class ChoiceRTOptions(Estimation):
     upper: str | None = setting(
         None,
         "Upper response",

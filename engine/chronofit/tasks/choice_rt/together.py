@@ -1,6 +1,5 @@
 """The log-likelihoods of all participants in one call of the model, for a sampler."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -8,6 +7,7 @@ import numpy as np
 
 from chronofit.core.arrays import Floats, Ints
 from chronofit.core.jit import vector_kernel
+from chronofit.core.vector_math import add_logs
 from chronofit.designs.layout import Layout
 from chronofit.designs.parameters import Values
 from chronofit.tasks.choice_rt.contaminants import Contaminants
@@ -20,7 +20,6 @@ IMPOSSIBLE = 1e-200
 """Added to every density, so that its logarithm exists."""
 LEAST_CHANCE = 1e-9
 """Probabilities are differences of CDFs, which are not known better than this."""
-_MANTISSA, _ONE, _LONGEST_PRODUCT = 2**52 - 1, 1023 << 52, 1000
 
 
 class Together:
@@ -83,16 +82,16 @@ class Together:
         values, totals = Values(matrix, self._index), np.zeros(len(self._contaminants))
         points, shapes, edges = self._answers
         chance = self._model.density(values, points)[0]
-        _add_logs(_mixed(chance, shapes, matrix, points.cell), IMPOSSIBLE, edges, totals)
+        add_logs(_mixed(chance, shapes, matrix, points.cell), IMPOSSIBLE, edges, totals)
         if self._misses:
             points, shapes, edges = self._misses
             ended = _mixed(self._model.ended(values, points)[0], shapes, matrix, points.cell)
-            _add_logs(1 - ended, LEAST_CHANCE, edges, totals)
+            add_logs(1 - ended, LEAST_CHANCE, edges, totals)
         if self._truncation:
             points, shapes, _ = self._at_cutoffs
             ended = _mixed(self._model.ended(values, points)[0], shapes, matrix, points.cell)
             divisor = self._truncation.divisor(points.in_place(ended))
-            _add_logs(1 / divisor, 0.0, self._first_trials, totals)
+            add_logs(1 / divisor, 0.0, self._first_trials, totals)
         return totals
 
 
@@ -106,17 +105,3 @@ def _mixed(chance: Floats, shapes: Floats, values: Floats, cell: Ints) -> Floats
             change += values[first + kind, cell[i]] * (shapes[kind, i] - chance[i])
         chance[i] += change
     return chance
-
-
-@vector_kernel
-def _add_logs(chance: Floats, least: float, edges: Ints, totals: Floats) -> None:
-    """Exponents are added and mantissas multiplied, so that many trials need one logarithm."""
-    for person in range(len(totals)):
-        for start in range(edges[person], edges[person + 1], _LONGEST_PRODUCT):
-            end = min(start + _LONGEST_PRODUCT, edges[person + 1])
-            product, exponent = 1.0, 0
-            for i in range(np.uint64(start), np.uint64(end)):
-                bits = np.float64((chance[i] if chance[i] > 0 else 0.0) + least).view(np.int64)
-                exponent += int(bits >> 52) - 1023
-                product *= np.int64(bits & _MANTISSA | _ONE).view(np.float64)
-            totals[person] += math.log(product) + exponent * math.log(2)

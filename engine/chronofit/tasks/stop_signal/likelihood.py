@@ -9,11 +9,12 @@ import pandas as pd
 
 from chronofit.core.arrays import Floats, Ints, Mask
 from chronofit.core.figures import Figure
+from chronofit.core.vector_math import add_logs
 from chronofit.designs.design import cross
 from chronofit.designs.layout import Layout
 from chronofit.designs.parameters import Constraint
 from chronofit.inference.checks import Checks
-from chronofit.inference.likelihood import Likelihood
+from chronofit.inference.likelihood import Likelihood, Totals
 from chronofit.tasks.cutoffs import Truncation
 from chronofit.tasks.outcomes import without_outcomes
 from chronofit.tasks.stop_signal.fit_plots import figures
@@ -82,6 +83,7 @@ class StopSignalLikelihood(Likelihood):
         points = self._trials.at(trials, time_ms)
         points.cumulative[: self._answers] = False
         points.correct[: self._answers] = session.correct[answered]
+        self._points = points
         self._evaluator = self.model.evaluator(points, self.layout.index)
         self._strays = self._of_strays(points)
         self._signs = np.where(np.arange(len(self.cell)) < self._answers, 1 - STRAYS, STRAYS - 1)
@@ -113,6 +115,39 @@ class StopSignalLikelihood(Likelihood):
 
     def gradient(self, values: Floats) -> tuple[Floats, Floats]:
         return self._evaluate(values, gradient=True)
+
+    @classmethod
+    def together(cls, people: Sequence[Self]) -> Totals:
+        first_cells = np.cumsum([0, *(len(item.layout.first) for item in people)])[:-1]
+        points = Points.joined([item._points for item in people], first_cells)
+        evaluate = people[0].model.without_gradient(points, people[0].layout.index)
+        strays = np.concatenate([item._strays for item in people])
+        sizes = [
+            (it._answers, len(it.cell) - it._answers, len(it._points) - len(it.cell))
+            for it in people
+        ]
+        role = np.tile(np.arange(3), len(people)).repeat(np.ravel(sizes))
+        answers, silent, limits = (np.flatnonzero(role == at) for at in range(3))
+        person = np.arange(len(people)).repeat(np.sum(sizes, axis=1))
+        edges = np.searchsorted(person[answers], np.arange(len(people) + 1))
+        counts = np.concatenate([item.weights[item._answers :] for item in people])
+        cut = [(at, it._truncation, it.weights) for at, it in enumerate(people) if it._truncation]
+        if cut:
+            truncation, order = Truncation.joined([part for _, part, _ in cut])
+            whose = np.concatenate([np.full(len(weights), at) for at, _, weights in cut])
+            weights = np.concatenate([weights for *_, weights in cut])
+
+        def totals(values: Floats) -> Floats:
+            every = (1 - STRAYS) * np.maximum(evaluate(values), 0) + strays
+            unanswered = counts * np.log(np.maximum(1 - every[silent], 0) + LEAST_CHANCE)
+            sums = np.bincount(person[silent], unanswered, len(people)).astype(float)
+            add_logs(every[answers], 0.0, edges, sums)
+            if cut:
+                kept = weights * np.log(truncation.divisor(every[limits[order]]))
+                sums -= np.bincount(whose, kept, len(people))
+            return sums
+
+        return totals
 
     @property
     def strata(self) -> Ints:

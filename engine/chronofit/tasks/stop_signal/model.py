@@ -31,7 +31,7 @@ class Points:
     """The question is the chance of a response by then, and not the density of one."""
     correct: Floats
     """1 asks about the right key, 0 about a wrong one, and NaN about any."""
-    usual_delay_ms: float
+    usual_delay_ms: float | Floats
     """The participant's mean delay."""
 
     @classmethod
@@ -42,6 +42,16 @@ class Points:
             session.trial_type, session.delay_ms, session.drift_ms, cell, session.deadline_ms,
             np.ones(size, dtype=bool), np.full(size, np.nan), session.usual_delay_ms,
         )  # fmt: skip
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self], first_cells: Ints) -> Self:
+        """Of several participants, whose cells are numbered on from these."""
+        arrays: dict[str, Any] = {
+            name: np.concatenate([np.broadcast_to(vars(part)[name], len(part)) for part in parts])
+            for name in vars(parts[0])
+        }
+        arrays["cell"] += first_cells.repeat([len(part) for part in parts])
+        return cls(**arrays)
 
     def __len__(self) -> int:
         return len(self.cell)
@@ -86,6 +96,13 @@ class StopSignalModel(Model[Session]):
     @abstractmethod
     def evaluator(self, points: Points, index: Mapping[str, int]) -> Evaluator:
         """`index` has each parameter's row. What does not depend on the values is done once."""
+
+    def without_gradient(
+        self, points: Points, index: Mapping[str, int]
+    ) -> Callable[[Floats], Floats]:
+        """Row 0 of the `evaluator`, for a sampler. The points are those of many participants."""
+        evaluate = self.evaluator(points, index)
+        return lambda values: evaluate(values, False)[0]
 
     @abstractmethod
     def simulate(

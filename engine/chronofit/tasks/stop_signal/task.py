@@ -10,7 +10,7 @@ from chronofit.core.arrays import Ints
 from chronofit.core.errors import Refusal
 from chronofit.core.figures import Figure
 from chronofit.core.words import count
-from chronofit.designs.design import Design
+from chronofit.designs.design import Design, within_people
 from chronofit.designs.layout import Layout
 from chronofit.inference.fitted import Fitted
 from chronofit.results import Finding, Row
@@ -43,6 +43,7 @@ class StopSignal(Task):
         omissions: bool = True,
     ) -> None:
         """`designs` may be for several models. Without `omissions`, go omissions are left out."""
+        designs = within_people(designs, trials)
         self.trials, self.model, self.designs = trials, model, designs
         delays = find_delays(trials, "stop", options.bins)
         drifting = wants_drift_removed(delays, options)

@@ -1,0 +1,1 @@
+"""Running a hierarchical fit of any model, and its pages."""

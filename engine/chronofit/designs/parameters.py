@@ -81,6 +81,12 @@ class Parameter:
     """If the one that follows from its bounds, default and scale will not do."""
     pace: float = 1.0
     """What `slowed` was given."""
+    default_in_scales: float | None = None
+    """As declared, so that the default prior follows when a task changes `scale`."""
+
+    def __post_init__(self) -> None:
+        if self.default_in_scales is None:
+            object.__setattr__(self, "default_in_scales", self.default / self.scale)
 
     def slowed(self, factor: float) -> Self:
         """For a task that takes this many times as long as the usual one."""
@@ -98,7 +104,7 @@ class Parameter:
         if self.prior:
             usual = min(max(self.pace, USUAL_PACES[0]), USUAL_PACES[1])
             return self.prior.times((self.pace / usual) ** self.time_power)
-        typical, scale = self.default * self.pace**self.time_power, self.scale
+        typical, scale = (self.default_in_scales or 0) * self.scale, self.scale
         if self.low < 0:
             centre = 0.0 if self.low == -self.high else typical
             return GroupPrior("identity", centre, 1.5 * scale, scale / 6, scale / 4)

@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from chronofit.analyses.evidence.fitted import ChoiceFit, fit_choices, fit_confidence
-from chronofit.analyses.fit.group import fit_group
+from chronofit.analyses.fit.group import fit_random, fit_shared
+from chronofit.analyses.fit.hierarchical.run import EVIDENCE
 from chronofit.analyses.fit.model_fit import AnyTask, ModelFit
 from chronofit.analyses.fit.people import Person, Report
 from chronofit.analysis import Generative
@@ -12,6 +13,7 @@ from chronofit.core.arrays import Ints
 from chronofit.core.errors import Refusal
 from chronofit.core.monitor import Monitor
 from chronofit.inference.fitted import Restored
+from chronofit.inference.hierarchy.options import Estimation
 from chronofit.models.evidence.confidence import Confidence
 from chronofit.models.evidence.psychometric import TYPE_1, Psychometric
 from chronofit.results import Finding, Fit, Section
@@ -37,11 +39,14 @@ class _Pooled(ModelFit[AnyTask]):
         super().__init__(task, topic, settings.intervals, settings.resamples)
         self.settings = settings
 
-    def run(self, monitor: Monitor) -> dict[str, Person]:
-        if self.settings.group == "separate":
-            return super().run(monitor)
+    def run(self, monitor: Monitor, settings: Estimation | None = None) -> dict[str, Person]:
+        if self.settings.group == "separate" or self.settings.hierarchical:
+            return super().run(monitor, self.settings)
         people = super().run(monitor.part(0.3))
-        fit_group(self.report(), people, self.pooled, self.settings.group, monitor.part(0.7))
+        if self.settings.group == "shared":
+            fit_shared(self.report(), people, self.pooled, monitor.part(0.7))
+        else:
+            fit_random(self.task, self.report(), people, self.settings, monitor.part(0.7))
         return people
 
     def section(self, rows: Ints) -> Section:
@@ -72,7 +77,9 @@ class Choices(_Pooled[StimulusTask]):
 class TwoStages(_Pooled[ConfidenceTask]):
     def __init__(self, trials: Trials, settings: ConfidenceSettings) -> None:
         task = ConfidenceTask(trials, settings, designs_of(settings, BOTH_STAGES))
-        self.choices = Choices(task.choices, settings)
+        first = [item.name for item in TYPE_1]
+        self.choices = Choices(task.choices, replace(settings, priors=settings.priors.only(first)))
+        settings = replace(settings, priors=settings.priors.without(first))
         task.model = self.model = Confidence(settings.source, settings.even_criteria)
         super().__init__(task, CONFIDENCE, settings)
         self.notes = [*task.choices.notes, *task.choices.linearity]
@@ -81,11 +88,12 @@ class TwoStages(_Pooled[ConfidenceTask]):
             self.pooled += [f"criterion_{number}" for number in range(1, len(task.scale))]
         self.firsts: Mapping[str, Person] = {}
 
-    def run(self, monitor: Monitor) -> dict[str, Person]:
+    def run(self, monitor: Monitor, settings: Estimation | None = None) -> dict[str, Person]:
         def publish_choices(section: Section) -> None:
             """The likelihood of choice and rating includes the choice's, which is not listed."""
             topic = section.topic if section.topic == CHOICES else f"Choice {section.topic.lower()}"
-            monitor.on_section(replace(section, topic=topic, fits=()))
+            tables = {name: rows for name, rows in section.tables.items() if name != EVIDENCE}
+            monitor.on_section(replace(section, topic=topic, fits=(), tables=tables))
 
         # The topic that is published first is the one that opens.
         monitor.publish(Section(CONFIDENCE, findings=[Finding("Fitting the choices first.")]))
@@ -106,6 +114,9 @@ class TwoStages(_Pooled[ConfidenceTask]):
         return Person.of(fitted, replace(self.section(rows), tables={}))
 
     def restore(self, fits: Mapping[str, Fit]) -> Mapping[str, Generative]:
+        if self.settings.hierarchical:
+            return super().restore(fits)
+
         def restored(rows: Ints, fit: Fit) -> Restored:
             first = self.choices.task.likelihood(rows)
             if fit.optimum is None or len(fit.optimum) < first.layout.k:

@@ -1,6 +1,7 @@
 """The evidence family's methods paragraphs, references and manual pages."""
 
 from chronofit.analyses.evidence.fit import CHOICES, CONFIDENCE
+from chronofit.analyses.fit.hierarchical.methods import BY_SAMPLING, REFERENCES, sampling
 from chronofit.analyses.fit.methods import intervals, paragraph, parameters, people, resampled
 from chronofit.analysis import About, Done, Reference
 from chronofit.core.words import listed
@@ -51,6 +52,9 @@ def _linearity(done: Done) -> str:
     )
 
 
+_ALONE = "to each participant's choices by maximum likelihood"
+
+
 def _choices(done: Done) -> str:
     settings, evidence = done.settings, "Stimulus magnitudes were taken as given."
     study = Study(done.given, settings)
@@ -60,8 +64,8 @@ def _choices(done: Done) -> str:
         evidence = "Stimulus levels were turned into evidence by a cross-fitted curve."
     noise = "normal" if settings.link == "probit" else "logistic"
     return paragraph(
-        f"We fitted ReMeta's type 1 model ({REMETA}), with {noise} sensory noise, to each "
-        "participant's choices by maximum likelihood.",
+        f"We fitted ReMeta's type 1 model ({REMETA}), with {noise} sensory noise, "
+        f"{BY_SAMPLING if settings.hierarchical else _ALONE}.",
         evidence,
         parameters(done, CHOICES),
     )
@@ -73,6 +77,10 @@ def _ending(done: Done) -> str:
     kind = "shared by everyone" if settings.group == "shared" else "normal random effects"
     group = f"We also fitted a group model, in which {pooled} were {kind}."
     grouped = settings.group != "separate" and people(done) > 1
+    if settings.hierarchical:
+        return intervals(done)
+    if any("priors" in section.tables for section in done.sections):
+        return paragraph(intervals(done), "We also fitted a hierarchical model.", sampling(done))
     return paragraph(intervals(done), group if grouped else "")
 
 
@@ -84,13 +92,13 @@ def _confidence(done: Done) -> str:
     ratings = len(Scale(Study(done.given, done.settings), done.settings))
     return paragraph(
         _choices(done),
-        f"With that fit held, we fitted the type 2 model to confidence, as {ratings} ordered "
-        f"ratings, with {_SOURCES[done.settings.source]}.",
+        "With each participant's own fit of that model held, we fitted the type 2 model to "
+        f"confidence, as {ratings} ordered ratings, with {_SOURCES[done.settings.source]}.",
         parameters(done, CONFIDENCE),
         _ending(done),
     )
 
 
 LINEARITY = About("evidence.md#the-linearity-check", _linearity, (REMETA,))
-PSYCHOMETRIC = About("evidence.md#the-psychometric-curve", _psychometric, (REMETA,))
-CONFIDENCE_MODEL = About("evidence.md#the-confidence-model", _confidence, (REMETA,))
+PSYCHOMETRIC = About("evidence.md#the-psychometric-curve", _psychometric, (REMETA, *REFERENCES))
+CONFIDENCE_MODEL = About("evidence.md#the-confidence-model", _confidence, (REMETA, *REFERENCES))

@@ -8,6 +8,7 @@ from chronofit.analysis import Analysis
 from chronofit.core.monitor import Monitor
 from chronofit.designs.fields import design_field, with_fields
 from chronofit.designs.parameters import Parameter
+from chronofit.inference.hierarchy.options import Estimation
 from chronofit.trials.table import Trials
 
 
@@ -23,7 +24,7 @@ def entry(
     """`details` are further fields of `Analysis`."""
 
     def run(trials: Trials, settings: Any, monitor: Monitor) -> None:
-        fit(trials, settings).run(monitor)
+        fit(trials, settings).run(monitor, settings if isinstance(settings, Estimation) else None)
 
     return Analysis(
         name,

@@ -1,5 +1,6 @@
 """The LCA family's methods paragraphs, references and manual pages."""
 
+from chronofit.analyses.fit.hierarchical.methods import BY_SAMPLING, REFERENCES, is_hierarchical
 from chronofit.analyses.fit.methods import intervals, paragraph, parameters
 from chronofit.analyses.lca import pulses, timed_fit
 from chronofit.analysis import About, Done
@@ -15,7 +16,14 @@ def _other_intervals(done: Done) -> str:
     return intervals(done).replace("Participants' 95%", "Participants' other 95%")
 
 
+def _together(done: Done, data: str, topic: str) -> str:
+    opening = f"We fitted {_LINEAR} to {data}, {BY_SAMPLING}."
+    return paragraph(opening, parameters(done, topic), intervals(done))
+
+
 def _timed(done: Done) -> str:
+    if is_hierarchical(done.sections):
+        return _together(done, "choices as a function of duration", timed_fit.TOPIC)
     settings = done.settings
     biases = [BIASES[name] for name in timed_fit.TimedFit(done.given, settings).biases]
     rivals = listed(_RIVALS[name] for name in settings.rivals)
@@ -35,6 +43,8 @@ def _timed(done: Done) -> str:
 
 
 def _pulses(done: Done) -> str:
+    if is_hierarchical(done.sections):
+        return _together(done, "choices, given the evidence within each trial", pulses.TOPIC)
     return paragraph(
         f"We fitted {_LINEAR} to each participant's choices, given the evidence within each "
         "trial, by maximum likelihood.",
@@ -50,6 +60,6 @@ def _explorer(_: Done) -> str:
     return f"We simulated the leaky competing accumulator ({USHER}) for set parameters."
 
 
-TIMED = About("lca.md#time-accuracy-curves", _timed, (USHER,))
-PULSES = About("lca.md#pulses", _pulses, (USHER,))
+TIMED = About("lca.md#time-accuracy-curves", _timed, (USHER, *REFERENCES))
+PULSES = About("lca.md#pulses", _pulses, (USHER, *REFERENCES))
 EXPLORER = About("lca.md#exploring", _explorer, (USHER,))

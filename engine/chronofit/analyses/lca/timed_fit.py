@@ -14,6 +14,7 @@ from chronofit.core.figures import Axis, Figure, layer
 from chronofit.core.monitor import Monitor
 from chronofit.core.words import listed, number_text
 from chronofit.inference.fitted import Fitted, fit_model
+from chronofit.inference.hierarchy.options import Estimation
 from chronofit.models.lca.timed import ACCOUNTS, Linear
 from chronofit.results import GROUP, Finding, Fit, Section, SmallTable
 from chronofit.tasks.choice.task import designs_of
@@ -67,7 +68,9 @@ class TimedFit(ModelFit[DurationTask]):
 
         return replace(super().report(), conclude=conclude, most_unknown=MOST_UNKNOWN)
 
-    def run(self, monitor: Monitor) -> dict[str, Person]:
+    def run(self, monitor: Monitor, settings: Estimation | None = None) -> dict[str, Person]:
+        if settings and settings.hierarchical:  # The rivals are compared by separate fits.
+            return super().run(monitor, settings)
         share = 1 / len(self.models) if self.intervals == "wald" else 0.8
         people = super().run(monitor.part(share))
         names = {name: name for name, person in people.items() if person.fitted}

@@ -158,9 +158,14 @@ class Joint:
         return np.asarray(self.in_conditions(theta)[name][free.argmax()])
 
     def limits(self, name: str) -> list[str]:
-        """The rules that a parameter's link takes up."""
+        """The rules that a parameter's link takes up, unless the others in them are held at 0."""
         taken = self.links.taken_by == self.space.layout.index[name]
-        return list(dict.fromkeys(rule.rule for rule in compress(self.constraints, taken)))
+        matrices, rules = self.space.layout.matrices, []
+        for rule in compress(self.constraints, taken):
+            others = [matrices[other] for other in rule.weights if other != name]
+            if any(matrix.k or matrix.offset.any() for matrix in others):
+                rules.append(rule.rule)
+        return list(dict.fromkeys(rules))
 
     def quantities(self, theta: Floats) -> Floats:
         """Those of the study's layout, [quantity, draw], in the parameters' own units.

@@ -1,6 +1,6 @@
 """The settings that make a fit hierarchical."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from math import isfinite
 from typing import Literal, Self
@@ -21,6 +21,12 @@ class Priors:
     def __str__(self) -> str:
         parts = (f"{name}: {', '.join(map(level, own))}" for name, own in self.numbers.items())
         return "; ".join(parts)
+
+    def only(self, names: Collection[str]) -> Self:
+        return type(self)({name: it for name, it in self.numbers.items() if name in names})
+
+    def without(self, names: Collection[str]) -> Self:
+        return self.only(self.numbers.keys() - set(names))
 
     @classmethod
     def parse(cls, text: str) -> Self:

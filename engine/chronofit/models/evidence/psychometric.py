@@ -97,6 +97,9 @@ class Psychometric(ChoiceModel[StimulusSession, Stimuli]):
             ]
         return starts
 
+    def joined(self, inputs: Sequence[Stimuli]) -> Stimuli:
+        return inputs[0]._replace(x=np.concatenate([item.x for item in inputs]))
+
     def strength(self, values: Values, inputs: Stimuli) -> Floats:
         mean, sd, _ = decision(values, inputs)
         return mean / sd

@@ -19,7 +19,7 @@ from chronofit.designs.design import cross
 from chronofit.designs.layout import Layout
 from chronofit.designs.parameters import Values
 from chronofit.inference.checks import Checks
-from chronofit.inference.likelihood import Likelihood
+from chronofit.inference.likelihood import Likelihood, Totals
 from chronofit.tasks.choice.model import ChoiceModel, Prediction, Session
 
 LAPSE = -1
@@ -70,6 +70,22 @@ class ChoiceLikelihood(Likelihood):
 
     def log_likelihood(self, values: Floats) -> Floats:
         return self.with_lapses(values, self.model.link.log_cdf(self.strength(values)))
+
+    @classmethod
+    def together(cls, people: Sequence[Self]) -> Totals:
+        whole = copy.copy(people[0])
+        whole.inputs = whole.model.joined([item.inputs for item in people])
+        if whole.inputs is None:
+            return super().together(people)
+        sizes = np.array([(len(it.layout.first), len(it._pattern_cell)) for it in people])
+        cells, patterns = (sizes.cumsum(axis=0) - sizes).T
+        for name, firsts in (("cell", cells), ("_pattern_cell", cells), ("pattern", patterns)):
+            parts = [getattr(item, name) + at for item, at in zip(people, firsts, strict=True)]
+            setattr(whole, name, np.concatenate(parts))
+        whole.choice = np.concatenate([item.choice for item in people])
+        weights = np.concatenate([item.weights for item in people])
+        starts = np.cumsum([0, *(len(item.cell) for item in people[:-1])])
+        return lambda values: np.add.reduceat(whole.log_likelihood(values) * weights, starts)
 
     def gradient(self, values: Floats) -> tuple[Floats, Floats]:
         known = self.model.gradient(self.by_pattern(values), self.inputs, self._free)

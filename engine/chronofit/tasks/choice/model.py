@@ -68,6 +68,10 @@ class ChoiceModel(Model[Data], Generic[Data, Inputs]):
     def strength(self, values: Values, inputs: Inputs) -> Floats:
         """For each input. `values` has a column for each, or one for all."""
 
+    def joined(self, inputs: Sequence[Inputs]) -> Inputs | None:
+        """Several participants' in a row, if a sampler may ask for all their strengths at once."""
+        return None
+
     def gradient(self, values: Values, inputs: Inputs, free: set[str]) -> dict[str, Floats] | None:
         """The derivatives of `strength` by the free parameters, if they are known."""
         return None

@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from chronofit.core.errors import Refusal
 from chronofit.designs.design import MOST_LISTED, Design
+from chronofit.inference.hierarchy.options import Estimation
 from chronofit.inference.intervals import Intervals, intervals_setting
 from chronofit.inference.pooling import Pooling, pooling_setting
 from chronofit.settings import AUTOMATIC, Settings, setting
@@ -142,11 +143,13 @@ class EvidenceSettings(StimulusSettings):
 
 
 @dataclass(frozen=True)
-class PsychometricSettings(EvidenceSettings):
+class PsychometricSettings(Estimation, EvidenceSettings):
     group: Pooling = pooling_setting()
     pooled: tuple[FirstStage, ...] = _pooled()
 
     def __post_init__(self) -> None:
+        if self.hierarchical and self.group == "shared":
+            raise Refusal("A fit is either hierarchical or has shared values. Choose one.")
         if self.pooled and self.group == "separate":
             raise Refusal("Pooled parameters need a group model: shared or random.")
         for name in self.pooled:

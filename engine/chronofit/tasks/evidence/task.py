@@ -11,7 +11,7 @@ import pandas as pd
 from chronofit.core.arrays import Floats, Ints, Mask
 from chronofit.core.figures import Axis, Figure, layer
 from chronofit.core.words import p_value
-from chronofit.designs.design import Design
+from chronofit.designs.design import Design, within_people
 from chronofit.designs.parameters import Parameter
 from chronofit.inference.checks import MISSES_CURVE, Checks, binned, towards
 from chronofit.inference.fitted import Fitted
@@ -65,6 +65,8 @@ class StimulusTask(ChoiceTask):
         lacks: Mapping[str, Mask] | None = None,
     ) -> None:
         """`lacks` are further reasons to leave trials out."""
+        if getattr(settings, "group", "") != "shared":  # That gives each group its own values.
+            designs = within_people(designs, trials)
         self.trials, self.settings, self.designs = trials, settings, designs
         levels = predictors(trials, designs.values(), OUTCOMES)
         self.study = study = Study(trials, settings, lacks, levels)

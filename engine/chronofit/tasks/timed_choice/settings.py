@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from chronofit.inference.hierarchy.options import Estimation
 from chronofit.inference.intervals import Intervals, intervals_setting
-from chronofit.settings import AUTOMATIC, Settings, setting
+from chronofit.settings import AUTOMATIC, setting
 from chronofit.tasks.choice_rt.options import responses_offered
 from chronofit.trials.attached import Attached
 from chronofit.trials.table import Trials
@@ -30,7 +31,7 @@ def _upper() -> Any:
 
 
 @dataclass(frozen=True)
-class TimedSettings(Settings):
+class TimedSettings(Estimation):
     rivals: tuple[Rival, ...] = setting(
         ("variability", "bounded"),
         "Against",
@@ -66,7 +67,7 @@ class TimedSettings(Settings):
 
 
 @dataclass(frozen=True)
-class PulseSettings(Settings):
+class PulseSettings(Estimation):
     pulses: Attached | None = setting(
         None,
         "Pulse table",

@@ -10,7 +10,7 @@ from chronofit.core.arrays import Floats, Ints, Mask
 from chronofit.core.errors import Refusal
 from chronofit.core.figures import Figure, Layer
 from chronofit.core.words import listed
-from chronofit.designs.design import MOST_LISTED, Design
+from chronofit.designs.design import MOST_LISTED, Design, within_people
 from chronofit.designs.parameters import Parameter
 from chronofit.inference.fitted import Fitted
 from chronofit.inference.statistics import mean_of
@@ -62,7 +62,8 @@ class TimedChoice(ChoiceTask):
         self.trials, self.coding = trials, coding
         # Without easy trials beside hard ones, lapses look like any other limit on accuracy.
         lapses = Design.parse("~ 1" if len(np.unique(np.abs(evidence).round(9))) > 3 else "0")
-        self.designs = {"advantage": advantage_design(trials, coding), "lapses": lapses, **designs}
+        self.designs = {"advantage": advantage_design(trials, coding), "lapses": lapses}
+        self.designs |= within_people(designs, trials)
         levels = predictors(trials, self.designs.values(), OUTCOMES)
         self.usage = Usage(trials, {**reasons, "neither response": coding.choice < 0}, levels)
         self.usage.require_some()

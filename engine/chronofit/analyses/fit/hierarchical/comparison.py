@@ -119,7 +119,7 @@ def _verdict(rows: list[dict[str, Any]]) -> Finding:
         return Finding(
             f"The data do not decide between {first['model']} and {second['model']}.", detail
         )
-    return Finding(f"The data favour {first['model']}.", detail)
+    return Finding(f"The best model is {first['model']}.", detail)
 
 
 def comparison_page(models: Mapping[str, Evidence]) -> Section:

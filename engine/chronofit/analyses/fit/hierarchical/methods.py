@@ -1,6 +1,7 @@
 """What the methods paragraph says of a hierarchical fit."""
 
 from collections.abc import Mapping, Sequence
+from math import isfinite
 from typing import Any
 
 from chronofit.analyses.fit.hierarchical.pages import EFFECT
@@ -30,8 +31,9 @@ def _rows(done: Done, table: str) -> Sequence[Mapping[str, Any]]:
 
 
 def is_hierarchical(sections: Sequence[Section]) -> bool:
-    """By what was published, since a saved result may come from a release that did otherwise."""
-    return any("priors" in section.tables for section in sections)
+    """Whether the participants' fits are, and not just a group model beside them."""
+    alone = any(isfinite(fit.loglik) for section in sections for fit in section.fits)
+    return not alone and any("priors" in section.tables for section in sections)
 
 
 def _prior(row: Mapping[str, Any]) -> str:

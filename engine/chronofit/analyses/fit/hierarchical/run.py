@@ -62,7 +62,7 @@ class HierarchicalFit:
         self.separate: dict[str, Person] = {}
         self._next_shown = 0.0
 
-    def run(self, monitor: Monitor) -> None:
+    def run(self, monitor: Monitor, *, evidence: bool = True) -> None:
         """Without resamples, it gives no predictive bands and nothing for comparing models."""
         likelihoods = self._likelihoods()
         hierarchy = Hierarchy.of(likelihoods, self.task.trials, self.settings)
@@ -89,6 +89,7 @@ class HierarchicalFit:
         if self.settings.resamples >= FEWEST_RESAMPLES:
             results.predict(monitor.part(0.1))
             results.publish_fits(monitor)
+        if self.settings.resamples >= FEWEST_RESAMPLES and evidence:
             results.weigh(sampler, self.settings.resamples // 2, monitor.part(0.1))
             results.publish_fits(monitor)
 
@@ -252,11 +253,12 @@ class Results:
             "The group's values",
             note=f"Of {listed(medians, 30)}, these are medians over people." if medians else "",
         )
-        return Section(
+        page = Section(
             self.report.topic, GROUP, findings, self._group_figures,
             _flagged(summary.group, self._missed), tables=self._tables(GROUP),
             small_tables=[pages.credible(table)],
         )  # fmt: skip
+        return page if sampling.tone == "doubt" else self.report.conclude(page)
 
     def _tables(self, name: str) -> Mapping[str, Sequence[Row]]:
         return {EVIDENCE: self._evidence[name]} if self._evidence else {}

@@ -14,7 +14,7 @@ from chronofit.analyses.stopping.mixture.analysis import restore_mixtures
 from chronofit.analysis import Generative
 from chronofit.core.errors import Refusal
 from chronofit.core.monitor import Monitor
-from chronofit.inference.hierarchy.options import Estimation, Priors
+from chronofit.inference.hierarchy.options import Estimation
 from chronofit.models.mixture.models import MODELS
 from chronofit.models.mixture.settings import TITLES, MixtureSettings
 from chronofit.models.mixture.task import GoIgnore
@@ -57,10 +57,9 @@ def fit_hierarchically(trials: Trials, settings: MixtureOptions, monitor: Monito
 
     for name, task in tasks.items():
         foreign = known - {item.name for item in task.parameters}
-        priors = {key: it for key, it in settings.priors.numbers.items() if key not in foreign}
         part = replace(monitor.part(1 / len(names)), on_section=partial(publish, name))
         fit = ModelFit(task, TITLES[name], "wald", settings.resamples)
-        fit.run(part, replace(settings, priors=Priors(priors)))
+        fit.run(part, replace(settings, priors=settings.priors.without(foreign)))
     models = {TITLES[name]: it for (_, name), it in evidence_in(published.values()).items()}
     if len(models) > 1 and not incomparable(models):
         monitor.publish(comparison_page(models))

@@ -16,7 +16,8 @@ from chronofit.core.arrays import Floats, Ints
 from chronofit.core.errors import Refusal
 from chronofit.core.words import count, listed
 from chronofit.designs.between import Predictor, between_terms, between_variables
-from chronofit.designs.formula import Variable
+from chronofit.designs.design import Design
+from chronofit.designs.formula import Term, Variable
 from chronofit.designs.layout import Layout
 from chronofit.designs.parameters import GroupPrior, Parameter
 from chronofit.inference.hierarchy.links import linked
@@ -127,6 +128,9 @@ class Space:
             variable: Predictor.of(variable, study, self.people)
             for variable in between_variables(designs)
         }
+        self._terms = dict.fromkeys(term for design in designs for term in between_terms(design))
+        self.adjusted = [name for name in self.free if self._borrowed_terms(name)]
+        """The parameters that depend on between-person columns which their designs do not name."""
         self.weights = [weight for name in self.free for weight in self._weights(name)]
 
     def places(self, name: str) -> Ints:
@@ -162,11 +166,24 @@ class Space:
         rows[:, self.places(name)] = matrix
         return rows
 
+    def _design(self, name: str) -> Design:
+        return self.layout.designs.get(name, Design())
+
+    def _borrowed_terms(self, name: str) -> list[Term]:
+        """Values that correlate must all depend on the same columns. If groups differed in one
+        that did not, the correlation would turn that into an effect on the others."""
+        if not (self.correlated and self.priors[name].correlated):
+            return []
+        named = set(map(frozenset, between_terms(self._design(name))))
+        others = {frozenset(term): term for term in self._terms}
+        return [term for variables, term in others.items() if variables not in named]
+
     def _weights(self, name: str) -> list[Weight]:
         places, unit = self.places(name), np.eye(self.layout.k)
         weights = [Weight(f"mean:{self.names[j]}", name, unit[j], {}) for j in places]
         cells, regressors = self.layout.matrices[name].cells, [np.ones(len(self.people))]
-        terms = between_terms(self.layout.designs[name]) if name in self.layout.designs else {}
+        terms = between_terms(self._design(name))
+        terms |= dict.fromkeys(self._borrowed_terms(name), self._design(name))
         for term, within in terms.items():
             part = within.matrix(self.layout.trials, name)
             wanted = Coded.of(part.matrix).matrix[part.cells.of_trial[cells.first]]

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from math import isfinite
 from typing import Any
 
-from chronofit.analyses.fit.hierarchical.pages import EFFECT
+from chronofit.analyses.fit.hierarchical.pages import ADJUSTED, EFFECT
 from chronofit.analysis import Done, Reference
 from chronofit.core.words import count, listed
 from chronofit.inference.hierarchy.warmup import CHAINS
@@ -81,6 +81,8 @@ def sampling(done: Done) -> str:
             "factors, by the Savage-Dickey ratio, set normal effects on the same scales, with an "
             f"SD of {listed(widths, 30)}, against none."
         )
+    if any(ADJUSTED in it.detail for section in done.sections for it in section.findings):
+        sentences.append(ADJUSTED)
     if left_out := {it.participant for it in done.sections if any(map(is_left_out, it.estimates))}:
         sentences.append(f"We left out {count(len(left_out), 'participant')} as {FAR_OUT}.")
     return " ".join(sentences)

@@ -24,6 +24,7 @@ CREDIBLE = "95% CrI"
 CONVINCING, LARGEST_FACTOR = 3.0, 1000.0
 HIGHER, LOWER, NONE, OPEN = "positive", "negative", "evidence for no effect", "undecided"
 MOST_CORRELATIONS = 10
+ADJUSTED = "All correlated parameters could differ with the between-person columns."
 
 
 def credible(table: SmallTable) -> SmallTable:
@@ -118,6 +119,13 @@ def effects_page(summary: Summary) -> Section:
     widths = listed(
         f"{prior.effect:.2g} for {_linked(it, prior.link)}" for it, prior in priors.items()
     )
+    findings, tables = [effects_finding(summary, rows)], {"posterior_effects": rows}
+    if space.adjusted:
+        columns = listed(variable.name for variable in space.predictors)
+        detail = (
+            f"{ADJUSTED} Put {columns} in the design of {listed(space.adjusted)} to test those."
+        )
+        findings.append(Finding("", detail))
     table = SmallTable.of(
         "Effects on the group's values",
         ("Parameter", "Effect", "Estimate", CREDIBLE, "BF10", "Half", "Twice", "Verdict"),
@@ -126,8 +134,8 @@ def effects_page(summary: Summary) -> Section:
         "those multiples of that SD. A slope is per unit, and its prior is per SD of its column.",
     )
     return Section(
-        EFFECTS, GROUP, [effects_finding(summary, rows)], figures.effect_figures(summary),
-        estimates, tests=tests, tables={"posterior_effects": rows}, small_tables=[table],
+        EFFECTS, GROUP, findings, figures.effect_figures(summary),
+        estimates, tests=tests, tables=tables, small_tables=[table],
     )  # fmt: skip
 
 

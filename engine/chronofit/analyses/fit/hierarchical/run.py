@@ -230,7 +230,7 @@ class Results:
         if sampling.tone == "doubt":
             opening = [sampling]
         elif self._effects:
-            opening += self._effects.findings
+            opening.append(self._effects.findings[0])
         flags = {name: [*it.flags, *self._missed] for name, it in self.fits.items()}
         for name, estimates in self.estimates.items():
             if sampling.tone != "doubt" and any(UNCONVERGED in it.flags for it in estimates):

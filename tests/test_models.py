@@ -119,6 +119,16 @@ def test_densities_of_times_add_up_to_their_cdf_and_to_one(case):
 
 
 @every_model
+def test_a_sampler_gets_the_same_likelihoods_for_several_people_at_once(case):
+    likelihood, values = at_fit(case)
+    values = inside(likelihood, values)
+    people = [likelihood, likelihood.simulated(values, np.random.default_rng(2))]
+    each = [values, inside(likelihood, 0.97 * values)]
+    alone = [it.log_likelihood(own) @ it.weights for it, own in zip(people, each, strict=True)]
+    assert type(likelihood).together(people)(np.hstack(each)) == approx(alone, abs=0.01)
+
+
+@every_model
 def test_known_values_are_recovered(case):
     result, truth, restored = fitted(case)
     if case in APPROXIMATE:

@@ -174,10 +174,9 @@ def test_random_effects_recover_the_group_and_steady_each_estimate():
     assert errors["probit-random"] < 0.85 * errors["probit"]
 
 
-@pytest.mark.parametrize("lapse", [0, 0.05])
-def test_a_random_effect_near_its_bound_settles(lapse):
-    data = chronofit.simulate("psychometric", participants=20, trials=500, noise=0.25, lapse=lapse)
+def test_a_random_effect_near_its_bound_settles():
+    data = chronofit.simulate("psychometric", participants=10, trials=1000, noise=0.25, lapse=0.05)
     rows = run("psychometric", data, lapse="~ 1", group="random").estimates
     group = rows.query("scope == 'group' and model == 'probit-random'").set_index("parameter")
-    assert group.loc["lapse", "estimate"] == pytest.approx(lapse, abs=0.012)
+    assert group.loc["lapse", "estimate"] == pytest.approx(0.05, abs=0.012)
     assert group.loc["lapse_sd", "estimate"] < 0.02

@@ -370,18 +370,27 @@ def _joint(done: Done, models: Sequence[str]) -> str:
 def _selective_race(done: Done) -> str:
     models = [name for name in selective.MODELS if name in done.settings.models]
     first = selective.MODELS[models[0]].title
+    if is_hierarchical(done.sections):
+        nouns = listed(selective.MODELS[name].noun for name in models)
+        return paragraph(
+            f"We fitted {nouns} to go, stop and ignore trials, with ex-Gaussian go times, each "
+            f"{BY_SAMPLING}.",
+            *(_JOINT[name] for name in models),
+            _task(done, [first]),
+            shared.intervals(done),
+            comparison.METHODS if _ran(done, comparison.TOPIC) else "",
+        )
     return paragraph(_joint(done, models), _task(done, [first]), shared.intervals(done))
 
 
 _CITED = JAHANSA, LOGAN, SHORT_DELAYS, VAN_MAANEN, ROUDER_ANOVA, HESTERBERG
+_SAMPLED = *REFERENCES, comparison.TRAN, comparison.LOO
 
 STOPPING = About("stopping.md", _stopping, _CITED)
 RACE_CHECK = About("stopping.md#race-inequality", _stopping, _CITED)
 FIXED_POINT = About("stopping.md#fixed-point-test", _stopping, _CITED)
-MIXTURE = About(
-    "stopping.md#mixture-models", _mixtures, (*_CITED, *REFERENCES, comparison.TRAN, comparison.LOO)
-)
+MIXTURE = About("stopping.md#mixture-models", _mixtures, (*_CITED, *_SAMPLED))
 SSRT = About("ssrt.md#ssrt", _ssrt, (VERBRUGGEN,))
 STRATEGY = About("ssrt.md#strategy", _strategy, (BISSETT, ROUDER_T))
-SELECTIVE_RACE = About("joint-model.md", _selective_race, (JAHANSA,))
+SELECTIVE_RACE = About("joint-model.md", _selective_race, (JAHANSA, *_SAMPLED))
 STOP_RACE = About("ssrt.md#ex-gaussian-race", _stop_race, (MATZKE, TRIGGER, *REFERENCES))

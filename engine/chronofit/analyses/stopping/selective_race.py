@@ -6,14 +6,17 @@ from typing import Any, Literal, get_args
 
 import numpy as np
 
-from chronofit.analyses.fit.people import PARAMETERS, PROFILES
+from chronofit.analyses.fit.hierarchical.several import fit_several
+from chronofit.analyses.fit.people import PARAMETERS, PROFILES, Person
 from chronofit.analyses.stopping import selective_page
 from chronofit.analyses.stopping.race_fit import RaceFit, blunted, designs_of
 from chronofit.analyses.stopping.selective_page import CUT_SHORT, TOPIC
 from chronofit.analysis import Generative
+from chronofit.core.errors import Refusal
 from chronofit.core.monitor import Monitor
 from chronofit.designs.fields import design_field, with_fields
 from chronofit.inference.fitted import Fitted
+from chronofit.inference.hierarchy.options import Estimation
 from chronofit.inference.intervals import Intervals, intervals_setting
 from chronofit.inference.ranking import Ranking
 from chronofit.inference.statistics import LEVEL, Mean, difference, mean_of
@@ -33,7 +36,7 @@ MOST_LATE, MOST_LATE_ALONE = 0.08, 0.3
 
 
 @dataclass(frozen=True)
-class SelectiveOptions(DelaySettings):
+class SelectiveOptions(Estimation, DelaySettings):
     models: tuple[ModelName, ...] = setting(
         get_args(ModelName),
         "Models",
@@ -54,6 +57,15 @@ class SelectiveFit(RaceFit):
         super().__init__(task, topic, settings)
         self._cut_short = task.observed.share_too_late(IGNORE) > MOST_LATE
 
+    def run(self, monitor: Monitor, settings: Estimation | None = None) -> dict[str, Person]:
+        releases = any(item.name == "release" for item in self.task.model.parameters)
+        if settings and settings.hierarchical and releases and self._cut_short:
+            raise Refusal(
+                "A deadline or cut-off hides the slow ignore responses, on which release times "
+                "rest. Fit each participant alone, which withholds those, or choose another model."
+            )
+        return super().run(monitor, settings)
+
     def fitted(self, likelihood: StopSignalLikelihood) -> Fitted:
         fitted = blunted(super().fitted(likelihood), ["latency", "release"])
         trials = self.task.trials
@@ -72,7 +84,7 @@ class JointModels:
     """With `one_tab`, the models' results go on the joint page, and they have no tabs."""
 
     def __init__(self, trials: Trials, settings: Any, *, one_tab: bool = False) -> None:
-        self.trials, self.one_tab = trials, one_tab
+        self.trials, self.settings, self.one_tab = trials, settings, one_tab
         models = [model for name, model in MODELS.items() if name in settings.models]
         designs = designs_of(settings, [it for model in models for it in model.parameters])
         self.task = StopSignal(trials, models[0], designs, settings)
@@ -84,6 +96,10 @@ class JointModels:
         """By participant and model."""
 
     def run(self, monitor: Monitor) -> None:
+        if self.settings.hierarchical:
+            names = {name: {it.name for it in MODELS[name].parameters} for name in self.fits}
+            fit_several(self.fits, names, self.settings, monitor)
+            return
         monitor.publish(Section(TOPIC, GROUP, [Finding("The joint models are being fitted.")]))
         for name, fit in self.fits.items():
             fit.run(self._collecting(name, monitor.part(1 / len(self.fits))))

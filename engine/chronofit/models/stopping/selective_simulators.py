@@ -70,7 +70,7 @@ class Joint(Procedure):
 
         if not self.staircase:
             return table_of(trial_type, delay_ms, *respond(points))
-        staircase = Staircase(round(points.usual_delay_ms), self.staircase)
+        staircase = Staircase(round(float(points.usual_delay_ms)), self.staircase)
         return table_of(trial_type, *staircase.run(points, respond))
 
 

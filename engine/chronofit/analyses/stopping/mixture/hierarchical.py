@@ -1,14 +1,9 @@
 """MMS and its rivals as hierarchical models, one after another, and their comparison."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import dataclass
 
-from chronofit.analyses.fit.hierarchical.comparison import (
-    comparison_page,
-    evidence_in,
-    incomparable,
-)
+from chronofit.analyses.fit.hierarchical.several import fit_several
 from chronofit.analyses.fit.model_fit import ModelFit
 from chronofit.analyses.stopping.mixture.analysis import restore_mixtures
 from chronofit.analysis import Generative
@@ -18,7 +13,7 @@ from chronofit.inference.hierarchy.options import Estimation
 from chronofit.models.mixture.models import MODELS
 from chronofit.models.mixture.settings import TITLES, MixtureSettings
 from chronofit.models.mixture.task import GoIgnore
-from chronofit.results import Fit, Section
+from chronofit.results import Fit
 from chronofit.trials.table import Trials
 
 
@@ -41,25 +36,9 @@ def restore_either(
 
 
 def fit_hierarchically(trials: Trials, settings: MixtureOptions, monitor: Monitor) -> None:
-    names, published = settings.fitted_models, {}
-    tasks = {name: GoIgnore(trials, MODELS[name], settings) for name in names}
-    known = {item.name for task in tasks.values() for item in task.parameters}
-
-    def publish(name: str, section: Section) -> None:
-        """With several models, pages and rows say whose they are."""
-        if len(names) > 1:
-            title, tables = TITLES[name], section.tables.items()
-            topic = title if section.topic == title else f"{title}: {section.topic.lower()}"
-            rows = {table: [{"model": name, **row} for row in part] for table, part in tables}
-            section = replace(section, topic=topic, tables=rows)
-        published[section.key] = section
-        monitor.on_section(section)
-
-    for name, task in tasks.items():
-        foreign = known - {item.name for item in task.parameters}
-        part = replace(monitor.part(1 / len(names)), on_section=partial(publish, name))
-        fit = ModelFit(task, TITLES[name], "wald", settings.resamples)
-        fit.run(part, replace(settings, priors=settings.priors.without(foreign)))
-    models = {TITLES[name]: it for (_, name), it in evidence_in(published.values()).items()}
-    if len(models) > 1 and not incomparable(models):
-        monitor.publish(comparison_page(models))
+    tasks = {name: GoIgnore(trials, MODELS[name], settings) for name in settings.fitted_models}
+    fits = {
+        name: ModelFit(it, TITLES[name], "wald", settings.resamples) for name, it in tasks.items()
+    }
+    parameters = {name: {item.name for item in task.parameters} for name, task in tasks.items()}
+    fit_several(fits, parameters, settings, monitor)

@@ -1,0 +1,184 @@
+"""Hierarchical fits as users run them."""
+
+import threading
+from functools import cache
+
+import numpy as np
+import pandas as pd
+import pytest
+from pytest import approx
+from scipy import stats
+
+import chronofit
+from chronofit.analyses.fit.hierarchical import run as job
+from chronofit.analysis import Done
+from chronofit.api import load
+from chronofit.catalogue import ANALYSES
+from chronofit.core.errors import Cancelled, Refusal
+from chronofit.core.monitor import cancelled_by
+from chronofit.inference.hierarchy.summary import SHRUNKEN, UNCONVERGED
+from chronofit.models.diffusion.simulate import draw
+from chronofit.running.jobs import Job, Result, execute
+from chronofit.settings import build
+
+PLAIN = {"sv": 0, "sw": 0, "st": 0, "contaminants": "none", "resamples": 0}
+EFFECTS = {"v": "~ level + group + age"}
+
+
+def fit(data, workers=1, **settings):
+    settings = {"estimation": "hierarchical", **PLAIN, **settings}
+    return chronofit.run("diffusion", data, settings, workers=workers)
+
+
+@cache
+def study(people=16, trials=80):
+    """Drift is 1 higher when easy, 0.8 lower in patients, and falls by 0.02 a year."""
+    random, frames = np.random.default_rng(0), []
+    for person in range(people):
+        patient, age, easy = person % 2, int(random.integers(20, 70)), np.arange(trials) % 2
+        values = np.zeros((7, trials))
+        values[0], values[2], values[3] = random.lognormal(0.3, 0.1), 0.5, random.uniform(0.3, 0.4)
+        values[1] = random.normal(2.4, 0.1) + easy - 0.8 * patient - 0.02 * age
+        seconds, upper = draw(values, random)
+        frame = pd.DataFrame({"rt_ms": 1000 * seconds, "correct": upper.astype(int)})
+        frames.append(
+            frame.assign(
+                participant=f"p{person}", level=np.where(easy, "easy", "difficult"), age=age,
+                group=("control", "patient")[patient],
+            )
+        )  # fmt: skip
+    return pd.concat(frames, ignore_index=True)
+
+
+@cache
+def fitted():
+    return fit(study(), resamples=200, **EFFECTS)
+
+
+def test_cavanagh_matches_hssm(shared):
+    data = pd.read_csv(shared / "data/choice/cavanagh2011.csv")
+    data = data[["subj_idx", "stim", "rt", "response"]]
+    result = fit(data, v="~ 0 + C(stim)", upper=1, covariance="diagonal")
+    theirs = pd.read_csv(shared / "reference/hierarchy/cavanagh_independent_hssm.csv", index_col=0)
+    draws, checks = result.tables["draws"][theirs.index], result.tables["convergence"]
+    error = np.hypot(
+        draws.std() / checks.set_index("quantity")["ess_bulk"] ** 0.5, theirs.mcse_mean
+    )
+    assert ((draws.mean() - theirs["mean"]).abs() / error).max() < 4
+    assert (draws.std() / theirs["sd"]).tolist() == approx([1] * 12, abs=0.15)
+    assert checks["converged"].all()
+
+
+def test_effects_within_and_between_people_are_recovered():
+    effects = fitted().tables["posterior_effects"].set_index("effect")
+    truth = {"easy - difficult": 1, "patient - control": -0.8, "slope of age": -0.02}
+    assert effects.index.tolist() == list(truth)
+    assert (np.abs(effects["estimate"] - list(truth.values())) < 3 * effects["se"]).all()
+    assert effects["verdict"].tolist() == ["positive", "negative", "negative"]
+    assert fitted().tests["p"].isna().all()
+    values = fitted().estimates.query("scope == 'group' and parameter == 'v'")
+    v = values.set_index("condition")["estimate"]
+    assert v["easy, patient"] - v["easy, control"] == approx(v["patient - control"])
+
+
+def test_separate_fits_test_those_columns_across_people():
+    result = fit(study(), estimation="individual", v="~ 1 + group")
+    wide = result.tables["wide"].set_index("participant")["diffusion_v"]
+    patient = wide.index.str[1:].astype(int) % 2 == 1
+    welch = stats.ttest_ind(wide[patient], wide[~patient], equal_var=False)
+    assert result.tests["statistic"].item() == approx(welch.statistic)
+    tests = fit(study(), estimation="individual", **EFFECTS).tests
+    assert tests["condition"].tolist() == ["v: patient - control", "v: slope of age"]
+    assert (tests["verdict"] == "negative").all()
+
+
+def test_exports_and_the_methods_say_what_the_estimates_are(tmp_path):
+    result = fitted()
+    people = result.estimates.query("scope == 'participant' and parameter == 'v'")
+    assert len(people) == 32 and people["flags"].str.contains(SHRUNKEN).all()
+    chronofit.export(result, tmp_path / "out")
+    draws = pd.read_csv(tmp_path / "out/draws.csv")
+    assert draws.columns[:3].tolist() == ["chain", "draw", "a"] and draws["chain"].nunique() == 4
+    (opened,) = chronofit.open_project(tmp_path / "out/project.chronofit")
+    pd.testing.assert_frame_equal(opened.tables["draws"], result.tables["draws"])
+    done = Done(opened.job.data.chosen, opened.job.settings, opened.sections)
+    assert "v, N(0, 2) and 0.3" in opened.job.analysis.about.methods(done)
+    page = next(part for part in result.sections if not part.participant)
+    assert any(layer.kind == "band" for layer in page.figures[0].layers)
+
+
+def test_no_test_across_people_takes_shrunken_estimates():
+    assert all(item.shrunken for part in fitted().sections for item in part.estimates)
+    for tool in ("wald", "reliability", "between"):
+        try:
+            tests = chronofit.run(tool, [fitted()], workers=1).tests
+        except Refusal:
+            continue
+        assert tests["p"].isna().all(), tool
+
+
+def test_models_are_compared_by_marginal_likelihood_and_prediction():
+    without = fit(study(), resamples=200, v="~ 1 + group + age")
+    table = chronofit.run("compare", [without, fitted()]).tables["comparison"]
+    assert "level" in table["model"][0]
+    assert table["log_bf_best"][1] > 5 and table["delta_elpd"][1] > 2 * table["delta_elpd_se"][1]
+    with pytest.raises(Refusal, match="only with other hierarchical"):
+        chronofit.run("compare", [fitted(), fit(study(), estimation="individual")])
+
+
+def test_a_fit_simulates_and_does_not_depend_on_the_workers():
+    one, two = (fit(study(6), workers, priors="a: 3, 0.01") for workers in (1, 2))
+    pd.testing.assert_frame_equal(one.tables["draws"], two.tables["draws"])
+    assert one.tables["draws"]["a"].mean() == approx(3, rel=0.03)
+    simulated = chronofit.simulate(one, own_trials=True)
+    assert simulated["rt_ms"].median() == approx(study(6)["rt_ms"].median(), rel=0.1)
+
+
+def test_those_who_are_odd_or_lack_a_value_are_named_and_the_rest_go_on():
+    data = study(10).copy()
+    data.loc[data["participant"] == "p0", "rt_ms"] *= 10
+    data.loc[data["participant"] == "p1", "age"] = np.nan
+    data = data[(data["participant"] != "p2") | (data["level"] == "easy")]
+    result = fit(data, v="~ level + age", covariance="diagonal")
+    ter = result.estimates.query("parameter == 'ter'").set_index("participant")
+    assert ter.loc["", "estimate"] == approx(0.35, abs=0.03)
+    assert "left out" in ter.loc["p0", "flags"] and "p1" not in ter.index
+    assert result.estimates.query("participant == 'p2' and parameter == 'v'").shape[0] == 1
+    assert "'age', which is empty" in " ".join(result.tables["verdicts"]["detail"])
+
+
+def test_a_cancelled_fit_keeps_its_draws_and_says_that_they_are_unfinished(monkeypatch):
+    monkeypatch.setattr(job, "PAUSE_SECONDS", 0)
+    analysis, cancel, sections = ANALYSES["diffusion"], threading.Event(), []
+    settings = build(analysis.settings, {"estimation": "hierarchical", **PLAIN})
+    started = Job(analysis, settings, load(study(6), {}, {}, False))
+
+    def keep(section):
+        sections.append(section)
+        if section.draws:
+            cancel.set()
+
+    with cancelled_by(cancel), pytest.raises(Cancelled):
+        execute(started, 1, keep)
+    result = Result(started).updated(sections)
+    assert len(result.tables["draws"]) and "Unfinished" in str(result)
+    assert result.estimates.query("parameter == 'a'")["flags"].str.contains(UNCONVERGED).all()
+
+
+@pytest.mark.parametrize(
+    ("analysis", "settings", "people", "reason"),
+    [
+        ("lca", {}, 6, "estimated by simulation"),
+        ("diffusion", {"method": "ez"}, 6, "needs a likelihood"),
+        ("diffusion", PLAIN, 2, "3 or more participants"),
+        ("diffusion", {**PLAIN, "priors": "b: 1"}, 6, "no parameter b"),
+        ("diffusion", {**PLAIN, "priors": "a: -1"}, 6, "must be above 0"),
+        ("diffusion", {**PLAIN, "priors": "a: 1, 0"}, 6, "cannot be read"),
+        ("diffusion", {**PLAIN, "v": "~ group * age"}, 4, "too few to estimate"),
+    ],
+)
+def test_refusals_give_the_reason(analysis, settings, people, reason):
+    with pytest.raises(Refusal, match=reason):
+        chronofit.run(
+            analysis, study(people), {"estimation": "hierarchical", **settings}, workers=1
+        )

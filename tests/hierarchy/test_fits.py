@@ -110,11 +110,9 @@ def test_exports_and_the_methods_say_what_the_estimates_are(tmp_path):
 def test_no_test_across_people_takes_shrunken_estimates():
     assert all(item.shrunken for part in fitted().sections for item in part.estimates)
     for tool in ("wald", "reliability", "between"):
-        try:
-            tests = chronofit.run(tool, [fitted()], workers=1).tests
-        except Refusal:
-            continue
-        assert tests["p"].isna().all(), tool
+        with pytest.raises(Refusal, match="towards the group"):
+            chronofit.run(tool, [fitted()], workers=1)
+    pd.testing.assert_frame_equal(chronofit.run("effects", [fitted()]).tests, fitted().tests)
 
 
 def test_models_are_compared_by_marginal_likelihood_and_prediction():

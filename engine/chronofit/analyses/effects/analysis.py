@@ -14,12 +14,12 @@ from chronofit.analyses.effects.quantities import (
     SHRUNKEN,
     Quantity,
     designs_of,
-    is_hierarchical,
     participant_estimates,
     quantities_of,
 )
 from chronofit.analyses.effects.sample import Sample, Traits, sample_of, split_is_paired
 from chronofit.analyses.effects.wording import f_text, noun
+from chronofit.analyses.fit.hierarchical.methods import is_hierarchical
 from chronofit.analyses.tools import contrasts
 from chronofit.analyses.tools.between import BetweenSettings, compare_levels
 from chronofit.analysis import Analysis
@@ -74,7 +74,7 @@ class EffectsSettings(BetweenSettings):
 def _unmet(results: Sequence[Result]) -> str:
     if len(results) != 1 or not results[0].job.data:
         return "Works on one analysis of trials at a time."
-    if is_hierarchical(results[0]):
+    if is_hierarchical(results[0].sections):
         advice = "Put the groups and conditions into its designs, and it tests them itself."
         return "" if _pages_with_tests(results[0]) else f"{SHRUNKEN} {advice}"
     return "" if participant_estimates(results[0]) else "Needs estimates for each participant."
@@ -193,7 +193,7 @@ class Tester:
 
 def run_effects(results: Sequence[Result], settings: EffectsSettings, monitor: Monitor) -> None:
     (result,) = results
-    if is_hierarchical(result):
+    if is_hierarchical(result.sections):
         note = Finding("These are the hierarchical fit's own effects.", SHRUNKEN)
         for page in _pages_with_tests(result):
             monitor.publish(replace(page, findings=[*page.findings, note], fits=()))

@@ -46,12 +46,6 @@ class Key(NamedTuple):
         return self.parameter + (f" ({self.condition})" if self.condition else "")
 
 
-def is_hierarchical(result: Result) -> bool:
-    people = (part for part in result.sections if part.participant != GROUP)
-    estimates = [item for part in people for item in part.estimates if FIXED not in item.flags]
-    return bool(estimates) and all(item.shrunken for item in estimates)
-
-
 def participant_estimates(result: Result) -> dict[Key, dict[str, dict[str, Estimate]]]:
     """The free estimates that are each participant's own, by level of the split and participant.
 

@@ -13,13 +13,13 @@ from chronofit.analyses.effects.figures import colours_of, means_figure
 from chronofit.analyses.effects.quantities import (
     SHRUNKEN,
     Quantity,
-    is_hierarchical,
     participant_estimates,
     quantities_of,
 )
 from chronofit.analyses.effects.sample import AS_IN_ANALYSIS, Pairing
 from chronofit.analyses.effects.wording import noun
 from chronofit.analyses.fit import methods
+from chronofit.analyses.fit.hierarchical.methods import is_hierarchical
 from chronofit.analysis import Analysis
 from chronofit.core.errors import Refusal
 from chronofit.core.figures import Axis, Figure
@@ -54,7 +54,7 @@ class BetweenSettings(Settings):
 def _unmet(results: Sequence[Result]) -> str:
     if len(results) != 1:
         return "Works on one job at a time."
-    if is_hierarchical(results[0]):
+    if is_hierarchical(results[0].sections):
         return f"{SHRUNKEN} Put the column into the fit's designs instead."
     levels = {split for splits in participant_estimates(results[0]).values() for split in splits}
     if not 2 <= len(levels) <= MOST_LEVELS:

@@ -8,8 +8,9 @@ from math import isfinite, nan
 import numpy as np
 from scipy import special
 
-from chronofit.analyses.effects.quantities import SHRUNKEN, is_hierarchical
+from chronofit.analyses.effects.quantities import SHRUNKEN
 from chronofit.analyses.fit import methods
+from chronofit.analyses.fit.hierarchical.methods import is_hierarchical
 from chronofit.analysis import Analysis
 from chronofit.core.arrays import Floats
 from chronofit.core.errors import Refusal
@@ -111,7 +112,7 @@ def _fits(result: Result) -> dict[str, dict[str, dict[str, Fit]]]:
 def unmet(results: Sequence[Result]) -> str:
     if len(results) != 1:
         return "Takes one job at a time."
-    if is_hierarchical(results[0]):
+    if is_hierarchical(results[0].sections):
         return f"{SHRUNKEN} Test effects shows the fit's own tests."
     return "" if _fits(results[0]) else "Needs a model with designs and standard errors."
 

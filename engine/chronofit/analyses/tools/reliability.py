@@ -11,12 +11,12 @@ import numpy as np
 from chronofit.analyses.effects.quantities import (
     SHRUNKEN,
     Key,
-    is_hierarchical,
     parameter_titles,
     participant_estimates,
 )
 from chronofit.analyses.effects.wording import noun, proportion, proportions
 from chronofit.analyses.fit import methods
+from chronofit.analyses.fit.hierarchical.methods import is_hierarchical
 from chronofit.analysis import Analysis
 from chronofit.core.arrays import Floats, Mask
 from chronofit.core.errors import Refusal
@@ -52,7 +52,7 @@ class ReliabilitySettings(Settings):
 def _unmet(results: Sequence[Result]) -> str:
     if len(results) != 1 or not results[0].job.data:
         return "Works on one analysis of trials at a time."
-    if is_hierarchical(results[0]):
+    if is_hierarchical(results[0].sections):
         return f"{SHRUNKEN} Use a job that fits each participant alone."
     splits = participant_estimates(results[0]).values()
     people = {name for levels in splits for estimates in levels.values() for name in estimates}

@@ -1,15 +1,15 @@
 """What the methods paragraph says of a hierarchical fit."""
 
 from collections.abc import Mapping, Sequence
-from math import isfinite
 from typing import Any
 
 from chronofit.analyses.fit.hierarchical.pages import ADJUSTED, EFFECT
 from chronofit.analysis import Done, Reference
 from chronofit.core.words import count, listed
+from chronofit.inference.fitted import FIXED
 from chronofit.inference.hierarchy.warmup import CHAINS
 from chronofit.inference.left_out import FAR_OUT, is_left_out
-from chronofit.results import Section
+from chronofit.results import GROUP, Section
 
 HUANG_WAND = Reference(
     "Huang & Wand, 2013",
@@ -32,8 +32,10 @@ def _rows(done: Done, table: str) -> Sequence[Mapping[str, Any]]:
 
 def is_hierarchical(sections: Sequence[Section]) -> bool:
     """Whether the participants' fits are, and not just a group model beside them."""
-    alone = any(isfinite(fit.loglik) for section in sections for fit in section.fits)
-    return not alone and any("priors" in section.tables for section in sections)
+    people = (section for section in sections if section.participant != GROUP)
+    estimates = (item for section in people for item in section.estimates)
+    free = [item for item in estimates if not (FIXED in item.flags or is_left_out(item))]
+    return bool(free) and all(item.shrunken for item in free)
 
 
 def _prior(row: Mapping[str, Any]) -> str:

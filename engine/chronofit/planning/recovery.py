@@ -11,6 +11,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
+from chronofit.analyses.fit.hierarchical.methods import is_hierarchical
 from chronofit.analyses.tools.comparison import COMPARE
 from chronofit.core.arrays import Floats
 from chronofit.core.errors import Refusal
@@ -135,7 +136,8 @@ def _score(settings: RecoverySettings, replicate: Replicate, tally: Tally) -> No
                     tally.add(_sums(item, true), SUMS, *cell, *names, item.unit)
                     if cell[1:] == settings.cells[-1][1:] and (scope != "group" or not personal):
                         tally.add([[true, item.estimate]], POINTS, cell.simulated, *names[1:])
-    if not COMPARE.unmet(replicate.results):
+    sampled = any(is_hierarchical(result.sections) for result in replicate.results)
+    if not sampled and not COMPARE.unmet(replicate.results):
         scores = ranking(replicate.results, settings.criterion)
         for name, score in scores.items():
             tally.add(score == min(scores.values()), CHOSEN, *cell, name)

@@ -37,6 +37,13 @@ class Effect:
         return parts[0] if len(parts) == 1 else " x ".join(f"({part})" for part in parts)
 
     @property
+    def kind(self) -> str:
+        """Whether it lies within people, between them, or is an interaction of the two."""
+        if not self.between:
+            return "within"
+        return "interaction" if self.within.name else "between"
+
+    @property
     def span(self) -> float:
         """The covariates' units in one step of their codes."""
         return float(np.prod([item.span for item in self.between.values()]))

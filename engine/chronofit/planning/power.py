@@ -2,17 +2,20 @@
 
 # ruff: noqa: RUF009 - the calls in the defaults make dataclass fields.
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from math import isfinite, nan
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
 from chronofit.analyses.effects.analysis import EffectsSettings, Tester
 from chronofit.analyses.effects.pages import claims_of
 from chronofit.analyses.effects.quantities import quantities_of
+from chronofit.analyses.fit.hierarchical.methods import is_hierarchical
+from chronofit.analyses.fit.hierarchical.pages import POSTERIOR_EFFECTS
 from chronofit.analyses.tools.contrasts import WALD, ContrastSettings
 from chronofit.analyses.tools.nesting import LIKELIHOOD_RATIO
 from chronofit.core.errors import Refusal
@@ -167,8 +170,36 @@ def _test(settings: PowerSettings, results: Sequence[Result]) -> tuple[str, Test
     return _one_of(named, settings.which.strip(), "test")
 
 
+def _posterior_effect(settings: PowerSettings, result: Result) -> tuple[str, bool]:
+    """A hierarchical fit detects an effect whose credible interval leaves out zero."""
+    kinds = {"contrast": "within", "groups": "between", "interaction": "interaction", "test": ""}
+    if settings.detect not in kinds:
+        raise Refusal("A hierarchical fit has no AIC, BIC or likelihood ratio. Detect an effect.")
+    rows: dict[str, Any] = {
+        f"{row['parameter']}: {row['effect']}": row
+        for section in result.sections
+        for row in section.tables.get(POSTERIOR_EFFECTS, ())
+        if kinds[settings.detect] in ("", row["kind"])
+    }
+    if not rows:
+        raise Refusal("The hierarchical fit has no such effect. Put its columns into the designs.")
+    which = settings.group_parameter if settings.groups else settings.which.strip()
+    if pair := re.fullmatch(r"(\w+)\[(.+)\]\s*=\s*\1\[(.+)\]", which):
+        either = (f"{pair[1]}: {pair[a]} - {pair[b]}" for a, b in ((2, 3), (3, 2)))
+        which = next((name for name in either if name in rows), which)
+    named = [name for name, row in rows.items() if which in ("", name, row["parameter"])]
+    if len(named) != 1:
+        names = listed((f"'{name}'" for name in rows), 20)
+        raise Refusal(f"Name one effect of these under 'Contrast, test or model' (which): {names}.")
+    above = rows[named[0]]["probability_positive"]
+    about = f"the {1 - settings.level:.0%} credible interval of {named[0]} leaves out zero"
+    return about, 2 * min(above, 1 - above) < settings.level
+
+
 def _score(settings: PowerSettings, replicate: Replicate, tally: Tally) -> None:
-    if settings.detect in ("aic", "bic"):
+    if any(is_hierarchical(result.sections) for result in replicate.results):
+        about, detected = _posterior_effect(settings, replicate.results[0])
+    elif settings.detect in ("aic", "bic"):
         scores = ranking(replicate.results, settings.detect)
         wanted = settings.which.strip() or settings.simulate.fitted or replicate.cell.simulated
         named = [name for name in scores if name == wanted or name.endswith(f"({wanted})")]

@@ -14,7 +14,6 @@ from chronofit.analyses.effects.quantities import (
     NUISANCES,
     condition_variables,
     designs_of,
-    is_hierarchical,
     parameter_titles,
     participant_estimates,
     quantities_of,
@@ -22,6 +21,7 @@ from chronofit.analyses.effects.quantities import (
 from chronofit.analyses.effects.sample import Sample, Traits, sample_of
 from chronofit.analyses.effects.wording import noun
 from chronofit.analyses.fit import methods
+from chronofit.analyses.fit.hierarchical.methods import is_hierarchical
 from chronofit.analyses.tools import comparison
 from chronofit.analyses.tools.comparison import ComparisonSettings
 from chronofit.analysis import About, Analysis, Done
@@ -77,7 +77,7 @@ def free_parameters(result: Result) -> list[str]:
 def _unmet(results: Sequence[Result]) -> str:
     if len(results) != 1 or not results[0].job.data:
         return "Starts from one fitted model."
-    if is_hierarchical(results[0]):
+    if is_hierarchical(results[0].sections):
         return "Starts from a job that fits each participant alone."
     models = {
         fit.model for part in results[0].sections for fit in part.fits if isfinite(fit.loglik)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from chronofit.analyses.fit.hierarchical.pages import ADJUSTED, EFFECT
+from chronofit.analyses.fit.hierarchical.pages import ADJUSTED, EFFECT, POSTERIOR_EFFECTS
 from chronofit.analysis import Done, Reference
 from chronofit.core.words import count, listed
 from chronofit.inference.fitted import FIXED
@@ -72,7 +72,7 @@ def sampling(done: Done) -> str:
         "group's value is the median over people."
     )
     if any(test.test == EFFECT for section in done.sections for test in section.tests):
-        tested = {row["parameter"] for row in _rows(done, "posterior_effects")}
+        tested = {row["parameter"] for row in _rows(done, POSTERIOR_EFFECTS)}
         widths = {
             f"{it['effect']:.3g} for {it['parameter']}": 0
             for it in priors

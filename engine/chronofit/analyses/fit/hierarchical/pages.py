@@ -20,6 +20,7 @@ EFFECTS, POSTERIORS, PRIORS = "Effects", "Posteriors", "Priors"
 DIFFERENCES, SAMPLING = "Individual differences", "Sampling"
 EFFECT = "posterior-effect"
 """The name of the tests."""
+POSTERIOR_EFFECTS = "posterior_effects"
 CREDIBLE = "95% CrI"
 CONVINCING, LARGEST_FACTOR = 3.0, 1000.0
 HIGHER, LOWER, NONE, OPEN = "positive", "negative", "evidence for no effect", "undecided"
@@ -52,8 +53,9 @@ def _effect_row(summary: Summary, item: EstimatedEffect) -> dict[str, object]:
         verdict = HIGHER if estimate > 0 else LOWER
     flags = summary.flags([name])
     return {
-        "parameter": name, "effect": item.effect.name, "estimate": estimate, "se": sd,
-        "lower": lower, "upper": upper, "unit": space.free[name].unit,
+        "parameter": name, "effect": item.effect.name, "kind": item.effect.kind,
+        "estimate": estimate, "se": sd, "lower": lower, "upper": upper,
+        "unit": space.free[name].unit,
         "probability_positive": float((item.draws > 0).mean()), "bf10": factor,
         "bf10_half_width": half, "bf10_twice_width": twice,
         "prior_sd": space.priors[name].effect, "prior_scale": space.priors[name].link,
@@ -119,7 +121,7 @@ def effects_page(summary: Summary) -> Section:
     widths = listed(
         f"{prior.effect:.2g} for {_linked(it, prior.link)}" for it, prior in priors.items()
     )
-    findings, tables = [effects_finding(summary, rows)], {"posterior_effects": rows}
+    findings, tables = [effects_finding(summary, rows)], {POSTERIOR_EFFECTS: rows}
     if space.adjusted:
         columns = listed(variable.name for variable in space.predictors)
         detail = (

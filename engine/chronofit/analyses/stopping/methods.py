@@ -339,15 +339,19 @@ def _task(done: Done, topics: Sequence[str]) -> str:
 
 def _stop_race(done: Done) -> str:
     settings = done.settings
+    racing = settings.go_process == "racing-diffusion"
     extras = {
         f"trigger failures ({TRIGGER})": settings.trigger_failures,
         "go failures": settings.go_failures,
         "halted responses that are released after a fixed hold": settings.wrong_releases,
-        "wrong keys whose go times are shifted": settings.choice_errors,
+        "wrong keys whose go times are shifted": settings.choice_errors and not racing,
     }
+    processes = "ex-Gaussian go and stop processes"
+    if racing:
+        processes = "a racing diffusion of two keys and an ex-Gaussian stop process"
     included = listed(words for words, wanted in extras.items() if wanted)
     return paragraph(
-        f"We fitted an independent race between ex-Gaussian go and stop processes ({MATZKE})"
+        f"We fitted an independent race between {processes} ({MATZKE})"
         f"{f', with {included},' if included else ''} "
         f"{shared.to_whom(done, 'by maximum likelihood')}.",
         _task(done, [stop_race.TOPIC]),

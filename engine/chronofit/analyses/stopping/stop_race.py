@@ -1,7 +1,7 @@
 """The ex-Gaussian race, fitted to each participant by maximum likelihood."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from chronofit.inference.fitted import Fitted
 from chronofit.inference.hierarchy.options import Estimation
 from chronofit.inference.intervals import Intervals, intervals_setting
 from chronofit.inference.optimise import SUSPECT
+from chronofit.models.stopping.racing_go import GO_RACE, RacingGo
 from chronofit.models.stopping.stop_race import SLOW_FAILURES, StopRace
 from chronofit.results import Finding, Section
 from chronofit.settings import setting
@@ -45,18 +46,29 @@ class RaceOptions(Estimation, DelaySettings):
         "Choice errors",
         "Whether wrong keys, on go trials and failed stops, have a rate and a speed of their own.",
     )
+    go_process: Literal["ex-gaussian", "racing-diffusion"] = setting(
+        "ex-gaussian",
+        "Go process",
+        "Racing diffusion has an accumulator for the right key and one for the wrong key. It "
+        "always fits choice errors, and splits going into drift, caution and non-decision time.",
+        folded=True,
+        captions={"ex-gaussian": "ex-Gaussian", "racing-diffusion": "racing diffusion"},
+    )
     intervals: Intervals = intervals_setting()
 
 
-RaceSettings = with_fields(
-    RaceOptions, map(design_field, StopRace(wrong_releases=True, choice_errors=True).parameters)
-)
+_DESIGNED = (*StopRace(wrong_releases=True, choice_errors=True).parameters, *GO_RACE)
+RaceSettings = with_fields(RaceOptions, map(design_field, _DESIGNED))
 
 
 def race_task(trials: Trials, settings: Any) -> StopSignal:
-    if settings.choice_errors and (lacking := trials.lacking("correct")):
+    racing = settings.go_process == "racing-diffusion"
+    if (settings.choice_errors or racing) and (lacking := trials.lacking("correct")):
         raise Refusal(f"Choice errors cannot be fitted. {lacking}")
+    if racing and settings.wrong_releases:
+        raise Refusal("Wrong releases need the ex-Gaussian go process.")
     model = StopRace(wrong_releases=settings.wrong_releases, choice_errors=settings.choice_errors)
+    model = RacingGo() if racing else model
     designs = designs_of(settings, model.parameters)
     for name in ("trigger_failure", "go_failure"):
         if not getattr(settings, f"{name}s"):
@@ -85,5 +97,5 @@ class StopRaceFit(RaceFit):
             return replace(page, findings=[*page.findings, Finding("", RELEASE_THEM)])
 
         # The speed of slips is unknown for anyone who has none, and they must still count.
-        plain = not {"hold", "error_shift"} & self.task.designs.keys()
+        plain = not {"hold", "error_shift", "v"} & self.task.designs.keys()
         return replace(report, conclude=conclude, invalidating=[SLOW_FAILURES], same_people=plain)

@@ -5,7 +5,6 @@ import pytest
 import chronofit
 from chronofit import Refusal
 from chronofit.cli import main
-from chronofit.core.monitor import Monitor
 from chronofit.planning.own_trials import OwnTrials, own_trial_choice, own_trial_choices
 
 PLAIN = {"sv": 0, "sw": 0, "st": 0, "contaminants": "none"}
@@ -66,7 +65,7 @@ CASES = {
 def test_a_model_writes_its_trials_as_they_were_read_and_its_twin_is_fitted_alike(case):
     analysis, make, settings = CASES[case]
     fit = chronofit.run(analysis, make(), settings, screening="none")
-    (fitted,) = OwnTrials.of(fit, own_trial_choice(fit, {}), Monitor()).people.values()
+    (fitted,) = OwnTrials.of(fit, own_trial_choice(fit, {})).people.values()
     written, read = fitted.likelihood.table(), fit.job.data.trials.frame
     if analysis == "confidence":
         assert written.pop("confidence").corr(read["confidence"]) > 0.9

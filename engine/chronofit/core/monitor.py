@@ -93,8 +93,6 @@ class Monitor:
     """What an interrupted run of the same job had published."""
     shared: Any = None
     """What `Analysis.shared` gave."""
-    on_twins: Callable[[str, Mapping[str, Any]], None] = _ignore
-    """Is given a model's name and its participants, once all are fitted."""
 
     def __post_init__(self) -> None:
         if self.seed < 0:

@@ -15,7 +15,7 @@ from chronofit.core.words import count, listed
 from chronofit.planning.choices import OWN_TRIALS, Choice, Method
 from chronofit.planning.simulation import StudySize, joined
 from chronofit.results import GROUP
-from chronofit.running.jobs import RELEASE, Job, Result, collect
+from chronofit.running.jobs import Result, collect
 from chronofit.settings import build
 from chronofit.trials.screening import Screening
 
@@ -29,7 +29,7 @@ def own_trial_choices(result: Result) -> list[Choice]:
     """One for each fitted model that predicts single trials, at each level of the split."""
     fitted = dict.fromkeys(
         (fit.model, section.split)
-        for section in (result.sections if result.job.data else ())
+        for section in (result.sections if result.job.data and result.job.analysis.restore else ())
         for fit in section.fits
         if section.participant != GROUP and (fit.likelihood or (fit.curves and fit.names))
     )
@@ -73,29 +73,9 @@ def own_size(result: Result, choice: Choice) -> StudySize:
 def with_coefficients(result: Result) -> Result:
     """A project of release 0.2.0 has no coefficients or conditions, so its job is run for them."""
     fits = [fit for section in result.sections for fit in section.fits]
-    if result.release == RELEASE or not fits or any(fit.conditions for fit in fits):
+    if not fits or any(fit.conditions for fit in fits):
         return result
     return collect(replace(result.job, settings=replace(result.job.settings, resamples=0)))
-
-
-class _Found(Exception):
-    def __init__(self, people: Mapping[str, Generative]) -> None:
-        self.people = people
-
-
-def _fitted_again(job: Job, choice: Choice, monitor: Monitor) -> Mapping[str, Generative]:
-    def look(model: str, people: Mapping[str, Generative]) -> None:
-        if model == choice.values["model"]:
-            raise _Found(people)
-
-    assert job.data
-    split = choice.values.get("split", "")
-    quiet = replace(monitor, seed=job.seed, split=split, on_section=lambda _: None, on_twins=look)
-    try:
-        job.analysis.run(job.data.parts[split], replace(job.settings, resamples=0), quiet)
-    except _Found as found:
-        return found.people
-    raise Refusal(f"The model {choice.values['model']} cannot be simulated at its own trials.")
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,20 +91,17 @@ class OwnTrials:
     """What recovery is judged against: the values that the fit determined."""
 
     @classmethod
-    def of(cls, result: Result, choice: Choice, monitor: Monitor) -> "OwnTrials":
+    def of(cls, result: Result, choice: Choice) -> "OwnTrials":
         job, choice = result.job, own_trial_choice(result, choice.values)
-        assert job.data
+        assert job.data and job.analysis.restore
         split = choice.values.get("split", "")
-        if job.analysis.restore:
-            fits = {
-                section.participant: fit
-                for section in with_coefficients(result).sections
-                for fit in section.fits
-                if section.participant != GROUP and _is_of(choice, fit.model, section.split)
-            }
-            people = job.analysis.restore(job.data.parts[split], job.settings, fits)
-        else:
-            people = _fitted_again(job, choice, monitor)
+        fits = {
+            section.participant: fit
+            for section in with_coefficients(result).sections
+            for fit in section.fits
+            if section.participant != GROUP and _is_of(choice, fit.model, section.split)
+        }
+        people = job.analysis.restore(job.data.parts[split], job.settings, fits)
         usual, outdated = job.analysis.settings(), next(iter(people.values())).outdated
         settings = replace(job.settings, **{name: getattr(usual, name) for name in outdated})
         # Cut-offs that were set by hand name real participants.
@@ -173,7 +150,7 @@ def simulate_own_trials(
     if unknown := sorted(size.keys() - {"participants", "trials"}):
         raise Refusal(f"A fit's own trials keep its values, so {listed(unknown)} cannot be set.")
     wanted = build(StudySize, {**asdict(own_size(result, choice)), **size})
-    own_trials = OwnTrials.of(result, choice, monitor.part(0.8))
+    own_trials = OwnTrials.of(result, choice)
     names = list(own_trials.people)
 
     def draw(number: int) -> pd.DataFrame:
@@ -181,7 +158,7 @@ def simulate_own_trials(
         return joined(own_trials.blocks(person, wanted.trials, random), number)
 
     numbers = range(1, wanted.participants + 1)
-    frame = pd.concat(monitor.part(0.2).map(draw, numbers), ignore_index=True)
+    frame = pd.concat(monitor.map(draw, numbers), ignore_index=True)
     frame.attrs["notes"] = (
         f"Simulated with seed {monitor.seed} from the fits of {choice.label}, "
         f"for {count(len(names), 'participant')} at the trials that were fitted. The column "

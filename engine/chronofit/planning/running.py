@@ -229,9 +229,7 @@ def run_study(
     cells, tally = settings.cells, Tally()
     for section in monitor.earlier:
         tally.arrays.update(section.memo)
-    task = _Task(
-        cells, *_prepared(given, settings, monitor.part(0)), score, monitor, settings.groups
-    )
+    task = _Task(cells, *_prepared(given, settings), score, monitor, settings.groups)
     total = settings.replicates * len(cells)
     start, shown = sum(tally.total(DONE, *cell) for cell in cells), monotonic()
 
@@ -261,7 +259,7 @@ def run_study(
 
 
 def _prepared(
-    given: Sequence[Result] | None, settings: StudySettings, monitor: Monitor
+    given: Sequence[Result] | None, settings: StudySettings
 ) -> tuple[Mapping[str, Population | OwnTrials], dict[str, Method]]:
     models, chosen = settings.simulate, settings.methods
     methods = dict(zip(chosen.labels, map(Methods.built, chosen.items), strict=True))
@@ -269,7 +267,7 @@ def _prepared(
         return dict(zip(models.labels, map(Models.built, models.items), strict=True)), methods
     if not given:
         raise Refusal("To simulate a fit at its own trials, start from that fit.")
-    own_trials = OwnTrials.of(given[0], models.items[0], monitor)
+    own_trials = OwnTrials.of(given[0], models.items[0])
     method = replace(
         own_trials.method,
         settings=replace(own_trials.method.settings, resamples=settings.resamples),

@@ -23,7 +23,7 @@ from chronofit.core.monitor import Monitor
 from chronofit.core.words import count
 from chronofit.designs.parameters import Parameter
 from chronofit.inference.checks import GROUP_MISSED, group_missed, misfits
-from chronofit.inference.fitted import POORLY_DETERMINED, Fitted, Restored, with_shared_error
+from chronofit.inference.fitted import POORLY_DETERMINED, Fitted, with_shared_error
 from chronofit.inference.intervals import (
     Intervals,
     profile,
@@ -146,12 +146,7 @@ def fit_people(
                 flagged = replace(fitted, flags=(*fitted.flags, GROUP_MISSED))
                 found[name] = replace(Person.of(flagged, person.section), more=person.more)
                 monitor.publish(report.conclude(found[name].page(name)))
-    if fits := {name: person.fitted for name, person in found.items() if person.fitted}:
-        first = next(iter(fits.values())).likelihood
-        monitor.on_twins(
-            first.name,
-            {x: Restored(it.likelihood, it.optimum.coefficients) for x, it in fits.items()},
-        )
+    fits = {name: person.fitted for name, person in found.items() if person.fitted}
     left_out = left_out_of(report, found)
     included = [person for name, person in found.items() if name not in left_out]
     figures = report.group_figures(included) if len(people) > 1 and included else ()

@@ -7,7 +7,7 @@ from typing import Any, Literal, get_args
 import numpy as np
 
 from chronofit.analyses.fit.hierarchical.several import fit_several
-from chronofit.analyses.fit.people import PARAMETERS, PROFILES, Person
+from chronofit.analyses.fit.people import PARAMETERS, Person
 from chronofit.analyses.stopping import selective_page
 from chronofit.analyses.stopping.race_fit import RaceFit, blunted, designs_of
 from chronofit.analyses.stopping.selective_page import CUT_SHORT, TOPIC
@@ -31,6 +31,7 @@ from chronofit.trials.table import Trials
 
 ModelName = Literal["release", "hold", "race-mms"]
 _PARAMETERS = [*{it.name: it for model in MODELS.values() for it in model.parameters}.values()]
+UNDER_WAY = "The joint models are being fitted."
 MOST_LATE, MOST_LATE_ALONE = 0.08, 0.3
 """The share of ignore responses that limits may take: of the study's, and of one participant's."""
 
@@ -53,8 +54,8 @@ SelectiveSettings = with_fields(SelectiveOptions, map(design_field, _PARAMETERS)
 class SelectiveFit(RaceFit):
     """Release times are withheld where a slow limit hides their tail, which they would rest on."""
 
-    def __init__(self, task: StopSignal, topic: str, settings: Any) -> None:
-        super().__init__(task, topic, settings)
+    def __init__(self, task: StopSignal, topic: str, settings: Any, *, lean: bool) -> None:
+        super().__init__(task, topic, settings, lean=lean)
         self._cut_short = task.observed.share_too_late(IGNORE) > MOST_LATE
 
     def run(self, monitor: Monitor, settings: Estimation | None = None) -> dict[str, Person]:
@@ -89,7 +90,9 @@ class JointModels:
         designs = designs_of(settings, [it for model in models for it in model.parameters])
         self.task = StopSignal(trials, models[0], designs, settings)
         self.fits = {
-            model.name: SelectiveFit(self.task.with_model(model), model.title, settings)
+            model.name: SelectiveFit(
+                self.task.with_model(model), model.title, settings, lean=one_tab
+            )
             for model in models
         }
         self._pages: dict[str, dict[str, Section]] = {}
@@ -100,7 +103,7 @@ class JointModels:
             names = {name: {it.name for it in MODELS[name].parameters} for name in self.fits}
             fit_several(self.fits, names, self.settings, monitor)
             return
-        monitor.publish(Section(TOPIC, GROUP, [Finding("The joint models are being fitted.")]))
+        monitor.publish(Section(TOPIC, GROUP, [Finding(UNDER_WAY)]))
         for name, fit in self.fits.items():
             fit.run(self._collecting(name, monitor.part(1 / len(self.fits))))
         lags = {name: self._ignore_lag(name) for name in self._pages if self._fits_of(name)}
@@ -118,21 +121,33 @@ class JointModels:
             else:
                 refusal = next(page for page in pages.values() if page.skipped)
                 monitor.publish(replace(refusal, topic=TOPIC))
+        self._pages.clear()
 
     def _collecting(self, model: str, monitor: Monitor) -> Monitor:
-        first = model == next(iter(self.fits))
+        first, title = model == next(iter(self.fits)), MODELS[model].title
 
         def see(section: Section) -> None:
-            if section.topic not in (PARAMETERS, PROFILES):
+            if section.topic == title:
+                if first and section.figures and not (self._pages and section.participant):
+                    self._show_meanwhile(section, monitor)
                 self._pages.setdefault(section.participant, {})[model] = section
-            if self.one_tab or (section.topic == PARAMETERS and not first):
+            elif not first:
+                if section.topic == PARAMETERS:
+                    return
+                section = replace(section, topic=f"{section.topic}: {MODELS[model].noun}")
+            if self.one_tab:
                 return
-            if section.topic == PROFILES and not first:
-                section = replace(section, topic=f"{PROFILES} of {MODELS[model].noun}")
             # All models use the same trials, which are counted once.
-            monitor.on_section(section if first else replace(section, tables={}))
+            repeated = section.topic == title and not first
+            monitor.on_section(replace(section, tables={}) if repeated else section)
 
         return replace(monitor, on_section=see)
+
+    @staticmethod
+    def _show_meanwhile(page: Section, monitor: Monitor) -> None:
+        whose = f"participant {page.participant}" if page.participant else "the group"
+        finding = Finding(UNDER_WAY, f"Meanwhile, this is the first model's fit to {whose}.")
+        monitor.publish(Section(TOPIC, GROUP, [finding], page.figures))
 
     def _fits_of(self, name: str) -> dict[str, Fit]:
         """Nothing, unless every model could be fitted to this participant."""

@@ -27,6 +27,8 @@ NAMES = {GO: "Go", STOP: "Failed stop", IGNORE: "Ignore"}
 COLOURS: dict[int, Colour] = {GO: GO_COLOUR, STOP: STOP_COLOUR, IGNORE: IGNORE_COLOUR}
 FEWEST_SHOWN = 3
 """Of responses, for a mean or a CDF."""
+ENOUGH_FOR_BARS = 800
+"""With fewer signal trials, the histogram's bars are joined in pairs."""
 
 
 def figures(people: Sequence[Predictions], grid: Grid) -> tuple[Figure, ...]:
@@ -37,7 +39,7 @@ def figures(people: Sequence[Predictions], grid: Grid) -> tuple[Figure, ...]:
     signals = [kind for kind in (STOP, IGNORE) if trials[0, kind].any()]
     delay_ms = trials[1] / np.maximum(trials[0], 1)
     return (
-        _aligned(aligned / np.maximum(trials[0].sum(axis=1), 1)[:, None], signals, grid),
+        _aligned(aligned, trials[0].sum(axis=1), signals, grid),
         _inhibition(by_bin[:, 0, STOP], trials[0, STOP], delay_ms[STOP]),
         _lags(by_bin, delay_ms, signals),
         *(_cdfs(by_level, kind, grid) for kind in signals),
@@ -48,8 +50,10 @@ def _fitted(name: str, x: Floats, y: Floats, colour: Colour) -> Layer:
     return layer("dashes", f"{name}, fitted", x, y, colour, legend=False)
 
 
-def _aligned(shares: Floats, signals: Sequence[int], grid: Grid) -> Figure:
-    edges = grid.since_signal_ms
+def _aligned(responses: Floats, trials: Floats, signals: Sequence[int], grid: Grid) -> Figure:
+    joined = 1 if trials[signals].sum() >= ENOUGH_FOR_BARS else 2
+    shares = responses.reshape(2, 3, -1, joined).sum(axis=3) / np.maximum(trials, 1)[:, None]
+    edges = grid.since_signal_ms[::joined]
     middles, heights = (edges[1:] + edges[:-1]) / 2, 100 * shares * 10 / (edges[1] - edges[0])
     layers = []
     for kind in (GO, *signals):

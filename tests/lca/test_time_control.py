@@ -2,9 +2,14 @@ import numpy as np
 import pandas as pd
 import pytest
 from pytest import approx
+from scipy.special import ndtr
 
 import chronofit
 from chronofit.core.errors import Refusal
+from chronofit.designs.parameters import Values
+from chronofit.models.lca.full_timed import Full
+from chronofit.models.lca.timed import Linear
+from chronofit.tasks.timed_choice.durations import Durations
 
 
 def estimate(result, parameter, scope="participant"):
@@ -125,3 +130,54 @@ def test_pulses_all_at_one_time_give_no_verdict():
 def test_data_without_pulses_are_refused():
     with pytest.raises(Refusal, match="which columns hold the pulses"):
         chronofit.run("lca-pulses", chronofit.simulate("lca-time", trials=100))
+
+
+def test_fits_of_the_same_choices_compare_however_they_are_coded():
+    data = chronofit.simulate("lca-time", participants=1, trials=900)
+    data["sample1"] = data["stimulus"]
+    jobs = [
+        chronofit.run("lca-time", data, rivals="variability", upper="correct"),
+        chronofit.run("lca-pulses", data, advantage=0),
+        chronofit.run("psychometric", data),
+    ]
+    models = set(chronofit.run("compare", jobs).tables["comparison"]["model"])
+    assert models == {"lca", "variability", "lca-pulses", "probit"}
+
+
+@pytest.mark.parametrize(
+    ("leak", "inhibition", "bias"), [(2, 6, "start"), (6, 2, "offset"), (2, 6, "input")]
+)
+def test_the_full_model_predicts_its_simulator_where_the_reduction_does_not(leak, inhibition, bias):
+    truth = {"leak": leak, "inhibition": inhibition, "inputs": 2, "reward_bias": 0.3}
+    data = chronofit.simulate(
+        "lca-time", truth, bias=bias, advantages=2, durations="100,1000", participants=1,
+        trials=40_000,
+    )  # fmt: skip
+    seen = (data["response"] == "1").groupby(
+        [data[x] for x in ("stimulus", "duration_ms", "reward")]
+    )
+    stimulus, duration, reward = np.array(seen.mean().index.tolist()).T
+    given = truth | {"advantage": stimulus, "abs_lambda": 4, "smaller_rate": 2, "ter": 0}
+    given["start_sd"] = 0
+    matrix = np.array(np.broadcast_arrays(*given.values()), dtype=float)
+    values = Values(matrix, {name: row for row, name in enumerate(given)})
+    full, linear = (
+        ndtr(
+            model(bias, 0, leak > inhibition).strength(
+                values, Durations(duration / 1000, reward, 0.3, 1)
+            )
+        )
+        for model in (Full, Linear)
+    )
+    assert np.abs(full - seen.mean()).max() < 0.025 < 0.05 < np.abs(linear - seen.mean()).max()
+
+
+def test_the_full_model_prints_no_value_that_the_floor_leaves_open():
+    data = chronofit.simulate("lca-time", participants=1, trials=1800, advantages=2, seed=3)
+    result = chronofit.run("lca-time", data, method="full", rivals="variability", ter=0)
+    assert "fits as well as the full model" in str(result)
+    assert (
+        result.estimates.query("parameter in ['inputs', 'smaller_rate']")["estimate"].isna().all()
+    )
+    loglik = result.fits.set_index("model")["loglik"]
+    assert min(loglik["full-leak"], loglik["full-inhibition"]) > loglik["lca"] - 0.3

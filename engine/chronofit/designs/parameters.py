@@ -96,7 +96,10 @@ class Parameter:
         """With its scale, bounds and default for a task that takes this many times as long."""
         by = factor**self.time_power
         low, high, default = self.low * by, self.high * by, self.default * by
-        return replace(self, scale=self.scale * by, low=low, high=high, default=default)
+        ends = tuple(end * by for end in self.attainable)
+        return replace(
+            self, scale=self.scale * by, low=low, high=high, default=default, attainable=ends
+        )
 
     @property
     def group_prior(self) -> GroupPrior:

@@ -2,13 +2,22 @@
 
 from typing import Any
 
-from chronofit.analyses.evidence import methods
+from chronofit.analyses.evidence import meta_d, methods
 from chronofit.analyses.evidence.fit import BOTH_STAGES, Choices, TwoStages
 from chronofit.analyses.evidence.linearity import check_linearity, preview
 from chronofit.analyses.fit.entry import entry
 from chronofit.analysis import Analysis, Simulator
+from chronofit.models.evidence.meta_d import MetaD
 from chronofit.models.evidence.psychometric import TYPE_1
-from chronofit.models.evidence.simulators import Bending, Choosing, Rating, simulate, with_values
+from chronofit.models.evidence.simulators import (
+    DETECTING,
+    Bending,
+    Choosing,
+    Rating,
+    simulate,
+    simulate_detection,
+    with_values,
+)
 from chronofit.tasks.evidence.settings import (
     ConfidenceSettings,
     LinearitySettings,
@@ -50,6 +59,27 @@ ANALYSES: list[Analysis[Any, Any]] = [
         about=methods.CONFIDENCE_MODEL,
         finds=columns_found,
     ),
+    entry(
+        "meta-d",
+        "Meta-d'",
+        "How well confidence tells correct choices from errors: meta-d', M-ratio and the ROC.",
+        meta_d.MetaSettings,
+        MetaD.parameters,
+        meta_d.MetaFit,
+        unmet=lambda trials: unmet(trials) or trials.lacking("confidence"),
+        about=methods.META_D,
+        finds=columns_found,
+    ),
+    Analysis(
+        "meta-d-explorer",
+        "Explore meta-d'",
+        "Move d' and the M-ratio, and watch the ratings and the type 2 ROC.",
+        meta_d.EXPLORATION,
+        lambda _, settings, monitor: monitor.publish(meta_d.explored(settings)),
+        takes="nothing",
+        preview=lambda _, settings, __: meta_d.explored(settings),
+        about=methods.META_D_EXPLORER,
+    ),
 ]
 SIMULATORS: list[Simulator[Any]] = [
     Simulator(
@@ -67,6 +97,15 @@ SIMULATORS: list[Simulator[Any]] = [
         simulate,
         trials=1000,
         stands_for={"confidence": ()},
+    ),
+    Simulator(
+        "meta-d",
+        "Meta-d'",
+        DETECTING,
+        simulate_detection,
+        trials=400,
+        participants=12,
+        stands_for={"meta-d": ()},
     ),
     Simulator(
         "linearity",

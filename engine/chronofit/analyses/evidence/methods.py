@@ -1,5 +1,6 @@
 """The evidence family's methods paragraphs, references and manual pages."""
 
+from chronofit.analyses.evidence import meta_d
 from chronofit.analyses.evidence.fit import CHOICES, CONFIDENCE
 from chronofit.analyses.fit.hierarchical.methods import BY_SAMPLING, REFERENCES, sampling
 from chronofit.analyses.fit.methods import intervals, paragraph, parameters, people, resampled
@@ -13,6 +14,12 @@ REMETA = Reference(
     "Guggenmos, 2022",
     "Guggenmos, M. (2022). Reverse engineering of metacognition. *eLife, 11*, e75420. "
     "https://doi.org/10.7554/eLife.75420",
+)
+MANISCALCO = Reference(
+    "Maniscalco & Lau, 2012",
+    "Maniscalco, B., & Lau, H. (2012). A signal detection theoretic approach for estimating "
+    "metacognitive sensitivity from confidence ratings. *Consciousness and Cognition, 21*(1), "
+    "422\N{EN DASH}430. https://doi.org/10.1016/j.concog.2011.09.021",
 )
 _POOLED = "from the hits and false alarms of all participants together,"
 _ESTIMATORS = {
@@ -99,6 +106,24 @@ def _confidence(done: Done) -> str:
     )
 
 
+def _meta_d(done: Done) -> str:
+    fit = meta_d.MetaFit(done.given, done.settings)
+    alone = "to each participant's choices and ratings by maximum likelihood"
+    return paragraph(
+        f"We fitted meta-d' ({MANISCALCO}), with equal variances and {len(fit.task.scale)} ordered "
+        f"ratings, {BY_SAMPLING if done.settings.hierarchical else alone}.",
+        *fit.notes,
+        parameters(done, meta_d.TOPIC),
+        intervals(done),
+    )
+
+
+def _explorer(_: Done) -> str:
+    return f"We computed the predictions of the meta-d' model ({MANISCALCO}) for set parameters."
+
+
+META_D = About("evidence.md#meta-d", _meta_d, (MANISCALCO, *REFERENCES))
+META_D_EXPLORER = About("evidence.md#meta-d", _explorer, (MANISCALCO,))
 LINEARITY = About("evidence.md#the-linearity-check", _linearity, (REMETA,))
 PSYCHOMETRIC = About("evidence.md#the-psychometric-curve", _psychometric, (REMETA, *REFERENCES))
 CONFIDENCE_MODEL = About("evidence.md#the-confidence-model", _confidence, (REMETA, *REFERENCES))

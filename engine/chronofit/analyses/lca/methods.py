@@ -17,7 +17,10 @@ def _other_intervals(done: Done) -> str:
 
 
 def _together(done: Done, data: str, topic: str) -> str:
-    opening = f"We fitted {_LINEAR} to {data}, {BY_SAMPLING}."
+    model = _LINEAR
+    if getattr(done.settings, "method", "") == "full":
+        model = f"the leaky competing accumulator ({USHER}), with {done.settings.assume} dominant,"
+    opening = f"We fitted {model} to {data}, {BY_SAMPLING}."
     return paragraph(opening, parameters(done, topic), intervals(done))
 
 
@@ -31,10 +34,16 @@ def _timed(done: Done) -> str:
         f"Reward was modelled in turn as {listed(biases)}, named on the assumption that "
         f"{settings.assume} dominates."
     )
+    full = (
+        "We also fitted the full model, with activations bounded at zero, once with leak and once "
+        "with inhibition dominant, by solving its backward equation on a grid. The estimates are "
+        f"those of the full model under {settings.assume}."
+    )
     return paragraph(
         f"We fitted {_LINEAR} to each participant's choices as a function of duration, by maximum "
         "likelihood. Such curves give the size of lambda (leak minus inhibition), not its sign.",
         "Its interval comes from its profile.",
+        full if settings.method == "full" else "",
         parameters(done, timed_fit.TOPIC),
         rewards if biases else "",
         f"We compared the model by BIC with {rivals}." if rivals else "",

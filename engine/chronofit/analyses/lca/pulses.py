@@ -2,8 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
-from functools import cached_property
+from dataclasses import replace
 
 import numpy as np
 from scipy import special
@@ -15,19 +14,20 @@ from chronofit.analyses.lca.report import (
     LEAK,
     MOST_UNKNOWN,
     NEITHER,
+    Withholding,
     dominance,
     verdicts,
     with_profile_of,
 )
 from chronofit.core.monitor import Monitor
 from chronofit.designs.layout import Quantity
-from chronofit.inference.fitted import NOT_DETERMINED, Fitted, fit_model, withheld
+from chronofit.inference.fitted import Fitted, fit_model
 from chronofit.inference.objective import Objective
 from chronofit.inference.optimise import feasible, local_maximum
 from chronofit.inference.statistics import LEVEL, mean_of
 from chronofit.models.lca.free import LAMBDA
 from chronofit.models.lca.pulsed import Pulsed
-from chronofit.results import Estimate, Section, Test
+from chronofit.results import Section, Test
 from chronofit.tasks.choice.task import designs_of
 from chronofit.tasks.timed_choice.pulses import PulseTask
 from chronofit.tasks.timed_choice.settings import PulseSettings
@@ -53,7 +53,8 @@ class PulseFit(ModelFit[PulseTask]):
         tests = [_ratio_test(fitted, it.quantity) for it in profiles if not it.quantity.coefficient]
         far = fitted.likelihood.layout.parameters[0].scale
         if profiles and all(item.lower < -far and item.upper > far for item in profiles):
-            fitted = _Unmeasured(**{it.name: getattr(fitted, it.name) for it in fields(fitted)})
+            # The profile of lambda is flat, and the inputs' sizes only mirror its value.
+            fitted = Withholding.of(fitted, {LAMBDA, "gain", "advantage"})
         return Person.of(fitted, replace(self.section(rows), tests=tests))
 
     def report(self) -> Report:
@@ -63,20 +64,6 @@ class PulseFit(ModelFit[PulseTask]):
 
         report = super().report()
         return replace(report, conclude=conclude, group_tests=_across, most_unknown=MOST_UNKNOWN)
-
-
-@dataclass(frozen=True, eq=False)
-class _Unmeasured(Fitted):
-    """A fit whose profile of lambda is flat. The inputs' sizes then only mirror its value."""
-
-    @cached_property
-    def estimates(self) -> tuple[Estimate, ...]:
-        return tuple(
-            withheld(item, NOT_DETERMINED, *self.flags)
-            if item.parameter in (LAMBDA, "gain", "advantage")
-            else item
-            for item in super().estimates
-        )
 
 
 def _ratio_test(fitted: Fitted, quantity: Quantity) -> Test:

@@ -2,21 +2,28 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from math import isfinite
+from typing import Any
 
 import numpy as np
 
 from chronofit.analyses.fit.model_fit import ModelFit
 from chronofit.analyses.fit.people import Person, Report
 from chronofit.analyses.fit.summary import group_estimates
-from chronofit.analyses.lca.report import MOST_UNKNOWN, with_profile_of
+from chronofit.analyses.lca.report import MOST_UNKNOWN, Withholding, with_profile_of
 from chronofit.analysis import Generative
+from chronofit.core.arrays import Floats, Ints
 from chronofit.core.figures import Axis, Figure, layer
 from chronofit.core.monitor import Monitor
 from chronofit.core.words import listed, number_text
-from chronofit.inference.fitted import Fitted, fit_model
+from chronofit.inference.fitted import VAGUE, Fitted, fit_model
 from chronofit.inference.hierarchy.options import Estimation
-from chronofit.models.lca.timed import ACCOUNTS, Linear
+from chronofit.inference.intervals import profile
+from chronofit.models.lca.full_timed import INPUTS, SMALLER_RATE, Full
+from chronofit.models.lca.timed import ACCOUNTS, Account
 from chronofit.results import GROUP, Finding, Fit, Section, SmallTable
+from chronofit.tasks.choice.likelihood import ChoiceLikelihood
+from chronofit.tasks.choice.model import ChoiceModel
 from chronofit.tasks.choice.task import designs_of
 from chronofit.tasks.responses import lacks_choices
 from chronofit.tasks.timed_choice.durations import DurationTask
@@ -25,13 +32,17 @@ from chronofit.tasks.timed_choice.task import LAPSES
 from chronofit.trials.table import Trials
 
 TOPIC, RIVALS = "Time-accuracy", "Rivals"
-PARAMETERS = (*Linear.parameters, LAPSES)
+PARAMETERS = (*Full.parameters, LAPSES)
 CLEAR = 6.0
 """A smaller difference of BIC does not tell two accounts apart (Kass & Raftery, 1995)."""
 NO_SIGN = Finding(
     "These curves cannot tell leak from inhibition.",
     "They give the size of lambda, leak minus inhibition. Its sign needs evidence that varies "
     "within a trial.",
+)
+ASSUMED = Finding(
+    "Which of leak and inhibition dominates is assumed here.",
+    "The Rivals tab has the full model both ways, and says whether the floor matters.",
 )
 
 
@@ -47,8 +58,14 @@ class TimedFit(ModelFit[DurationTask]):
             designs |= {"drift_sd": limit, "bound": limit}
         task = DurationTask(trials, settings, designs)
         self.biases: Sequence[str] = settings.biases if task.cued else ()
-        self.models = [
-            ACCOUNTS[account](bias, settings.reward_lead / 1000, settings.assume == "leak")
+        lead, leaks = settings.reward_lead / 1000, settings.assume == "leak"
+        self.models: list[Account] = [
+            Full(bias, lead, dominant)
+            for dominant in ((leaks, not leaks) if settings.method == "full" else ())
+            for bias in self.biases or [""]
+        ]
+        self.models += [
+            ACCOUNTS[account](bias, lead, leaks)
             for account in ("lca", *settings.rivals)
             for bias in self.biases or [""]
             # Without leak or a bound, a head start is an offset.
@@ -59,12 +76,18 @@ class TimedFit(ModelFit[DurationTask]):
 
     def person(self, name: str, monitor: Monitor) -> Person:
         rows = self.task.trials.people[name]
-        fitted, _ = with_profile_of(fit_model(self.task.likelihood(rows)), "abs_lambda")
-        return Person.of(fitted, self.section(rows))
+        return Person.of(self._fit(self.task.model, rows), self.section(rows))
+
+    def _fit(self, model: ChoiceModel[Any, Any], rows: Ints) -> Fitted:
+        fitted = fit_model(self.task.with_model(model).likelihood(rows))
+        if isinstance(model, Full) or model is self.task.model:
+            fitted = with_profile_of(fitted, "abs_lambda")[0]
+        return _without_floor_values(fitted) if isinstance(model, Full) else fitted
 
     def report(self) -> Report:
         def conclude(section: Section) -> Section:
-            return replace(section, findings=[*section.findings, NO_SIGN])
+            note = ASSUMED if isinstance(self.task.model, Full) else NO_SIGN
+            return replace(section, findings=[*section.findings, note])
 
         return replace(super().report(), conclude=conclude, most_unknown=MOST_UNKNOWN)
 
@@ -78,9 +101,7 @@ class TimedFit(ModelFit[DurationTask]):
         def compare(name: str, _: np.random.Generator) -> tuple[Section, list[Fitted]]:
             rows, first = self.task.trials.people[name], people[name].fitted
             assert first
-            rivals = [
-                fit_model(self.task.with_model(it).likelihood(rows)) for it in self.models[1:]
-            ]
+            rivals = [self._fit(it, rows) for it in self.models[1:]]
             estimates = [item for fitted in rivals for item in fitted.estimates]
             section = replace(self._compared([[first, *rivals]]), fits=[it.fit for it in rivals])
             return replace(section, estimates=estimates), [first, *rivals]
@@ -129,4 +150,50 @@ class TimedFit(ModelFit[DurationTask]):
             layers = (layer("points", "BIC", np.arange(len(models)), excess, 0, legend=False),)
             axes = Axis("Model", ticks=(*(it.name for it in models),)), Axis("BIC above the best")
             figures.append(Figure("rivals_bic", "Lower is better", *axes, layers))
-        return Section(RIVALS, GROUP, [Finding(headline, detail)], figures, small_tables=[table])
+        findings = [Finding(headline, detail), *self._floor(people, excess)]
+        return Section(RIVALS, GROUP, findings, figures, small_tables=[table])
+
+    def _floor(self, people: Sequence[Sequence[Fitted]], excess: Floats) -> list[Finding]:
+        """Whether the best full model and the best reduction differ. `excess` is their BIC."""
+        ranked = {self.models[index].account: index for index in np.argsort(-excess)}
+        signs = [ranked[name] for name in ("full-leak", "full-inhibition") if name in ranked]
+        if not signs:
+            return []
+        (full, other), linear = sorted(signs, key=excess.__getitem__), ranked["lca"]
+        apart = max(np.abs(_chance(fits[full]) - _chance(fits[linear])).max() for fits in people)
+        gain = excess[linear] - excess[full]
+        detail = (
+            f"Their fitted chances of a choice are at most {100 * apart:.1f} percentage points "
+            f"apart, and the full model's BIC is {abs(gain):.1f} "
+            f"{'lower' if gain > 0 else 'higher'}. "
+        )
+        if gain < CLEAR:
+            detail += (
+                "But the floor can mimic another lambda, so the reduction's value holds only if "
+                "the inputs keep both units above zero. The full model's interval allows for that."
+            )
+            return [Finding("The linear reduction fits as well as the full model.", detail)]
+        if excess[other] - excess[full] < CLEAR:
+            detail += "Leak and inhibition are not told apart."
+        else:
+            detail += f"The best is {self.models[full].noun}, but the sign is safer from pulses."
+        return [Finding("The full model and its linear reduction differ.", detail, "doubt")]
+
+
+def _without_floor_values(fitted: Fitted) -> Fitted:
+    """The mean input and the smaller rate trade off, so only a narrow profile vouches for them."""
+    unknown = set()
+    for quantity, item in zip(fitted.likelihood.layout.quantities, fitted.estimates, strict=True):
+        if quantity.parameter.name in (INPUTS.name, SMALLER_RATE.name) and not quantity.fixed:
+            walked = profile(fitted, quantity) if isfinite(item.se) else None
+            if not walked or not walked.upper - walked.lower <= VAGUE * quantity.parameter.scale:
+                unknown.add(item.parameter)
+            else:
+                interval = {quantity.name: (item.se, walked.lower, walked.upper)}
+                fitted = replace(fitted, intervals={**fitted.intervals, **interval})
+    return Withholding.of(fitted, unknown)
+
+
+def _chance(fitted: Fitted) -> Floats:
+    assert isinstance(fitted.likelihood, ChoiceLikelihood)
+    return fitted.likelihood.predicted(fitted.values).chance

@@ -16,6 +16,7 @@ from chronofit.designs.design import MOST_LISTED
 from chronofit.designs.fields import value_field, with_fields
 from chronofit.designs.parameters import Values
 from chronofit.models.evidence.confidence import Confidence
+from chronofit.models.evidence.meta_d import SIDES, MetaD, draw_ratings
 from chronofit.models.evidence.psychometric import TYPE_1, draw_choices
 from chronofit.models.evidence.ratings import Rater
 from chronofit.settings import setting
@@ -160,3 +161,53 @@ def simulate(settings: Choosing, trials: int, random: np.random.Generator) -> pd
             guesses = np.floor(guesses * (len(criteria) + 1)) + 1
         columns["confidence"] = np.where(lapsed, guesses, drawn)
     return pd.DataFrame(columns, copy=False)
+
+
+def _steps(side: str) -> Any:
+    meaning = "How much more evidence each rating needs than the one before."
+    return setting((0.5, 0.5, 0.5), f"Steps, {side} response", meaning, low=0, high=12, folded=True)
+
+
+@dataclass(frozen=True)
+class Detecting(Simulated):
+    """An observer of two stimuli, whose ratings follow meta-d'."""
+
+    steps_negative: tuple[float, ...] = _steps("negative")
+    steps_positive: tuple[float, ...] = _steps("positive")
+
+    def __post_init__(self) -> None:
+        if len(self.steps_negative) != len(self.steps_positive):
+            raise Refusal("Give both responses the same number of steps.")
+
+    def truth(self, frame: pd.DataFrame) -> dict[str, ArrayLike]:
+        given = vars(self)
+        steps = {
+            f"step_{side}_{n}": step
+            for side in SIDES
+            for n, step in enumerate(given[f"steps_{side}"], 2)
+        }
+        return {**super().truth(frame), **steps, "meta_d": given["m_ratio"] * given["d_prime"]}
+
+    @classmethod
+    def from_fit(cls, trials: Trials, settings: Any) -> Adopter:
+        def adopt(values: dict[str, float]) -> dict[str, object]:
+            values.pop("meta_d", None)
+            names = {side: [x for x in values if x.startswith(f"step_{side}")] for side in SIDES}
+            return {f"steps_{side}": tuple(map(values.pop, names[side])) for side in SIDES}
+
+        return adopt
+
+
+DETECTING = with_fields(Detecting, [value_field(it, it.default) for it in MetaD.parameters[:-1]])
+
+
+def simulate_detection(
+    settings: Detecting, trials: int, random: np.random.Generator
+) -> pd.DataFrame:
+    given, stimulus = vars(settings), random.permutation(np.resize([-1.0, 1.0], trials))
+    z = stimulus * given["d_prime"] / 2 - given["c"]
+    upper = (random.normal(z) > 0).astype(np.int64)
+    steps = np.array([settings.steps_negative, settings.steps_positive])[upper].T
+    rating = draw_ratings(given["m_ratio"] * z * (2 * upper - 1), steps, random)
+    response = pd.array(["0", "1"], dtype="str").take(upper)
+    return pd.DataFrame({"response": response, "stimulus": stimulus, "confidence": rating + 1.0})

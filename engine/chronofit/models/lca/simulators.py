@@ -197,10 +197,14 @@ class TimedSimulation(Simulated):
         return {
             "advantage": np.sign(frame["stimulus"]) * sizes / self.noise,
             "abs_lambda": abs(self.leak - self.inhibition),
+            "inputs": self.inputs / self.noise,
+            "smaller_rate": min(self.leak, self.inhibition),
         }
 
     @classmethod
     def from_fit(cls, trials: Trials, settings: TimedSettings) -> Adopter:
+        if settings.method == "full":
+            raise Refusal("Simulate a fit of the full model at its own trials.")
         durations, leaks = (
             _levels(trials.numbers("duration_ms")[trials.kept]),
             settings.assume == "leak",

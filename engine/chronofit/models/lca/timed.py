@@ -58,7 +58,7 @@ class Account(ChoiceModel[DurationSession, Durations]):
         self.title = f"{self.noun} with {BIASES[bias]}" if bias else self.noun
 
     def parameters_for(self, data: DurationSession) -> Sequence[Parameter]:
-        seconds, _, tempo = data.inputs(data.rows)
+        seconds, _, tempo, _ = data.inputs(data.rows)
         parameters = {item.name: item.stretched(tempo) for item in self.parameters}
         parameters["ter"] = replace(parameters["ter"], high=float(seconds.max()))
         if not self.bias:
@@ -72,7 +72,7 @@ class Account(ChoiceModel[DurationSession, Durations]):
         return [*parameters.values(), reward]
 
     def starts(self, data: DurationSession) -> Sequence[Start]:
-        seconds, _, tempo = data.inputs(data.rows)
+        seconds, _, tempo, _ = data.inputs(data.rows)
         return [{"ter": seconds.min() / 3}, {"ter": min(1.2 * seconds.min(), 0.7 * tempo)}]
 
     def time(self, values: Values, inputs: Durations) -> Floats:
@@ -98,7 +98,7 @@ class Account(ChoiceModel[DurationSession, Durations]):
 
 class Linear(Account):
     account, noun, ridge = "lca", "the LCA", "abs_lambda"
-    parameters = (ADVANTAGE, ABS_LAMBDA, TER, START_SD)
+    parameters: Sequence[Parameter] = (ADVANTAGE, ABS_LAMBDA, TER, START_SD)
 
     def strength(self, values: Values, inputs: Durations) -> Floats:
         return self.normal(values, inputs, values["abs_lambda"] * (1 if self.leaks else -1), 0.0)

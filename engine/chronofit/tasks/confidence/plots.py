@@ -1,6 +1,7 @@
 """Confidence against the stimulus: the data, and a model's means on the same trials."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from chronofit.core.arrays import Floats, Ints, Mask
 from chronofit.core.figures import Axis, Colour, Figure, layer
@@ -8,6 +9,7 @@ from chronofit.inference.statistics import Z95
 from chronofit.tasks.evidence.plots import bins_of, means, share_points
 from chronofit.tasks.evidence.task import StimulusTask
 
+ROC_AXES = Axis("P(confident | error)", span=(0, 1)), Axis("P(confident | correct)", span=(0, 1))
 MOST_PANELS = 7
 FEWEST_SHOWN = 5
 """A mean of fewer ratings is left off a plot."""
@@ -29,7 +31,8 @@ def confidence_figures(
     }
     bins, given, expected = bins_of(np.abs(place), 10, 6), points[rating], predicted @ points
     figures = []
-    for condition in np.unique(conditions).tolist()[:MOST_PANELS]:
+    graded = len(np.unique(np.abs(place))) > 1
+    for condition in np.unique(conditions).tolist()[:MOST_PANELS] if graded else ():
         layers, title = [], task.conditions[condition]
         for name, (outcome, colour) in outcomes.items():
             among = outcome & (conditions == condition)
@@ -55,4 +58,28 @@ def confidence_figures(
             )
             layers.append(share_points(name, points, shares, among.sum(), colour))
     axes = Axis("Confidence"), Axis("Share of trials")
-    return (*figures, Figure("ratings", "How often each rating is given", *axes, tuple(layers)))
+    given_often = Figure("ratings", "How often each rating is given", *axes, tuple(layers))
+    return _roc_figure(task, rows, place * choice, rating, predicted), given_often, *figures
+
+
+def _roc_figure(
+    task: StimulusTask, rows: Ints, right: Floats, rating: Ints, predicted: Floats
+) -> Figure:
+    """How often each rating or a higher one is given to correct choices, against errors."""
+    conditions, ratings = task.condition[rows], predicted.shape[1]
+    layers = [layer("line", "Chance", [0, 1], [0, 1], "faint", legend=False)]
+    for condition in np.unique(conditions).tolist():
+        outcomes = [(conditions == condition) & (sign * right > 0) for sign in (-1, 1)]
+        if all(among.any() for among in outcomes):
+            seen = roc([np.bincount(rating[among], minlength=ratings) for among in outcomes])
+            fitted = roc([predicted[among].sum(axis=0) for among in outcomes])
+            name = task.conditions[condition] or "Data"
+            layers.append(layer("dashes", f"{name}, fitted", fitted[0], fitted[1], condition))
+            layers.append(layer("points", name, seen[0, 1:-1], seen[1, 1:-1], condition))
+    return Figure("type_2_roc", "Type 2 ROC", *ROC_AXES, tuple(layers))
+
+
+def roc(counts: ArrayLike) -> Floats:
+    """The curve's x and y from 0 to 1, given each rating's count for errors and correct choices."""
+    at_least = np.pad(np.flip(counts, axis=1).cumsum(axis=1), ((0, 0), (1, 0)))
+    return np.asarray(at_least / at_least[:, -1:])

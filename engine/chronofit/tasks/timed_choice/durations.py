@@ -29,6 +29,7 @@ class Durations(NamedTuple):
     """Positive where the upper response pays more."""
     tempo: float
     """The participant's median duration."""
+    longest: float
 
 
 class DurationTask(TimedChoice):
@@ -79,10 +80,9 @@ class DurationSession(Session[Durations]):
     task: DurationTask
 
     def inputs(self, rows: Ints) -> Durations:
-        seconds = self.task.seconds
-        return Durations(
-            seconds[rows], self.task.reward[rows], float(np.median(seconds[self.rows]))
-        )
+        task, seconds = self.task, self.task.seconds[self.rows]
+        tempo, longest = float(np.median(seconds)), float(seconds.max())
+        return Durations(task.seconds[rows], task.reward[rows], tempo, longest)
 
     def features(self) -> Floats:
         return np.array([self.task.seconds[self.rows], self.task.reward[self.rows]])

@@ -32,6 +32,12 @@ def _upper() -> Any:
 
 @dataclass(frozen=True)
 class TimedSettings(Estimation):
+    method: Literal["linear", "full"] = setting(
+        "linear",
+        "Model",
+        "The full model has a floor at zero, and takes longer. It is compared with its reduction.",
+        captions={"linear": "linear reduction", "full": "full, with the floor"},
+    )
     rivals: tuple[Rival, ...] = setting(
         ("variability", "bounded"),
         "Against",
@@ -49,8 +55,9 @@ class TimedSettings(Estimation):
     assume: Literal["inhibition", "leak"] = setting(
         "inhibition",
         "Assume dominant",
-        "It only names the kinds of reward bias: a head start under inhibition predicts what an "
-        "offset does under leak, and the reverse.",
+        "In the reduction it only names the kinds of reward bias: a head start under inhibition "
+        "predicts what an offset does under leak. The full model is fitted both ways, and this "
+        "one is shown first.",
         folded=True,
     )
     reward_lead: float = setting(

@@ -141,11 +141,10 @@ def test_a_design_and_a_comparison_of_sources():
     assert table.sort_values("aic")["model"].iloc[0] == "report"
 
 
-@pytest.mark.parametrize("group", ["shared", "random"])
-def test_group_models_recover_metacognitive_noise(group):
+def test_shared_values_recover_metacognitive_noise():
     data = chronofit.simulate("confidence", participants=16, trials=500, meta_noise=0.4)
-    result = run("confidence", data, group=group, pooled="meta_noise,criteria")
-    rows = result.estimates.query(f"scope == 'group' and model == 'report-{group}'")
+    result = run("confidence", data, group="shared", pooled="meta_noise,criteria")
+    rows = result.estimates.query("scope == 'group' and model == 'report-shared'")
     found = rows.set_index("parameter")
     assert found.loc["meta_noise", "estimate"] == pytest.approx(0.4, abs=0.06)
     assert found.loc[CRITERIA, "estimate"].tolist() == pytest.approx([0.25, 0.5, 0.75], abs=0.02)

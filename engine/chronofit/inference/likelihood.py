@@ -65,17 +65,7 @@ class Likelihood(ABC):
     @classmethod
     def together(cls, people: Sequence[Self]) -> Totals:
         """For a sampler, which calls it from several threads. Override it to treat all at once."""
-        edges = np.cumsum([0, *(len(item.layout.first) for item in people)]).tolist()
-
-        def totals(values: Floats) -> Floats:
-            return np.array(
-                [
-                    item.log_likelihood(values[:, start:end].copy()) @ item.weights
-                    for item, start, end in zip(people, edges, edges[1:], strict=False)
-                ]
-            )
-
-        return totals
+        return OneByOne(people)
 
     def table(self) -> pd.DataFrame:
         """Its observations as trials, which is how a fit is simulated in its own design."""
@@ -146,3 +136,16 @@ class Likelihood(ABC):
         other = copy.copy(self)
         other.weights = np.bincount(trials[drawn], minlength=len(self.cell)).astype(float)
         return other
+
+
+class OneByOne:
+    """`Totals` for any likelihood."""
+
+    def __init__(self, people: Sequence[Likelihood]) -> None:
+        edges = np.cumsum([0, *(len(item.layout.first) for item in people)]).tolist()
+        self._people = list(zip(people, map(slice, edges, edges[1:]), strict=True))
+
+    def __call__(self, values: Floats) -> Floats:
+        return np.array(
+            [it.log_likelihood(values[:, cells].copy()) @ it.weights for it, cells in self._people]
+        )

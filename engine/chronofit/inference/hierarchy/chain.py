@@ -59,6 +59,8 @@ class Sampler:
     log_likelihood: LogLikelihood
     stand_in: StandIn
     tuning: Tuning
+    python_seconds: float = 0.0
+    """Of one iteration, outside kernels."""
 
     def run(
         self,

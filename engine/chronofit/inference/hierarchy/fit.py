@@ -90,7 +90,13 @@ class Hierarchy:
         sd = np.maximum(2 * group.between, self.alone.std(axis=1))
         mode, stand_in = modes(joint.log_likelihood, [self.alone], centre, sd, group.between)
         sampler, ends = warm_up(
-            group, joint.log_likelihood, mode, stand_in, monitor.part(0.2), show
+            group,
+            joint.log_likelihood,
+            mode,
+            stand_in,
+            monitor.part(0.2),
+            show,
+            4 * joint.python_seconds,
         )
         reported = 0.0
         for posterior in sample(sampler, ends, monitor):

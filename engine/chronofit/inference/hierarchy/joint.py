@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import compress
+from time import thread_time
 
 import numpy as np
 
 from chronofit.core.arrays import Floats, Ints
 from chronofit.inference.hierarchy.links import CellTable, links_of, on_link_scale, transform
 from chronofit.inference.hierarchy.space import Space
-from chronofit.inference.likelihood import Likelihood
+from chronofit.inference.likelihood import Likelihood, OneByOne
 from chronofit.inference.objective import Objective
 from chronofit.inference.optimise import feasible
 
@@ -55,6 +56,15 @@ class Joint:
         self.links = links_of(layout, link, self._table)
         self._totals = type(likelihoods[0]).together(likelihoods)
         self._starts = self._starting_values()
+
+    @cached_property
+    def python_seconds(self) -> float:
+        """Of one `log_likelihood`. Only one that goes person by person spends much in Python."""
+        if not isinstance(self._totals, OneByOne):
+            return 0.0
+        start = thread_time()
+        self._totals(self._starts[0])
+        return thread_time() - start
 
     def _transformed(self, theta: Floats) -> tuple[Floats, Floats]:
         walled = np.empty(theta.shape[1])

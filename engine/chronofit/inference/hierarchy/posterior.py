@@ -100,7 +100,7 @@ def sample(sampler: Sampler, ends: Sequence[Position], monitor: Monitor) -> Iter
         thin *= sparser
         length = thin * max(int(wanted // thin), 1)
         work = [(end, length, thin, done, chain) for chain, end in enumerate(ends)]
-        runs = list(monitor.part(0).map(task, work))
+        runs = list(monitor.part(0).map(task, work, length * sampler.python_seconds))
         block = Posterior.of(runs, length)
         posterior = posterior.continued_by(block, sparser) if posterior else block
         done, ends = posterior.iterations, [run.end for run in runs]

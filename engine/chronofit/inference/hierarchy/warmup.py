@@ -158,10 +158,11 @@ def warm_up(
     stand_in: StandIn,
     monitor: Monitor,
     show: Callable[[Posterior], None],
+    python_seconds: float,
 ) -> tuple[Sampler, list[Position]]:
     size, people = mode.shape
     tuning = Tuning(np.full(people, 0.7), 0.7, np.full(size, 0.5), max(size / 2, 1), np.ones(size))
-    sampler = Sampler(group, log_likelihood, stand_in, tuning)
+    sampler = Sampler(group, log_likelihood, stand_in, tuning, python_seconds)
     ends = [_start(sampler, mode, monitor.generator("start", chain)) for chain in range(CHAINS)]
     # A quadratic has about size^2 / 2 terms to fit.
     stretch = max(1, round(size**2 / 60))
@@ -176,7 +177,7 @@ def warm_up(
             return sampler.run(start, iterations, random, adapt=True, carry=window > 0)
 
         work = [(sampler, end, stretch * length, window, at) for at, end in enumerate(ends)]
-        runs = list(monitor.part(0.2).map(task, work))
+        runs = list(monitor.part(0.2).map(task, work, stretch * length * python_seconds))
         sampler = _retuned(sampler, runs, 0 if window else length // 4)
         ends = [run.end for run in runs]
         if window:

@@ -1,8 +1,11 @@
 """What a form asks of the widget for one setting."""
 
+from collections.abc import Sequence
+
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
+from chronofit.running.jobs import Result
 from chronofit.settings import Setting
 from chronofit.trials.table import Trials
 
@@ -28,3 +31,6 @@ class Editor(QWidget):
 
     def set_trials(self, trials: Trials | None) -> None:
         """The data have changed. For editors that offer columns or levels."""
+
+    def set_results(self, results: Sequence[Result]) -> None:
+        """A tool is to run on these, which meet its needs."""

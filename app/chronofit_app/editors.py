@@ -1,5 +1,6 @@
 """The editor for each type of setting."""
 
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import cast
 
@@ -7,7 +8,8 @@ from PySide6.QtWidgets import QCheckBox, QGridLayout, QLayout, QLineEdit
 
 from chronofit.designs.design import Design
 from chronofit.planning.choices import Choices
-from chronofit.settings import AUTOMATIC, Setting
+from chronofit.running.jobs import Result
+from chronofit.settings import AUTOMATIC, NONE, Setting
 from chronofit.trials.table import Trials
 from chronofit_app.design_editor import DesignEditor
 from chronofit_app.editor import Editor
@@ -101,6 +103,7 @@ class TicksEditor(Editor):
     def __init__(self, setting: Setting) -> None:
         super().__init__(setting)
         self.boxes: dict[str, QCheckBox] = {}
+        self._usual: list[str] = []
         self._list = QGridLayout()
         self._list.setContentsMargins(0, 0, 0, 0)
         self._list.setVerticalSpacing(0)
@@ -108,24 +111,39 @@ class TicksEditor(Editor):
         self.set_trials(None)
 
     def text(self) -> str:
-        return ",".join(value for value, box in self.boxes.items() if box.isChecked())
+        ticked = [value for value, box in self.boxes.items() if box.isChecked()]
+        return "" if set(ticked) == set(self._usual) else ",".join(ticked) or NONE
 
     def set_text(self, text: str) -> None:
         for value, box in self.boxes.items():
-            box.setChecked(value in text.split(","))
+            box.setChecked(value in (text.split(",") if text else self._usual))
 
     def set_trials(self, trials: Trials | None) -> None:
-        setting, before = self.setting, self.text().split(",")
-        values = setting.options(trials) if setting.options and trials else setting.choices
-        if list(values) == list(self.boxes):
+        if not self.setting.of_results:
+            self._offer(trials)
+
+    def set_results(self, results: Sequence[Result]) -> None:
+        if self.setting.of_results:
+            self._offer(results)
+
+    def _offer(self, given: object) -> None:
+        setting, text = self.setting, self.text()
+        values = setting.options(given) if setting.options and given else setting.choices
+        usual = list(setting.usual(given)) if setting.usual and given else []
+        if list(values) == list(self.boxes) and usual == self._usual:
             return
+        before = text.split(",") if text else usual
+        if usual and text != NONE and not set(before) & set(values):
+            before = usual
+        self._usual = usual
+        captions = values if isinstance(values, Mapping) else setting.captions
         for box in self.boxes.values():
             box.deleteLater()
         self.boxes = {}
-        longest = max((len(setting.captions.get(value, value)) for value in values), default=0)
-        across = 4 if longest < 5 else 2 if longest < 16 else 1
+        longest = max((len(captions.get(value, value)) for value in values), default=0)
+        across = 4 if longest < 5 else 2 if longest < (28 if setting.of_results else 16) else 1
         for place, value in enumerate(values):
-            box = self.boxes[value] = QCheckBox(unmarked(setting.captions.get(value, value)))
+            box = self.boxes[value] = QCheckBox(unmarked(captions.get(value, value)))
             box.setChecked(value in before)
             box.toggled.connect(self.changed)
             self._list.addWidget(box, *divmod(place, across))

@@ -6,7 +6,7 @@ A field's type is bool, int, float, str, Path, a Literal, a tuple of one of thos
 
 import dataclasses
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from types import NoneType
@@ -14,11 +14,10 @@ from typing import Any, Literal, TypeVar, cast, get_args, get_origin, get_type_h
 
 from chronofit.core.errors import Refusal
 from chronofit.core.words import level, listed
-from chronofit.trials.table import Trials
 
 T = TypeVar("T")
 
-AUTOMATIC = "auto"
+AUTOMATIC, NONE = "auto", "none"
 _TRUTH = {"true": True, "yes": True, "on": True, "1": True}
 _TRUTH |= {"false": False, "no": False, "off": False, "0": False}
 
@@ -37,8 +36,12 @@ class Setting:
     """Shown under 'More options'."""
     captions: Mapping[str, str] = field(default_factory=dict)
     """How the form words a Literal's values, and `auto`."""
-    options: Callable[[Trials], Sequence[str]] | None = None
-    """For text whose choices depend on the data: a column, say, or a response."""
+    options: Callable[[Any], Collection[str]] | None = None
+    """For text whose choices depend on the `Trials`: a column, say. A mapping gives captions."""
+    usual: Callable[[Any], Collection[str]] | None = None
+    """The options that an empty list stands for, which a form ticks. `NONE` is then no option."""
+    of_results: bool = False
+    """`options` and `usual` are given a tool's results, and not the trials."""
     convention: bool = False
     """It changes what the estimates mean, so a recovery study must leave it alone."""
     name: str = ""
@@ -115,6 +118,11 @@ def _typed(declared: Setting, name: str, hint: Any) -> Setting:
     return dataclasses.replace(
         declared, name=name, kind=kind, choices=choices, many=many, optional=optional
     )
+
+
+def chosen(names: Sequence[str], usual: Sequence[str]) -> tuple[str, ...]:
+    """What the value of a setting that has `usual` stands for."""
+    return () if tuple(names) == (NONE,) else tuple(dict.fromkeys(names or usual))
 
 
 def as_text(value: object) -> str:

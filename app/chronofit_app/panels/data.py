@@ -70,6 +70,7 @@ class DataPanel(QWidget):
         self.roles = label()
         self.correct = button("Correct the reading…", self._review)
         self.tabs = QTabWidget(documentMode=True)
+        self.tabs.tabBar().setStyleSheet("QTabBar::tab { padding: 5px 6px }")
         tip = "By accuracy, omissions or the checks of stopping. Tick one to keep them anyway."
         self.exclude = button("Exclude by rule…", self.choose_rules, tip)
         self.design, self.design_words = DesignTab(workspace), Line(quiet=True)

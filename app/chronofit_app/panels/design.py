@@ -33,17 +33,20 @@ from chronofit_app.widgets import (
     scrolling,
     small_button,
     tell,
-    tooltip,
 )
 from chronofit_app.workspace import Workspace
 
 USES: dict[Use, str] = {
-    "within": "within people",
-    "between": "between people",
+    "within": "within",
+    "between": "between",
     "covariate": "covariate",
-    "unused": "not used",
+    "unused": "unused",
 }
 MOST_COLUMNS = 60
+_USES_TIP = (
+    "Within: a condition that each participant meets. Between: a group. Covariate: one number for "
+    "each participant. Describe and Test effects go by this."
+)
 _NO_COLUMNS = (
     "No column divides these trials or participants. To add groups or covariates, join a table of "
     "participants under Columns > Correct the reading."
@@ -116,7 +119,7 @@ class DesignTab(QWidget):
         grid.setSpacing(3)
         grid.setColumnStretch(0, 1)
         for place, name in enumerate(self._order[:MOST_COLUMNS]):
-            title, combo = Line(), Combo(f"Use of {name}", 11)
+            title, combo = Line(), Combo(f"Use of {name}", 6, _USES_TIP)
             title.setText(name)
             combo.activated.connect(partial(self._choose_use, name))
             self.uses[name] = combo
@@ -124,13 +127,10 @@ class DesignTab(QWidget):
             grid.addWidget(combo, place, 1)
             if name not in ROLES and {"within", "between"} & set(design.possible[name]):
                 tip = f"Rename and order the levels of {name}"
-                grid.addWidget(
-                    small_button("Levels…", partial(self.edit_levels, name), tip), place, 2
-                )
+                grid.addWidget(small_button("…", partial(self.edit_levels, name), tip), place, 2)
         rest = self._order[MOST_COLUMNS:]
         note = f"Not shown: {listed(rest)}." if rest else "" if self._order else _NO_COLUMNS
         page = holding(column(grid, label(note, quiet=True), STRETCH, margin=3))
-        page.setToolTip(tooltip("Describe and Test effects go by these uses."))
         self._area.setWidget(page)
 
     def _choose_use(self, name: str, _: int) -> None:

@@ -177,7 +177,17 @@ class ToolsPanel(QWidget):
 
         data = results[at_first[0]].job.data
         form.set_trials(data.trials if data else None)
+
+        def offer() -> None:
+            for editor in form.editors.values():
+                editor.set_results(() if unmet() else ticked())
+
+        offer()
+        jobs.itemChanged.connect(offer)
+        jobs.setMaximumHeight(7 * jobs.fontMetrics().lineSpacing())
         dialog = FormDialog(self, tool.title, "Run", form, label(tool.summary), jobs, unmet=unmet)
+        if any(editor.setting.of_results for editor in form.editors.values()):
+            dialog.resize(480, 600)
         jobs.itemChanged.connect(dialog.check)
         dialog.accepted.connect(lambda: self.requested.emit(form.job(results=ticked())))
         dialog.open()

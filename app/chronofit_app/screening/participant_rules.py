@@ -61,7 +61,8 @@ class ParticipantRulesDialog(FormDialog):
             unmet=self._refusal,
         )
         self._background = Background(self)
-        self.resize(680, 560)
+        self.resize(920, 600)
+        self.table.setMinimumHeight(340)
         form.changed.connect(self._preview)
         self.finished.connect(self._background.cancel)
         self.accepted.connect(

@@ -23,7 +23,7 @@ from chronofit.trials.screening.participants import (
 )
 from chronofit.trials.screening.reasons import by_rt_rule
 from chronofit.trials.screening.rules import PARTICIPANT_RULES
-from chronofit.trials.study_design import with_guesses_declared
+from chronofit.trials.study_design import with_design_of
 from chronofit.trials.table import BLANK, TRIAL_TYPES, Trials
 
 MOST_SPLITS = 100
@@ -63,8 +63,7 @@ class Dataset:
         """Every row of `trials`, with `excluded` filled in."""
         if self.prescreened:
             return self.trials
-        screened = screen(self.trials, self.screening, self.marks)
-        return replace(screened, declared=with_guesses_declared(self.trials))
+        return with_design_of(screen(self.trials, self.screening, self.marks), self.trials)
 
     @cached_property
     def rule_breakers(self) -> dict[str, tuple[str, ...]]:

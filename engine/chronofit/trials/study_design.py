@@ -5,7 +5,7 @@ every column of the design multiplies the cells of each table and the tests of e
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -14,8 +14,9 @@ import numpy as np
 import pandas as pd
 
 from chronofit.core.arrays import Ints
+from chronofit.core.figures import level_colours, ordered_colours
 from chronofit.core.words import level, listed
-from chronofit.trials.table import Declaration, Trials, Use
+from chronofit.trials.table import Trials, Use
 
 ROWS_SAMPLED = 40_000
 MOST_LEVELS = 24
@@ -239,8 +240,17 @@ def person_values(trials: Trials, column: str) -> "pd.Series[Any]":
     return values.set_axis(list(trials.people))
 
 
-def with_guesses_declared(trials: Trials) -> dict[str, Declaration]:
-    """For `Trials.declared`, so that a part of these trials keeps the design of the whole."""
-    uses = design_of(trials).uses.items()
-    guessed = {name: replace(trials.declaration(name), use=use) for name, use in uses}
-    return {**trials.declared, **guessed}
+def with_design_of(screened: Trials, trials: Trials) -> Trials:
+    """The screened trials with every guess declared, so that any part keeps the whole's design."""
+    design = design_of(trials)
+    guessed = {it: replace(trials.declaration(it), use=use) for it, use in design.uses.items()}
+    screened = replace(screened, declared={**trials.declared, **guessed})
+    _designs[screened] = design
+    return screened
+
+
+def colours_of(trials: Trials, columns: Sequence[str], names: Sequence[str]) -> dict[str, int]:
+    """For the combinations of these columns' levels. Ordered levels get shades."""
+    if len(columns) == 1 and len(names) > 2 and trials.declaration(columns[0]).ordered:
+        return dict(zip(names, ordered_colours(len(names)), strict=True))
+    return level_colours(names)

@@ -90,7 +90,13 @@ class Trials:
         """Without a `trial_type` column, every trial is a go trial."""
         if not self.has("trial_type"):
             return np.full(len(self), trial_type == "go")
-        return (self.frame["trial_type"] == trial_type).to_numpy(dtype=bool)
+        codes, types = self._types
+        return np.asarray(codes == (types.index(trial_type) if trial_type in types else len(types)))
+
+    @cached_property
+    def _types(self) -> tuple[Ints, list[str]]:
+        codes, types = self.frame["trial_type"].factorize()
+        return codes, list(types)
 
     @cached_property
     def kept(self) -> Mask:

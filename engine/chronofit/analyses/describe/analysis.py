@@ -21,10 +21,11 @@ from chronofit.trials.table import Trials
 class DescribeSettings(Settings):
     conditions: tuple[str, ...] = setting(
         (),
-        "By (if none is ticked, by the study's design)",
+        "By",
         "The columns whose combinations are described. By default they are the within and "
         "between columns under Data > Design.",
         options=conditions_and_groups,
+        usual=columns_described,
     )
 
 

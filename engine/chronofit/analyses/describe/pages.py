@@ -9,7 +9,7 @@ import numpy as np
 
 from chronofit.analyses.describe.measures import EXGAUSSIAN, SHARES, Measure
 from chronofit.analyses.describe.study import Study
-from chronofit.analyses.effects.figures import colours_of, means_figure
+from chronofit.analyses.effects.figures import means_figure
 from chronofit.analyses.fit.summary import MOST_UNKNOWN
 from chronofit.core.arrays import Floats, Ints
 from chronofit.core.figures import Axis, Figure
@@ -32,10 +32,14 @@ from chronofit.tasks.description.plots import (
     conditional_accuracy_figure,
     delta_figure,
 )
+from chronofit.trials.study_design import colours_of
 
 TOPIC, SHAPES = "Descriptives", "Distributions"
 MOST_DELTA_LEVELS = 4
+NO_VALUE = "no valid value"
 _LACKING = (NOT_DETERMINED,)
+_NEED_SUCH_TRIALS = ("error_rt",)
+"""Whoever has no such trials has no row, which is no reason for doubt."""
 _CHOICE_TABLE = (
     "trials", "mean_rt", "median_rt", "sd_rt", "accuracy", "choice_share", "omissions",
     "mean_confidence",
@@ -123,6 +127,8 @@ class Pages:
             descriptive = measure not in self._headline_measures
             values = zip(measure.values[person].tolist(), self._conditions(measure), strict=True)
             for place, (value, condition) in enumerate(values):
+                if isnan(value) and measure.name in _NEED_SUCH_TRIALS:
+                    continue
                 flags = measure.flags.get((person, place)) or (_LACKING if isnan(value) else ())
                 flags = tuple(dict.fromkeys(flags + marks)) if marks else flags
                 estimates.append(
@@ -144,11 +150,20 @@ class Pages:
         return [it for it in shown if it.name != "omissions" or (it.values > 0).any()]
 
     @cached_property
+    def _first_page(self) -> list[Measure]:
+        """The measures whose group means, and so whose flags, belong to the first page."""
+        shapes = ("rt_q", "mu", "sigma", "tau")
+        return [it for name, it in self.measures.items() if not name.startswith(shapes)]
+
+    @cached_property
     def _valid(self) -> dict[str, Floats]:
         return {name: measure.valid for name, measure in self.measures.items()}
 
     def _values(self, measure: Measure, people: list[int], condition: int) -> Floats:
         """Those that stand for the group. If most lack an ex-Gaussian fit, the rest do not."""
+        if len(people) == 1:
+            value = self._valid[measure.name][people[0], condition : condition + 1]
+            return value[:0] if isnan(value[0]) else value
         values = self._valid[measure.name][people, condition]
         known = values[np.isfinite(values)]
         if measure.model == EXGAUSSIAN and len(known) < (1 - MOST_UNKNOWN) * len(values):
@@ -214,7 +229,7 @@ class Pages:
         return f"{mean} ({_text(measure, float(values.std(ddof=1)))})"
 
     def _of_group(self) -> Section:
-        estimates = [item for measure in self.measures.values() for item in self._means(measure)]
+        estimates = [item for measure in self._first_page for item in self._means(measure)]
         responses = "correct responses" if "accuracy" in self.measures else "all responses"
         if "go_rt" in self.measures:
             responses = "all responses, and SSRT is by integration"
@@ -233,7 +248,9 @@ class Pages:
             for place, condition in enumerate(self._conditions(measure)):
                 mean = mean_of(values := self._values(measure, people, place))
                 lacking = len(people) - len(values)
-                flags = (f"{lacking} of {len(people)}: no valid value",) if lacking else ()
+                flags = (f"{lacking} of {len(people)}: {NO_VALUE}",) if lacking else ()
+                if measure.name in _NEED_SUCH_TRIALS:
+                    flags = ()
                 cell = ", ".join(filter(None, [group, condition]))
                 numbers = mean.estimate, cell, mean.se, *mean.interval
                 yield Estimate(measure.model, measure.name, *numbers, measure.unit, flags)
@@ -263,7 +280,7 @@ class Pages:
         if len(conditions) == 1:
             x = Axis(", ".join(groups.columns), ticks=tuple(name or "all" for name in groups.names))
         axes = x, Axis(measure.title, measure.unit)
-        colours = colours_of(self.study.trials, groups.columns, groups.names)
+        colours = self._group_colours
         values, name = self._valid[measure.name], f"parameter_{measure.name}"
         return means_figure(
             name, measure.title, axes, values, self._people, self._group_of, colours
@@ -274,7 +291,10 @@ class Pages:
         note = "Means over participants, with SDs. Mu, sigma and tau are of ex-Gaussian fits."
         table = self._table("Distributions of RT", measures, self._members, note)
         findings = [self._delta_finding(), *self._lacking(self._pick("tau"))]
-        return Section(SHAPES, GROUP, findings, self._curves(self._members), small_tables=[table])
+        others = (it for it in self.measures.values() if it not in self._first_page)
+        estimates = [item for measure in others for item in self._means(measure)]
+        figures = self._curves(self._members)
+        return Section(SHAPES, GROUP, findings, figures, estimates, small_tables=[table])
 
     def _delta_finding(self) -> Finding:
         assert self.distributions
@@ -307,8 +327,13 @@ class Pages:
             later, baseline = ([cells[name][rest] for rest in shared] for name in (level, first))
             for group, people in members.items() if shared else ():
                 label = ": ".join(filter(None, [group, f"{level} minus {first}"]))
-                curves.append(Curve(label, len(curves), people, later, baseline))
+                colour = self._group_colours[group] if group and len(others) == 1 else len(curves)
+                curves.append(Curve(label, colour, people, later, baseline))
         return curves
+
+    @cached_property
+    def _group_colours(self) -> dict[str, int]:
+        return colours_of(self.study.trials, self.study.groups.columns, self.study.groups.names)
 
     @cached_property
     def _condition_colours(self) -> dict[str, int]:

@@ -12,6 +12,7 @@ from chronofit.core.errors import Refusal
 from chronofit.core.words import listed
 from chronofit.designs import design
 from chronofit.designs.formula import Levels, Variable
+from chronofit.settings import chosen
 from chronofit.tasks.description.distributions import Cells
 from chronofit.tasks.outcomes import OUTCOMES
 from chronofit.trials.study_design import design_of
@@ -20,9 +21,9 @@ from chronofit.trials.table import BLANK, Trials
 MOST_CELLS = 100
 
 
-def columns_described(trials: Trials, chosen: Sequence[str]) -> tuple[str, ...]:
+def columns_described(trials: Trials, names: Sequence[str] = ()) -> tuple[str, ...]:
     """Those that were chosen, or else the groups and conditions of the study's design."""
-    return tuple(dict.fromkeys(chosen)) or (*design_of(trials).between, *design_of(trials).within)
+    return chosen(names, (*design_of(trials).between, *design_of(trials).within))
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,8 +62,8 @@ class Study:
     """Its codes are of participants."""
 
     @classmethod
-    def of(cls, trials: Trials, chosen: Sequence[str]) -> Self:
-        columns = columns_described(trials, chosen)
+    def of(cls, trials: Trials, names: Sequence[str]) -> Self:
+        columns = columns_described(trials, names)
         if outcomes := [name for name in columns if name in (*OUTCOMES, "excluded")]:
             raise Refusal(f"'{outcomes[0]}' is what is described, so it cannot be a condition.")
         read = [Variable(name, factor=True).read(trials) for name in columns]

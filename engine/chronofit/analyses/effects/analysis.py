@@ -14,6 +14,7 @@ from chronofit.analyses.effects.quantities import (
     SHRUNKEN,
     Quantity,
     designs_of,
+    parameter_titles,
     participant_estimates,
     quantities_of,
 )
@@ -30,9 +31,9 @@ from chronofit.core.words import listed
 from chronofit.inference.statistics import LEVEL
 from chronofit.results import GROUP, Finding, Section
 from chronofit.running.jobs import Result
-from chronofit.settings import setting
-from chronofit.trials.study_design import design_of
-from chronofit.trials.table import Trials
+from chronofit.settings import NONE, chosen, setting
+from chronofit.trials.study_design import StudyDesign, design_of
+from chronofit.trials.table import Trials, Use
 
 TOPIC, DIFFERENCES = "Effects", "Differences"
 MOST_GROUP_COLUMNS = 3
@@ -42,33 +43,67 @@ NOTHING = (
 )
 
 
+def _design(result: Result) -> StudyDesign:
+    assert result.job.source is not None
+    return design_of(result.job.source.chosen)
+
+
+def _usual_traits(result: Result) -> dict[Use, list[str]]:
+    """The groups and covariates of the study's design, and those in the job's formulas."""
+    design = _design(result)
+    usual: dict[Use, list[str]] = {"between": [*design.between], "covariate": [*design.covariates]}
+    for variable in (it for formula in designs_of(result.job).values() for it in formula.variables):
+        possible = design.possible.get(variable.column, ())
+        if design.uses.get(variable.column) == "unused" and "within" not in possible:
+            numeric = "covariate" in possible and not variable.factor
+            usual["covariate" if numeric else "between"].append(variable.column)
+    return usual
+
+
+def _traits_setting(use: Use, label: str, meaning: str) -> tuple[str, ...]:
+    return setting(
+        (),
+        label,
+        f"{meaning} By default, those under Data > Design.",
+        options=lambda results: _design(results[0]).allowing(use),
+        usual=lambda results: _usual_traits(results[0])[use],
+        of_results=True,
+    )
+
+
+def _measures(results: Sequence[Result]) -> dict[str, str]:
+    titles = parameter_titles(results[0])
+    names = (key.parameter for key in participant_estimates(results[0]))
+    return {name: titles.get(name, name) for name in names}
+
+
 @dataclass(frozen=True)
 class EffectsSettings(BetweenSettings):
-    groups: tuple[str, ...] = setting(
-        (),
-        "Groups (if none is ticked, the design's)",
-        "Columns that differ between participants. The conditions are those of the job itself.",
-        options=lambda trials: design_of(trials).allowing("between"),
-        folded=True,
+    groups: tuple[str, ...] = _traits_setting(
+        "between", "Groups", "Columns that divide the participants. The conditions are the job's."
     )
-    covariates: tuple[str, ...] = setting(
+    covariates: tuple[str, ...] = _traits_setting(
+        "covariate", "Covariates", "Columns with one number for each participant, such as age."
+    )
+    measures: tuple[str, ...] = setting(
         (),
-        "Covariates (if none is ticked, the design's)",
-        "Columns with one number for each participant, such as age.",
-        options=lambda trials: design_of(trials).allowing("covariate"),
-        folded=True,
+        "Measures",
+        "By default, the main ones. Choosing only those that you planned to test makes the "
+        "correction for many tests milder.",
+        options=_measures,
+        usual=lambda results: {it.key.parameter for it in quantities_of(results[0])},
+        of_results=True,
     )
     adjust: bool = setting(
         True,
         "Adjust for the covariates",
         "Enters them, centred, into each ANOVA. Otherwise they are only correlated.",
+        folded=True,
     )
-    measures: tuple[str, ...] = setting(
-        (),
-        "Only these measures",
-        "Names from the table of estimates, such as v, a or median_rt, tau. Naming those that you "
-        "planned to test makes the correction for many tests milder. By default, the main ones.",
-    )
+
+    def __post_init__(self) -> None:
+        if self.measures == (NONE,):
+            raise Refusal("Choose at least one measure.")
 
 
 def _unmet(results: Sequence[Result]) -> str:
@@ -86,25 +121,21 @@ def _pages_with_tests(result: Result) -> list[Section]:
 
 def _traits_used(result: Result, settings: EffectsSettings) -> tuple[list[str], list[str]]:
     """The groups and covariates: those chosen, or those of the design and of the job's formulas."""
-    assert result.job.source is not None
-    trials = result.job.source.chosen
-    design = design_of(trials)
-    for names, use in ((settings.groups, "between"), (settings.covariates, "covariate")):
-        offered = design.allowing(use)  # type: ignore[arg-type]
-        if wrong := [name for name in names if name not in offered]:
+    design, usual = _design(result), _usual_traits(result)
+    given: dict[Use, Sequence[str]] = {"between": settings.groups, "covariate": settings.covariates}
+    for use, names in given.items():
+        if wrong := [name for name in chosen(names, ()) if name not in design.allowing(use)]:
             needs = "number" if use == "covariate" else "of a few values"
             raise Refusal(
                 f"'{wrong[0]}' is no column with one {needs} for each participant. "
-                f"Those are: {', '.join(offered) or 'none'}."
+                f"Those are: {', '.join(design.allowing(use)) or 'none'}."
             )
-    groups, covariates = list(design.between), list(design.covariates)
-    for variable in (it for formula in designs_of(result.job).values() for it in formula.variables):
-        possible = design.possible.get(variable.column, ())
-        if design.uses.get(variable.column) == "unused" and "within" not in possible:
-            numeric = "covariate" in possible and not variable.factor
-            (covariates if numeric else groups).append(variable.column)
-    covariates = [it for it in settings.covariates or covariates if it not in settings.groups]
-    groups = [name for name in settings.groups or groups if name not in covariates]
+    covariates = [
+        name
+        for name in chosen(settings.covariates, usual["covariate"])
+        if name not in settings.groups
+    ]
+    groups = [name for name in chosen(settings.groups, usual["between"]) if name not in covariates]
     groups, covariates = (
         [name for name in dict.fromkeys(names) if name != result.job.by]
         for names in (groups, covariates)

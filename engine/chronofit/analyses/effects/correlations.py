@@ -7,7 +7,6 @@ from math import isfinite, nan
 import numpy as np
 import pandas as pd
 
-from chronofit.analyses.effects.figures import colours_of
 from chronofit.analyses.effects.sample import Sample
 from chronofit.analyses.effects.wording import noun, proportion, proportions
 from chronofit.core.arrays import Floats, Ints
@@ -15,6 +14,7 @@ from chronofit.core.figures import Axis, Figure, layer
 from chronofit.core.words import count, listed, p_text
 from chronofit.inference.statistics import LEVEL, Z95, Mean, holm
 from chronofit.results import GROUP, Estimate, Finding, Section, SmallTable, Test
+from chronofit.trials.study_design import colours_of
 from chronofit.trials.table import Trials
 
 TOPIC = "Correlations"

@@ -1,23 +1,17 @@
 """Participant-level values by group and condition."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from chronofit.core.arrays import Floats, Ints
-from chronofit.core.figures import Axis, Figure, Layer, layer, level_colours, ordered_colours
+from chronofit.core.figures import Axis, Figure, Layer, layer
 from chronofit.inference.statistics import mean_of
-from chronofit.trials.table import Trials
 
+MOST_TICKS = 6
 MOST_JOINED = 300
 """More participants than this would hide the means, and their lines are left out."""
-
-
-def colours_of(trials: Trials, columns: Sequence[str], names: Sequence[str]) -> dict[str, int]:
-    """For the combinations of these columns' levels. Ordered levels get shades."""
-    if len(columns) == 1 and len(names) > 2 and trials.declaration(columns[0]).ordered:
-        return dict(zip(names, ordered_colours(len(names)), strict=True))
-    return level_colours(names)
 
 
 def _means(label: str, x: Floats, values: Floats, colour: int, legend: bool) -> Layer:
@@ -39,17 +33,21 @@ def means_figure(
     """Each group's means and 95% intervals, beside its participants' values joined by lines.
 
     `values` is [participant, condition], `group` each one's place in `colours`. The x axis has
-    the conditions or, if there is only one, the groups.
+    the conditions or, if there is only one, the groups. A few groups stand side by side, so that
+    their lines do not cross.
     """
     conditions, faint, bold = values.shape[1], [], []
-    width = 0.7 if conditions == 1 else 0.7 / len(colours)
+    apart = conditions == 1 or conditions * len(colours) <= MOST_TICKS
+    width = 0.7 if apart else 0.7 / len(colours)
+    if apart and conditions > 1:
+        axes = replace(axes[0], ticks=axes[0].ticks * len(colours)), axes[1]
     for place, (label, colour) in enumerate(colours.items()):
         members = np.flatnonzero(group == place)
         if not len(members):
             continue
         centres = np.arange(conditions) + width * (place - (len(colours) - 1) / 2)
-        if conditions == 1:
-            centres = np.array([float(place)])
+        if apart:
+            centres = np.arange(conditions) + float(place * conditions)
         x = centres + width * np.linspace(-0.35, -0.1, len(members))[:, None]
         y, names = values[members], tuple(people[who] for who in members.tolist() for _ in centres)
         if conditions > 1 and len(people) <= MOST_JOINED:

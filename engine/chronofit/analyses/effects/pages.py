@@ -10,7 +10,7 @@ import numpy as np
 from chronofit.analyses.describe.measures import OBSERVED, SHARES
 from chronofit.analyses.effects.anova import Effect
 from chronofit.analyses.effects.differences import Difference
-from chronofit.analyses.effects.figures import colours_of, means_figure
+from chronofit.analyses.effects.figures import means_figure
 from chronofit.analyses.effects.quantities import Quantity
 from chronofit.analyses.effects.sample import Sample
 from chronofit.analyses.effects.wording import (
@@ -28,6 +28,7 @@ from chronofit.core.words import count, interval_text, listed, natural_order, nu
 from chronofit.inference.left_out import by_flag
 from chronofit.inference.statistics import LEVEL, holm, mean_of
 from chronofit.results import GROUP, Estimate, Finding, Row, Section, SmallTable, Test
+from chronofit.trials.study_design import colours_of
 from chronofit.trials.table import Trials
 
 ANOVA, WELCH = "anova", "welch-anova"

@@ -303,7 +303,7 @@ def _prepared(trials: Trials, settings: SsrtSettings) -> tuple[_Method, dict[str
     given = stop_trials_of(trials)
     rough = [] if delays.staircase else [person.ssrt() for person in given.values()]
     typical_ms = float(np.median([ssrt for ssrt in rough if not isnan(ssrt)] or [nan]))
-    return _Method(delays, pooled, trials.ordered, settings.resamples, typical_ms), given
+    return _Method(delays, pooled, True, settings.resamples, typical_ms), given
 
 
 def plain_estimates(trials: Trials) -> dict[str, Estimate]:
@@ -332,6 +332,7 @@ def plain_estimates(trials: Trials) -> dict[str, Estimate]:
 
 def run_ssrt(trials: Trials, settings: SsrtSettings, monitor: Monitor) -> None:
     method, given = _prepared(trials, settings)
+    method = replace(method, ordered=trials.ordered)
     people = monitor.each(TOPIC, partial(_person, method), given)
     left_out = {name: one.invalid for name, one in people.items() if one.invalid}
     valid = {name: [one.ssrt] for name, one in people.items() if name not in left_out}

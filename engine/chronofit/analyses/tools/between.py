@@ -9,7 +9,7 @@ import numpy as np
 
 from chronofit.analyses.effects import pages
 from chronofit.analyses.effects.differences import MOST_LEVELS, Difference, differences_across_split
-from chronofit.analyses.effects.figures import colours_of, means_figure
+from chronofit.analyses.effects.figures import means_figure
 from chronofit.analyses.effects.quantities import (
     SHRUNKEN,
     Quantity,
@@ -29,6 +29,7 @@ from chronofit.inference.left_out import is_left_out
 from chronofit.results import Finding
 from chronofit.running.jobs import Result
 from chronofit.settings import Settings, setting
+from chronofit.trials.study_design import colours_of
 from chronofit.trials.table import Trials
 
 

@@ -35,7 +35,7 @@ from chronofit.inference.ranking import CRITERIA, FEWEST_TO_TEST, Fits, Ranking
 from chronofit.inference.statistics import LEVEL, holm
 from chronofit.results import GROUP, Finding, Fit, Section, SmallTable, Test, skipped
 from chronofit.running.jobs import Job, Result, run_within
-from chronofit.settings import describe, setting
+from chronofit.settings import NONE, chosen, describe, setting
 from chronofit.trials.study_design import design_of
 
 TOPIC, TEST = "Which parameter", "which-parameter"
@@ -48,6 +48,24 @@ YES, SMALL, UNDIRECTED, NO = (
 )
 
 Subset = tuple[str, ...]
+
+
+def free_parameters(result: Result) -> list[str]:
+    """Those that have a design in the job's form and were estimated, the main ones first."""
+    kind: type = type(result.job.settings)
+    estimated = {key.parameter for key in participant_estimates(result)}
+    designed = [item for item in describe(kind) if item.kind is Design and item.name in estimated]
+    return [it.name for it in sorted(designed, key=lambda it: it.folded or it.name in NUISANCES)]
+
+
+def _offered(results: Sequence[Result]) -> dict[str, str]:
+    titles = parameter_titles(results[0])
+    return {name: titles.get(name, name) for name in free_parameters(results[0])}
+
+
+def _usual(results: Sequence[Result]) -> list[str]:
+    free = free_parameters(results[0])
+    return ([name for name in free if name not in NUISANCES] or free)[:USUAL_NUMBER]
 
 
 @dataclass(frozen=True)
@@ -63,15 +81,14 @@ class WhichSettings(ComparisonSettings):
         "Parameters",
         f"Up to {MOST_PARAMETERS}, such as v, a, ter. Each doubles the number of fits. By default, "
         f"the first {USUAL_NUMBER} that the job estimates.",
+        options=_offered,
+        usual=_usual,
+        of_results=True,
     )
 
-
-def free_parameters(result: Result) -> list[str]:
-    """Those that have a design in the job's form and were estimated, the main ones first."""
-    kind: type = type(result.job.settings)
-    estimated = {key.parameter for key in participant_estimates(result)}
-    designed = [item for item in describe(kind) if item.kind is Design and item.name in estimated]
-    return [it.name for it in sorted(designed, key=lambda it: it.folded or it.name in NUISANCES)]
+    def __post_init__(self) -> None:
+        if self.parameters == (NONE,) or len(set(self.parameters)) > MOST_PARAMETERS:
+            raise Refusal(f"Choose from 1 to {MOST_PARAMETERS} parameters.")
 
 
 def _unmet(results: Sequence[Result]) -> str:
@@ -108,9 +125,7 @@ def _parameters(result: Result, settings: WhichSettings) -> Subset:
     free = free_parameters(result)
     if unknown := [name for name in settings.parameters if name not in free]:
         raise Refusal(f"This job gives '{unknown[0]}' no free design. Choose from {listed(free)}.")
-    if len(chosen := tuple(dict.fromkeys(settings.parameters))) > MOST_PARAMETERS:
-        raise Refusal(f"Choose at most {MOST_PARAMETERS} parameters.")
-    return chosen or tuple([name for name in free if name not in NUISANCES][:USUAL_NUMBER] or free)
+    return chosen(settings.parameters, _usual([result]))
 
 
 def _terms(result: Result, name: str) -> tuple[Term, ...]:

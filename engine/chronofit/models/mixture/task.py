@@ -106,7 +106,8 @@ class GoIgnore(Task):
         # A go trial depends on the spline alone, so it may join any ignore trial's cell.
         places = np.r_[np.zeros_like(person.go_rows), np.arange(len(person.rows))]
         levels = {LEVEL_COLUMN: np.array(self.study.delays.names)[person.level[places]]}
-        trials = Trials(self.trials.take(person.rows[places]).frame.assign(**levels))
+        frame = self.trials.take(person.rows[places]).frame.assign(**levels)
+        trials = Trials(frame, declared=self.trials.declared)
         return IgnoreLikelihood(self.model, form, Layout(self.parameters, self.designs, trials))
 
     def conventions(self, rows: Ints | slice) -> Finding:

@@ -8,7 +8,7 @@ import numpy as np
 
 from chronofit.core.arrays import Floats, Ints, Mask
 from chronofit.core.errors import Refusal
-from chronofit.core.figures import Axis, level_colours
+from chronofit.core.figures import Axis
 from chronofit.core.words import listed
 from chronofit.designs.design import Cells, Design, cells_of
 from chronofit.designs.formula import Variable
@@ -18,6 +18,7 @@ from chronofit.tasks.coding import Coding
 from chronofit.tasks.groups import Groups
 from chronofit.tasks.ignored import Spare
 from chronofit.tasks.usage import Usage, listable, predictors
+from chronofit.trials.study_design import colours_of
 from chronofit.trials.table import Trials
 
 OUTCOMES = ("rt_ms", "response", "correct")
@@ -82,7 +83,8 @@ class Study:
 
     @cached_property
     def colours(self) -> dict[str, int]:
-        return {name: shade for name, shade in level_colours(self.groups.names).items() if name}
+        shades = colours_of(self.trials, [it.column for it in self.conditions], self.groups.names)
+        return {name: shade for name, shade in shades.items() if name}
 
     @cached_property
     def shortened(self) -> bool:

@@ -33,6 +33,8 @@ class Curve:
     def pick(self, values: Floats, *, baseline: bool = False) -> Floats:
         """[participant, point], from [participant, condition, point]."""
         conditions = self.baseline if baseline else self.conditions
+        if len(self.people) == len(conditions) == 1:
+            return values[None, self.people[0], conditions[0]]
         return np.asarray(values[list(self.people)][:, list(conditions)].mean(axis=1))
 
 

@@ -97,7 +97,7 @@ class StopSignal(Task):
         if self._of_signals and not go.all():
             lender = np.where(go, np.argmin(go), np.arange(len(go)))
             borrowed = {name: trials.frame[name].array[lender] for name in self._of_signals}
-            trials = Trials(trials.frame.assign(**borrowed))
+            trials = Trials(trials.frame.assign(**borrowed), declared=trials.declared)
         parameters = self.model.parameters_for(session)
         return Layout(parameters, self.designs, trials, derived=self.model.derived(parameters))
 

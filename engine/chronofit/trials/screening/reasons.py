@@ -110,8 +110,10 @@ def outlier_reason(rules: Screening) -> str:
 
 def by_rt_rule(screened: Trials) -> Mask:
     """The trials that a rule about RTs excluded, here or before the table was saved."""
-    codes, texts = screened.frame["excluded"].factorize()
-    return np.isin(codes, np.flatnonzero([bool(_RULE.fullmatch(text)) for text in texts]))
+    by_rule = ~screened.kept
+    codes, texts = screened.frame["excluded"][by_rule].factorize()
+    by_rule[by_rule] = np.isin(codes, np.flatnonzero([bool(_RULE.fullmatch(it)) for it in texts]))
+    return by_rule
 
 
 def table_to_save(screened: Trials, rules: Screening) -> pd.DataFrame:

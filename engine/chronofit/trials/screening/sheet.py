@@ -7,7 +7,7 @@ import numpy as np
 
 from chronofit.core.arrays import Floats, Ints, Mask
 from chronofit.core.figures import GO_COLOUR, IGNORE_COLOUR, STOP_COLOUR, Colour
-from chronofit.core.words import level, natural_order
+from chronofit.core.words import level
 from chronofit.trials.dataset import Dataset
 from chronofit.trials.screening.accuracy import accuracy_figure
 from chronofit.trials.screening.cutoffs import EVERYONE, SIDES, Side, Where
@@ -41,9 +41,8 @@ def subsets(trials: Trials) -> dict[str, Where]:
     """The parts of a participant's trials that can be looked at alone, by caption."""
     found = dict(ALL_TRIALS)
     for column in [*filter(trials.has, ["trial_type"]), *groupings(trials)]:
-        names = sorted(
-            {level(v) for v in trials.frame[column].dropna().unique()} - {""}, key=natural_order
-        )
+        present = {level(value) for value in trials.frame[column].dropna().unique()} - {""}
+        names = trials.in_order(column, present)
         for name in names if 1 < len(names) <= MOST_LEVELS else ():
             caption = f"{name} trials" if column == "trial_type" else f"{column}: {name}"
             found[caption] = frozenset({(column, name)})

@@ -103,7 +103,7 @@ def test_methods_follow_the_settings():
     assert "EZ equations" in text and [entry[:11] for entry in cited] == ["Wagenmakers"]
     other = chronofit.run("diffusion", trials, sv=0, a="~ 0 + C(condition)", contaminants="none")
     (*_, text), cited = methods_of(other)
-    assert all(it in text for it in ("sv at 0", "a (by condition)", "No contaminants"))
+    assert all(it in text for it in ("sv at 0", "separation (a, by condition)", "No contaminants"))
     assert [entry[:8] for entry in cited] == ["Ratcliff"]
 
 

@@ -47,7 +47,8 @@ class ReportDialog(FormDialog):
         super().__init__(
             parent, "Report", "Save", form, label(CONTENTS), jobs, where, unmet=self._lacking
         )
-        self.resize(620, 460)
+        jobs.setMaximumHeight(10 * self.fontMetrics().height())
+        self.resize(620, 480)
         jobs.itemChanged.connect(self.check)
         self.line.textChanged.connect(self.check)
 

@@ -259,7 +259,10 @@ def _markers(layer: Layer, ratio: float) -> list[Any]:
     size = (
         9 if layer.kind == "rings" else 8 if len(layer.x) < 25 else 6 if len(layer.x) < 300 else 4
     )
-    pen, brush = pg.mkPen(None), pg.mkBrush(theme.colour(layer.colour, 0.85))
+    opacity = 0.85
+    if layer.colour == "faint" and layer.kind == "points":
+        size, opacity = min(size, 6), 0.55
+    pen, brush = pg.mkPen(None), pg.mkBrush(theme.colour(layer.colour, opacity))
     if layer.kind == "rings":
         pen, brush = pg.mkPen(colour, width=1.5 * ratio), pg.mkBrush(None)
     items = [pg.ScatterPlotItem(layer.x[known], layer.y[known], size=size, pen=pen, brush=brush)]

@@ -55,15 +55,33 @@ class ApaTable:
         return [unescape(re.sub("<[^>]+>", "", heading)) for heading in self.headings]
 
     def widths(self, measure: Callable[[str], float], room: float) -> list[float]:
-        """Each column as wide as its cells. If that is more than `room`, the widest ones wrap."""
-        widths = []
+        """Each column as wide as its cells. If that is more than `room`, words wrap before numbers.
+
+        Only if even single words do not fit is every column squeezed.
+        """
+        whole, least = self._extents(measure)
+        if sum(whole) <= room:
+            return whole
+        if sum(least) >= room:
+            cap = _cap(least, room)
+            return [min(width, cap) for width in least]
+        share = (room - sum(least)) / (sum(whole) - sum(least))
+        return [low + share * (high - low) for low, high in zip(least, whole, strict=True)]
+
+    def is_crowded(self, measure: Callable[[str], float], room: float) -> bool:
+        """Whether its cells are wider than `room` unless they wrap."""
+        return sum(self._extents(measure)[0]) > room
+
+    def _extents(self, measure: Callable[[str], float]) -> tuple[list[float], list[float]]:
+        """Each column's width with no cell wrapped, and with each word on a line of its own."""
+        whole, least = [], []
         for place, heading in enumerate(self.plain_headings):
-            words = heading.split() if len(heading) > LONGEST_UNBROKEN else [heading]
-            widths.append(max(map(measure, [*words, *(row[place] for row in self.rows)])))
-        cap = room
-        while sum(min(width, cap) for width in widths) > room:
-            cap *= 0.97
-        return [min(width, cap) for width in widths]
+            cells = {row[place] for row in self.rows}
+            words = cells if self.numeric[place] else " ".join(cells).split()
+            least.append(max(map(measure, ["", *heading.split(), *words])))
+            unbroken = heading if len(heading) <= LONGEST_UNBROKEN else ""
+            whole.append(max(least[-1], *map(measure, [unbroken, *cells])))
+        return whole, least
 
     def text(self) -> str:
         """For programs that take no HTML."""
@@ -88,6 +106,14 @@ class ApaTable:
         body = "".join(f"<tr>{cells}</tr>\n" for cells in lines)
         note = f'<p style="{_FONT}"><i>Note.</i> {escape(self.note)}</p>' if self.note else ""
         return f'<table style="border-collapse:collapse" cellspacing="0">\n{body}</table>{note}'
+
+
+def _cap(widths: list[float], room: float) -> float:
+    """The width to which the widest columns must be cut."""
+    cap = room
+    while sum(min(width, cap) for width in widths) > room:
+        cap *= 0.97
+    return cap
 
 
 def apa_table(frame: pd.DataFrame) -> ApaTable:

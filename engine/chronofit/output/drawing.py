@@ -388,9 +388,13 @@ def _draw(
         if layer.lower is not None and layer.upper is not None:
             bars = [axes.vlines(layer.x, layer.lower, layer.upper, color=colour, lw=0.8 * scale)]
         size = 5 if hollow else 4.2 if len(layer.x) < 25 else 3 if len(layer.x) < 300 else 2
+        if layer.colour == "faint" and not hollow:
+            size, look = min(size, 2.6), look | {"alpha": 0.6}
         look |= {"ls": "", "marker": symbol, "ms": size * scale}
     else:
-        look |= {"lw": (0.6 if layer.colour == "faint" else 1.1) * scale}
+        look |= (
+            {"lw": 0.5 * scale, "alpha": 0.6} if layer.colour == "faint" else {"lw": 1.1 * scale}
+        )
         look |= {"ls": "--" if layer.kind == "dashes" else "-"}
         look |= {"drawstyle": "steps-post" if layer.kind == "steps" else "default"}
         # Dashes already mean 'fitted', so in grey it is symbols that tell conditions apart.

@@ -24,9 +24,15 @@ class Lettered:
     figures: Sequence[Figure]
 
     @property
+    def narrow(self) -> bool:
+        """Whether each has only a few categories, and so needs little width."""
+        return all(0 < len(figure.x.ticks) <= 3 for figure in self.figures)
+
+    @property
     def grid(self) -> tuple[int, int]:
         """How many panels lie across and down."""
-        across = min(len(self.figures), 2 if len(self.figures) <= 8 else 3)
+        number = len(self.figures)
+        across = min(number, 3 if number > 8 or (number > 4 and self.narrow) else 2)
         return across, ceil(len(self.figures) / across)
 
 

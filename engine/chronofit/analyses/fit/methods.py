@@ -47,6 +47,12 @@ def people(done: Done) -> int:
     return len({part.participant for part in done.sections if not part.skipped} - {GROUP})
 
 
+def _noun(title: str) -> str:
+    """A parameter's title as it stands in a sentence. 'SD of drift' keeps its capitals."""
+    noun = title.partition(", ")[0]
+    return noun if noun[1:2].isupper() else noun[:1].lower() + noun[1:]
+
+
 def parameters(done: Done, *topics: str) -> str:
     """Which were estimated and which held, read from the fits, so that 'automatic' is resolved."""
     by_name: dict[str, list[Estimate]] = defaultdict(list)
@@ -55,19 +61,27 @@ def parameters(done: Done, *topics: str) -> str:
             for item in section.estimates:
                 by_name[item.parameter].append(item)
     free, held = [], []
+    nouns = {
+        figure.name: _noun(figure.title)
+        for section in done.sections
+        for figure in section.figures
+        if figure.name.startswith("parameter_")
+    }
     numeric = numeric_columns(done.given if isinstance(done.given, Trials) else None)
     for name, items in by_name.items():
         if conditions := dict.fromkeys(it.condition for it in items if FIXED not in it.flags):
             design = getattr(done.settings, name, None)
+            notes = []
             if isinstance(design, Design) and design.variables:
-                name += (
-                    " (by a design matrix)" if design.rows else f" ({in_words(design, numeric)})"
-                )
+                notes.append("by a design matrix" if design.rows else in_words(design, numeric))
             elif slopes := [text for text in conditions if text.startswith("slope of")]:
-                name += f" (with the {listed(slopes)})"
+                notes.append(f"with the {listed(slopes)}")
             elif len(conditions) > 1:
-                name += f" (for {listed(filter(None, conditions), 6)})"
-            free.append(name)
+                notes.append(f"for {listed(filter(None, conditions), 6)}")
+            words = nouns.get(f"parameter_{name}", name)
+            if f" {name} " not in f" {words} ":
+                notes.insert(0, name)
+            free.append(f"{words} ({', '.join(notes)})" if notes else words)
         else:
             values = listed(dict.fromkeys(f"{item.estimate:.4g}" for item in items), 4)
             held.append(f"{name} at {values}")

@@ -87,6 +87,8 @@ class Person:
         return replace(
             self.section,
             participant=name,
+            figures=self.section.figures
+            or parameter_figures(self.parameters, self.estimates, {}, {}),
             findings=findings,
             estimates=mark_left_out(self.estimates, left_out),
             small_tables=[table, *self.section.small_tables],
@@ -137,27 +139,27 @@ def fit_people(
         person = fit_one(item)
         return report.conclude(person.page(GROUP)), person
 
-    found = monitor.part(0.03 if slow else 1).each(
+    persons = monitor.part(0.03 if slow else 1).each(
         report.topic, task, people, report.python_seconds
     )
-    if len(found) > 1 and group_missed(it.fitted.checks for it in found.values() if it.fitted):
-        for name, person in found.items():
+    if len(persons) > 1 and group_missed(it.fitted.checks for it in persons.values() if it.fitted):
+        for name, person in persons.items():
             if fitted := person.fitted:
                 flagged = replace(fitted, flags=(*fitted.flags, GROUP_MISSED))
-                found[name] = replace(Person.of(flagged, person.section), more=person.more)
-                monitor.publish(report.conclude(found[name].page(name)))
-    fits = {name: person.fitted for name, person in found.items() if person.fitted}
-    left_out = left_out_of(report, found)
-    included = [person for name, person in found.items() if name not in left_out]
+                persons[name] = replace(Person.of(flagged, person.section), more=person.more)
+                monitor.publish(report.conclude(persons[name].page(name)))
+    fits = {name: person.fitted for name, person in persons.items() if person.fitted}
+    left_out = left_out_of(report, persons)
+    included = [person for name, person in persons.items() if name not in left_out]
     figures = report.group_figures(included) if len(people) > 1 and included else ()
 
     def publish_group() -> None:
-        _publish_group(report, found, left_out, len(people), figures, monitor)
+        _publish_group(report, persons, left_out, len(people), figures, monitor)
 
-    for name, person in found.items():
+    for name, person in persons.items():
         if name in left_out:
             monitor.publish(report.conclude(person.page(name, left_out[name])))
-        for section in (_parameters(report, name, person), *person.more):
+        for section in (*_parameters(report, name, person), *person.more):
             monitor.publish(replace(section, participant=name))
     publish_group()
     if slow:
@@ -166,11 +168,12 @@ def fit_people(
             if intervals == "profile"
             else _bootstraps(fits, intervals == "parametric", resamples, monitor.part(0.97))
         ):
-            found[name] = Person.of(fitted, found[name].section)
-            monitor.publish(report.conclude(found[name].page(name, left_out.get(name, ()))))
-            monitor.publish(_parameters(report, name, found[name]))
+            persons[name] = Person.of(fitted, persons[name].section)
+            monitor.publish(report.conclude(persons[name].page(name, left_out.get(name, ()))))
+            for section in _parameters(report, name, persons[name]):
+                monitor.publish(section)
         publish_group()
-    return found
+    return persons
 
 
 def left_out_of(report: Report, fitted: Mapping[str, Person]) -> Reasons:
@@ -192,21 +195,24 @@ def left_out_of(report: Report, fitted: Mapping[str, Person]) -> Reasons:
     return reasons
 
 
-def _parameters(report: Report, name: str, person: Person) -> Section:
+def _parameters(report: Report, name: str, person: Person) -> list[Section]:
+    """Nothing for a fit without curves, whose parameters are plotted on its main page."""
+    if not person.section.figures:
+        return []
     figures = parameter_figures(person.parameters, person.estimates, {}, report.colours)
     opening = Finding("Each estimate with its 95% interval." if figures else NOTHING_TO_PLOT)
-    return Section(PARAMETERS, name, [opening, *doubts(person.estimates, ())], figures)
+    return [Section(PARAMETERS, name, [opening, *doubts(person.estimates, ())], figures)]
 
 
 def _publish_group(
     report: Report,
-    found: Mapping[str, Person],
+    persons: Mapping[str, Person],
     left_out: Reasons,
     people: int,
     figures: Sequence[Figure],
     monitor: Monitor,
 ) -> None:
-    first = next(iter(found.values()))
+    first = next(iter(persons.values()))
     if people == 1:
         page = report.conclude(first.page(GROUP))
         monitor.publish(
@@ -215,11 +221,11 @@ def _publish_group(
             )
         )
         return
-    included = {name: person for name, person in found.items() if name not in left_out}
-    marked = (mark_left_out(it.estimates, left_out.get(name, ())) for name, it in found.items())
+    included = {name: person for name, person in persons.items() if name not in left_out}
+    marked = (mark_left_out(it.estimates, left_out.get(name, ())) for name, it in persons.items())
     means = group_estimates(marked, 0 if report.same_people else report.most_unknown)
     means = with_shared_error(means, [it.fitted for it in included.values() if it.fitted])
-    everyone = group_estimates((it.estimates for it in found.values()), report.most_unknown)
+    everyone = group_estimates((it.estimates for it in persons.values()), report.most_unknown)
     titles, caption = parameter_titles(first.parameters), "Mean estimates over participants"
     table = estimates_table(means, titles, caption, value="Mean")
     if left_out:
@@ -228,17 +234,20 @@ def _publish_group(
         )
     opening = [Finding("No participant's fit is valid, so there are no means.", tone="doubt")]
     if included:
-        opening = [_opening(found, len(included)), *without_means(means)]
+        opening = [_opening(persons, len(included)), *without_means(means)]
     findings = [
         *opening,
-        *left_out_finding(left_out, len(found)),
-        *group_doubts({name: it.doubts for name, it in included.items()}, people - len(found)),
+        *left_out_finding(left_out, len(persons)),
+        *group_doubts({name: it.doubts for name, it in included.items()}, people - len(persons)),
         *report.notes,
     ]
     tests = report.group_tests(list(included.values()))
     estimates = {name: person.estimates for name, person in included.items()}
     by_condition = parameter_figures(first.parameters, means, estimates, report.colours)
     page = Section(report.topic, GROUP, findings, figures, means, (), tests, small_tables=[table])
+    if not first.section.figures:
+        monitor.publish(report.conclude(replace(page, figures=[*figures, *by_condition])))
+        return
     monitor.publish(report.conclude(page))
     said = Finding("The group's mean of each free parameter.", "Bars are 95% intervals.")
     monitor.publish(
@@ -265,15 +274,17 @@ def _opening(people: Mapping[str, Person], in_means: int) -> Finding:
 
 def _profiles(fits: Mapping[str, Fitted], monitor: Monitor) -> Iterator[tuple[str, Fitted]]:
     wanted = {name: profiled(fitted) for name, fitted in fits.items()}
-    work = [(fits[name], quantity) for name, own in wanted.items() for quantity in own]
+    work = [
+        (fits[name], quantity) for name, quantities in wanted.items() for quantity in quantities
+    ]
     done = monitor.map(lambda item: profile(*item), work, 0.05)
     note = Finding(
         "Each curve holds one value and fits the rest again.",
         "Values below the line are in the 95% interval. A flat curve is a value that the data "
         "do not determine.",
     )
-    for name, own in wanted.items():
-        profiles = list(islice(done, len(own)))
+    for name, quantities in wanted.items():
+        profiles = list(islice(done, len(quantities)))
         monitor.publish(Section(PROFILES, name, [note], profile_figures(profiles)))
         yield name, with_profiles(fits[name], profiles)
 

@@ -22,7 +22,6 @@ from chronofit.inference.left_out import LEFT_OUT, is_left_out
 from chronofit.inference.statistics import mean_of
 from chronofit.results import Estimate, Finding
 
-MOST_WORDED = 6
 MOST_NAMED = 4
 MOST_UNKNOWN = 0.5
 """If more of the group than this has no value, those who have one are no fair sample."""
@@ -77,31 +76,6 @@ def _mean(items: Sequence[Estimate], most_unknown: float) -> Estimate:
         *names, mean.estimate, first.condition, se, lower, upper, first.unit, flags,
         coefficient=first.coefficient,
     )  # fmt: skip
-
-
-def in_words(estimates: Sequence[Estimate]) -> str:
-    """'a = 1.56; v = 0.127 (hard), 3.08 (easy); w = 0.5 (fixed).' What is held at 0 is off."""
-    phrases = []
-    for name in dict.fromkeys(item.parameter for item in estimates):
-        own = [item for item in estimates if item.parameter == name]
-        if all(FIXED in item.flags and item.estimate == 0 for item in own):
-            continue
-        if all(isnan(item.estimate) for item in own):
-            phrases.append(f"{name} unknown")
-            continue
-        values = []
-        for item in own[:MOST_WORDED]:
-            lost = [
-                flag.partition(UNKNOWN)[0] + " unknown" for flag in item.flags if UNKNOWN in flag
-            ]
-            notes = ", ".join(filter(None, [item.condition, FIXED * (FIXED in item.flags), *lost]))
-            number = format(item.estimate, ",.0f" if abs(item.estimate) > 999 else ".3g")
-            number += f" {item.unit}" * (item.unit in ("s", "ms"))
-            if isnan(item.estimate):
-                number, notes = "unknown", item.condition
-            values.append(f"{number} ({notes})" if notes else number)
-        phrases.append(f"{name} = {', '.join(values)}{', …' * (len(own) > MOST_WORDED)}")
-    return "; ".join(phrases) + "."
 
 
 def advice(flag: str) -> str:

@@ -16,8 +16,8 @@ from chronofit.running.jobs import Result
 
 PANEL = Style("png", 82, 62, dpi=220, font_size=7.5)
 ALONE = replace(PANEL, width=120, height=78, font_size=8.5)
-MOST_PANELS = 6
-"""Of one figure, so that it fits a page with its caption."""
+MOST_ROWS_OF_PANELS = 3
+"""So that a figure fits a page with its caption."""
 MOST_SHOWN = 4
 """Up to so many participants' own pages stand in, where a topic shows nothing of the group."""
 MOST_REASONS = 5
@@ -88,9 +88,11 @@ def _page(levels: Sequence[Section], by: str, title: str, greyscale: bool) -> It
         yield Table(table.caption, ApaTable.of(table))
     yield from _findings({part.split: part.findings[part.opening :] for part in levels}, by)
     figures = _figures(levels, by)
-    for start in range(0, len(figures), MOST_PANELS):
+    # Panels lie three across only if they are narrow.
+    most = MOST_ROWS_OF_PANELS * (3 if figures and Lettered(figures).narrow else 2)
+    for start in range(0, len(figures), most):
         continued = f"{title} (continued)" if start else title
-        yield _picture(figures[start : start + MOST_PANELS], continued, greyscale)
+        yield _picture(figures[start : start + most], continued, greyscale)
 
 
 def _findings(levels: dict[str, Sequence[Finding]], by: str) -> Iterator[Finding]:
@@ -165,10 +167,8 @@ def _picture(figures: Sequence[Figure], title: str, greyscale: bool) -> Picture:
         png = draw(replace(figures[0], title=""), style)
         return Picture(f"{title}. {figures[0].title}", png, style.width, style.height)
     lettered = Lettered(figures)
-    across, down = lettered.grid
-    style = replace(
-        PANEL, width=across * PANEL.width, height=down * PANEL.height, greyscale=greyscale
-    )
+    down = lettered.grid[1]
+    style = replace(PANEL, width=2 * PANEL.width, height=down * PANEL.height, greyscale=greyscale)
     note = " ".join(
         f"({letter}) {figure.title.rstrip('.')}."
         for letter, figure in zip(ascii_uppercase, figures, strict=False)

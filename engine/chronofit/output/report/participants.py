@@ -32,7 +32,8 @@ def data_chapter(datasets: Sequence[Dataset]) -> Iterator[Block]:
             yield f"Left out: {listed(data.absent, 60)}."
         if (people := _participants(data)).rows:
             yield Table(people.caption, ApaTable.of(people))
-        yield Table("The trials of all participants together", ApaTable.of(_trial_counts(data)))
+        if len((counts := _trial_counts(data)).rows) > 1:
+            yield Table("The trials of all participants together", ApaTable.of(counts))
         if len(exclusions := _exclusions(data)) > 1:
             yield Table("Excluded trials", apa_table(exclusions))
 
@@ -76,7 +77,7 @@ def _trial_counts(data: Dataset) -> SmallTable:
             timed = trials.has("rt_ms")
             rows.append(
                 (
-                    kind.capitalize() if trials.has("trial_type") else "All",
+                    kind.capitalize(),
                     f"{of_kind.sum():,}",
                     f"{kept.sum():,}",
                     f"{times.count():,}" if timed else "",

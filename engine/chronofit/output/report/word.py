@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import partial
 from html import unescape
 from io import BytesIO
 from typing import Any, BinaryIO
@@ -24,8 +25,9 @@ from chronofit.results import Finding
 FONT = "Times New Roman"
 PAGE_MM, MARGIN_MM = (210, 297), 22
 WIDTH_MM = PAGE_MM[0] - 2 * MARGIN_MM
-CELL, NOTE, REFERENCE = "Table Text", "Table Note", "Reference"
-CELL_POINTS, PADDING_MM = 9.5, 4.6
+CELL, SMALL_CELL, NOTE, REFERENCE = "Table Text", "Small Table Text", "Table Note", "Reference"
+CELL_SIZES = {CELL: (9.5, 1.9), SMALL_CELL: (8.5, 0.9)}
+"""The text in points, and the margin at each side in mm."""
 MOST_KEPT_TOGETHER = 25
 """A table with more rows may break across pages."""
 _NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
@@ -51,7 +53,7 @@ def write_word(title: str, blocks: Sequence[Block], stream: BinaryIO) -> None:
 
 def _set_styles(document: Document) -> None:
     styles: Any = document.styles
-    for name in CELL, NOTE, REFERENCE:
+    for name in CELL, SMALL_CELL, NOTE, REFERENCE:
         styles.add_style(name, styles["Normal"].type).base_style = styles["Normal"]
     # In points: the size, and the space before and after.
     measures = {
@@ -62,7 +64,7 @@ def _set_styles(document: Document) -> None:
         "Heading 3": (11, 10, 3),
         "Heading 4": (11, 8, 3),
         "Caption": (10.5, 10, 4),
-        CELL: (CELL_POINTS, 1, 1),
+        **{name: (points, 1, 1) for name, (points, _) in CELL_SIZES.items()},
         NOTE: (9.5, 3, 9),
     }
     for name, (size, before, after) in measures.items():
@@ -137,20 +139,25 @@ def _note(document: Document, note: str) -> None:
         paragraph.paragraph_format.space_after = paragraph.paragraph_format.space_before = Pt(0)
 
 
-def _width(text: str) -> float:
-    """Of a cell, in mm. PDF's own Times has the same widths, and a wide letter is a square."""
-    wide = wide_letters(text)
-    return PADDING_MM + (stringWidth(text, "Times-Roman", CELL_POINTS) + 3 * wide) * 25.4 / 72
+def _width(style: str, text: str) -> float:
+    """Of a cell, in mm. PDF's own Times has the same widths, but lacks the wide letters."""
+    points, margin = CELL_SIZES[style]
+    letters = stringWidth(text, "Times-Roman", points) + points / 3 * wide_letters(text)
+    return 2 * margin + 0.6 + letters * 25.4 / 72
 
 
 def _table(document: Document, body: ApaTable) -> None:
     """In APA style: rules above and below the headings, and under the last row."""
     table = document.add_table(len(body.rows) + 1, len(body.headings))
     table.autofit = False
-    widths = body.widths(_width, WIDTH_MM)
+    name = SMALL_CELL if body.is_crowded(partial(_width, CELL), WIDTH_MM) else CELL
+    widths, margins = body.widths(partial(_width, name), WIDTH_MM), _element("tblCellMar")
+    for side in "left", "right":
+        margins.append(_element(side, w=str(Mm(CELL_SIZES[name][1]).twips), type="dxa"))
+    table._tbl.tblPr.insert_element_before(margins, "w:tblLook")
     for column, width in zip(table.columns, widths, strict=True):
         column.width = Mm(width)
-    style = document.styles[CELL].style_id
+    style = document.styles[name].style_id
     for place, (row, texts) in enumerate(zip(table.rows, [body.headings, *body.rows], strict=True)):
         checkpoint()
         last = place == len(body.rows)

@@ -155,7 +155,7 @@ class Window(QMainWindow):
     def _offer(self, catalogue: Any) -> None:
         analyses = [item for item in catalogue.ANALYSES.values() if item.in_window]
         on_trials = [item for item in analyses if item.takes == "trials"]
-        self.settings_panel.offer(on_trials, catalogue.KINDS)
+        self.settings_panel.offer(on_trials, catalogue.KINDS, catalogue.DESCRIPTION)
         self.tools_panel.offer(
             [item for item in analyses if item.takes != "trials"], catalogue.KINDS
         )

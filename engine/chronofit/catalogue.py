@@ -5,4 +5,4 @@ from chronofit.planning import entries
 
 ANALYSES = catalogue.ANALYSES | {item.name: item for item in entries.ANALYSES}
 SIMULATORS = catalogue.SIMULATORS
-KINDS = catalogue.KINDS
+KINDS, DESCRIPTION = catalogue.KINDS, catalogue.DESCRIPTION

@@ -18,6 +18,7 @@ from chronofit.settings import build
 from chronofit.trials.importing import import_data
 from chronofit.trials.table import Trials
 from chronofit_app.engine_loader import EngineLoader
+from chronofit_app.exporting import exporter
 from chronofit_app.job_form import FormDialog
 from chronofit_app.job_queue import State
 from chronofit_app.results.plot import Plot
@@ -181,7 +182,11 @@ def test_plain_stop_signal_data_get_ssrt_and_a_reason_for_the_rest(window, qtbot
     drop(window, qtbot, tmp_path / "plain.csv")
     choice = window.settings_panel.choice
     qtbot.waitUntil(lambda: choice.currentText() == "SSRT", timeout=LONG)
-    assert [choice.itemText(place) for place in (0, 1)] == ["Stop-signal tasks", "SSRT"]
+    assert [choice.itemText(place) for place in (1, 2, 3)] == [
+        "Describe",
+        "Stop-signal tasks",
+        "SSRT",
+    ]
     assert "Needs ignore trials" in choice.itemText(choice.findData("stopping"))
     assert not choice.model().item(choice.findData("stopping")).isEnabled()
     run(window, qtbot, resamples="0")
@@ -262,6 +267,28 @@ def test_three_choices_open_on_an_analysis_that_takes_them(window, qtbot):
     qtbot.waitUntil(lambda: not choice.model().item(choice.findData("diffusion")).isEnabled())
     assert not window.settings_panel.analysis.unmet(window.workspace.data.chosen)
     assert choice.findData("lca") < choice.findData("ssrt")
+
+
+def test_the_report_opens_with_the_current_jobs_ticked_and_asks_before_replacing(
+    window, qtbot, tmp_path, monkeypatch
+):
+    written = []
+    monkeypatch.setattr(exporter, "write_report", lambda *given, **_: written.append(given[:2]))
+    monkeypatch.setattr(exporter.QDesktopServices, "openUrl", lambda _: True)
+    chronofit.simulate("mms", participants=3).to_csv(tmp_path / "study.csv", index=False)
+    drop(window, qtbot, tmp_path / "study.csv")
+    start(window, qtbot, "ssrt")
+    window.workspace.change("leave out", left_out=frozenset({"sim01"}))
+    current = [start(window, qtbot, name).result for name in ("ssrt", "strategy")]
+    window.tools_panel.report.trigger()
+    QApplication.activeModalWidget().go.click()
+    qtbot.waitUntil(lambda: not window.exporter.busy)
+    assert written == [(current, [tmp_path / "study_report.docx"])]
+    (tmp_path / "mine.pdf").write_text("mine")
+    window.tools_panel.report.trigger()
+    QApplication.activeModalWidget().line.setText("mine.pdf")
+    QApplication.activeModalWidget().go.click()
+    assert QApplication.activeModalWidget().text() == "Replace mine.pdf?" and len(written) == 1
 
 
 def test_an_export_goes_to_a_new_folder_beside_the_data(window, qtbot, tmp_path):

@@ -12,6 +12,7 @@ from PySide6.QtWidgets import QWidget
 from chronofit.analysis import Analysis
 from chronofit.core.errors import Refusal
 from chronofit.running.jobs import DEFAULT_SEED, Job
+from chronofit_app import theme
 from chronofit_app.background import Background
 from chronofit_app.job_form import JobForm
 from chronofit_app.widgets import (
@@ -36,6 +37,7 @@ def _heading(kind: str) -> QStandardItem:
     font = item.font()
     font.setBold(True)
     item.setFont(font)
+    item.setForeground(theme.colour("ink", 0.66))
     item.setEnabled(False)
     return item
 
@@ -61,6 +63,7 @@ class SettingsPanel(QWidget):
         self._background = Background(self)
         self._analyses: dict[str, Analysis[Any, Any]] = {}
         self._kinds: Mapping[str, str] = {}
+        self._top = ""
         self._unmet: dict[str, str] = {}
         self._forms: dict[str, JobForm] = {}
         self.form: JobForm | None = None
@@ -93,8 +96,11 @@ class SettingsPanel(QWidget):
     def analysis(self) -> Analysis[Any, Any] | None:
         return self.form.analysis if self.form else None
 
-    def offer(self, analyses: Sequence[Analysis[Any, Any]], kinds: Mapping[str, str]) -> None:
-        """`kinds` has the kind of task of each, by name."""
+    def offer(
+        self, analyses: Sequence[Analysis[Any, Any]], kinds: Mapping[str, str], top: str
+    ) -> None:
+        """`kinds` has the kind of task of each, by name. The kind `top` always heads the list."""
+        self._top = top
         self._analyses, self._kinds = {analysis.name: analysis for analysis in analyses}, kinds
         self._unmet = dict.fromkeys(self._analyses, "")
         self._list(analyses[0].name)
@@ -102,7 +108,7 @@ class SettingsPanel(QWidget):
 
     def _list(self, chosen: str) -> None:
         """Under a heading for each kind of task, with whatever suits the data first."""
-        groups: dict[str, list[str]] = defaultdict(list)
+        groups: dict[str, list[str]] = defaultdict(list, {self._top: []})
         for name in sorted(self._analyses, key=lambda name: bool(self._unmet[name])):
             groups[self._kinds[name]].append(name)
         self.choice.blockSignals(True)

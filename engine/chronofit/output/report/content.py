@@ -1,7 +1,7 @@
 """What the report of a study says, in its order, with its tables and figures numbered."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from chronofit.core.errors import Refusal
@@ -54,14 +54,14 @@ def _unnumbered(results: Sequence[Result], title: str, greyscale: bool) -> Itera
     yield f"Analysed with Chronofit {listed(dict.fromkeys(it.release for it in results))}."
     yield from data_chapter([result.job.source for result in results if result.job.source])
     chapters = _chapters(results)
-    names = {}
+    names, drawn = {}, set[Hashable]()
     for chapter, members in chapters.items():
         yield Heading(chapter)
         for result, name in zip(members, _names(chapter, members), strict=True):
             names[result] = name
             if len(members) > 1:
                 yield Heading(name, 3)
-            yield from pages(result, name, 3 if len(members) == 1 else 4, greyscale)
+            yield from pages(result, name, 3 if len(members) == 1 else 4, greyscale, drawn)
     paragraphs, references = methods_of(*names)
     yield Heading("Methods")
     yield from paragraphs

@@ -24,10 +24,15 @@ MOST_REASONS = 5
 MOST_ROWS = 120
 
 
-def pages(result: Result, name: str, level: int, greyscale: bool) -> Iterator[Block]:
-    """Each topic, under a heading of this level. Captions call the job by `name`."""
+def pages(
+    result: Result, name: str, level: int, greyscale: bool, drawn: set[Hashable]
+) -> Iterator[Block]:
+    """Each topic, under a heading of this level. Captions call the job by `name`.
+
+    `drawn` collects the report's figures so far, of which none is drawn again.
+    """
     topics: dict[str, list[Section]] = defaultdict(list)
-    for section in _without_repeats(result.sections):
+    for section in _without_repeats(result.sections, drawn):
         topics[section.topic].append(section)
     for place, (topic, sections) in enumerate(topics.items()):
         title = f"{name}: {topic}" if place else name
@@ -47,15 +52,15 @@ def pages(result: Result, name: str, level: int, greyscale: bool) -> Iterator[Bl
             yield from _page(parts, result.job.by, f"{title}, participant {person}", greyscale)
 
 
-def _without_repeats(sections: Sequence[Section]) -> Iterator[Section]:
+def _without_repeats(sections: Sequence[Section], drawn: set[Hashable]) -> Iterator[Section]:
     """Tabs may share a table, a figure, or a note without a headline. A document has each once."""
     few = len({section.participant for section in sections}) <= MOST_SHOWN + 1
     seen: set[Hashable] = set()
 
-    def is_new(section: Section, key: Hashable) -> bool:
-        before = len(seen)
-        seen.add((section.split, section.participant, key))
-        return len(seen) > before
+    def is_new(section: Section, key: Hashable, among: set[Hashable] = seen) -> bool:
+        before = len(among)
+        among.add((section.split, section.participant, key))
+        return len(among) > before
 
     for section in sections:
         if section.participant != GROUP and not few:
@@ -70,7 +75,7 @@ def _without_repeats(sections: Sequence[Section]) -> Iterator[Section]:
             section,
             findings=findings,
             small_tables=[it for it in section.small_tables if is_new(section, str(it))],
-            figures=[it for it in section.figures if is_new(section, _content(it))],
+            figures=[it for it in section.figures if is_new(section, _content(it), drawn)],
         )
 
 

@@ -64,7 +64,7 @@ def _participants(data: Dataset) -> SmallTable:
         rows.append(cells)
     first = design.between[0] if len(design.between) == 1 else "group"
     headings = first[:1].upper() + first[1:], "n", *(f"{it}, M (SD)" for it in design.covariates)
-    return SmallTable("The participants who were analysed", headings, rows)
+    return SmallTable("The participants", headings, rows)
 
 
 def _trial_counts(data: Dataset) -> SmallTable:

@@ -46,9 +46,11 @@ def test_named_levels_overrule_any_guess():
         read("x", [1, 2], congruent=("7",))
 
 
-def delta_plot(result):
+def delta_plot(result, participant="sim01"):
     """The data's differences and the model's, from the fastest responses to the slowest."""
-    figures = (figure for part in result.sections for figure in part.figures)
+    figures = (
+        x for part in result.sections if part.participant == participant for x in part.figures
+    )
     layers = next(item for item in figures if item.name == "delta_plot").layers
     return (next(item.y for item in layers if item.kind == kind) for kind in ("points", "dashes"))
 

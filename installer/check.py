@@ -5,7 +5,6 @@ python installer/check.py FOLDER [wheel] [git] [bundle]
 FOLDER lies outside the checkout. What is already built there is used again.
 """
 
-import csv
 import shutil
 import subprocess
 import sys
@@ -17,15 +16,6 @@ ROOT = Path(__file__).resolve().parents[1]
 UV = (sys.executable, "-m", "uv", "--quiet")
 TRY_THE_EXAMPLE = ("mousemove", "914", "470", "click", "1")
 """Where that button is on a new user's 1366x768 screen."""
-CONVERT = """
-import sys, pandas, pyreadstat, rdata, scipy.io
-frame = pandas.read_csv(sys.argv[1] + ".csv")
-frame.to_excel(sys.argv[1] + ".xlsx", index=False)
-pyreadstat.write_sav(frame, sys.argv[1] + ".sav")
-texts = pandas.read_csv(sys.argv[1] + ".csv", dtype=object).fillna("")
-rdata.write_rds(sys.argv[1] + ".rds", texts)
-scipy.io.savemat(sys.argv[1] + ".mat", {name: frame[name].to_numpy() for name in frame})
-"""
 
 
 def call(*words: str | Path) -> None:
@@ -68,16 +58,12 @@ def run_example(desktop: Desktop, report: Path) -> None:
     assert "Race check" in report.read_text("utf-8")
 
 
-def compiled(desktop: Desktop) -> dict[Path, int]:
-    return {path: path.stat().st_mtime_ns for path in desktop.home.rglob("*.nb[ci]")}
-
-
 def check_window(desktop: Desktop, program: Path) -> None:
     with desktop.window("example", program):
         run_example(desktop, desktop.home / "example.html")
 
 
-def check_two_starts(desktop: Desktop, program: Path) -> None:
+def check_first_start(desktop: Desktop, program: Path) -> None:
     with desktop.window("first", program) as process:
         print(f"First start: {settle(process):.0f} s of CPU")
         run_example(desktop, desktop.home / "first.html")
@@ -85,45 +71,15 @@ def check_two_starts(desktop: Desktop, program: Path) -> None:
         desktop.photograph("example")
         desktop.until("Chronofit manual", "key", "F1")
     assert "_internal" not in (desktop.home / "browser.txt").read_text(), "Our libraries leak."
-    before = compiled(desktop)
+    assert not any(desktop.home.rglob("*.nbc")), "The first start compiled a kernel."
     for remembered in (".config", ".local"):  # Or the window would offer to recover the example.
         shutil.rmtree(desktop.home / remembered, ignore_errors=True)
-    with desktop.window("second", program) as process:
-        print(f"Second start: {settle(process):.0f} s of CPU")
-        run_example(desktop, desktop.home / "second.html")
-    assert before, "The first start cached no kernel."
-    assert compiled(desktop) == before, "The second start compiled again."
 
 
 def check_command_line(desktop: Desktop, program: Path) -> None:
-    data, out = desktop.home / "data", desktop.home / "results"
-    size = ("--participants", "2", "--trials", "1000")
-    desktop.run(program, "simulate", "diffusion", *size, "--set", "a=1.2", "--out", f"{data}.csv")
-    call(program.parents[1] / "environment/bin/python", "-c", CONVERT, data)
-    tables = set()
-    for kind in ("csv", "xlsx", "sav", "mat", "rds"):
-        desktop.run(program, "import", f"{data}.{kind}", "--out", f"{data}-{kind}.csv")
-        rows = _rows(Path(f"{data}-{kind}.csv"))
-        tables.add(tuple((round(float(row["rt_ms"]), 6), row["condition"]) for row in rows))
-    assert [len(table) for table in tables] == [2000], "The formats gave different trials."
-
-    formats = ("pdf", "svg", "png", "tiff")
-    extras = ("--workbook", "--report", "--figures", ",".join(formats), "--out", out)
-    desktop.run(program, "run", "diffusion", f"{data}.xlsx", "--set", "v=~ 0 + condition", *extras)
-    rows = _rows(out / "estimates.csv")
-    assert len({row["condition"] for row in rows if row["parameter"] == "v"} - {""}) == 4
-    boundaries = [float(row["estimate"]) for row in rows if row["parameter"] == "a"]
-    assert boundaries and all(abs(value - 1.2) < 0.15 for value in boundaries), boundaries
-    for name in (
-        "results.xlsx",
-        "report.html",
-        "report.pdf",
-        "report.docx",
-        *(f"figures/*.{f}" for f in formats),
-    ):
-        assert any(path.stat().st_size for path in out.glob(name)), f"No {name} was written."
-    again = desktop.run(program, "run", out / "project.chronofit", "--out", desktop.home / "again")
-    assert "are exactly as saved" in again
+    python = program.parents[1] / "environment/bin/python"
+    script = program.parents[2] / "clone/installer/check_commands.py"
+    print(desktop.run(python, script, program, desktop.home), end="")
 
 
 def check_association(desktop: Desktop, program: Path) -> None:
@@ -136,14 +92,10 @@ def check_association(desktop: Desktop, program: Path) -> None:
         settle(process)
 
 
-def _rows(path: Path) -> list[dict[str, str]]:
-    return list(csv.DictReader(path.read_text("utf-8-sig").splitlines()))
-
-
 CHECKS = {
     "wheel": [check_window],
     "git": [check_window],
-    "bundle": [check_two_starts, check_command_line, check_association],
+    "bundle": [check_first_start, check_command_line, check_association],
 }
 
 

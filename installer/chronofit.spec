@@ -1,6 +1,7 @@
 """The standalone application, for the system on which PyInstaller runs. See installing.md."""
 
 import shutil
+import subprocess
 import sys
 from importlib.metadata import version
 from pathlib import Path
@@ -10,8 +11,15 @@ from PyInstaller.utils.hooks import collect_data_files, collect_submodules, copy
 HERE = Path(SPECPATH)
 sys.path.insert(0, str(HERE))
 
-from contents import ICON, KEPT_SYSTEM_LIBRARIES, UNUSED, draw_icon, kernel_modules
+from contents import (
+    ICON, KEPT_SYSTEM_LIBRARIES, UNUSED, draw_icon, is_needed, kernel_modules, stripped
+)
 from notices import notices
+
+kernels = Path(workpath, "kernels")
+subprocess.run(
+    [sys.executable, HERE / "precompile.py", Path(workpath, "kernel-cache"), kernels], check=True
+)
 
 found = Analysis(
     [str(HERE / "frozen.py")],
@@ -20,10 +28,10 @@ found = Analysis(
     hooksconfig={"matplotlib": {"backends": ["Agg", "PDF", "SVG"]}},
     excludes=UNUSED,
     # python-docx reaches its templates by paths that lead through its source folders.
-    module_collection_mode=dict.fromkeys([*kernel_modules(), "docx"], "py"),
+    module_collection_mode=dict.fromkeys([*kernel_modules(), "docx"], "pyz+py"),
 )
-# This file names the builder's own folder.
-found.datas = [entry for entry in found.datas if Path(entry[0]).name != "direct_url.json"]
+found.datas = [entry for entry in found.datas if is_needed(entry[0])]
+found.binaries = [entry for entry in found.binaries if is_needed(entry[0])]
 if sys.platform == "linux":
     found.exclude_system_libraries(KEPT_SYSTEM_LIBRARIES)
 
@@ -41,8 +49,15 @@ programs = [
 credits = Path(workpath, "THIRD-PARTY-NOTICES.txt")
 bundled = found.scripts + found.pure + found.binaries + found.datas
 credits.write_text(notices(Path(source) for _, source, _ in bundled if source), "utf-8")
+if sys.platform == "linux":
+    found.binaries = [stripped(entry, Path(workpath, "stripped")) for entry in found.binaries]
 folder = COLLECT(
-    *programs, found.binaries, found.datas, [(credits.name, str(credits), "DATA")], name="chronofit"
+    *programs,
+    found.binaries,
+    found.datas,
+    Tree(str(kernels), prefix="chronofit/core/compiled"),
+    [(credits.name, str(credits), "DATA")],
+    name="chronofit",
 )
 for extra in [credits, *([ICON, HERE / "add-to-menu.sh"] if sys.platform == "linux" else [])]:
     shutil.copy(extra, folder.name)

@@ -30,7 +30,8 @@ def notices(sources: Iterable[Path]) -> str:
     """`sources` are the places from which the bundled files were taken."""
     # A symbolic link's source is a relative name within the bundle.
     left = {path.resolve() for path in sources if path.is_absolute()}
-    left -= set(HERE.iterdir())
+    own = [HERE.with_name(name) for name in ("app", "engine", "installer", "resources")]
+    left = {path for path in left if not any(map(path.is_relative_to, own))}
     found = [*sorted(_packages(left)), _python(left), *_system(left)]
     if left:
         names = "\n".join(sorted(path.name for path in left))

@@ -1,5 +1,6 @@
 """The `chronofit` command: a verb goes to the command line, anything else opens the window."""
 
+import gc
 import io
 import os
 import sys
@@ -26,6 +27,7 @@ def main() -> int:
     if problem := missing_libraries(os.environ):
         print(f"chronofit: {problem}", file=sys.stderr)
         return 2
+    gc.disable()  # Imports leave no garbage, and the application then collects by its own timer.
     from chronofit.trials.inputs import with_wildcards_expanded
     from chronofit_app.application import create_application
     from chronofit_app.projects.memory import users_home

@@ -20,7 +20,8 @@ from math import isfinite, nan
 from typing import NamedTuple
 
 import numpy as np
-from scipy import linalg, optimize, special
+import scipy
+from scipy import linalg, special
 
 from chronofit.core.arrays import Floats, Ints
 from chronofit.inference.statistics import LEVEL, Mean
@@ -65,7 +66,7 @@ class Effect:
         def bound(share_below: float) -> float:
             if special.fdtr(df1, df2, f) <= share_below:
                 return 0.0
-            noncentrality = optimize.brentq(
+            noncentrality = scipy.optimize.brentq(
                 lambda value: np.nan_to_num(special.ncfdtr(df1, df2, value, f)) - share_below,
                 1e-12,
                 10 * f * df1 + 100,
@@ -220,7 +221,7 @@ def standardised(mean: Mean, sd: float) -> tuple[float, float, float]:
         def excess(value: float) -> float:
             return float(np.nan_to_num(special.nctdtr(mean.df, value, t))) - share_below
 
-        return float(optimize.brentq(excess, -3, 3 * t + 5))
+        return float(scipy.optimize.brentq(excess, -3, 3 * t + 5))
 
     ends = np.array([noncentrality(1 - LEVEL / 2), noncentrality(LEVEL / 2)]) * mean.se / sd
     lower, upper = np.sort(ends if mean.t >= 0 else -ends).tolist()

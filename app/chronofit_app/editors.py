@@ -7,7 +7,6 @@ from typing import cast
 from PySide6.QtWidgets import QCheckBox, QGridLayout, QLayout, QLineEdit
 
 from chronofit.designs.design import Design
-from chronofit.planning.choices import Choices
 from chronofit.running.jobs import Result
 from chronofit.settings import AUTOMATIC, NONE, Setting
 from chronofit.trials.table import Trials
@@ -155,10 +154,6 @@ def editor_for(setting: Setting) -> Editor:
         return TicksEditor(setting) if setting.many else ChoiceEditor(setting)
     if setting.kind is Design:
         return DesignEditor(setting)
-    if issubclass(setting.kind, Choices):
-        from chronofit_app.planning.choosing import ChoicesEditor  # It holds forms of its own.
-
-        return ChoicesEditor(setting)
     if setting.kind is bool:
         return SwitchEditor(setting)
     if setting.kind is Path or getattr(setting.kind, "from_file", False):

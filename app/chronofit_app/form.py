@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QFormLayout, QToolButton, QWidget
 from chronofit.core.errors import Refusal
 from chronofit.designs.design import Design
 from chronofit.designs.kinds import columns_of
-from chronofit.settings import as_text, build, describe
+from chronofit.settings import Setting, as_text, build, describe
 from chronofit.trials.table import Trials
 from chronofit_app.editor import Editor
 from chronofit_app.editors import editor_for
@@ -28,7 +28,7 @@ class Form(QWidget):
         self.editors: dict[str, Editor] = {}
         shown, folded = _rows(), _rows()
         for setting in (item for kind in classes for item in describe(kind)):
-            editor = self.editors[setting.name] = editor_for(setting)
+            editor = self.editors[setting.name] = self._editor(setting)
             editor.set_text(as_text(setting.default))
             editor.changed.connect(self.changed)
             editor.setToolTip(tooltip(setting.help))
@@ -43,6 +43,9 @@ class Form(QWidget):
         self.setLayout(column(shown, self.more, self._folded))
         self.more.setVisible(folded.rowCount() > 0)
         self._unfold(False)
+
+    def _editor(self, setting: Setting) -> Editor:
+        return editor_for(setting)
 
     def _unfold(self, unfolded: bool) -> None:
         self._folded.setVisible(unfolded)

@@ -19,7 +19,7 @@ from chronofit.trials.importing import import_data
 from chronofit.trials.table import Trials
 from chronofit_app.engine_loader import EngineLoader
 from chronofit_app.exporting import exporter
-from chronofit_app.job_form import FormDialog
+from chronofit_app.form_dialog import FormDialog
 from chronofit_app.job_queue import State
 from chronofit_app.results.plot import Plot
 from chronofit_app.widgets import TickList

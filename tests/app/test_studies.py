@@ -8,7 +8,7 @@ from chronofit.output.project import read_project, write_project
 from chronofit.planning import running
 from chronofit.running import jobs
 from chronofit.running.jobs import Job
-from chronofit_app.job_form import FormDialog
+from chronofit_app.form_dialog import FormDialog
 from chronofit_app.job_queue import State
 
 LONG = 60_000

@@ -21,7 +21,8 @@ from chronofit.core.errors import Refusal
 from chronofit.core.figures import Axis, Figure, layer
 from chronofit.output.apa import apa_table
 from chronofit.output.csv import table_text
-from chronofit.output.figure_style import Style, Wording, draw
+from chronofit.output.figure_file import draw
+from chronofit.output.figure_style import Style, Wording
 from chronofit.output.report.methods import methods_of
 
 FIGURE = Figure(

@@ -13,7 +13,8 @@ import pytest
 import chronofit
 from chronofit import cli
 from chronofit.core.figures import Axis, Figure, layer
-from chronofit.output.figure_style import Lettered, Style, draw
+from chronofit.output.figure_file import draw
+from chronofit.output.figure_style import Lettered, Style
 from chronofit.output.fonts import fonts_for, lacking
 from chronofit.output.layouts import overlaid, side_by_side
 from chronofit.output.report import Report

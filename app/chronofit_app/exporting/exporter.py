@@ -15,7 +15,8 @@ from chronofit.core.errors import Refusal
 from chronofit.core.figures import Figure
 from chronofit.core.words import listed
 from chronofit.output.export import Export
-from chronofit.output.figure_style import FORMATS, Style, Subject, draw
+from chronofit.output.figure_file import draw
+from chronofit.output.figure_style import FORMATS, Style, Subject
 from chronofit.output.folder import Extras, safe_name
 from chronofit.output.protection import write_file
 from chronofit.output.report import FORMATS as REPORT_FORMATS
@@ -29,7 +30,7 @@ from chronofit_app.exporting.figure_dialog import FigureDialog
 from chronofit_app.exporting.report_dialog import ReportChoices, ReportDialog
 from chronofit_app.files import last, open_folder, save_file, typed_path
 from chronofit_app.form import Form
-from chronofit_app.job_form import FormDialog
+from chronofit_app.form_dialog import FormDialog
 from chronofit_app.projects.memory import Memory
 from chronofit_app.widgets import TickList, ask, button, holding, label, row, tell
 

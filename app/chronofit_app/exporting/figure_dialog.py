@@ -8,7 +8,8 @@ from PySide6.QtGui import QImage, QPixmap
 from PySide6.QtWidgets import QDialog, QDialogButtonBox, QWidget
 
 from chronofit.core.figures import Figure
-from chronofit.output.figure_style import Lettered, Style, Subject, Wording, draw
+from chronofit.output.figure_file import draw
+from chronofit.output.figure_style import Lettered, Style, Subject, Wording
 from chronofit.settings import as_texts
 from chronofit_app.background import Background
 from chronofit_app.form import Form

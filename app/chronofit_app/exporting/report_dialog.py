@@ -12,7 +12,7 @@ from chronofit.running.jobs import Result
 from chronofit.settings import setting
 from chronofit_app.files import save_file, typed_path
 from chronofit_app.form import Form
-from chronofit_app.job_form import FormDialog
+from chronofit_app.form_dialog import FormDialog
 from chronofit_app.widgets import TickList, button, holding, label, row
 
 CONTENTS = (

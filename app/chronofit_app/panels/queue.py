@@ -18,7 +18,8 @@ from PySide6.QtWidgets import (
 from chronofit.designs.departures import departures
 from chronofit.running.jobs import Job
 from chronofit_app import theme
-from chronofit_app.job_form import FormDialog, JobForm
+from chronofit_app.form_dialog import FormDialog
+from chronofit_app.job_form import JobForm
 from chronofit_app.job_queue import Entry, JobQueue, State
 from chronofit_app.table_view import Index
 from chronofit_app.widgets import Command, column, command, row, tooltip

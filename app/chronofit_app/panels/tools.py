@@ -12,7 +12,8 @@ from chronofit.analysis import Analysis
 from chronofit.designs.departures import departures
 from chronofit.running.jobs import Job, Result, chain_of
 from chronofit_app.exporting.exporter import Exporter
-from chronofit_app.job_form import FormDialog, JobForm
+from chronofit_app.form_dialog import FormDialog
+from chronofit_app.job_form import JobForm
 from chronofit_app.job_queue import Entry, JobQueue, State
 from chronofit_app.planning.dialogs import Planning
 from chronofit_app.widgets import (

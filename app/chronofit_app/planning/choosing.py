@@ -14,7 +14,7 @@ from chronofit.trials.screening import Screening
 from chronofit.trials.table import Trials
 from chronofit_app.editor import Editor
 from chronofit_app.form import Form
-from chronofit_app.job_form import FormDialog
+from chronofit_app.form_dialog import FormDialog
 from chronofit_app.widgets import STRETCH, button, column, label, row
 
 USUAL = "The analysis that fits the simulated model"

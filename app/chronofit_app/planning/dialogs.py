@@ -20,7 +20,8 @@ from chronofit.trials.importing import Imported, import_data
 from chronofit.trials.table import Trials
 from chronofit_app.background import Background
 from chronofit_app.form import Form
-from chronofit_app.job_form import FormDialog, JobForm
+from chronofit_app.form_dialog import FormDialog
+from chronofit_app.job_form import JobForm
 from chronofit_app.job_queue import JobQueue, State
 from chronofit_app.planning.choosing import ChoiceForm
 from chronofit_app.widgets import column, holding, label, row

@@ -13,7 +13,7 @@ from chronofit.trials.screening import Screening
 from chronofit.trials.screening.participants import applicable_rules, rules_table
 from chronofit_app.background import Background
 from chronofit_app.form import Form
-from chronofit_app.job_form import FormDialog
+from chronofit_app.form_dialog import FormDialog
 from chronofit_app.table_view import TableView
 from chronofit_app.widgets import label
 from chronofit_app.workspace import Workspace

@@ -81,15 +81,6 @@ class Wording:
         return replace(figure, title=self.title, x=x, y=axis(figure.y, self.y_label, self.y_range))
 
 
-def draw(subject: Subject, style: Style) -> bytes:
-    """The content of the file for one figure, or for several in panels."""
-    from chronofit.output.drawing import render, render_sheet
-
-    if isinstance(subject, Figure):
-        return render(Lettered([subject]), style)
-    return render(subject, style) if isinstance(subject, Lettered) else render_sheet(subject, style)
-
-
 def panels(sections: Sequence[Section], like: Section, name: str) -> Panels:
     """Every participant's figure of this name, in the topic and split of `like`, captioned."""
     captioned = []

@@ -9,7 +9,8 @@ from typing import BinaryIO, Literal
 from chronofit.core.figures import Figure
 from chronofit.core.monitor import checkpoint
 from chronofit.output.csv import DECIMAL_COMMA, PLAIN, stream_table
-from chronofit.output.figure_style import FORMATS, MOST_PANELS, Panels, Style, draw, panels
+from chronofit.output.figure_file import draw
+from chronofit.output.figure_style import FORMATS, MOST_PANELS, Panels, Style, panels
 from chronofit.output.project import SUFFIX, Project, ReadData
 from chronofit.output.project.storage import stream_project
 from chronofit.output.protection import Write

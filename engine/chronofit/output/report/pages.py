@@ -8,7 +8,8 @@ from string import ascii_uppercase
 from chronofit.core.figures import Figure
 from chronofit.core.words import count, listed, shared_and_rest
 from chronofit.output.apa import ApaTable
-from chronofit.output.figure_style import Lettered, Style, draw
+from chronofit.output.figure_file import draw
+from chronofit.output.figure_style import Lettered, Style
 from chronofit.output.layouts import across_levels, overlaid, side_by_side
 from chronofit.output.report.blocks import Block, Heading, Picture, Table
 from chronofit.results import GROUP, Finding, Section, SmallTable

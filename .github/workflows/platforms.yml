@@ -46,7 +46,7 @@ jobs:
     container: debian:12
     timeout-minutes: 30
     steps:
-      - run: apt-get update && apt-get install -y bzip2 ca-certificates git python3-pip
+      - run: apt-get update && apt-get install -y bzip2 ca-certificates git python3
       - uses: actions/checkout@v5
       - uses: mamba-org/setup-micromamba@v2
         with:

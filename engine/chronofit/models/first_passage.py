@@ -36,6 +36,8 @@ _DEPTH, _NODES = len(PAST), STEPS + 1
 _ROW = (MODES + 5) * LANES
 _SOLVED, _NEXT, _SECOND, _LOADS = (row * _ROW + 2 * LANES for row in range(4))
 _PUSH, _PULL, _SPREAD, _END = ((3 + _DEPTH) * _ROW + row * LANES for row in range(4))
+# Another, [row, node], for the curves around the masses. Its first row has the times.
+_PER_S, _HALF, _X, _HEIGHT, _WEIGHTS = (row * _NODES for row in range(1, 6))
 
 
 @vector_kernel
@@ -121,53 +123,83 @@ def smoothed(
     time: Floats,
     sd: Floats,
     order: int,
+    further: int,
 ) -> Floats:
-    """A derivative of the density of the decision time plus a normal time with this SD.
+    """A derivative of the density of the decision time plus a normal time with each cell's SD.
 
     Order 0 is the density, -1 the CDF and -2 its integral. `times` and their `steps` are
-    [cell, time], and `masses` [cell, side, row, time]. The result is [row, point], with two more
-    rows for the next two orders of the first.
+    [cell, time], and `masses` [cell, side, row, time]. The result is [row, point], with up to two
+    `further` rows for the next orders of the first.
 
     Each mass is spread over a normal curve whose variance s^2 is sd^2 + d^2, where d is about a
     step. Hermite's polynomials He then take d^2 away again, to sixth order: with r = d^2 / s^2,
     the curve is phi(x) (1 - r He_2(x) / 2 + r^2 He_4(x) / 8) / s.
     """
     rows = masses.shape[2]
-    result, weights = np.zeros((rows + 2, len(time))), np.zeros(5 * _NODES)
+    result, work = np.zeros((rows + further, len(time))), np.zeros(_WEIGHTS + 3 * _NODES)
+    # The masses before each node, and their first moment. These count in full.
+    passed = np.zeros((_NODES + 1, 2, rows))
     for n in range(len(time)):
-        at, t, variance, low, high = cell[n], time[n], sd[n] ** 2, 0, 0
+        at, t, source, low, high = cell[n], time[n], masses[cell[n], side[n]], 0, 0
+        if n == 0 or at != cell[n - 1] or side[n] != side[n - 1]:
+            for k in range(_NODES):
+                blur = (BLUR * steps[at, k]) ** 2
+                per_s = 1 / np.sqrt(sd[at] ** 2 + blur)
+                work[k], work[_PER_S + k] = times[at, k], per_s
+                work[_HALF + k] = blur * per_s**2 / 2
+            for k in range(_NODES if order < 0 else 0):
+                for row in range(rows):
+                    passed[k + 1, 0, row] = passed[k, 0, row] + source[row, k]
+                    passed[k + 1, 1, row] = passed[k, 1, row] + source[row, k] * work[k]
         for k in range(_NODES):
-            gap = t - times[at, k]
-            near = gap * gap < REACH**2 * (variance + (BLUR * steps[at, k]) ** 2)
-            low, high = low + (gap > 0 and not near), high + (gap > 0 or near)
-        low = min(low, high)
-        for k in range(low):
-            weights[k], weights[_NODES + k] = t - times[at, k], 1.0
-            weights[2 * _NODES + k] = weights[3 * _NODES + k] = weights[4 * _NODES + k] = 0.0
+            x = (t - work[k]) * work[_PER_S + k]
+            low, high = low + (x > REACH), high + (x > -REACH)
         # Whole vectors are quicker than a remainder.
-        low = max(low - (low - high) % 4, 0)
-        for k in range(low, high):
-            blur = (BLUR * steps[at, k]) ** 2
-            per_s = 1 / np.sqrt(variance + blur)
-            x, half = (t - times[at, k]) * per_s, blur * per_s * per_s / 2
-            height, second = exp(-x * x / 2), half * half / 2
-            phi, he2 = PEAK * height, x * x - 1
-            he3 = x * (he2 - 2)
-            he4 = x * he3 - 3 * he2
-            he5 = x * he4 - 4 * he3
-            he6 = x * he5 - 5 * he4
-            if order < 0:
-                tail = height * scaled_tail(abs(x))
-                below = 1 - tail if x > 0 else tail
-                weights[k] = (x * below + phi * (1 - half + second * he2)) / per_s
-                weights[_NODES + k] = below + phi * (half * x - second * he3)
-            weights[2 * _NODES + k] = phi * (1 - half * he2 + second * he4) * per_s
-            weights[3 * _NODES + k] = -phi * (x - half * he3 + second * he5) * per_s**2
-            weights[4 * _NODES + k] = phi * (he2 - half * he4 + second * he6) * per_s**3
-        for row in range(rows + 2):
-            first, total = max((2 + order + max(row + 1 - rows, 0)) * _NODES, 0), 0.0
-            source = masses[at, side[n], row if row < rows else 0]
-            for k in range(high):
-                total += weights[first + k] * source[k]
+        low = max(low - (low - high) % 8, 0)
+        first, last = np.uint64(low), np.uint64(high)
+        _weigh(work, t, first, last, order, further)
+        for row in range(rows + further):
+            own, later = (row, 0) if row < rows else (0, row + 1 - rows)
+            total, weights = 0.0, np.uint64(_WEIGHTS + later * _NODES)
+            for node in range(first, last):
+                total += work[weights + node] * source[own, node]
+            if order + later == -1:
+                total += passed[low, 0, own]
+            elif order + later == -2:
+                total += t * passed[low, 0, own] - passed[low, 1, own]
             result[row, n] = total
     return result
+
+
+@vector_kernel
+def _weigh(
+    work: Floats, t: float, first: np.uint64, last: np.uint64, order: int, further: int
+) -> None:
+    """The curves of these nodes at time t, for this order and the further ones."""
+    per_s, half, x, height = (
+        work[_PER_S:_HALF], work[_HALF:_X], work[_X:_HEIGHT], work[_HEIGHT:_WEIGHTS]
+    )  # fmt: skip
+    for k in range(first, last):
+        x[k] = (t - work[k]) * per_s[k]
+        height[k] = exp(-x[k] * x[k] / 2)
+    for later in range(further + 1):
+        weights, wanted = work[_WEIGHTS + later * _NODES :], order + later
+        for k in range(first, last if wanted < 0 else first):
+            z, h = x[k], half[k]
+            tail, phi = height[k] * scaled_tail(abs(z)), PEAK * height[k]
+            below = 1 - tail if z > 0 else tail
+            integral = (z * below + phi * (1 - h + h * h / 2 * (z * z - 1))) / per_s[k]
+            cdf = below + phi * h * z * (1 - h / 2 * (z * z - 3))
+            weights[k] = cdf if wanted == -1 else integral
+        for k in range(first, first if wanted < 0 else last):
+            z, h = x[k], half[k]
+            he2 = z * z - 1
+            he3 = z * (he2 - 2)
+            he4 = z * he3 - 3 * he2
+            he5 = z * he4 - 4 * he3
+            he6 = z * he5 - 5 * he4
+            density = 1 - h * (he2 - h / 2 * he4)
+            slope = -(z - h * (he3 - h / 2 * he5)) * per_s[k]
+            bend = (he2 - h * (he4 - h / 2 * he6)) * per_s[k] ** 2
+            shape = density if wanted == 0 else slope if wanted == 1 else bend
+            weights[k] = PEAK * height[k] * per_s[k] * shape

@@ -155,19 +155,20 @@ class Solved(ChoiceRTModel):
             smoothed, solution.times, solution.steps, solution.masses, cell, points.choice
         )
         if normal:
-            parts = read(time, width, order)
-            by_width = width * parts[-1]
+            parts = read(time, np.array(values[name]), order, 2 * gradient)
+            by_ter, by_width = -parts[-1 - gradient], width * parts[-1]
         else:
-            st = np.hypot(width, NARROWEST)
+            st, sd = np.hypot(width, NARROWEST), np.zeros(len(solution.times))
             time = np.minimum(time, 2 * solution.times[cell, -1] + st)
-            after, before = (read(time + x * st, 0 * st, order - 1) for x in (0.5, -0.5))
+            after, before = (read(time + x * st, sd, order - 1, int(gradient)) for x in (0.5, -0.5))
             parts = (after - before) / st
-            by_width = ((after[-2] + before[-2]) / 2 - parts[0]) * width / st**2
+            by_ter = -parts[-1]
+            by_width = ((after[-1] + before[-1]) / 2 - parts[0]) * width / st**2
         result = np.zeros((1 + len(values.matrix) if gradient else 1, len(cell)))
         result[0] = parts[0]
         if gradient:
             by_row = result[1:]
-            by_row[rows], by_row[values.index["ter"]] = parts[1:-2], -parts[-2]
+            by_row[rows], by_row[values.index["ter"]] = parts[1 : 1 + len(rows)], by_ter
             by_row[values.index[name]] = by_width
         result[:, parts[0] < ROUNDING] = 0
         return result

@@ -45,7 +45,8 @@ class ChoiceRTAnalysis:
     """Beside the model's own."""
 
     def __init__(self, model: ChoiceRTModel, manual: str, topic: str = "") -> None:
-        self.model, self.manual, self.topic = model, manual, topic or f"{model.name.upper()} fit"
+        short = model.name.upper() if model.name.isalpha() else model.title
+        self.model, self.manual, self.topic = model, manual, topic or f"{short} fit"
 
     @property
     def options(self) -> type[ChoiceRTOptions]:

@@ -38,7 +38,8 @@ def coding(task: ChoiceRT) -> str:
 
 def _shrinkage(done: Done, task: ChoiceRT) -> str:
     if said(done, SPARING):
-        return "Both shares had exponential priors, which model comparisons did not use."
+        collapse = " and the collapse a weak one" if "collapse" in task.model.priors({}) else ""
+        return f"Both shares had exponential priors{collapse}, which model comparisons did not use."
     if not said(done, DRAWN):
         return ""
     names = listed(name for name in task.model.spreads if name in task.automatic)

@@ -29,7 +29,7 @@ from chronofit.designs.parameters import Parameter
 from chronofit.inference.checks import misfits
 from chronofit.inference.shrinkage import Shrinkage
 from chronofit.inference.statistics import LEVEL
-from chronofit.models.diffusion.collapsing import COLLAPSE, Bound, Collapsing
+from chronofit.models.diffusion.collapsing import COLLAPSE, COLLAPSE_PRIOR, Bound, Collapsing
 from chronofit.models.diffusion.go_no_go import UpperOnly
 from chronofit.models.diffusion.model import SCALED, Diffusion
 from chronofit.results import Finding, Fit, Row, Section, Test
@@ -217,13 +217,18 @@ class DiffusionAnalysis(ChoiceRTAnalysis):
     def shared(
         self, parts: Mapping[str, Trials], settings: DiffusionOptions, monitor: Monitor
     ) -> Shrinkage | None:
-        """Bins hide the extreme times, as cut-offs do."""
+        """Bins hide the extreme times, as cut-offs do. And where boundaries may collapse, lapses
+        that are not penalised take the slowest trials, so that what is left looks like a collapse.
+        """
+        guesses = settings.contaminants == "default"
         if any(_withholds(trials, settings) for trials in parts.values()):
-            guesses = settings.contaminants == "default"
             return study_rule(parts, lambda x: self.task(x, settings), True, guesses, monitor)
         if settings.method == "ml":
-            return super().shared(parts, settings, monitor)
-        binned = settings.method in GROUPED and settings.contaminants == "default"
+            rule = super().shared(parts, settings, monitor)
+            if guesses and settings.bound != "constant" and not (rule and rule.spreads):
+                return Shrinkage({}, {**shares_prior(), "collapse": COLLAPSE_PRIOR})
+            return rule
+        binned = settings.method in GROUPED and guesses
         return Shrinkage({}, shares_prior(100)) if binned else None
 
     def methods(self, done: Done) -> str:

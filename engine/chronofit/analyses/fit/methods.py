@@ -189,11 +189,16 @@ def _wald(done: Done) -> str:
     )
 
 
-def _likelihood_ratio(_: Done) -> str:
-    return (
+def _likelihood_ratio(done: Done) -> str:
+    verdicts = (test.verdict for section in done.sections for test in section.tests)
+    return paragraph(
         "We compared nested models by likelihood-ratio tests, for each participant and summed "
         "over participants. Where the simpler model held a parameter at an end of its range, "
-        f"p came from a mixture of chi-square distributions ({SELF_LIANG})."
+        f"p came from a mixture of chi-square distributions ({SELF_LIANG}).",
+        "In tests of a collapse, p came from each statistic divided by 1 + 100 / n for n trials, "
+        "a Bartlett correction found by simulation."
+        if any("Bartlett" in verdict for verdict in verdicts)
+        else "",
     )
 
 

@@ -29,6 +29,17 @@ SHORTFALL = 0.05
 
 OPTIONAL = {"collapse": np.zeros((1, 1))}
 """Parameters that only some fits of a model have, and the designs that the others amount to."""
+BARTLETT = {"collapse": 100.0}
+"""Freeing one of these in n trials inflates the statistic by 1 + this / n, as simulation shows.
+Summed over participants, that alone would reject constant boundaries."""
+
+
+def _inflation(simple: Fit, full: Fit) -> float:
+    def free(fit: Fit, name: str) -> bool:
+        return name in fit.designs and bool(fit.designs[name][:, 1:].any())
+
+    freed = (size for name, size in BARTLETT.items() if free(full, name) and not free(simple, name))
+    return 1 + sum(freed) / full.n
 
 
 def _completed(fit: Fit, other: Fit) -> Fit:
@@ -89,24 +100,30 @@ class Ratio:
     statistic: float
     freedom: int
     boundaries: int
+    inflation: float = 1.0
 
     def test(self, condition: str) -> Test:
         if self.statistic < -SHORTFALL:
             verdict = "no test: the larger model did not reach its maximum"
             return Test("likelihood-ratio", verdict, condition, nan, self.freedom)
         statistic = max(self.statistic, 0.0)
-        p = tail(statistic, self.freedom, self.boundaries)
+        p = tail(statistic / self.inflation, self.freedom, self.boundaries)
         verdict = f"the larger model {'fits' if p < LEVEL else 'does not fit detectably'} better"
         if self.boundaries:
             verdict += " (corrected for a boundary)"
+        if self.inflation > 1:
+            verdict += " (with Bartlett's correction)"
         return Test("likelihood-ratio", verdict, condition, statistic, self.freedom, p=p)
 
 
 def _summed(ratios: Sequence[Ratio]) -> Ratio:
+    statistic = sum(max(item.statistic, 0) for item in ratios)
+    corrected = sum(max(item.statistic, 0) / item.inflation for item in ratios)
     return Ratio(
-        sum(max(item.statistic, 0) for item in ratios),
+        statistic,
         sum(item.freedom for item in ratios),
         sum(item.boundaries for item in ratios),
+        statistic / corrected if corrected else 1.0,
     )
 
 
@@ -132,7 +149,9 @@ def _pairs(simple: Fits, full: Fits) -> dict[tuple[str, str], dict[str, Ratio]]:
     for key, fit in simple.items():
         if (outer := full.get(key)) and nested(inner := _completed(fit, outer), outer):
             gain = 2 * (outer.loglik - inner.loglik)
-            ratios[key[:2]][key[2]] = Ratio(gain, outer.k - inner.k, on_boundary(inner, outer))
+            ratios[key[:2]][key[2]] = Ratio(
+                gain, outer.k - inner.k, on_boundary(inner, outer), _inflation(inner, outer)
+            )
     return ratios
 
 

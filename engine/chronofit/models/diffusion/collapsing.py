@@ -9,7 +9,7 @@ drift's expectation is (v + sv^2 (x - z)) / (1 + sv^2 t), and the process with t
 same one. It depends so gently on z that a few values of z stand for a whole range of starts.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import Literal
@@ -20,6 +20,7 @@ from numpy.polynomial import legendre
 from chronofit.core.arrays import Floats
 from chronofit.core.figures import Figure
 from chronofit.designs.parameters import Parameter, Values
+from chronofit.inference.penalty import Prior
 from chronofit.models.diffusion.model import Diffusion
 from chronofit.models.diffusion.paths import paths_figure
 from chronofit.models.first_passage import ORDERS
@@ -36,6 +37,10 @@ COLLAPSE = Parameter(
     time_power=-1, label="Collapse",
     help="The share of a that collapsing boundaries lose each second, at first.",
 )  # fmt: skip
+COLLAPSE_PRIOR = Prior(-10.0, 1.0, 10.0)
+"""A short session lacks the slowest decisions, so maximum likelihood overstates a collapse: by
+about its squared standard error, or 0.09 at 100 trials. A log prior with a slope of -1 takes that
+away, as in Firth's correction, and this far from its centre, a t prior has that slope."""
 _NODES, _WEIGHTS = legendre.leggauss(ORDERS // 2 + 1)
 GENTLE = 0.5
 """Up to this product of (sv bound)^2 and the reach of the starts, three parts are enough."""
@@ -120,6 +125,9 @@ class Collapsing(Solved, Diffusion):
             centre=2 * values["w"] - 1,
             reach=values["sw"],
         )
+
+    def priors(self, typical: Mapping[str, float]) -> Mapping[str, Prior]:
+        return {**super().priors(typical), "collapse": COLLAPSE_PRIOR}
 
     def starts(self, data: Session) -> Sequence[Start]:
         """A collapse narrows the times, which EZ mistakes for a late ter and a small a."""

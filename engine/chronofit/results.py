@@ -93,6 +93,9 @@ class Estimate:
     """A slope or an intercept of a design, and not the parameter's value in some condition."""
     shrunken: bool = False
     """From a hierarchical fit, so people's values are not independent. No test may take it."""
+    shared: tuple[float, ...] = ()
+    """How far it moves with one SD of each error that the whole study shares, such as that of
+    the typical sv. Averaging over participants does not reduce these."""
 
 
 @dataclass(frozen=True)
@@ -142,6 +145,8 @@ class Fit:
     optimum: Floats | None = None
     """The coefficients of its designs, where the search ended, even if they are not reported."""
     penalised: bool = False
+    shared: Floats | None = None
+    """[name, source], as in `Estimate`."""
 
     @property
     def aic(self) -> float:

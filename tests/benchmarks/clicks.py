@@ -56,7 +56,9 @@ class Mouse:
 
     def pick(self, view, text):
         model = view.model()
-        rows = (model.index(at, 0, view.rootIndex()) for at in range(model.rowCount(view.rootIndex())))
+        rows = (
+            model.index(at, 0, view.rootIndex()) for at in range(model.rowCount(view.rootIndex()))
+        )
         row = next(it for it in rows if it.data() == text)
         view.scrollTo(row)
         self.click(view.viewport(), text, view.visualRect(row).center())

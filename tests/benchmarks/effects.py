@@ -1,19 +1,23 @@
 """How often Test effects claims an effect that is not there, and how fast Describe is.
 
-python -m tests.benchmarks.effects [STUDIES]
+python -m tests.benchmarks.effects [STUDIES [FITTED_STUDIES]]
 """
 
 import sys
 from dataclasses import dataclass
+from itertools import product
 from time import process_time
 
 import numpy as np
 import pandas as pd
 
+import chronofit
 from chronofit.analyses.effects.pages import CLEAR, claims_of
 from chronofit.analyses.effects.quantities import Key, Quantity
 from chronofit.analyses.effects.sample import Traits, sample_of
+from chronofit.analyses.tools.which_parameter import SMALL, TEST, YES
 from chronofit.catalogue import ANALYSES
+from chronofit.inference.statistics import holm
 from chronofit.results import Estimate
 from chronofit.running.jobs import Job, execute
 from chronofit.trials.dataset import Dataset
@@ -91,6 +95,31 @@ def false_claims(world, studies):
     return (*(p < 0.05).mean(axis=0).max(axis=0), claimed)
 
 
+FITTED_WORLDS = {
+    "v": {"v": "1/2.5+-0.3", "a": "1.3+-0.2"},
+    "a": {"v": "2+-0.3", "a": "1/1.8+-0.1"},
+}
+VARIABLE = {"sv": 1, "st": 0.12}
+
+
+def fitted_claims(affected, values, seed):
+    """On 12 people with 200 trials: whether each tool names a wrong parameter, and the right one.
+
+    The usual F, corrected by Holm's method, comes first.
+    """
+    trials = chronofit.simulate("diffusion", values, participants=12, trials=200, seed=seed)
+    designs = dict.fromkeys(["a", "v", "ter"], "~ 0 + condition")
+    fit = chronofit.run("diffusion", trials, designs, workers=1)
+    anova = chronofit.run("effects", fit, workers=1).tables["anova"]
+    tests = chronofit.run("which-parameter", fit, workers=1).tests.query(f"test == '{TEST}'")
+    named = (
+        set(anova.parameter[holm(anova.p.to_numpy()) < 0.05]),
+        set(anova.parameter[anova.verdict == CLEAR]),
+        {it.partition(":")[0] for it in tests.condition[tests.verdict.isin([YES, SMALL])]},
+    )
+    return [(bool(names - {affected}), affected in names) for names in named]
+
+
 def describe_seconds(people, stopping=False, trials=1_000_000):
     """CPU time from screened trials to the finished result, and that of pandas for the means."""
     random = np.random.default_rng(1)
@@ -127,6 +156,10 @@ if __name__ == "__main__":
     for name, world in WORLDS.items() if studies else ():
         rates = " | ".join(f"{rate:.1%}" for rate in false_claims(world, studies))
         print(f"| {name} | {rates} |", flush=True)
+    for (name, values), spreads in product(FITTED_WORLDS.items(), (VARIABLE, {})):
+        if seeds := range(int(sys.argv[2]) if sys.argv[2:] else 0):
+            counts = np.sum([fitted_claims(name, values | spreads, seed) for seed in seeds], axis=0)
+            print(f"Only {name}, {spreads}: wrong and right {counts.tolist()}", flush=True)
     describe_seconds(10, stopping=True, trials=4000)
     for people, stopping in ((100, False), (1000, False), (100, True), (1000, True)):
         ours, pandas = describe_seconds(people, stopping)

@@ -45,7 +45,9 @@ def random_study(number):
     unbalanced, missing, covariate = (bool(number >> bit & 1) for bit in range(3))
     random = np.random.default_rng(number)
     between = random.integers(2, 4, random.integers(0, 3))
-    within = random.integers(2, 4 + (len(between) < 2), random.integers(0 if len(between) else 1, 3))
+    within = random.integers(
+        2, 4 + (len(between) < 2), random.integers(0 if len(between) else 1, 3)
+    )
     cells = list(product(*map(range, within)))
     groups = [
         group

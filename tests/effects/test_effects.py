@@ -86,6 +86,33 @@ def test_unequal_variances_make_no_claims():
     assert usual > 0.18 and welch < 0.09 and claimed < 0.08
 
 
+def test_an_error_that_all_estimates_share_counts_in_every_test():
+    values, errors = mixed_study((7, 12))[0][:, :2], {"c1": (3.0, 1.0), "c2": (9.0, 9.0)}
+    job = described(values)
+    sections = [
+        replace(part, estimates=[replace(it, shared=errors[it.condition]) for it in part.estimates])
+        for part in job.sections
+    ]
+    tables = effects(replace(job, sections=tuple(sections))).tables
+    change = np.diff(values).ravel()
+    t = change.mean() / np.hypot(stats.sem(change), 10)
+    ((difference,), (anova,)) = (tables[it].itertuples() for it in ("differences", "anova"))
+    assert difference.t == pytest.approx(t)
+    assert anova.p_welch == pytest.approx(difference.p_uncorrected)
+    assert anova.p == pytest.approx(stats.ttest_1samp(change, 0).pvalue)
+
+
+def test_a_bayes_factor_has_welch_s_degrees_of_freedom():
+    values = np.r_[np.linspace(600, 800, 5), np.linspace(555, 565, 40)][:, None]
+    (row,) = (
+        effects(described(values, np.repeat(["a", "b"], [5, 40])))
+        .tables["differences"]
+        .itertuples()
+    )
+    # No prior can give more than this (Sellke, Bayarri & Berger, 2001).
+    assert 1 < row.bf10 < -1 / (np.e * row.p_uncorrected * np.log(row.p_uncorrected))
+
+
 def test_a_split_is_a_factor_like_any_other():
     values, groups, *_ = mixed_study((7, 12))
     frame = trials_of(values[:, :3], groups)
@@ -167,7 +194,8 @@ def test_the_parameter_that_a_condition_affects_is_found():
     result = chronofit.run("which-parameter", fit, parameters="v,a", workers=1)
     assert list(result.tests.verdict) == ["no clear change", "affected"]
     models = result.tables["comparison"].query("scope == 'group'").set_index("model")
-    assert dict(models.k - fit.fits.k.sum()) == {"no effect": 0, "v": 6, "a": 6, "v + a": 12}
+    added = {"no effect": 0, "effect on v": 6, "effect on a": 6, "effect on v + a": 12}
+    assert dict(models.k - fit.fits.k.sum()) == added
     assert "is on boundary separation." in str(result)
 
 

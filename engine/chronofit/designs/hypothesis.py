@@ -77,10 +77,21 @@ class Hypothesis:
         assert fit.coefficients is not None and fit.covariance is not None
         at = [fit.names.index(name) for name in self.names]
         values = fit.coefficients[at]
-        # A step along the imaginary axis gives a derivative without cancellation.
-        jacobian = self._differences(values[:, None] + 1e-20j * np.eye(len(at))).imag / 1e-20
+        jacobian = self._jacobian(values)
         with np.errstate(invalid="ignore"):
             return self._differences(values), jacobian @ fit.covariance[np.ix_(at, at)] @ jacobian.T
+
+    def shared_errors(self, fit: Fit) -> Floats:
+        """[contrast, source]: the contrasts' part in the errors that the whole study shares."""
+        assert fit.coefficients is not None
+        at = [fit.names.index(name) for name in self.names]
+        shared = np.zeros((len(at), 0)) if fit.shared is None else fit.shared[at]
+        return np.asarray(self._jacobian(fit.coefficients[at]) @ shared)
+
+    def _jacobian(self, values: Floats) -> Floats:
+        """A step along the imaginary axis gives a derivative without cancellation."""
+        steps = values[:, None] + 1e-20j * np.eye(len(values))
+        return np.asarray(self._differences(steps).imag / 1e-20)
 
 
 def _value(node: ast.expr, known: Mapping[str, Any]) -> Any:

@@ -95,6 +95,7 @@ class Fitted:
             conditions=combinations(layout.matrices),
             optimum=self.optimum.coefficients,
             penalised=likelihood.penalty is not None,
+            shared=self.shared,
         )
 
     def _estimate(self, index: int, quantity: Quantity) -> Estimate:
@@ -138,6 +139,7 @@ class Fitted:
         return Estimate(
             *names, value, quantity.condition, se, lower, upper, parameter.unit, flags + self.flags,
             descriptive=BORROWED in flags, coefficient=quantity.coefficient,
+            shared=() if self.shared is None else tuple(self.shared[index].tolist()),
         )  # fmt: skip
 
 

@@ -145,9 +145,15 @@ def anova_bf01(values: Floats) -> float:
     return float(np.exp(special.logsumexp(null) - special.logsumexp(effect)))
 
 
-def t_test_log_bf10(t: float, n1: int, n2: int = 0, scale: float = 2**-0.5) -> float:
-    """The two-sided JZS Bayes factor (Rouder et al., 2009). `n2` = 0 is the one-sample test."""
-    size, df = (n1 * n2 / (n1 + n2), n1 + n2 - 2) if n2 else (n1, n1 - 1)
+def t_test_log_bf10(
+    t: float, n1: int, n2: int = 0, scale: float = 2**-0.5, df: float | None = None
+) -> float:
+    """The two-sided JZS Bayes factor (Rouder et al., 2009). `n2` = 0 is the one-sample test.
+
+    `df` is for a t that is not Student's: Welch's t with Student's df would overstate the evidence.
+    """
+    size, usual_df = (n1 * n2 / (n1 + n2), n1 + n2 - 2) if n2 else (n1, n1 - 1)
+    df = usual_df if df is None else df
     g, weight = _g_prior(scale, 0.2)
     inflation = 1 + size * g
     ratio = np.log1p(t**2 / (inflation * df)) - np.log1p(t**2 / df)

@@ -10,6 +10,7 @@ import numpy as np
 from chronofit.analyses.effects import correlations, pages
 from chronofit.analyses.effects.differences import differences_in
 from chronofit.analyses.effects.methods import EFFECTS_METHODS
+from chronofit.analyses.effects.pages import DIFFERENCES, TOPIC
 from chronofit.analyses.effects.quantities import (
     SHRUNKEN,
     Quantity,
@@ -35,7 +36,6 @@ from chronofit.settings import NONE, chosen, setting
 from chronofit.trials.study_design import StudyDesign, design_of
 from chronofit.trials.table import Trials, Use
 
-TOPIC, DIFFERENCES = "Effects", "Differences"
 MOST_GROUP_COLUMNS = 3
 NOTHING = (
     "There is nothing to test: no estimate differs by condition, and the design has no groups or "

@@ -10,6 +10,9 @@ rejects a true null several times too often. So each effect is also tested again
 expectation under the null, sum_g tr(Z_g'Z_g) tr(S_g), with each group's own covariance S_g, and
 with degrees of freedom that match two moments (Box, 1954; Brunner, Dette & Munk, 1997). That is
 Welch's test for two groups, and the corrected F for one.
+
+Fitted values may also share errors, as when everyone's sv is drawn towards one estimate. If C_k
+is how far Y moves with one SD of the kth, the expectation grows by sum_k |Z'C_k|^2.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -102,6 +105,8 @@ class LinearModel:
     group: Ints
     """Each participant's cell of the between factors."""
     covariates: Mapping[str, Floats]
+    shared: Floats
+    """[source of error, participant, cell]"""
 
     @cached_property
     def _columns(self) -> dict[Term, Floats]:
@@ -163,10 +168,12 @@ class LinearModel:
                 squares, rank = float(((z.T @ y) ** 2).sum()), z.shape[1]
                 width = error**2 / float((products**2).sum())
                 usual = FTest(squares / rank / (error / self.df), rank * width, self.df * width)
+                shared = z.T @ self.shared @ _codes(self.within, within)
                 if between and between[0] in self.covariates:
-                    robust = usual._replace(f=squares / self._jackknifed(z, errors))
+                    expected = self._jackknifed(z, errors) + float((shared**2).sum())
+                    robust = usual._replace(f=squares / expected)
                 else:
-                    robust = self._by_group(squares, z, errors)
+                    robust = self._by_group(squares, z, errors, shared)
                 sizes = squares / (squares + error), squares / (squares + all_error)
                 effects.append(Effect(term, usual, robust, width / y.shape[1], *sizes))
         return effects
@@ -176,14 +183,17 @@ class LinearModel:
         basis = np.linalg.qr(np.hstack([*others, self._columns[term]]))[0]
         return np.asarray(basis[:, -self._columns[term].shape[1] :])
 
-    def _by_group(self, squares: float, z: Floats, errors: Floats) -> FTest:
+    def _by_group(self, squares: float, z: Floats, errors: Floats, shared: Floats) -> FTest:
+        """`shared` is Z'C, [source of error, column of z, contrast]."""
         shares = np.array([z[rows].T @ z[rows] for rows in self._members])
         covariances = np.array([errors[rows].T @ errors[rows] for rows in self._members])
         covariances /= self._group_df[:, None, None]
         weights = np.einsum("gii->g", shares)
-        expected = float(weights @ np.einsum("gii->g", covariances))
+        expected = float(weights @ np.einsum("gii->g", covariances) + (shared**2).sum())
         products = np.einsum("gij,hij->gh", covariances, covariances)
         numerator_variance = (np.einsum("gij,hij->gh", shares, shares) * products).sum()
+        numerator_variance += 2 * np.einsum("kia,gij,kjb,gab", shared, shares, shared, covariances)
+        numerator_variance += (np.einsum("kia,lia->kl", shared, shared) ** 2).sum()
         denominator_variance = (weights**2 * np.diag(products) / self._group_df).sum()
         df1, df2 = expected**2 / numerator_variance, expected**2 / denominator_variance
         return FTest(squares / expected, float(df1), float(df2))
@@ -204,8 +214,9 @@ class LinearModel:
         weights = self._x @ np.linalg.solve(self._x.T @ self._x, row)
         variances = np.bincount(self.group, self.residuals(y) ** 2) / self._group_df
         parts = np.bincount(self.group, weights**2) * variances
-        df = parts.sum() ** 2 / (parts**2 / self._group_df).sum() if parts.sum() > 0 else nan
-        mean = Mean(float(weights @ y), float(parts.sum()) ** 0.5, float(df))
+        variance = parts.sum() + ((self.shared @ of_cells @ weights) ** 2).sum()
+        df = variance**2 / (parts**2 / self._group_df).sum() if parts.sum() > 0 else nan
+        mean = Mean(float(weights @ y), float(variance) ** 0.5, float(df))
         return mean, float(variances[of_groups != 0].mean()) ** 0.5
 
 

@@ -11,6 +11,7 @@ import numpy as np
 from chronofit.analyses.effects.anova import standardised
 from chronofit.analyses.effects.quantities import Quantity
 from chronofit.analyses.effects.sample import Pairing, Sample, Traits, sample_of, split_is_paired
+from chronofit.analyses.effects.wording import level_text
 from chronofit.inference.statistics import LEVEL, Mean, holm, t_test_log_bf10
 from chronofit.results import Estimate, Row, Test
 
@@ -41,6 +42,13 @@ class Difference:
         return ": ".join([*self.where.values(), f"{self.later} minus {self.earlier}"])
 
     @property
+    def label(self) -> str:
+        """For a page: its name, with the factor before any level that is only a number."""
+        places = (level_text(*pair) for pair in self.where.items())
+        later, earlier = (level_text(self.factor, it) for it in (self.later, self.earlier))
+        return ": ".join([*places, f"{later} minus {earlier}"])
+
+    @property
     def paired(self) -> bool:
         return not self.sizes[1]
 
@@ -53,7 +61,8 @@ class Difference:
     def bf10(self) -> float:
         if not isfinite(self.mean.t):
             return nan
-        return exp(min(t_test_log_bf10(self.mean.t, *self.sizes), LARGEST_LOG_FACTOR))
+        log_factor = t_test_log_bf10(self.mean.t, *self.sizes, df=self.mean.df)
+        return exp(min(log_factor, LARGEST_LOG_FACTOR))
 
     @property
     def verdict(self) -> str:

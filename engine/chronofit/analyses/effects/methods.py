@@ -19,6 +19,12 @@ BRUNNER = Reference(
     "https://doi.org/10.1080/01621459.1997.10473671",
 )
 
+_KINDS = {
+    "within": "within participants",
+    "between": "between participants",
+    "covariate": "a covariate",
+}
+
 
 def _methods(done: Done) -> str:
     kinds = {test.test for part in done.sections for test in part.tests}
@@ -31,8 +37,8 @@ def _methods(done: Done) -> str:
         return "The effects are those of the hierarchical model itself."
     sentences = []
     if rows:
-        factors = dict.fromkeys(name for row in rows for name in row["effect"].split(" x "))
-        factors.pop("mean", None)
+        main = (row for row in rows if row.get("kind") in _KINDS and " x " not in row["effect"])
+        factors = dict.fromkeys(f"{row['effect']} ({_KINDS[row['kind']]})" for row in main)
         sentences.append(
             f"We tested {f'the effects of {listed(factors)} on ' if factors else ''}the "
             "participants' values by analyses of variance, with type III sums of squares."
@@ -44,6 +50,11 @@ def _methods(done: Done) -> str:
             "Conclusions rest on Welch-type versions of these tests, which allow for unequal "
             f"variances ({BRUNNER})."
         )
+        if any(item.shared for part in done.given[0].sections for item in part.estimates):
+            sentences.append(
+                "They include the error of the parameters that were estimated from all "
+                "participants together."
+            )
     if WELCH in kinds and "correlation" in kinds and done.settings.adjust:
         sentences.append("Covariates were centred, and their slopes tested with HC3 errors.")
     if len(rows) > 1:

@@ -7,7 +7,6 @@ from math import isfinite, nan
 
 import numpy as np
 
-from chronofit.analyses.describe.measures import OBSERVED, SHARES
 from chronofit.analyses.effects.anova import Effect
 from chronofit.analyses.effects.differences import Difference
 from chronofit.analyses.effects.figures import means_figure
@@ -18,6 +17,7 @@ from chronofit.analyses.effects.wording import (
     df_text,
     f_text,
     factor_text,
+    level_text,
     noun,
     proportion,
     proportions,
@@ -31,10 +31,13 @@ from chronofit.results import GROUP, Estimate, Finding, Row, Section, SmallTable
 from chronofit.trials.study_design import colours_of
 from chronofit.trials.table import Trials
 
+TOPIC, DIFFERENCES = "Effects", "Differences"
 ANOVA, WELCH = "anova", "welch-anova"
 CLEAR, ALONE, UNCLEAR = "an effect", "an effect, if tested alone", "no clear effect"
 NO_VARIATION = "no test: the estimates do not vary"
-MOST_WORDED, MOST_LISTED = 3, 14
+MOST_WORDED = 3
+TENTHS = ("ms", "%")
+"""The units in which a difference has at most one decimal."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +57,21 @@ class Claim:
     @property
     def has_own_test(self) -> bool:
         """Whether the deciding test is another than the usual F."""
-        return bool(self.sample.between.levels or self.sample.covariates)
+        return bool(self.sample.between.levels or self.sample.covariates or len(self.sample.shared))
+
+    @property
+    def kind(self) -> str:
+        """How its factors vary: within participants, between them, as a covariate, or mixed."""
+        sample = self.sample
+        kinds = dict.fromkeys(sample.within.levels, "within")
+        kinds |= dict.fromkeys(sample.between.levels, "between")
+        used = {kinds.get(name, "covariate") for name in self.effect.term}
+        return "mixed" if len(used) > 1 else "".join(used)
+
+    @property
+    def statistic(self) -> str:
+        """The deciding test, as a results section gives it."""
+        return ("Welch's " if self.has_own_test else "") + f_text(self.effect.robust)
 
     @property
     def phrase(self) -> str:
@@ -73,7 +90,7 @@ class Claim:
         key, effect = self.sample.quantity.key, self.effect
         return {
             "model": key.model, "parameter": key.name, "effect": term_name(effect.term, "x"),
-            "n": len(self.sample.people), "left_out": len(self.sample.left_out),
+            "kind": self.kind, "n": len(self.sample.people), "left_out": len(self.sample.left_out),
             **effect.usual._asdict(), "epsilon": effect.epsilon, "p": effect.usual.p,
             "partial_eta_squared": effect.partial_eta_squared,
             "partial_eta_squared_lower": effect.interval[0],
@@ -170,32 +187,33 @@ def _direction(claim: Claim, differences: Sequence[Difference]) -> Iterator[str]
         if item.sample is sample and item.factor == term[-1] and tuple(item.where) == term[:-1]
     ] if term else []  # fmt: skip
     if len(term) == 1 and matching:
-        yield _worded(max(matching, key=lambda item: abs(item.mean.estimate)))
+        largest = max(matching, key=lambda item: abs(item.mean.estimate))
+        test = claim.statistic if len(matching) == 1 else f"over all levels, {claim.statistic}"
+        yield f"{_worded(largest)[:-1]} ({test})."
     elif matching and len({(item.earlier, item.later) for item in matching}) == 1:
         sizes = listed(
-            f"{_amount(item.mean.estimate, sample.quantity)} for {item.where[term[0]]}"
+            f"{_amount(item.mean.estimate, sample.quantity)} for "
+            + level_text(term[0], item.where[term[0]])
             for item in matching
         )
-        first = matching[0]
-        yield f"In {noun(sample.quantity.title)}, {first.later} minus {first.earlier} was {sizes}."
+        label = replace(matching[0], where={}).label
+        yield f"In {noun(sample.quantity.title)}, {label} was {sizes} ({claim.statistic})."
 
 
 def _amount(value: float, quantity: Quantity) -> str:
-    unit = quantity.key.unit
-    if quantity.key.model == OBSERVED and quantity.key.parameter in SHARES:
-        return f"{number_text(100 * value, 10)} percentage points"
-    text = number_text(value, max(abs(value), 10) if unit == "ms" else None)
-    return f"{text} {unit}" if unit in ("s", "ms") else text
+    times, unit = quantity.shown_as
+    text = number_text(times * value, max(abs(times * value), 10) if unit in TENTHS else None)
+    return f"{text} {'percentage points' if unit == '%' else unit}".strip()
 
 
 def _worded(item: Difference) -> str:
     quantity, size = item.sample.quantity, item.mean.estimate
     higher, lower = (item.later, item.earlier) if size > 0 else (item.earlier, item.later)
-    if not higher[:1].isalpha():
-        higher = f"{item.factor} {higher}"
-    where = "".join(f" ({level})" for level in item.where.values())
+    higher, lower = level_text(item.factor, higher), level_text(item.factor, lower)
+    where = "".join(f" ({level_text(*pair)})" for pair in item.where.items())
     amount = _amount(abs(size), quantity)
-    return f"{quantity.title}{where} was {amount} higher for {higher} than for {lower}."
+    adjusted = f", adjusted for {listed(item.sample.covariates)}" if item.sample.covariates else ""
+    return f"{quantity.title}{where} was {amount} higher for {higher} than for {lower}{adjusted}."
 
 
 def _doubts(claims: Sequence[Claim]) -> Iterator[Finding]:
@@ -204,9 +222,19 @@ def _doubts(claims: Sequence[Claim]) -> Iterator[Finding]:
     for claim in misleading[:MOST_WORDED]:
         yield Finding(
             f"The usual F overstates the effect of {claim.phrase}.",
-            f"Allowing for unequal variances, {f_text(claim.effect.robust)}.",
+            f"Allowing for {_allowances([claim])}, {f_text(claim.effect.robust)}.",
             "doubt",
         )
+
+
+def _allowances(claims: Sequence[Claim]) -> str:
+    """What the deciding tests allow for, and the usual F does not."""
+    allowed = []
+    if any(claim.sample.between.levels or claim.sample.covariates for claim in claims):
+        allowed.append("unequal variances")
+    if any(len(claim.sample.shared) for claim in claims):
+        allowed.append("the error that all participants' estimates share")
+    return listed(allowed)
 
 
 def _anova_table(claims: Sequence[Claim]) -> SmallTable:
@@ -229,7 +257,7 @@ def _anova_table(claims: Sequence[Claim]) -> SmallTable:
         notes.append("The df are corrected by Greenhouse and Geisser's method.")
     welch = any(claim.has_own_test for claim in claims)
     if welch:
-        notes.append("Welch's p allows for unequal variances.")
+        notes.append(f"Welch's p allows for {_allowances(claims)}.")
     if len(claims) > 1:
         notes.append(
             f"Holm's p corrects {'it' if welch else 'p'} for all of these tests, and decides."
@@ -275,9 +303,9 @@ def means_table(samples: Sequence[Sample]) -> SmallTable:
     groups = list(dict.fromkeys(name for sample in samples for name in sample.between.names))
     rows = []
     for sample in samples:
-        unit, like = sample.quantity.key.unit, float(np.abs(sample.values.mean(axis=0)).max())
-        title = sample.quantity.title + (f" ({unit})" if unit in ("s", "ms") else "")
-        for values, condition in zip(sample.values.T, sample.within.names, strict=True):
+        title, shown = sample.quantity.heading, sample.quantity.shown_as[0] * sample.values
+        like = float(np.abs(shown.mean(axis=0)).max())
+        for values, condition in zip(shown.T, sample.within.names, strict=True):
             cells = dict.fromkeys(groups, "")
             for place, group in enumerate(sample.between.names):
                 members = values[sample.group == place]
@@ -296,12 +324,15 @@ def differences_page(
     rows, before = [], ""
     for item in shown:
         quantity, mean, (d, lower, upper) = item.sample.quantity, item.mean, item.d
-        unit, estimate = quantity.key.unit, item.estimate
-        title = quantity.title + (f" ({unit})" if unit in ("s", "ms") else "")
-        like = max(abs(mean.estimate), 2 * mean.se, 10 if unit == "ms" else 0)
+        (times, unit), title = quantity.shown_as, quantity.heading
+        size, ends = (
+            times * mean.estimate,
+            (times * item.estimate.lower, times * item.estimate.upper),
+        )
+        like = max(abs(size), 2 * times * mean.se, 10 if unit in TENTHS else 0)
         rows.append((
-            "" if title == before else title, item.name, number_text(mean.estimate, like),
-            interval_text(estimate.lower, estimate.upper, like), number_text(mean.t, 1),
+            "" if title == before else title, item.label, number_text(size, like),
+            interval_text(*ends, like), number_text(mean.t, 1),
             df_text(round(mean.df, 1)), p_text(item.p),
             f"{number_text(d, 1)} {interval_text(lower, upper, 1)}".strip(), factor_text(item.bf10),
         ))  # fmt: skip
@@ -309,6 +340,10 @@ def differences_page(
     note = "Each p is corrected for the other pairs of its factor (Holm)."
     if any(item.paired for item in shown):
         note += " Within participants, d is in SDs of their differences."
+    if any(item.paired and len(set(np.bincount(item.sample.group))) > 1 for item in shown):
+        note += " Groups count equally, whatever their sizes."
+    if covariates := dict.fromkeys(name for item in shown for name in item.sample.covariates):
+        note += f" Differences are adjusted for {listed(covariates)}."
     if len(shown) < len(differences):
         note += f" The table 'differences' has all {len(differences):,} comparisons."
     headings = "Measure", "Comparison", "Difference", "95% CI", "t", "df", "p", "d [95% CI]", "BF10"
@@ -359,12 +394,12 @@ def pairs_page(topic: str, differences: Sequence[Difference], by: str) -> Sectio
     details = [_worded(item) for item in clear[:MOST_WORDED]]
     if (alone := sum(item.p < LEVEL for item in tested)) > len(clear):
         details.append(f"Tested one by one, {alone} would show a difference.")
-    headline = f"No clear difference across {by} in {comparisons}, taken together."
-    if len(tested) == 1:
-        headline = f"{'A' if clear else 'No clear'} difference across {by}."
-    elif clear:
-        headline = f"A difference across {by} in {len(clear)} of {comparisons}."
-    opening = Finding(headline, " ".join(details))
+    titles = listed(dict.fromkeys(noun(it.sample.quantity.title) for it in clear or tested), 4)
+    headline = f"There was {'a' if clear else 'no clear'} difference across {by} in {titles}"
+    if len(tested) > 1:
+        share = f"{len(clear)} of {comparisons}" if clear else f"{comparisons}, taken together"
+        headline += f" ({share})"
+    opening = Finding(f"{headline}.", " ".join(details))
     if not tested:
         why = "Too few participants have estimates, or those do not vary."
         opening = Finding(f"Nothing could be compared across {by}.", why, "doubt")

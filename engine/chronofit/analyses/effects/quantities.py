@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from chronofit.analyses.describe.measures import TITLES
+from chronofit.analyses.describe.measures import OBSERVED, SHARES, TITLES
 from chronofit.core.errors import Refusal
 from chronofit.designs.design import MOST_LISTED, Design, cells_of
 from chronofit.designs.formula import Variable
@@ -80,6 +80,17 @@ class Quantity:
     def borrowed(self) -> bool:
         """Whether most values say more about the whole study than about their participant."""
         return bool(np.mean([BORROWED in item.flags for item in self.estimates.values()]) > 0.5)
+
+    @property
+    def shown_as(self) -> tuple[float, str]:
+        """What a page multiplies the values by, and the unit that it then names, if any."""
+        if self.key.model == OBSERVED and self.key.parameter in SHARES:
+            return 100, "%"
+        return 1, self.key.unit if self.key.unit in ("s", "ms") else ""
+
+    @property
+    def heading(self) -> str:
+        return f"{self.title} ({self.shown_as[1]})" if self.shown_as[1] else self.title
 
     def at(self, factor: str, levels: Sequence[str]) -> "Quantity":
         """With only these levels of one factor."""

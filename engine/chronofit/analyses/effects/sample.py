@@ -114,11 +114,13 @@ class Sample:
     """The conditions that were left out, since fewer than half of the participants have them."""
     flagged: int
     """How many of the values have a flag."""
+    shared: Floats
+    """[source, participant, cell]: the errors that the whole study shares."""
 
     @cached_property
     def model(self) -> LinearModel:
         sizes = self.within.sizes, self.between.sizes
-        return LinearModel(self.values, *sizes, self.group, self.covariates)
+        return LinearModel(self.values, *sizes, self.group, self.covariates, self.shared)
 
     @property
     def testable(self) -> bool:
@@ -172,6 +174,8 @@ def sample_of(
         return f"{person} ({group[0]})" if unpaired_split else person
 
     items = [rows[key][cell] for key in kept for cell in within.cells]
+    sources = max((len(item.shared) for item in items), default=0)
+    shared = np.nan_to_num([item.shared or (0.0,) * sources for item in items])
     covariates = {
         name: np.array([values.get(person, nan) for person, _ in kept])
         for name, values in traits.covariates.items()
@@ -189,6 +193,7 @@ def sample_of(
         [", ".join(cell) for cell in dict.fromkeys(it for row in rows.values() for it in row)
          if cells and cell not in cells],
         sum(bool(item.flags) for item in items),
+        shared.T.reshape(sources, len(kept), len(within.cells)),
     )  # fmt: skip
 
 

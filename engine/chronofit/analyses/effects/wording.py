@@ -18,6 +18,11 @@ def term_name(term: Term, sign: str = TIMES) -> str:
     return f" {sign} ".join(term) or "mean"
 
 
+def level_text(factor: str, level: str) -> str:
+    """'easy', but 'session 2'."""
+    return level if level[:1].isalpha() else f"{factor} {level}"
+
+
 def proportion(value: float) -> str:
     """'.32', for a number that cannot exceed 1."""
     return DASH if isnan(value) else number_text(value, 1).replace("0.", ".")

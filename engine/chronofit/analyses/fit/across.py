@@ -5,7 +5,7 @@ with Bell and McCaffrey's (2002) degrees of freedom, which for two groups is clo
 """
 
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import product
+from itertools import product, zip_longest
 from math import isfinite, nan
 
 import numpy as np
@@ -32,17 +32,18 @@ METHODS = (
 FEWEST_SPARE = 2
 
 
-def _value(estimates: Sequence[Estimate], contrast: Contrast, matrix: DesignMatrix) -> float:
-    """One participant's contrast, from their estimates of one parameter."""
+def _value(estimates: Sequence[Estimate], contrast: Contrast, matrix: DesignMatrix) -> Floats:
+    """One participant's contrast of one parameter, and then its shared errors."""
     known = {
-        item.condition: item.estimate
+        item.condition: np.array([item.estimate, *item.shared])
         for item in estimates
         if not (item.descriptive or BORROWED in item.flags)
     }
+    unknown = np.full(1, nan)
     if contrast.cells is None or matrix.by_trial:
-        return known.get(matrix.names[max(contrast.coefficient, 0)], nan)
+        return known.get(matrix.names[max(contrast.coefficient, 0)], unknown)
     pairs = zip(matrix.cells.names, contrast.cells, strict=True)
-    return float(sum(weight * known.get(name, nan) for name, weight in pairs if weight))
+    return np.atleast_1d(sum(weight * known.get(name, unknown) for name, weight in pairs if weight))
 
 
 def _product(codes: Iterable[Floats]) -> Floats:
@@ -50,7 +51,8 @@ def _product(codes: Iterable[Floats]) -> Floats:
     return np.array([np.prod(factors) for factors in product(*codes)])
 
 
-def _regression(x: Floats, y: Floats, row: Floats) -> Mean | None:
+def _regression(x: Floats, y: Floats, row: Floats, shared: Floats) -> Mean | None:
+    """`shared` is [source, participant]: how far y moves with each error of the whole study."""
     if len(y) < x.shape[1] + FEWEST_SPARE or np.linalg.matrix_rank(x) < x.shape[1]:
         return None
     inverse = np.linalg.pinv(x)
@@ -59,7 +61,8 @@ def _regression(x: Floats, y: Floats, row: Floats) -> Mean | None:
         return None
     shares = (row @ inverse) ** 2 / np.diag(residual)
     freedom = (shares @ np.diag(residual)) ** 2 / (shares @ residual**2 @ shares)
-    return Mean(float(row @ inverse @ y), float(shares @ (residual @ y) ** 2) ** 0.5, freedom)
+    variance = shares @ (residual @ y) ** 2 + ((shared @ (row @ inverse)) ** 2).sum()
+    return Mean(float(row @ inverse @ y), float(variance) ** 0.5, freedom)
 
 
 def _effects(
@@ -83,15 +86,20 @@ def _effects(
     }
     x, results = np.column_stack([np.ones(len(people)), *columns.values()]), {}
     for effect in (it for it in effects_of(name, design, matrix, predictors) if it.between):
-        own = ([it for it in estimates[person] if it.parameter == name] for person in people)
-        y = np.array([_value(items, effect.within, matrix) for items in own])
+        each = ([it for it in estimates[person] if it.parameter == name] for person in people)
+        values = [_value(items, effect.within, matrix) for items in each]
+        columns_of_y = np.array([*zip_longest(*values, fillvalue=0.0)])
+        y, shared = columns_of_y[0], columns_of_y[1:]
         difference = _product(item.difference for item in effect.between.values())
         parts = (
             difference if term == tuple(effect.between) else np.zeros(codes.shape[1])
             for term, codes in columns.items()
         )
         known, row = np.isfinite(y), np.concatenate([[0], *parts]) / effect.span
-        results[effect.name] = _regression(x[known], y[known], row), int(known.sum())
+        results[effect.name] = (
+            _regression(x[known], y[known], row, shared[:, known]),
+            int(known.sum()),
+        )
     return results
 
 

@@ -101,7 +101,7 @@ def _left_out(
         if isfinite(other.p):
             whom = "Without them" if settings.everyone else f"With those {AS_IN_ANALYSIS}"
             size = f"{number_text(other.mean.estimate)} ({p_value(other.p)})"
-            otherwise = f"{whom}, {other.name} in {noun(quantities[0].title)} is {size}."
+            otherwise = f"{whom}, {other.label} in {noun(quantities[0].title)} is {size}."
     if names and settings.everyone:
         headline = f"Includes those whom the analysis left out: {listed(sorted(names), 12)}."
         yield Finding(headline, otherwise, "doubt")
@@ -126,7 +126,8 @@ def compare_levels(results: Sequence[Result], settings: BetweenSettings, monitor
             for quantity in quantities
         }
         differences = [item for family in families.values() for item in family]
-        page = pages.pairs_page(model, differences, job.by)
+        topic = pages.DIFFERENCES + (f": {model}" if len(models) > 1 else "")
+        page = pages.pairs_page(topic, differences, job.by)
         findings = [*page.findings, *_left_out(quantities, differences, settings)]
         figures = [
             _figure(*pair, job.source.chosen, settings.everyone) for pair in families.items()

@@ -19,7 +19,7 @@ from chronofit.core.monitor import Monitor
 from chronofit.core.words import interval_text, listed, number_text, p_text
 from chronofit.designs.hypothesis import Hypothesis, distance
 from chronofit.inference.left_out import left_out_in
-from chronofit.inference.statistics import LEVEL, Z95, mean_of
+from chronofit.inference.statistics import LEVEL, Z95, Mean
 from chronofit.results import GROUP, Estimate, Finding, Fit, Section, SmallTable, Test
 from chronofit.running.jobs import Result
 from chronofit.settings import Settings, setting
@@ -163,20 +163,25 @@ def _test_people(
     elif hypothesis.at_an_end(first):
         group.add(Test("contrast", AT_AN_END, text))
     else:
-        group.add(*_across(first.model, text, np.array(list(values.values()))), within)
+        shared = np.mean([hypothesis.shared_errors(fits[name]) for name in values], axis=0)
+        group.add(*_across(first.model, text, np.array(list(values.values())), shared), within)
 
 
-def _across(model: str, text: str, values: Floats) -> tuple[Test, Estimate | None]:
-    """Hotelling's test of the participants' contrasts, which for one contrast is the t test."""
+def _across(model: str, text: str, values: Floats, shared: Floats) -> tuple[Test, Estimate | None]:
+    """Hotelling's test of the participants' contrasts, which for one contrast is the t test.
+
+    `values` is [participant, contrast], and `shared` is [contrast, source of error].
+    """
     people = len(values)
     if people < 2 or people <= values.shape[1]:
         return Test("contrast", "no test across so few participants", text), None
-    squared, rank = distance(values.mean(axis=0), np.atleast_2d(np.cov(values.T)) / people)
+    covariance = np.atleast_2d(np.cov(values.T)) / people + shared @ shared.T
+    squared, rank = distance(values.mean(axis=0), covariance)
     if not rank:
         return Test("contrast", "no test: the participants' values do not vary", text), None
     f = squared * (people - rank) / (rank * (people - 1))
     p = float(special.fdtrc(rank, people - rank, f))
-    mean = mean_of(values[:, 0])
+    mean = Mean(float(values[:, 0].mean()), float(covariance[0, 0]) ** 0.5, people - 1)
     estimate = Estimate(model, "contrast", mean.estimate, text, mean.se, *mean.interval)
     test = Test("contrast", _verdict(p), text, f, rank, people - rank, p)
     return test, estimate if values.shape[1] == 1 else None

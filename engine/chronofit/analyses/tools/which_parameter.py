@@ -40,12 +40,9 @@ from chronofit.trials.study_design import design_of
 
 TOPIC, TEST = "Which parameter", "which-parameter"
 USUAL_NUMBER, MOST_PARAMETERS = 3, 5
-YES, SMALL, UNDIRECTED, NO = (
-    "affected",
-    "a small but consistent change",
-    "changes, but in no common direction",
-    "no clear change",
-)
+YES, SMALL = "affected", "a small but consistent change"
+UNDIRECTED, NO = "changes, but in no common direction", "no clear change"
+NOT_NEEDED = "not needed, although its estimates shift"
 
 Subset = tuple[str, ...]
 
@@ -148,7 +145,7 @@ def _design(terms: Sequence[Term], factor: Variable, affected: bool) -> Design:
 
 
 def _label(subset: Subset) -> str:
-    return " + ".join(subset) or "no effect"
+    return f"effect on {' + '.join(subset)}" if subset else "no effect"
 
 
 def _variants(result: Result, column: str, names: Subset) -> dict[Subset, Job]:
@@ -182,12 +179,16 @@ class Evidence:
     """That model clearly beats the other."""
     p: float
     """Of a change that people share, in the model where all of the parameters vary."""
+    rivalled: bool = False
+    """Another parameter is needed. A large effect on that one can bias this one's estimates."""
 
     @property
     def verdict(self) -> str:
         if self.needed:
             return UNDIRECTED if self.p >= LEVEL else YES
-        return SMALL if self.p < LEVEL else NO
+        if self.p < LEVEL:
+            return NOT_NEEDED if self.rivalled else SMALL
+        return NO
 
 
 def _samples(full: Result, split: str, names: Subset) -> dict[str, Sample]:
@@ -205,7 +206,7 @@ def _p_across(sample: Sample | None, column: str) -> float:
     if sample is None or len(sample.people) < FEWEST_TO_TEST or not sample.testable:
         return nan
     effects = (it for it in sample.model.effects() if any(column in name for name in it.term))
-    tested = [effect.usual.p for effect in effects if isfinite(effect.usual.p)]
+    tested = [effect.robust.p for effect in effects if isfinite(effect.robust.p)]
     return min(min(tested) * len(tested), 1.0) if tested else nan
 
 
@@ -240,6 +241,11 @@ def _findings(evidence: Sequence[Evidence], column: str, models: int) -> list[Fi
         details.append(
             f"Participants share a change in {having(SMALL)}, but it is too small to show in "
             "each one's own fit."
+        )
+    if having(NOT_NEEDED):
+        details.append(
+            f"Estimates of {having(NOT_NEEDED)} shift too, but the fits are no better for it. "
+            "A large effect on one parameter can bias the others, so that is no evidence."
         )
     if having(UNDIRECTED):
         details.append(
@@ -307,6 +313,8 @@ def run_which(results: Sequence[Result], settings: WhichSettings, monitor: Monit
         samples = _samples(full, split, names)
         p = {name: _p_across(samples.get(name), column) for name in names}
         evidence = list(_evidence(whole, list(jobs), p, titles, settings.criterion))
+        rivalled = any(item.needed for item in evidence)
+        evidence = [replace(item, rivalled=rivalled) for item in evidence]
         page = _page(evidence, column, len(whole), settings.criterion)
         figures = [
             sample_figure(it, result.job.data.chosen) for it in samples.values() if it.people

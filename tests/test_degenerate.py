@@ -261,7 +261,7 @@ def test_means_that_strays_rule_are_flagged(name):
 class Copies:
     """Workers that, like other processes, see only copies of a task and its items."""
 
-    def map(self, task, items):
+    def map(self, task, items, python_seconds=0):
         stage = Stage(task, items)
         return [stage.loads(run_packed(stage.packed, place)) for place in range(len(items))]
 

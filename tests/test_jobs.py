@@ -31,7 +31,10 @@ def test_numbers_depend_on_the_seed_and_not_on_workers_or_the_order_of_people(st
 def test_a_split_repeats_the_analysis_and_survives_a_useless_level(study):
     block = (study.trial > 210).map({False: "early", True: "late"}).mask(study.trial < 4, "tiny")
     result = chronofit.run("mixture", study.assign(block=block), by="block", resamples=0)
-    assert all(table.columns[0] == "block" for table in result.tables.values())
+    long = [table for name, table in result.tables.items() if name != "wide"]
+    assert all(table.columns[0] == "block" for table in long)
+    assert result.tables["wide"].participant.is_unique
+    assert {"mms_alpha_early", "mms_alpha_late"} <= set(result.tables["wide"])
     alone = chronofit.run("mixture", study[block == "late"], resamples=0).estimates
     assert list(result.estimates.query("block == 'late'").estimate.fillna(-1)) == list(
         alone.estimate.fillna(-1)

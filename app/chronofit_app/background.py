@@ -6,6 +6,7 @@ import sys
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any, TypeVar
 
 from PySide6.QtCore import QObject, Qt, Signal
@@ -35,6 +36,7 @@ class Background(QObject):
         self._stopped = False
         self.busy = False
         self._called.connect(self._call, Qt.ConnectionType.QueuedConnection)
+        self.destroyed.connect(partial(self._thread.shutdown, wait=False, cancel_futures=True))
 
     def request(
         self,

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QLabel, QToolButton, QWidget
+from PySide6.QtWidgets import QLabel, QPushButton, QToolButton, QWidget
 
 from chronofit.trials.importing import import_data
 from chronofit_app.background import Background
@@ -56,6 +56,11 @@ class User:
         assert choice.findText(text) >= 0
         self.change(lambda: choice.activated.emit(choice.findText(text)))
 
+    def answer(self, question, text):
+        buttons = self.dialog.form.findChildren(QPushButton)
+        asked = (it for it in buttons if question in it.accessibleDescription())
+        self.change(next(it for it in asked if it.text() == text).click)
+
     def pick(self, name, *path):
         menu = self.control(QToolButton, name).menu()
         for text in path:
@@ -101,14 +106,15 @@ def test_a_doubt_has_to_be_answered(user):
     user.open(LAB.assign(ACC=TRUTH.correct + 1))
     assert not user.dialog.import_button.isEnabled()
     user.dialog.accept()
-    user.choose("What accuracy is '2'", "correct")
-    user.choose("What accuracy is '1'", "error")
+    user.answer("What accuracy is '2'", "correct")
+    user.answer("What accuracy is '1'", "error")
     assert_reads_as_stop_task(user.accept(), TRUTH)
 
 
 def test_unknown_columns_are_mapped_and_the_recipe_serves_the_command_line(user, tmp_path):
     user.open(LAB.set_axis(list("uvwxyz"), axis=1))
-    assert user.control(Choice, "No column is named like a response time").findText("y does") == 0
+    answers = [it.text() for it in user.dialog.form.findChildren(QPushButton)]
+    assert "y does" in answers
     for role, name in ("Response time", "y"), ("Signal delay", "x"), ("Accuracy", "z"):
         user.choose(role, name)
     user.choose("Participant", "u")

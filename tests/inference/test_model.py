@@ -26,7 +26,7 @@ RATIO = Derived(Parameter("ratio", "Mean over SD"), ("mean", "sd"), lambda mean,
 
 
 class Normal(Likelihood):
-    name, likelihood, fingerprint = "normal", "y", ""
+    name, kind, fingerprint = "normal", "y", ""
 
     def __init__(self, y, layout):
         self.y, self.layout, self.cell, self.weights = y, layout, layout.cell, np.ones(len(y))
@@ -83,7 +83,7 @@ def test_what_the_data_do_not_determine_is_withheld():
 
 def test_a_joint_limit_is_kept_on_every_trial_and_flagged():
     model, _ = normal(mean="~ x")
-    model.limits = lambda: [
+    model.constraints = lambda: [
         Constraint({"mean": 1, "sd": -0.5}, 0.0, "the mean must be half the SD")
     ]
     fitted = fit_model(model)

@@ -123,7 +123,10 @@ class RecipeForm(QWidget):
         texts, choose = question.answers, partial(self._answer, question)
         if len(texts) > MOST_BUTTONS or any(len(text) > LONGEST_BUTTON for text in texts):
             return [Choice(question.text, {text: text for text in texts}, "", choose)]
-        return [button(unmarked(text), partial(choose, text)) for text in texts]
+        buttons: list[QWidget] = [button(unmarked(text), partial(choose, text)) for text in texts]
+        for answer in buttons:
+            answer.setAccessibleDescription(question.text)
+        return buttons
 
     def _answer(self, question: Question, text: str) -> None:
         self._say(self._given | question.answers[text])

@@ -110,7 +110,7 @@ class SettingsPanel(QWidget):
         """Under a heading for each kind of task, with whatever suits the data first."""
         groups: dict[str, list[str]] = defaultdict(list, {self._top: []})
         for name in sorted(self._analyses, key=lambda name: bool(self._unmet[name])):
-            groups[self._kinds[name]].append(name)
+            groups[self._kinds.get(name, "Other")].append(name)
         self.choice.blockSignals(True)
         self.choice.clear()
         model = cast(QStandardItemModel, self.choice.model())

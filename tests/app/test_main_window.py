@@ -236,7 +236,7 @@ def test_variants_are_compared_and_a_rerun_takes_their_new_results(window, qtbot
     load(window, qtbot, "psychometric", participants=3)
     fits = [start(window, qtbot, "psychometric", bias=bias) for bias in ("~ 1", "0")]
     window.tools_panel.buttons["compare"].click()
-    assert window.tools_panel.findChild(TickList).item(1).text().endswith("bias fixed at 0")
+    assert "curve: bias fixed at 0" in window.tools_panel.findChild(TickList).item(1).text()
     window.tools_panel.findChild(FormDialog).go.click()
     comparison = finish(window, qtbot)
     window.workspace.change("leave out", left_out=frozenset({"sim01"}))

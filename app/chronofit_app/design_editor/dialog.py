@@ -221,18 +221,18 @@ def _preview(design: Design | None, trials: Trials, name: str, counter: Counter)
         usable = design.usable(trials)
         if not usable.any():
             raise Refusal("No trial has a value in all of these columns.")
-        found = design.matrix(trials.take(usable), name)
-        shown = replace(found.cells, first=found.cells.first[:MOST_SHOWN])
-        names = found.names
+        coded = design.matrix(trials.take(usable), name)
+        shown = replace(coded.cells, first=coded.cells.first[:MOST_SHOWN])
+        names = coded.names
         rows = [
-            (condition, float(held) if held or not found.k else numbers.tolist())
+            (condition, float(held) if held or not coded.k else numbers.tolist())
             for condition, numbers, held in zip(
-                shown.names, found.matrix, found.offset, strict=False
+                shown.names, coded.matrix, coded.offset, strict=False
             )
         ]
-        words = f"{name} has {count(found.k, 'free parameter')}."
-        if len(found.cells) > len(rows):
-            words += f" The first {len(rows)} of {len(found.cells):,} rows are shown."
+        words = f"{name} has {count(coded.k, 'free parameter')}."
+        if len(coded.cells) > len(rows):
+            words += f" The first {len(rows)} of {len(coded.cells):,} rows are shown."
         if lost := int((~usable).sum()):
             words += f" Left out for an empty cell: {count(lost, 'trial')}."
     if (total := counter(design, trials)) is not None:

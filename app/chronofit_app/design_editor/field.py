@@ -92,6 +92,6 @@ class DesignEditor(Editor):
         while form is not None and not hasattr(form, "values"):
             form = form.parent()
         with suppress(Refusal):
-            found = form.values() if form is not None else ()
-            return next((item for item in found if hasattr(item, "free_parameters")), None)
+            settings = form.values() if form is not None else ()
+            return next((item for item in settings if hasattr(item, "free_parameters")), None)
         return None

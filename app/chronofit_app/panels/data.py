@@ -167,8 +167,8 @@ class DataPanel(QWidget):
             tree.setColumnWidth(place, max(width(name), width(str(counts[name].max()))) + 12)
 
     def _items(self) -> list[QTreeWidgetItem]:
-        found = map(self.people.topLevelItem, range(self.people.topLevelItemCount()))
-        return [item for item in found if item]
+        items = map(self.people.topLevelItem, range(self.people.topLevelItemCount()))
+        return [item for item in items if item]
 
     def _tick(self) -> None:
         unticked = Qt.CheckState.Unchecked

@@ -44,7 +44,7 @@ class ChoiceForm(Form):
         self._hint.setVisible(kind is Models)
         self._own_trials: Choice | None = None
         self._column.addWidget(self.inner)
-        self.rules = Form(*[Screening] * (kind is not Models))
+        self.rules = Form() if kind is Models else Form(Screening)
         self.rules.set_trials(trials)
         self.rules.changed.connect(self.changed)
         if self.rules.editors:
@@ -73,14 +73,15 @@ class ChoiceForm(Form):
         if self._own_trials:
             return self._own_trials
         texts = self.inner.texts() | self.rules.texts()
-        own = {name: text for name, text in texts.items() if text != self._usual[name]}
-        return Choice(self.combo.currentData(), own)
+        changed = {name: text for name, text in texts.items() if text != self._usual[name]}
+        return Choice(self.combo.currentData(), changed)
 
     def show_choice(self, choice: Choice) -> None:
         """A fit's own participants have no settings to show."""
         self._own_trials = choice if choice.name == OWN_TRIALS else None
-        for widget in (self.combo, self.inner, *[self._hint] * (self._kind is Models)):
-            widget.setVisible(not self._own_trials)
+        self.combo.setVisible(not self._own_trials)
+        self.inner.setVisible(not self._own_trials)
+        self._hint.setVisible(self._kind is Models and not self._own_trials)
         if self._own_trials:
             return
         self.combo.setCurrentIndex(self.combo.findData(choice.name))

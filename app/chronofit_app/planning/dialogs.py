@@ -84,14 +84,15 @@ class Planning(QObject):
 
         for entry in (entry for entry in self._queue.entries if entry.state is State.DONE):
             result = entry.result
-            own = {item.label: item for item in own_trial_choices(result)}
-            for name, choice in own.items():
+            choices = {item.label: item for item in own_trial_choices(result)}
+            for name, choice in choices.items():
                 size = own_size(result, choice)
                 source = FittedValues(choice, size.participants, size.trials, (OWN,))
-                title = entry.title + f" ({name})" * (len(own) > 1)
+                title = f"{entry.title} ({name})" if len(choices) > 1 else entry.title
                 starts[f"{title}: its own trials"] = partial(show, result, source)
             for which in (values := offers(result)):
-                title = entry.title + f" ({' '.join(which).strip()})" * (len(values) > 1)
+                name = " ".join(which).strip()
+                title = f"{entry.title} ({name})" if len(values) > 1 else entry.title
                 starts[f"{title}: its values"] = partial(request, result, *which)
         starts |= others
         combo.addItems(list(starts))

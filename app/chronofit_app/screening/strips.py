@@ -58,11 +58,11 @@ class Strips(QWidget):
         self, painter: QPainter, box: QRectF, measure: Measure, at: int | None
     ) -> None:
         align, font = Qt.AlignmentFlag, self.font()
-        own = "" if at is None else measure.text(measure.values[at])
+        pointed = "" if at is None else measure.text(measure.values[at])
         painter.setFont(font)
         painter.setPen(theme.colour("alert" if at is not None and measure.odd[at] else "ink"))
-        painter.drawText(box, align.AlignRight, own)
-        room = int(box.width()) - self.fontMetrics().horizontalAdvance(own) - 3
+        painter.drawText(box, align.AlignRight, pointed)
+        room = int(box.width()) - self.fontMetrics().horizontalAdvance(pointed) - 3
         name = self.fontMetrics().elidedText(measure.name, Qt.TextElideMode.ElideRight, room)
         painter.drawText(box, align.AlignLeft, name)
         font.setPointSizeF(0.85 * font.pointSizeF())

@@ -68,7 +68,7 @@ def _judged(estimate: Estimate, parameter: Parameter) -> Estimate:
         return withheld(estimate, NOT_DETERMINED)
     if ends:
         return replace(estimate, estimate=ends[0], se=nan, flags=(AT_LIMIT,))
-    return replace(estimate, flags=(POORLY_DETERMINED,) * bool(width > VAGUE))
+    return replace(estimate, flags=(POORLY_DETERMINED,) if width > VAGUE else ())
 
 
 def _sharing_test(together: Fit, alone: Sequence[Fit]) -> tuple[Test, Finding]:

@@ -188,16 +188,16 @@ class Column:
 
     def holds(self, values: Iterable[str], literally: bool = False) -> Mask:
         """The rows with one of these values. '*' is any value, and '>=3' compares numbers."""
-        found = np.zeros(len(self.cells), dtype=bool)
+        held = np.zeros(len(self.cells), dtype=bool)
         keys = set()
         for value in values:
             if value == ANY and not literally:
-                found |= self.filled
+                held |= self.filled
             elif not literally and (match := _COMPARISON.fullmatch(value)):
-                found |= _COMPARISONS[match[1]](self.numbers, float(key_of(match[2])))
+                held |= _COMPARISONS[match[1]](self.numbers, float(key_of(match[2])))
             else:
                 keys.add(key_of(value))
-        return found | self.spread([key in keys for key in self.keys]) if keys else found
+        return held | self.spread([key in keys for key in self.keys]) if keys else held
 
     @cached_property
     def _all_counts(self) -> Ints:
@@ -216,21 +216,21 @@ class Column:
         counts = self.level_counts(rows)
         if np.count_nonzero(counts) > 3 * most:
             return {}
-        found = self._commonest(counts, len(counts))
-        return found if len(found) <= most else {}
+        commonest = self._commonest(counts, len(counts))
+        return commonest if len(commonest) <= most else {}
 
     def commonest(self, most: int) -> dict[str, int]:
         return self._commonest(self._all_counts, most)
 
     def _commonest(self, counts: Ints, most: int) -> dict[str, int]:
         spelling = {BLANK: BLANK}
-        found: dict[str, int] = {}
+        totals: dict[str, int] = {}
         for level in np.argsort(-counts, kind="stable")[: min(most, int(np.count_nonzero(counts)))]:
             text = self.texts[level]
             key = key_of(text)
             value = spelling.setdefault(key, key if NUMBER.fullmatch(text) else text)
-            found[value] = found.get(value, 0) + int(counts[level])
-        return found
+            totals[value] = totals.get(value, 0) + int(counts[level])
+        return totals
 
     def as_condition(self, rows: Ints | slice) -> Any:
         """Numbers if every cell is one, and otherwise text. Codes such as 001 stay text."""
@@ -252,8 +252,8 @@ class Column:
 
 def not_whole(numbers: Floats) -> Mask:
     """Where there is no number, or none that could count trials."""
-    found: Mask = (numbers != np.rint(numbers)) | (np.abs(numbers) > 2**53)
-    return found
+    inexact: Mask = (numbers != np.rint(numbers)) | (np.abs(numbers) > 2**53)
+    return inexact
 
 
 def is_code(text: str) -> bool:

@@ -44,7 +44,7 @@ def copies(meaning: Meaning, among: Mask) -> tuple[Mask, list[str]]:
     titles = [sheet.title for sheet in raw.sheets]
     parts = _parts(meaning, among, by_person=named)
     originals: dict[bytes, list[Part]] = defaultdict(list)
-    found: dict[tuple[int, int], int] = defaultdict(int)
+    copied: dict[tuple[int, int], int] = defaultdict(int)
     for part in sorted(
         parts,
         key=lambda one: (
@@ -60,11 +60,11 @@ def copies(meaning: Meaning, among: Mask) -> tuple[Mask, list[str]]:
             same = first.sheet != part.sheet and part.person in ("", first.person)
             if same and np.array_equal(trials, values[first.rows[: len(trials)]]):
                 repeated[part.rows] = True
-                found[part.sheet, first.sheet] += len(trials)
+                copied[part.sheet, first.sheet] += len(trials)
                 break
         else:
             alike.append(part)
-    return repeated, _notes(found, titles)
+    return repeated, _notes(copied, titles)
 
 
 def _parts(meaning: Meaning, among: Mask, by_person: bool) -> Iterator[Part]:
@@ -80,12 +80,12 @@ def _parts(meaning: Meaning, among: Mask, by_person: bool) -> Iterator[Part]:
                 yield Part(sheet, names[codes[theirs[0]]], theirs)
 
 
-def _notes(found: dict[tuple[int, int], int], titles: list[str]) -> list[str]:
+def _notes(copied: dict[tuple[int, int], int], titles: list[str]) -> list[str]:
     """`found` counts the trials of each copy that are in each original."""
     notes = []
-    for sheet in dict.fromkeys(copy for copy, _ in found):
+    for sheet in dict.fromkeys(copy for copy, _ in copied):
         sources = {
-            titles[first]: number for (copy, first), number in found.items() if copy == sheet
+            titles[first]: number for (copy, first), number in copied.items() if copy == sheet
         }
         notes.append(
             f"Set aside {titles[sheet]}, or the part of it that was loaded twice or is a copy: "

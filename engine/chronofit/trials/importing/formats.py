@@ -117,7 +117,7 @@ def _eprime_log(text: str) -> Sheet:
             current[name] = value.strip()
     outer: dict[int, dict[str, str]] = {}
     for depth, frame in reversed(frames):
-        outer = {level: own for level, own in outer.items() if level < depth}
+        outer = {level: entry for level, entry in outer.items() if level < depth}
         inherited = [(1, session), *outer.items()]
         outer[depth] = dict(frame)
         for level, attributes in reversed(inherited):

@@ -75,6 +75,6 @@ def _check_arrays(variable: memoryview, order: str) -> None:
         (_, shape), _name = islice(elements, 2)
         cells = math.prod(struct.unpack(f"{order}{len(shape) // 4}I", shape))
         parts = (3 if form == _SPARSE else 1) + bool(flags & _COMPLEX) if form >= _CHARACTERS else 0
-        numeric = sum(own in _NUMBERS for own, _ in islice(elements, parts))
+        numeric = sum(element_type in _NUMBERS for element_type, _ in islice(elements, parts))
         if numeric < parts or len(shape) < 8 or (cells > len(variable) and form != _SPARSE):
             raise ValueError("an array is not what it declares")

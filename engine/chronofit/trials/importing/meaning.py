@@ -100,7 +100,7 @@ class Meaning:
             return np.full(len(self.raw), GO)
         codes, texts = self.labels("trial_type")
         meanings = [meaning_of(text, self.recipe.types) for text in texts]
-        kinds = np.array([list(TYPES).index(own) if own else UNKNOWN for own in meanings])[codes]
+        kinds = np.array([list(TYPES).index(kind) if kind else UNKNOWN for kind in meanings])[codes]
         for name, values in self.recipe.ignore.items():
             kinds[(kinds == STOP) & self.raw[name].holds(values)] = IGNORE
         return kinds
@@ -135,17 +135,17 @@ class Meaning:
 
     def logged(self, role: str) -> Floats:
         """The numbers of a role, in the file's own unit. A 0 gives way to a later column."""
-        found: Floats | None = None
+        earlier: Floats | None = None
         for _, column, rows in self.sources(role):
             numbers = column.numbers if rows is True else np.where(rows, column.numbers, np.nan)
-            if found is not None:
-                vacant = np.isnan(found) | ((found <= 0) & (numbers > 0))
-                numbers = np.where(vacant, numbers, found)
-            found = numbers
-        if found is None:
+            if earlier is not None:
+                vacant = np.isnan(earlier) | ((earlier <= 0) & (numbers > 0))
+                numbers = np.where(vacant, numbers, earlier)
+            earlier = numbers
+        if earlier is None:
             return np.full(len(self.raw), np.nan)
-        coded = np.fmin.reduce(found) <= _MISSING_CODES[0]
-        return np.where(np.isin(found, _MISSING_CODES), np.nan, found) if coded else found
+        coded = np.fmin.reduce(earlier) <= _MISSING_CODES[0]
+        return np.where(np.isin(earlier, _MISSING_CODES), np.nan, earlier) if coded else earlier
 
     def milliseconds(self, role: str, rows: Ints | slice = ALL) -> Floats:
         logged = self.logged(role)[rows]
@@ -159,14 +159,14 @@ class Meaning:
     @cached_property
     def silent(self) -> Mask:
         """The rows that the recipe marks as having no response, whatever their RT says."""
-        found = np.zeros(len(self.raw), dtype=bool)
+        marked = np.zeros(len(self.raw), dtype=bool)
         for name, values in self.recipe.no_response.items():
-            found |= self.raw[name].first_of_lists.holds(values)
+            marked |= self.raw[name].first_of_lists.holds(values)
         if self.recipe.columns("deadline_by"):
-            found[self.piles.rows] = True
+            marked[self.piles.rows] = True
         if self.recipe.assumes("stopping") == "by-accuracy" and self.scores is not None:
-            found |= (self.kinds == STOP) & (self.scores == 1)
-        return found
+            marked |= (self.kinds == STOP) & (self.scores == 1)
+        return marked
 
     @cached_property
     def deadline_groups(self) -> Ints:
@@ -236,12 +236,12 @@ class Meaning:
         codes, texts = np.zeros(len(self.raw), dtype=np.int64), ["1"]
         for place, name in enumerate(self.recipe.columns("participant")):
             column = self.raw[name]
-            own = [_as_id(text) for text in column.texts]
+            ids = [_as_id(text) for text in column.texts]
             if place == 0:
-                codes, texts = column.codes, own
+                codes, texts = column.codes, ids
             else:
-                codes, pairs = pd.factorize(codes * len(own) + column.codes)
-                parts = [(texts[pair // len(own)], own[pair % len(own)]) for pair in pairs]
+                codes, pairs = pd.factorize(codes * len(ids) + column.codes)
+                parts = [(texts[pair // len(ids)], ids[pair % len(ids)]) for pair in pairs]
                 texts = ["_".join(filter(None, part)) for part in parts]
         places, names = pd.factorize(np.array(texts, dtype=object))
         codes, texts = codes if len(names) == len(texts) else places[codes], names.tolist()

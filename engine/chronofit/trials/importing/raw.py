@@ -85,8 +85,8 @@ class Raw:
 
     @cached_property
     def _origin_columns(self) -> dict[str, Column]:
-        own = self.origins.items()
-        return {self.name_of(name): Column.of(texts, self.sheet_of) for name, texts in own}
+        origins = self.origins.items()
+        return {self.name_of(name): Column.of(texts, self.sheet_of) for name, texts in origins}
 
     @property
     def names(self) -> list[str]:
@@ -100,17 +100,17 @@ class Raw:
         if name in self.names:
             return name
         for form in str.casefold, slug:
-            if found := [own for own in self.names if form(own) == form(name)]:
-                return found[0]
+            if matches := [other for other in self.names if form(other) == form(name)]:
+                return matches[0]
         place = re.fullmatch(r"(?:column)?([1-9]\d*)", name)
         return (
             self.names[int(place[1]) - 1] if place and int(place[1]) <= len(self.columns) else None
         )
 
     def require(self, name: str) -> str:
-        if (found := self.find(name)) is None:
+        if (actual := self.find(name)) is None:
             raise Refusal(f"There is no column '{name}'. There are: {listed(self.columns, 40)}.")
-        return found
+        return actual
 
     def locate(self, row: int) -> tuple[Sheet, int]:
         """A row's sheet, and its number there."""
@@ -177,14 +177,14 @@ def stack(
         for own, cells in sheet.columns.items():
             usual = spelling.setdefault(own.casefold(), own)
             pieces.setdefault(own if usual in sheet.columns else usual, {})[index] = cells
-    columns = {own: Column(_joined(parts, sheets)) for own, parts in pieces.items()}
+    columns = {name: Column(_joined(parts, sheets)) for name, parts in pieces.items()}
     if sheets[0].header:
         layout = recognise(*columns)
         if layout is OWN and any(says(text, "yes", "no") for text in columns["excluded"].texts):
             layout = TABLE
     else:
         layout, names = recognise_headerless(sheets[0].name, _shape(list(columns.values())))
-        columns = {names.get(at, own): columns[own] for at, own in enumerate(columns)}
+        columns = {names.get(at, name): columns[name] for at, name in enumerate(columns)}
         for joined, (first, second) in layout.joined.items():
             numbers = columns[first].numbers
             columns[joined] = Column(np.where(numbers != 0, numbers, columns[second].numbers))
@@ -219,17 +219,17 @@ def _origins(sheets: Sequence[Sheet]) -> dict[str, list[str]]:
             (path.parent.relative_to(root) / stem).as_posix()
             for path, stem in zip(paths, stems, strict=True)
         ]
-    found = {FILE: stems, FOLDER: [path.parent.name for path in paths]}
+    labels = {FILE: stems, FOLDER: [path.parent.name for path in paths]}
     if any(sheet.name for sheet in sheets):
-        found[SHEET] = [sheet.name for sheet in sheets]
+        labels[SHEET] = [sheet.name for sheet in sheets]
     patterns = {FILE_ID: _ID} | {
         column: re.compile(rf"_{entity}-([A-Za-z\d]+)") for entity, column in _ENTITIES.items()
     }
     for column, pattern in patterns.items():
         matches = [pattern.search(stem) for stem in stems]
         if all(matches) or (column != FILE_ID and any(matches)):
-            found[column] = [match[1] if match else "" for match in matches]
-    return {name: list(map(text_of, texts)) for name, texts in found.items()}
+            labels[column] = [match[1] if match else "" for match in matches]
+    return {name: list(map(text_of, texts)) for name, texts in labels.items()}
 
 
 def _shape(columns: Sequence[Column]) -> str:

@@ -114,13 +114,13 @@ class Reading:
         if trials is None:
             return pd.DataFrame()
         for name in TRIAL_TYPES:
-            if (own := trials.of_type(name)).any():
-                row = {"Type": name if trials.has("trial_type") else "all", "Trials": own.sum()}
+            if (of_kind := trials.of_type(name)).any():
+                row = {"Type": name if trials.has("trial_type") else "all", "Trials": of_kind.sum()}
                 if trials.has("rt_ms"):
-                    row["No response"] = np.isnan(trials.numbers("rt_ms")[own]).sum()
+                    row["No response"] = np.isnan(trials.numbers("rt_ms")[of_kind]).sum()
                 for role, (title, scale) in _MEANS.items():
                     if trials.has(role):
-                        row[title] = trials.frame[role][own].mean() * scale
+                        row[title] = trials.frame[role][of_kind].mean() * scale
                 rows.append(row)
         return pd.DataFrame(rows)
 

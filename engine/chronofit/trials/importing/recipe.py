@@ -113,8 +113,8 @@ class Recipe:
 
     def columns(self, source: str) -> list[str]:
         """The columns of a source, for whichever type of trial."""
-        found = (names for key, names in self.map.items() if key.partition(".")[0] == source)
-        return list(dict.fromkeys(name for names in found for name in names))
+        lists = (names for key, names in self.map.items() if key.partition(".")[0] == source)
+        return list(dict.fromkeys(name for names in lists for name in names))
 
     def assumes(self, topic: str) -> str:
         return self.assume.get(topic, next(iter(ASSUMPTIONS[topic])))
@@ -147,10 +147,10 @@ class Recipe:
             return [whole] if whole else [raw.require(part) for part in parts]
 
         def rules(typed: Mapping[str, list[str]]) -> dict[str, list[str]]:
-            found = {raw.require(name): values for name, values in typed.items()}
+            by_column = {raw.require(name): values for name, values in typed.items()}
             return {
                 name: [part for value in values for part in split(name, value)]
-                for name, values in found.items()
+                for name, values in by_column.items()
             }
 
         def split(name: str, value: str) -> list[str]:
@@ -182,7 +182,9 @@ class Question:
     answers: Mapping[str, Recipe]
 
     def for_command_line(self) -> str:
-        options = (f"\n  {own.as_options()}  ({label})" for label, own in self.answers.items())
+        options = (
+            f"\n  {recipe.as_options()}  ({label})" for label, recipe in self.answers.items()
+        )
         return f"{self.text} Add one of:{''.join(options)}"
 
 
@@ -194,7 +196,7 @@ def answers_on(topic: str) -> dict[str, Recipe]:
 
 def meaning_of(value: str, meanings: Mapping[str, str]) -> str | None:
     """What a recipe's `types` or `scores` say about a value."""
-    keys = {key_of(own): meaning for own, meaning in meanings.items()}
+    keys = {key_of(value): meaning for value, meaning in meanings.items()}
     key = key_of(value)
     return keys.get(key, None if key == key_of("") else keys.get("*"))
 

@@ -48,17 +48,17 @@ class Sheet:
     @cached_property
     def columns(self) -> dict[str, Cells]:
         """The cells by unique name. A column with neither a name nor a value is no column."""
-        found: dict[str, Cells] = {}
+        by_name: dict[str, Cells] = {}
         names = [*self.header, *[""] * len(self.cells)]
         for name, cells in zip(names, self.cells, strict=False):
             if name or any(map(text_of, cells)):
-                unique = base = " ".join(name.split()) or f"column{len(found) + 1}"
+                unique = base = " ".join(name.split()) or f"column{len(by_name) + 1}"
                 copies = 1
-                while unique in found:
+                while unique in by_name:
                     copies += 1
                     unique = f"{base} ({copies})"
-                found[unique] = cells
-        return found
+                by_name[unique] = cells
+        return by_name
 
 
 def is_word(cell: str) -> bool:

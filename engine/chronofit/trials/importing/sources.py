@@ -47,7 +47,8 @@ def load(
     sheets: list[Sheet] = []
     twice = len(named) - len(paths)
     notes = [f"Read only once {count(twice, 'file')} that would be loaded twice."] if twice else []
-    notes += [f"Passed over the results exported to {listed(exports)}."] * bool(exports)
+    if exports:
+        notes.append(f"Passed over the results exported to {listed(exports)}.")
     failed: dict[Path, str] = {}
     rows = cells = 0
     for path in paths:
@@ -66,7 +67,10 @@ def load(
     people = [sheet for sheet in sheets if _lists_people(sheet)]
     chosen = _with_trials([sheet for sheet in sheets if sheet not in people] or sheets)
     # Stacked, every row has a cell for each column of any file.
-    rows, names = sum(map(len, chosen)), {name.casefold() for own in chosen for name in own.columns}
+    rows, names = (
+        sum(map(len, chosen)),
+        {name.casefold() for sheet in chosen for name in sheet.columns},
+    )
     limits.check_total(rows, rows * len(names), _TOO_MUCH)
     others = [sheet for sheet in sheets if sheet not in chosen]
     people = [sheet for sheet in people if sheet not in chosen]
@@ -116,7 +120,7 @@ def _missed(failed: Mapping[Path, str], read: Iterable[Path]) -> dict[str, str]:
 def _paths(places: Sequence[Path], exports: list[str]) -> list[Path]:
     if not places:
         raise Refusal("Name at least one file or folder of data.")
-    found: list[Path] = []
+    files: list[Path] = []
     for place in places:
         if place.is_dir():
             within = list(islice(_walk(place, exports), limits.MOST_FILES + 1))
@@ -124,14 +128,14 @@ def _paths(places: Sequence[Path], exports: list[str]) -> list[Path]:
                 raise Refusal(f"The folder {place} has no data files ({', '.join(SUFFIXES)}).")
             if any(_EVENTS.search(path.name) for path in within):
                 within = [path for path in within if not _BIDS_EXTRAS.search(path.as_posix())]
-            found += sorted(within, key=lambda path: natural_order(str(path)))
+            files += sorted(within, key=lambda path: natural_order(str(path)))
         elif place.exists():
-            found.append(place)
+            files.append(place)
         else:
             raise Refusal(f"There is no file or folder {place}.")
-        if len(found) > limits.MOST_FILES:
+        if len(files) > limits.MOST_FILES:
             raise Refusal(f"There are more than the limit of {limits.MOST_FILES:,} data files.")
-    return found
+    return files
 
 
 def _walk(folder: Path, exports: list[str]) -> Iterator[Path]:

@@ -34,8 +34,8 @@ class Staircase:
         if not moved.any():
             return 0, 0.0, 0.0
         sign = np.sign(self.steps[moved])
-        own, last = self.direction[1:][moved], self.direction[:-1][moved]
-        return len(sign), float(np.mean(sign == own)), float(np.mean(sign == last))
+        same, last = self.direction[1:][moved], self.direction[:-1][moved]
+        return len(sign), float(np.mean(sign == same)), float(np.mean(sign == last))
 
     def shown(self) -> Floats:
         """The delay logged one stop trial earlier; at a start or a reset, the step undone."""
@@ -60,8 +60,8 @@ def is_tracked(delays: Floats, answered: Mask, people: Ints) -> bool:
     scale = 1000 if np.nanmax(delays) < 20 else 1
     direction = np.where(answered, -1.0, 1.0)
     continues = (np.diff(people) == 0) & ~np.isnan(np.diff(delays))
-    steps, own, last = Staircase(people, delays * scale, direction, continues).evidence()
-    return steps >= 9 and max(own, last) >= 0.9
+    steps, by_same, by_last = Staircase(people, delays * scale, direction, continues).evidence()
+    return steps >= 9 and max(by_same, by_last) >= 0.9
 
 
 def staircase_of(meaning: Meaning, among: Mask) -> Staircase:

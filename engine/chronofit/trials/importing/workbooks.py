@@ -30,7 +30,7 @@ def read_workbook(data: bytes) -> list[Sheet]:
             _check_span(sheet.end[0] + 1, sheet.end[1] + 1, len(data))
         # An error such as #DIV/0! would otherwise be empty, and pass for a missed response.
         rows = sheet.to_python(skip_empty_area=False, preserve_errors=True)
-        grid = [[own.value if type(own) is CellError else own for own in row] for row in rows]
+        grid = [[cell.value if type(cell) is CellError else cell for cell in row] for row in rows]
         if merged:
             _fill_merged(grid, sheet.merged_cell_ranges)
         sheets.append(from_grid(grid, name))

@@ -45,21 +45,21 @@ def _charts(limits: Limits, accuracy: Floats, judged: Ints) -> list[Layer]:
     named = [(", ".join(map(level, levels.iloc[rows[0]].dropna())), rows) for rows in cells]
     alone = len(cells) == 1
     for place, (name, rows) in enumerate(sorted(named, key=lambda cell: natural_order(cell[0]))):
-        found = chart(limits.rt_ms[rows], accuracy[rows], limits.rules)
-        layers += _lines(found, "running mean" if alone else name, place)
-        if np.isfinite(found.cutoff_ms) and len(found.rt_ms) >= FEWEST_RESPONSES:
-            rise = f"rises at {found.cutoff_ms:,.0f} ms"
-            layers.append(layer("vertical", rise, found.cutoff_ms, 0, place, legend=alone))
+        control = chart(limits.rt_ms[rows], accuracy[rows], limits.rules)
+        layers += _lines(control, "running mean" if alone else name, place)
+        if np.isfinite(control.cutoff_ms) and len(control.rt_ms) >= FEWEST_RESPONSES:
+            rise = f"rises at {control.cutoff_ms:,.0f} ms"
+            layers.append(layer("vertical", rise, control.cutoff_ms, 0, place, legend=alone))
     return sorted(layers, key=lambda item: item.colour != "faint")
 
 
-def _lines(found: Chart, name: str, colour: int) -> list[Layer]:
+def _lines(control: Chart, name: str, colour: int) -> list[Layer]:
     """Thinned, but not at the ends: the rise is in the first responses, and the tail is long."""
-    size = len(found.rt_ms)
+    size = len(control.rt_ms)
     from_end = np.geomspace(1, size, POINTS_AN_END).astype(np.int64) - 1
     even = np.linspace(0, size - 1, POINTS_AN_END).astype(np.int64)
     drawn = np.unique(np.concatenate([from_end, even, size - 1 - from_end]))
     return [
-        layer("line", name, found.rt_ms[drawn], 100 * found.average[drawn], colour),
-        layer("line", "chance limit", found.rt_ms[drawn], 100 * found.limit[drawn], "faint"),
+        layer("line", name, control.rt_ms[drawn], 100 * control.average[drawn], colour),
+        layer("line", "chance limit", control.rt_ms[drawn], 100 * control.limit[drawn], "faint"),
     ]

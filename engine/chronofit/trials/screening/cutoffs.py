@@ -45,10 +45,10 @@ class Cutoffs:
 
     @classmethod
     def parse(cls, text: str) -> "Cutoffs":
-        found: dict[tuple[Where, Side], Cutoff] = {}
+        by_place: dict[tuple[Where, Side], Cutoff] = {}
         for entry in filter(None, map(str.strip, text.split(";"))):
-            found |= {(item.where, item.side): item for item in _read(entry)}
-        return _ordered(list(found.values()))
+            by_place |= {(item.where, item.side): item for item in _read(entry)}
+        return _ordered(list(by_place.values()))
 
     def __str__(self) -> str:
         ranges: dict[Where, dict[Side, str]] = {}

@@ -39,8 +39,8 @@ class Finder:
         )
 
     def rows(self, where: Where) -> Ints:
-        found = [self.levels(column).get(name, np.arange(0)) for column, name in where]
-        return reduce(np.intersect1d, found) if found else np.arange(self._size)
+        matches = [self.levels(column).get(name, np.arange(0)) for column, name in where]
+        return reduce(np.intersect1d, matches) if matches else np.arange(self._size)
 
 
 @dataclass(frozen=True, eq=False)

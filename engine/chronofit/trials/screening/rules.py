@@ -148,9 +148,9 @@ class Screening:
         for name in ("least_accuracy", "least_stop_rate", "most_stop_rate"):
             if 0 < (percent := getattr(self, name) or 0) < 1:
                 raise Refusal(f"'{name}' is in percent: write {100 * percent:g}, not {percent:g}.")
-        own = {(item.where, item.side): item.ms for item in self.own_cutoffs.entries}
-        for where, _ in own:
-            _check_order(own.get((where, "fast")), own.get((where, "slow")))
+        cutoffs = {(item.where, item.side): item.ms for item in self.own_cutoffs.entries}
+        for where, _ in cutoffs:
+            _check_order(cutoffs.get((where, "fast")), cutoffs.get((where, "slow")))
         _check_order(self.cutoff_fast_ms, self.cutoff_slow_ms)
 
     def general(self, side: Side) -> float | None:
@@ -164,8 +164,8 @@ class Screening:
 
     def set_for(self, where: Where, side: Side) -> float | None:
         """The cut-off that was set for exactly these trials, if any."""
-        own = {(item.where, item.side): item.ms for item in self.own_cutoffs.entries}
-        return own.get((where, side)) if where else self.general(side)
+        cutoffs = {(item.where, item.side): item.ms for item in self.own_cutoffs.entries}
+        return cutoffs.get((where, side)) if where else self.general(side)
 
     def with_cutoff(self, where: Where, side: Side, ms: float | None) -> "Screening":
         """With one cut-off set, or removed by None."""

@@ -39,14 +39,14 @@ class Series:
 
 def subsets(trials: Trials) -> dict[str, Where]:
     """The parts of a participant's trials that can be looked at alone, by caption."""
-    found = dict(ALL_TRIALS)
+    by_caption = dict(ALL_TRIALS)
     for column in [*filter(trials.has, ["trial_type"]), *groupings(trials)]:
         present = {level(value) for value in trials.frame[column].dropna().unique()} - {""}
         names = trials.in_order(column, present)
         for name in names if 1 < len(names) <= MOST_LEVELS else ():
             caption = f"{name} trials" if column == "trial_type" else f"{column}: {name}"
-            found[caption] = frozenset({(column, name)})
-    return found
+            by_caption[caption] = frozenset({(column, name)})
+    return by_caption
 
 
 class Sheet:
@@ -58,10 +58,10 @@ class Sheet:
     def __init__(self, data: Dataset, name: str, shown: Where = EVERYONE, alone: bool = False):
         self.data, self.name, self.shown = data, name, shown
         self.scope = shown | {("participant", name)} if alone else shown
-        own = data.trials.people[name]
-        limits = Limits(data.trials.take(own), data.screening)
+        rows = data.trials.people[name]
+        limits = Limits(data.trials.take(rows), data.screening)
         here = limits.finder.rows(shown)
-        self.rows: Ints = own[here]
+        self.rows: Ints = rows[here]
         self.trials = data.screened.take(self.rows)
         self.numbers = _trial_numbers(limits.trials)[here]
         self.rt_ms = limits.rt_ms[here]

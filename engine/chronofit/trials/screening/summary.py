@@ -100,8 +100,8 @@ def _cutoff_in_words(limits: Limits, side: Side) -> str:
     general = limits.rules.general(side)
     usual = _AUTOMATIC[side] if general is None else f"{general:,.10g} ms"
     given = limits.given(side)
-    own = np.isfinite(given) & (given != general)
-    if not own.any():
+    particular = np.isfinite(given) & (given != general)
+    if not particular.any():
         return usual
     columns = {
         column
@@ -109,10 +109,14 @@ def _cutoff_in_words(limits: Limits, side: Side) -> str:
         if item.side == side
         for column, _ in item.where
     }
-    ends = " to ".join(f"{ms:,.10g}" for ms in np.unique([given[own].min(), given[own].max()]))
+    ends = " to ".join(
+        f"{ms:,.10g}" for ms in np.unique([given[particular].min(), given[particular].max()])
+    )
     apart = f"{ends} ms"
     by = listed(sorted(column.replace("trial_type", "trial type") for column in columns))
-    return f"{apart}, set by {by}" if own.all() else f"{usual} or, where set by {by}, {apart}"
+    return (
+        f"{apart}, set by {by}" if particular.all() else f"{usual} or, where set by {by}, {apart}"
+    )
 
 
 def _gaps(limits: Limits) -> list[str]:

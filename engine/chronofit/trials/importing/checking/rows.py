@@ -111,22 +111,24 @@ def check_odd_rows(evidence: Evidence) -> Doubt | None:
     for name in evidence.labels + evidence.recipe.columns("response")[:1]:
         if evidence.is_settled(name):
             continue
-        found = {
+        screens = {
             value: signs
             for value, rows in evidence.levels(name).items()
             if not says(value, "error", "timeout", "nogo")
             if (signs := _signs_of_screen(evidence, name, rows))
         }
-        if found:
-            signs = min(found.values(), key=len)
+        if screens:
+            signs = min(screens.values(), key=len)
             answers = {
-                "They are not trials": evidence.dropping(name, list(found)),
+                "They are not trials": evidence.dropping(name, list(screens)),
                 "They are trials": as_read("rows"),
             }
             sure = (
-                len(signs) > 1 and evidence.names_kinds(name) and _within_all(evidence, name, found)
+                len(signs) > 1
+                and evidence.names_kinds(name)
+                and _within_all(evidence, name, screens)
             )
-            text = f"The rows where {name} is {listed(found)} {listed(signs)}."
+            text = f"The rows where {name} is {listed(screens)} {listed(signs)}."
             return Doubt(text, answers, sure)
     return None
 

@@ -39,7 +39,7 @@ def check_unmarked(evidence: Evidence) -> Doubt | None:
     names = evidence.recipe.columns("delay_ms") or evidence.draft.unused()
     numbers = {name: evidence.numbers(name) for name in names}
     not_stop = {"There are no stop trials": Recipe(map={"trial_type": []})}
-    found: list[tuple[int, Doubt]] = []
+    ranked: list[tuple[int, Doubt]] = []
     for flag in evidence.labels:
         levels = evidence.levels(flag)
         commonest = next(iter(levels))
@@ -57,9 +57,9 @@ def check_unmarked(evidence: Evidence) -> Doubt | None:
                 stop |= Recipe(map={"delay_ms": [delay]})
                 text += f", and {delay} behaves like a signal's delay"
             answers = {"They are stop trials": stop} | not_stop
-            found.append((strength, Doubt(f"{text}.", answers, sure=strength > 1)))
-    if found:
-        return max(found, key=lambda entry: entry[0])[1]
+            ranked.append((strength, Doubt(f"{text}.", answers, sure=strength > 1)))
+    if ranked:
+        return max(ranked, key=lambda entry: entry[0])[1]
     for name, delays in numbers.items():
         rows = has_delay(delays)
         if _races(evidence, rows) and _could_be_delays(delays, rows):

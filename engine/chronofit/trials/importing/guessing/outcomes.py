@@ -51,8 +51,8 @@ def find_silence(draft: Draft) -> None:
         words = column.counts(column.wordy & draft.rows) if column.wordy.any() else {}
         _adopt_silence(draft, name, [word for word in words if says(word, "timeout", "nothing")])
     if recipe.columns("rt_ms"):
-        for name, column, own in list(draft.meaning.sources("response")):
-            among = draft.rows & own
+        for name, column, applies in list(draft.meaning.sources("response")):
+            among = draft.rows & applies
             for value in column.counts(among):
                 if says(value, "nothing"):
                     _judge_response(draft, name, value, column.holds([value]) & among)
@@ -61,7 +61,7 @@ def find_silence(draft: Draft) -> None:
 def _judge_flag(draft: Draft, name: str, values: list[str]) -> None:
     """A flag on trials with ordinary RTs may be about another response of the same trial."""
     rt_ms, rows = draft.meaning.rt_ms, draft.raw[name].holds(values)
-    theirs, others = (sampled(rt_ms, draft.rows & own & (rt_ms > 0)) for own in (rows, ~rows))
+    theirs, others = (sampled(rt_ms, draft.rows & part & (rt_ms > 0)) for part in (rows, ~rows))
     ordinary = min(len(theirs), len(others)) >= 5 and not is_bunched(theirs)
     ordinary = ordinary and bool(np.median(theirs) < np.percentile(others, 90))
     if draft.recipe.columns("response"):
@@ -102,8 +102,8 @@ def is_bunched(rt_ms: Floats) -> bool:
 
 def find_timeouts(draft: Draft) -> None:
     """Real RTs thin out towards the longest. Timeouts pile up there."""
-    for name, column, own in list(draft.meaning.sources("rt_ms")):
-        rows = draft.rows & own & draft.meaning.answered & (column.numbers > 0)
+    for name, column, applies in list(draft.meaning.sources("rt_ms")):
+        rows = draft.rows & applies & draft.meaning.answered & (column.numbers > 0)
         stated = draft.given.columns("deadline_by") or draft.given.assumes("piles") == "as-read"
         if name in draft.given.no_response or stated or not rows.any():
             continue
@@ -164,8 +164,8 @@ def _score(draft: Draft, value: str) -> str | None:
     if says(words := legend_in(name).get(value, ""), "correct", "error", "timeout"):
         return "correct" if says(words, "correct") else "error"
     right, wrong = ("no", "yes") if negative else ("yes", "no")
-    if own := meaning_of(value, draft.layout.scores):
-        return own
+    if score := meaning_of(value, draft.layout.scores):
+        return score
     if says(value, right, "correct"):
         return "correct"
     return "error" if says(value, wrong, "error", "timeout") else None
@@ -189,13 +189,15 @@ def find_scores(draft: Draft) -> None:
     odd = [v for v in counts if v in unclear or (v not in scores and not _score(draft, v))]
     if draft.share(column.holds(odd), of=matters) > 0.02 and not draft.layout.scores:
         unclear = [value for value in scores if value in unclear or value == "1"]
-    draft.adopt(Recipe(scores={v: own for v, own in scores.items() if own and v not in unclear}))
+    draft.adopt(
+        Recipe(scores={v: score for v, score in scores.items() if score and v not in unclear})
+    )
     for value in unclear:
         rows = column.holds([value]) & draft.rows
         order = ["correct", "error"] if draft.share(rows) > 0.5 else ["error", "correct"]
         draft.ask(
             f"What accuracy is '{value}'? {draft.whereabouts(rows, names[0])}",
-            {own: Recipe(scores={value: own}) for own in [*order, "unknown"]},
+            {score: Recipe(scores={value: score}) for score in [*order, "unknown"]},
         )
     if not unclear and not draft.given.scores and draft.layout is not OWN:
         _check_polarity(draft, names, matters & column.filled)

@@ -30,11 +30,13 @@ def find_participant(draft: Draft) -> None:
         sure = is_named(name, NAMES["participant"][0])
         return people(name) > 0 and (sure or people(name) <= max(1, draft.among(draft.rows) / 3))
 
-    found = candidates(draft, "participant", fits)
-    if not found:
+    columns = candidates(draft, "participant", fits)
+    if not columns:
         _from_files(draft)
         return
-    name = found[0] if len(found) == 1 or found[0] == "participant" else max(found, key=people)
+    name = (
+        columns[0] if len(columns) == 1 or columns[0] == "participant" else max(columns, key=people)
+    )
     runs = np.count_nonzero(np.diff(raw[name].codes[draft.rows]))
     if not is_named(name, NAMES["participant"][0]) and runs > draft.among(draft.rows) / 3:
         answers = {"It names the participant": _as(name), "It does not": _by_file(raw)}
@@ -104,21 +106,21 @@ def _check_files(draft: Draft, name: str) -> None:
         return
     sessions = named(raw.names, f"(file_)?({OTHER_NAMES['session']})")
     for person in np.flatnonzero(np.bincount(people) > 1):
-        own = sheets[people == person]
-        spans = [raw.spans[at] for at in own]
+        theirs = sheets[people == person]
+        spans = [raw.spans[at] for at in theirs]
         firsts = [at.start + int(np.argmax(rows[at] & (codes[at] == person))) for at in spans]
         told_apart = any(
-            len({raw[other].text(row) for row in firsts}) == len(own) for other in sessions
+            len({raw[other].text(row) for row in firsts}) == len(theirs) for other in sessions
         )
         if told_apart:
             continue
-        origin = raw.sheet_or_file(own)
-        titles = listed([raw.sheets[at].title for at in own], 4)
+        origin = raw.sheet_or_file(theirs)
+        titles = listed([raw.sheets[at].title for at in theirs], 4)
         answers = {
             "They are one person's trials": _as(name),
             "Each is another person": _as(name, raw.name_of(origin)),
         }
-        merged = [at for at in own if np.count_nonzero(sheets == at) > 1]
+        merged = [at for at in theirs if np.count_nonzero(sheets == at) > 1]
         if len(merged) == 1:
             column, whole = raw.name_of(origin), raw.origins[origin][merged[0]]
             without = [*draft.recipe.drop.get(column, []), whole]
@@ -127,7 +129,7 @@ def _check_files(draft: Draft, name: str) -> None:
                 f"Read only {whole}": Recipe(keep={column: [whole]}),
             } | answers
         elif origin == SHEET:
-            first = raw.origins[SHEET][own[0]]
+            first = raw.origins[SHEET][theirs[0]]
             answers = {f"Read only {first}": Recipe(keep={raw.name_of(SHEET): [first]})} | answers
         draft.ask(f"{name} is {texts[person]} in each of {titles}.", answers)
         return

@@ -47,8 +47,8 @@ def candidates(draft: Draft, role: str, fits: Callable[[str], object], depth: in
         if role == "delay_ms":
             groups[-2:] = [list(dict.fromkeys(groups[-2] + groups[-1]))]
     for group in groups:
-        if found := [name for name in group if fits(name)]:
-            return sorted(found, key=lambda name: name != role)
+        if fitting := [name for name in group if fits(name)]:
+            return sorted(fitting, key=lambda name: name != role)
     return []
 
 
@@ -56,7 +56,7 @@ def by_type(role: str, names: Sequence[str]) -> dict[str, list[str]]:
     """A column for each type of trial, if the names say so: GoRT, StopFailureRT, IgnoreRT."""
     types = [split_type(name)[0] for name in names]
     if len(names) > 1 and all(types) and len(set(types)) == len(types):
-        return {f"{role}.{own}": [name] for own, name in zip(types, names, strict=True)}
+        return {f"{role}.{kind}": [name] for kind, name in zip(types, names, strict=True)}
     return {}
 
 
@@ -70,12 +70,12 @@ def component(draft: Draft, rt_column: str) -> str:
 def parts_of(draft: Draft, rt_column: str) -> dict[str, str]:
     """The columns that the same component wrote, by role."""
     stem, level = re.escape(component(draft, rt_column)), rt_column.partition("[")[2]
-    found = {"rt_ms": rt_column}
+    chosen = {"rt_ms": rt_column}
     for role, pattern in draft.layout.parts.items() if stem else ():
         for name in draft.named(pattern.format(stem)):
             if name.partition("[")[2] == level:
-                found.setdefault(role, name)
-    return found
+                chosen.setdefault(role, name)
+    return chosen
 
 
 def agree(first: Floats, second: Floats, rows: Mask, within_ms: float) -> bool:
@@ -99,18 +99,20 @@ def find_rt(draft: Draft) -> None:
 
     def responses(name: str) -> int:
         """A value that is carried from row to row is one response."""
-        own = times(name)
-        return draft.among((own > 0) & np.append(True, own[1:] != own[:-1]))
+        rts = times(name)
+        return draft.among((rts > 0) & np.append(True, rts[1:] != rts[:-1]))
 
-    found = candidates(draft, "rt_ms", lambda name: draft.among(times(name) > 0))
+    columns = candidates(draft, "rt_ms", lambda name: draft.among(times(name) > 0))
     # A column of RTs that are all misspelt is taken too, so that its first cell gets named.
-    found = found or candidates(draft, "rt_ms", lambda name: draft.among(draft.raw[name].wordy), 1)
-    if not found:
+    columns = columns or candidates(
+        draft, "rt_ms", lambda name: draft.among(draft.raw[name].wordy), 1
+    )
+    if not columns:
         _ask_for_rt(draft)
-    elif len(found) == 1 or (not draft.layout.parts and by_type("rt_ms", found)):
-        draft.adopt(Recipe(map=by_type("rt_ms", found) or {"rt_ms": found}))
+    elif len(columns) == 1 or (not draft.layout.parts and by_type("rt_ms", columns)):
+        draft.adopt(Recipe(map=by_type("rt_ms", columns) or {"rt_ms": columns}))
     else:
-        plain = [name for name in found if not says(name, "practice", "screen")] or found
+        plain = [name for name in columns if not says(name, "practice", "screen")] or columns
         number = {name: responses(name) for name in plain}
         scored = [name for name in plain if _is_scored(draft, name)]
         major = [name for name in scored if number[name] >= max(number.values()) / 4]
@@ -132,13 +134,13 @@ def _settle_rts(draft: Draft, main: str, rivals: list[str], times: Callable[[str
     """Columns that take turns are one RT. Those that overlap, or come in phases, are a choice."""
     chosen, apart, competing = [main], list[str](), list[str]()
     for name in rivals:
-        own = draft.rows & (times(name) > 0)
+        timed = draft.rows & (times(name) > 0)
         covered = np.logical_or.reduce([times(other) > 0 for other in chosen]) & draft.rows
-        if any(agree(times(name), times(other), own, 1) for other in chosen + apart + competing):
+        if any(agree(times(name), times(other), timed, 1) for other in chosen + apart + competing):
             continue
-        if draft.among(own & covered):
+        if draft.among(timed & covered):
             competing.append(name)
-        elif _take_turns(draft, own, covered):
+        elif _take_turns(draft, timed, covered):
             chosen.append(name)
         else:
             apart.append(name)
@@ -190,16 +192,16 @@ def find_outcomes(draft: Draft) -> None:
             continue
         if role == "correct" and draft.given.columns("expected"):
             continue
-        found = [own[role] for own in parts if role in own and fits(own[role])]
-        if not found:
-            found = candidates(draft, role, fits, depth=1 if role == "expected" else 3)
-            fullest = sorted(found, key=lambda name: -draft.among(raw[name].filled))[:1]
-            if typed := by_type(role, found):
+        names = [part[role] for part in parts if role in part and fits(part[role])]
+        if not names:
+            names = candidates(draft, role, fits, depth=1 if role == "expected" else 3)
+            fullest = sorted(names, key=lambda name: -draft.among(raw[name].filled))[:1]
+            if typed := by_type(role, names):
                 draft.adopt(Recipe(map=typed))
                 continue
-            found = fullest
-        if found:
-            draft.adopt(Recipe(map={role: found}))
+            names = fullest
+        if names:
+            draft.adopt(Recipe(map={role: names}))
     _ask_for_outcomes(draft)
 
 
@@ -269,10 +271,10 @@ def find_others(draft: Draft) -> None:
         ("confidence", "deadline_ms", "duration_ms", "reward"), is_number
     )
     for role, fits in tests.items():
-        if draft.is_open(role) and (found := candidates(draft, role, fits)):
-            timed = role in TIMES and role not in found
-            if not timed or not (draft.layout.labels or kind_of(raw[found[0]]) in "bx"):
-                draft.adopt(Recipe(map={role: found[:1]}))
+        if draft.is_open(role) and (columns := candidates(draft, role, fits)):
+            timed = role in TIMES and role not in columns
+            if not timed or not (draft.layout.labels or kind_of(raw[columns[0]]) in "bx"):
+                draft.adopt(Recipe(map={role: columns[:1]}))
     later = named(draft.unused(), draft.layout.names.get("rt_from_signal", ""))
     if later and draft.is_open("rt_from_signal"):
         draft.adopt(Recipe(map={"rt_from_signal": later}))

@@ -26,12 +26,12 @@ from chronofit.trials.importing.recipe import Recipe
 
 def matching(draft: Draft, rules: Mapping[str, str]) -> dict[str, list[str]]:
     """The columns and values here that a layout's patterns stand for."""
-    found = {
+    matches = {
         name: [value for value in draft.counts(name) if re.fullmatch(values, slug(value))]
         for columns, values in rules.items()
         for name in draft.named(columns)
     }
-    return {name: values for name, values in found.items() if values}
+    return {name: values for name, values in matches.items() if values}
 
 
 def follow_layout(draft: Draft) -> None:
@@ -165,8 +165,8 @@ def keep_trial_screens(draft: Draft) -> None:
     scored = recipe.columns("correct") + recipe.columns("expected")
     if any(component(draft, name) for name in times):
         parts = [parts_of(draft, name) for name in times]
-        markers = [name for own in parts for name in own.values()]
-        _mark(draft, markers, sure=all(own.keys() - {"rt_ms", "response"} for own in parts))
+        markers = [name for part in parts for name in part.values()]
+        _mark(draft, markers, sure=all(part.keys() - {"rt_ms", "response"} for part in parts))
     elif layout.unmarked_screens:
         markers = scored + [name for name in draft.unused() if _is_about_stopping(name)]
         if markers and (marked := _any_filled(draft, markers)).any():
@@ -210,7 +210,8 @@ def _mark(draft: Draft, markers: list[str], sure: bool) -> None:
     design = [
         name
         for name in draft.unused()
-        if not suggests(name, "rt_ms", "response") and not any(own in slug(name) for own in inputs)
+        if not suggests(name, "rt_ms", "response")
+        and not any(word in slug(name) for word in inputs)
         if draft.share(raw[name].filled, of=marked) == 1
     ]
     alike = draft.rows & ~marked & ~timed

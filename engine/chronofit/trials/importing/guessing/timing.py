@@ -31,7 +31,7 @@ def find_units(draft: Draft) -> None:
         stated = unit_in(names[0])
         by_size = "s" if size < seconds_below else "ms" if ms_from <= size < ms_to else ""
         unit = by_size or stated or (draft.layout.unit if size < ms_to else "")
-        answers = {UNITS[own]: Recipe(units={role: own}) for own in [unit or "ms", "ms", "s"]}
+        answers = {UNITS[code]: Recipe(units={role: code}) for code in [unit or "ms", "ms", "s"]}
         if (
             np.isnan(size)
             or (draft.layout is OWN and stated)
@@ -84,10 +84,10 @@ def check_staircase(draft: Draft) -> None:
         return
     first = draft.rows.copy()
     first[10 * ENOUGH :] = False
-    steps, own, last = staircase_of(draft.meaning, first).evidence()
-    if steps >= 12 and own >= 0.95 and last < own - 0.2:
+    steps, by_same, by_last = staircase_of(draft.meaning, first).evidence()
+    if steps >= 12 and by_same >= 0.95 and by_last < by_same - 0.2:
         draft.adopt(Recipe(assume={"delay": "after-step"}))
-    elif steps >= 5 and own >= 0.85 and last < own - 0.15 and _is_stepwise(draft):
+    elif steps >= 5 and by_same >= 0.85 and by_last < by_same - 0.15 and _is_stepwise(draft):
         draft.ask(
             "The delay seems to follow each stop trial's own outcome. When was it logged?",
             answers_on("delay"),

@@ -48,21 +48,21 @@ def _meanings(draft: Draft, name: str, delays: list[str]) -> dict[str, str]:
     values = draft.raw[name].counts(draft.rows, MOST_TYPES)
     stop_task = bool(delays) or not draft.raw.sheets[0].header
     legend = legend_in(name)
-    found = {
-        value: own for value in values if (own := _by_words(legend.get(value, value), stop_task))
+    meanings = {
+        value: kind for value in values if (kind := _by_words(legend.get(value, value), stop_task))
     }
-    if name == "trial_type" and found and set(found) <= set(TRIAL_TYPES) and len(values) < 5:
-        return found
-    if "go" in found.values() and (len(set(found.values())) > 1 or delays):
-        return found
+    if name == "trial_type" and meanings and set(meanings) <= set(TRIAL_TYPES) and len(values) < 5:
+        return meanings
+    if "go" in meanings.values() and (len(set(meanings.values())) > 1 or delays):
+        return meanings
     chosen = name in draft.given.columns("trial_type")
     flag = is_named(name, NAMES["trial_type"][0])
     if not (chosen or flag or is_named(name, NAMES["trial_type"][1])) or len(values) < 2:
         return {}
-    if known := {v: own for v in values if (own := meaning_of(v, draft.layout.types))}:
+    if known := {v: kind for v in values if (kind := meaning_of(v, draft.layout.types))}:
         return known
-    if (found := _by_delays(draft, name)) and (delays or _withheld(draft, name)):
-        return found
+    if (meanings := _by_delays(draft, name)) and (delays or _withheld(draft, name)):
+        return meanings
     if (flag and (delays or "stop" in name.lower() or _withheld(draft, name))) or chosen:
         flags = {v: "stop" if says(v, "yes") else "go" for v in values if says(v, "yes", "no")}
         if flag and len(flags) == 2:
@@ -149,9 +149,9 @@ def _find_column(draft: Draft) -> None:
     signals = _signals(draft, best, meanings)
     rivals = [
         name
-        for merit, _, name, found in ranked[1:]
+        for merit, _, name, rival in ranked[1:]
         if merit[2] == 1 and merit[3] and not ranked[0][0][0]
-        if draft.share(_signals(draft, name, found) != signals) > 0.02 and ranked[0][0][2] == 1
+        if draft.share(_signals(draft, name, rival) != signals) > 0.02 and ranked[0][0][2] == 1
     ]
     answers = {name: Recipe(map={"trial_type": [name]}) for name in [best, *rivals]}
     if rivals:
@@ -161,7 +161,7 @@ def _find_column(draft: Draft) -> None:
 
 
 def _signals(draft: Draft, name: str, meanings: Mapping[str, str]) -> Mask:
-    return ~draft.raw[name].holds([value for value, own in meanings.items() if own == "go"])
+    return ~draft.raw[name].holds([value for value, kind in meanings.items() if kind == "go"])
 
 
 def _types_from_delay(draft: Draft, delays: list[str]) -> None:
@@ -208,12 +208,12 @@ def find_meanings(draft: Draft) -> None:
         return
     column = draft.meaning.column("trial_type")
     values = [v for v in column.counts(draft.rows) if not meaning_of(v, draft.recipe.types)]
-    known = {v: own for v in values if (own := _by_words(v, stop_task=True))}
+    known = {v: kind for v in values if (kind := _by_words(v, stop_task=True))}
     if len(known) < len(values):
         # A new code beside the one that the user calls stop is not assumed to be stop too.
         inferred = _meanings(draft, names[0], _delays(draft, 1))
         taken = set(draft.given.types.values()) - {"skip"}
-        known = {value: own for value, own in inferred.items() if own not in taken} | known
+        known = {value: kind for value, kind in inferred.items() if kind not in taken} | known
     draft.adopt(Recipe(types={value: known[value] for value in values if value in known}))
     for value in [value for value in values if value not in known]:
         rows = column.holds([value], literally=True) & draft.rows
@@ -225,7 +225,10 @@ def find_meanings(draft: Draft) -> None:
         draft.ask(
             f"What type of trial is '{value}' ({rate:.0%} with a response)? "
             + draft.whereabouts(rows, names[0]),
-            {TYPES[own]: Recipe(types={value: own}) for own in dict.fromkeys([likeliest, *TYPES])},
+            {
+                TYPES[kind]: Recipe(types={value: kind})
+                for kind in dict.fromkeys([likeliest, *TYPES])
+            },
         )
 
 
@@ -243,21 +246,21 @@ def find_delay(draft: Draft) -> None:
         numbers = draft.raw[name].numbers
         return draft.among(signal & (np.abs(numbers) > 0))
 
-    found = candidates(draft, "delay_ms", lambda name: given(name) or name == "delay_ms")
-    if len(found) == 1 and split_type(found[0])[0] and (signal & (kinds == IGNORE)).any():
+    columns = candidates(draft, "delay_ms", lambda name: given(name) or name == "delay_ms")
+    if len(columns) == 1 and split_type(columns[0])[0] and (signal & (kinds == IGNORE)).any():
         theirs = [n for n in draft.unused() if split_type(n)[0] == "ignore" and given(n)]
-        found += [name for name in theirs if suggests(name, "delay_ms") and name not in found]
-    if len(found) == 1 or by_type("delay_ms", found):
-        draft.adopt(Recipe(map=by_type("delay_ms", found) or {"delay_ms": found}))
+        columns += [name for name in theirs if suggests(name, "delay_ms") and name not in columns]
+    if len(columns) == 1 or by_type("delay_ms", columns):
+        draft.adopt(Recipe(map=by_type("delay_ms", columns) or {"delay_ms": columns}))
         return
-    if not found:
-        found = [name for name in draft.unused() if _could_be_delay(draft, name, signal)][:6]
-        if found:
-            answers = {name: Recipe(map={"delay_ms": [name]}) for name in found}
+    if not columns:
+        columns = [name for name in draft.unused() if _could_be_delay(draft, name, signal)][:6]
+        if columns:
+            answers = {name: Recipe(map={"delay_ms": [name]}) for name in columns}
             answers["None of them"] = Recipe(map={"delay_ms": []})
             draft.ask("Which column holds the signal's delay?", answers)
         return
-    best, *others = sorted(found, key=lambda name: -given(name))
+    best, *others = sorted(columns, key=lambda name: -given(name))
     times = draft.raw[best].numbers
     if all(agree(times, draft.raw[name].numbers, signal, FRAME_MS) for name in others):
         draft.adopt(Recipe(map={"delay_ms": [best]}))

@@ -1,8 +1,8 @@
-"""Time and peak memory of everything, at the usual size and at ten times that, on Linux.
+"""Time and peak memory of everything, at the usual size or at ten times that, on Linux.
 
-    python -m tests.benchmarks [TASK ...] [--grow trials] [--routes python,command,window]
+    python -m tests.benchmarks [TASK ...] [--grow participants|trials] [--routes python,window]
 
-Every measurement has a process of its own. It prints the table of the manual's page on speed.
+Every measurement has a process of its own. It prints the tables of the manual's page on speed.
 Without a display, set QT_QPA_PLATFORM=offscreen or use xvfb-run.
 """
 
@@ -21,9 +21,9 @@ import psutil
 
 from chronofit.catalogue import ANALYSES
 from tests.benchmarks.routes import DATA
-from tests.benchmarks.tasks import STUDIES, TASKS, task_of, write_data
+from tests.benchmarks.tasks import TASKS, settings_of, simulation, task_of, write_data
 
-ROUTES = {"python": "Python", "command": "Command line", "window": "Window"}
+ROUTES = {"python": "Python, s", "command": "Command line, s", "window": "Window, s"}
 
 
 def measured(task, growth, store, *words, **environment):
@@ -86,33 +86,30 @@ def time_start(store):
     print()
 
 
-def time_task(name, routes, grow, store):
+def time_task(name, routes, growth, store):
     task = task_of(name)
-    sizes = ["", grow] if task.study or task.grows else [""]
-    found = {
-        route: [measured(task, size, store, route, name, size) for size in sizes]
-        for route in routes
-    }
-    times = ["; ".join(short(it["seconds"]) for it in own if it) for own in found.values()]
-    by_size = list(zip(*found.values(), strict=True))
-    memory = "; ".join(f"{max(it.get('megabytes', 0) for it in own):.0f}" for own in by_size)
-    pause = max(it.get("pause", 0) for own in by_size for it in own)
-    usual = "".join(f"{value} {key}" for key, value in task.settings.items())
-    usual = "{1} × {2:,}".format(*STUDIES[task.study]) if task.study else usual  # noqa: RUF001
-    print_row(f"`{name}`", usual, *times, memory, f"{1000 * pause:.0f}")
+    if growth and not (task.study or task.grows):
+        return
+    runs = [measured(task, growth, store, route, name, growth) for route in routes]
+    times = [short(run["seconds"]) if run else "" for run in runs]
+    memory, pause = (max(run.get(key, 0) for run in runs) for key in ("megabytes", "pause"))
+    size = "".join(f"{value} {key}" for key, value in settings_of(task, growth).items())
+    if task.study:
+        size = "{participants} × {trials:,}".format(**simulation(task, growth)[1])  # noqa: RUF001
+    print_row(f"`{name}`", size, *times, f"{memory:.0f}", f"{1000 * pause:.0f}" if pause else "")
 
 
 def main():
     parser = argparse.ArgumentParser("python -m tests.benchmarks")
     parser.add_argument("tasks", nargs="*", help=f"of: start, {', '.join(TASKS)}")
-    parser.add_argument("--grow", choices=["participants", "trials"], default="participants")
+    parser.add_argument("--grow", choices=["participants", "trials"], default="")
     parser.add_argument("--routes", default=",".join(ROUTES))
     options = parser.parse_args()
     names, routes = options.tasks or ["start", *(TASKS | ANALYSES)], options.routes.split(",")
     with tempfile.TemporaryDirectory() as store:
         if "start" in names:
             time_start(Path(store))
-        print_heading("Task", "Usual size", *map(ROUTES.get, routes), "MB", "Pause, ms")
+        print_heading("Task", "People × trials", *map(ROUTES.get, routes), "MB", "Pause, ms")  # noqa: RUF001
         for name in (name for name in names if name != "start"):
             time_task(name, routes, options.grow, Path(store))
 

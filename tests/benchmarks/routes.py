@@ -114,7 +114,8 @@ def window(name, task, growth, folder, driver):
 
 
 def measure(route, name, growth, folder):
-    given, driver = (name, task_of(name), growth, folder), None
+    task = task_of(name)
+    given, driver = (task.analysis or name, task, growth, folder), None
     if route == "window":
         from tests.benchmarks.window import Driver
 

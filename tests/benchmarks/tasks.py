@@ -6,6 +6,12 @@ STUDIES = {
     "stopping": ("mms", 14, 840, {"alpha": "40+-10"}),
     "two sessions": ("mms", 14, 840, {"ssrt": "220/250+-25", "staircase": 50}),
     "choices": ("diffusion", 20, 1000, {"v": "0.5,1,2,3+-0.4", "a": "1.4+-0.2", "sv": 0.8}),
+    "short sessions": ("diffusion", 30, 60, {"v": "1.5+-0.4", "a": "1.4+-0.2", "sv": 0.8}),
+    "two conditions": ("diffusion", 20, 400, {"v": "1.5+-0.4", "a": "1.2/1.6+-0.2"}),
+    "ballistic": ("lba", 20, 1000, {"v": "1,2.5+-0.3"}),
+    "racing": ("racing-diffusion", 20, 1000, {}),
+    "flanker": ("conflict", 20, 400, {}),
+    "confidence": ("meta-d", 20, 400, {}),
     "ratings": ("linearity", 20, 820, {}),
     "three choices": ("lca", 2, 1000, {}),
     "durations": ("lca-time", 10, 1200, {}),
@@ -24,6 +30,8 @@ class Task:
     by: str = ""
     grows: str = ""
     """The setting that is made ten times as large, if there are no data."""
+    analysis: str = ""
+    """If it is not the task's name."""
 
 
 _ONE_DRIFT, _DRIFTS = ("diffusion", {"v": "~ 1"}), ("diffusion", {})
@@ -35,7 +43,12 @@ TASKS = {
     "simulate": Task("stopping"),
     **dict.fromkeys(("stopping", "race-check", "fixed-point", "mixture"), Task("stopping")),
     **dict.fromkeys(("ssrt", "strategy", "stop-race", "selective-race"), Task("stopping")),
-    "diffusion": Task("choices"),
+    **dict.fromkeys(("describe", "diffusion"), Task("choices")),
+    "hierarchical": Task("short sessions", {"estimation": "hierarchical"}, analysis="diffusion"),
+    "lba": Task("ballistic"),
+    "racing-diffusion": Task("racing"),
+    "conflict": Task("flanker"),
+    "meta-d": Task("confidence"),
     **dict.fromkeys(("linearity", "psychometric", "confidence"), Task("ratings")),
     "lca": Task("three choices"),
     "lca-time": Task("durations"),
@@ -43,6 +56,8 @@ TASKS = {
     "compare": Task("stopping", on=(("mixture", {"models": "mms,qms,pause", "resamples": 0}),)),
     "between": Task("two sessions", on=(_QUICK_SSRT,), by="condition"),
     "reliability": Task("two sessions", on=(_QUICK_SSRT,)),
+    "effects": Task("choices", on=(_DRIFTS,)),
+    "which-parameter": Task("two conditions", on=(_DRIFTS,)),
     "wald": Task("choices", on=(_DRIFTS,)),
     "likelihood-ratio": Task("choices", on=(_ONE_DRIFT, _DRIFTS)),
     "diffusion-explorer": Task(),

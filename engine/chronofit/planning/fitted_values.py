@@ -187,7 +187,7 @@ def _text(item: Setting, people: Sequence[Sequence[Any]]) -> str:
         return text
     size, means = deviations.shape[1], deviations.mean(axis=1, keepdims=True)
     separate = (deviations - means).var(axis=0, ddof=1).mean() * size / max(size - 1, 1)
-    shared = max(means.var(ddof=1) - separate / size, 0)
+    shared = max(round(means.var(ddof=1) - separate / size, 14), 0)
     sds = [shared, separate] if separate > 1e-18 else [shared]
     return text + "".join(f"+-{_short(variance**0.5, 2)}" for variance in sds)
 

@@ -13,7 +13,7 @@ from chronofit.trials.table import Trials
 from chronofit_app.design_editor import DesignEditor
 from chronofit_app.editor import Editor
 from chronofit_app.files import open_file
-from chronofit_app.widgets import Combo, label, row, small_button, unmarked
+from chronofit_app.widgets import Combo, column, label, row, small_button, unmarked
 
 
 class TextEditor(Editor):
@@ -106,7 +106,8 @@ class TicksEditor(Editor):
         self._list = QGridLayout()
         self._list.setContentsMargins(0, 0, 0, 0)
         self._list.setVerticalSpacing(0)
-        self.setLayout(self._list)
+        self._none = label("None to choose from.", quiet=True)
+        self.setLayout(column(self._list, self._none))
         self.set_trials(None)
 
     def text(self) -> str:
@@ -129,6 +130,7 @@ class TicksEditor(Editor):
         setting, text = self.setting, self.text()
         values = setting.options(given) if setting.options and given else setting.choices
         usual = list(setting.usual(given)) if setting.usual and given else []
+        self._none.setVisible(not values)
         if list(values) == list(self.boxes) and usual == self._usual:
             return
         before = text.split(",") if text else usual

@@ -33,7 +33,8 @@ class Form(QWidget):
             editor.changed.connect(self.changed)
             editor.setToolTip(tooltip(setting.help))
             editor.setAccessibleName(setting.label)
-            _add(folded if setting.folded else shown, editor)
+            if not setting.idle:
+                _add(folded if setting.folded else shown, editor)
         self._folded = holding(folded)
         self.more = QToolButton(autoRaise=True)
         self.more.setText("More options")

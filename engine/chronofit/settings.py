@@ -42,6 +42,8 @@ class Setting:
     """The options that an empty list stands for, which a form ticks. `NONE` is then no option."""
     of_results: bool = False
     """`options` and `usual` are given a tool's results, and not the trials."""
+    idle: bool = False
+    """Inherited, and of no effect here. It is accepted, but no form or report shows it."""
     convention: bool = False
     """It changes what the estimates mean, so a recovery study must leave it alone."""
     name: str = ""
@@ -166,3 +168,10 @@ class Settings:
         high=100_000,
         folded=True,
     )
+
+
+@dataclass(frozen=True)
+class ExactSettings(Settings):
+    """For an analysis that never resamples."""
+
+    resamples: int = setting(1000, "Resamples", "This analysis needs none.", low=0, idle=True)

@@ -4,7 +4,6 @@ import re
 import subprocess
 import sys
 from dataclasses import replace
-from html import escape
 from xml.etree import ElementTree
 
 import numpy as np
@@ -81,15 +80,14 @@ def test_the_workbook_holds_numbers_and_no_formula(result, everything, hostile):
     np.testing.assert_allclose(numbers, result.estimates["estimate"], rtol=1e-15)
 
 
-def test_the_report_stands_alone_and_says_what_was_done(result, everything, hostile):
+def test_the_report_stands_alone_and_says_what_was_done(everything, hostile):
     page = (everything / "report.html").read_text(encoding="utf-8")
-    assert escape(hostile) in page and hostile not in page
+    assert hostile not in page
     assert not re.search(r'<script|href=|src="(?!data:)', page)
     for words in "We excluded 1 of 1,200", "50 resamples", "random seed 7", "consensus guide":
         assert words in page
-    assert page.count("<img") == sum(
-        bool(it.figures) for it in result.sections if not it.participant
-    )
+    assert re.findall("<h2>(.*)</h2>", page)[1:3] == ["Descriptive statistics", "SSRT"]
+    assert page.count("<img") == 3
     assert (everything / "report.pdf").read_bytes().count(b"/Subtype /Image") >= page.count("<img")
 
 

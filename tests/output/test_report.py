@@ -4,21 +4,28 @@ import io
 import re
 import warnings
 from dataclasses import replace
+from html import escape
 
 import docx
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.font_manager import FontProperties
+from matplotlib.textpath import TextToPath
 
 import chronofit
 from chronofit import cli
 from chronofit.core.figures import Axis, Figure, layer
+from chronofit.output.apa import ApaTable
 from chronofit.output.figure_file import draw
 from chronofit.output.figure_style import Lettered, Style
 from chronofit.output.fonts import fonts_for, lacking
 from chronofit.output.layouts import overlaid, side_by_side
 from chronofit.output.report import Report
-from chronofit.output.report.blocks import Picture, Table
+from chronofit.output.report.blocks import Heading, Picture, Table
+from chronofit.output.report.html import page
+from chronofit.output.report.word import write_word
+from chronofit.results import Finding, SmallTable
 
 NAMES = "患者 ひらがな 환자"
 
@@ -79,6 +86,23 @@ def test_the_command_line_reports_a_run_with_its_tools_and_replaces_no_input(tri
     assert cli.main([*report, str(tmp_path / "mine.html"), "--overwrite"]) == 0
     page = (tmp_path / "mine.html").read_text("utf-8")
     assert "<h2>Effects</h2>" in page and page.count("with the EZ equations") == 1
+
+
+def test_a_page_takes_no_name_for_markup(hostile):
+    table = Table(hostile, ApaTable.of(SmallTable("", [hostile], [[hostile]], hostile)))
+    text = page(hostile, [Heading(hostile), hostile, Finding(hostile, hostile), table])
+    assert text.count(escape(hostile)) == 9 and hostile not in text
+
+
+def test_word_s_columns_hold_their_numbers_in_a_wider_font(tmp_path):
+    rows = [["inexperienced", "16", "[\N{MINUS SIGN}0.0844, \N{MINUS SIGN}0.0429]"]]
+    body = ApaTable.of(SmallTable("", ["group", "n", "95% CI"], rows))
+    with (path := tmp_path / "a.docx").open("wb") as stream:
+        write_word("", [Table("", body)], stream)
+    font = FontProperties(family="DejaVu Serif", size=9.5)
+    for column, text in zip(docx.Document(path).tables[0].columns, rows[0], strict=True):
+        needed = TextToPath().get_text_width_height_descent(text, font, ismath=False)[0]
+        assert column.width.pt - docx.shared.Mm(3.8).pt > needed
 
 
 def test_wide_has_one_row_a_person_with_their_columns_also_after_a_split(study, trials):

@@ -16,7 +16,16 @@ from chronofit.running.jobs import execute
 from chronofit.running.tables import STANDARD
 from tests.output.test_project import QUICK, example_of
 
-SECRETS = ["example.org", "e-mail", "Hopper", "surname", "withdrew", "pilot_jane", "clinic", "dsm"]
+SECRETS = [
+    "example.org",
+    "e-mail",
+    "Hopper",
+    "surname",
+    "withdrew",
+    "pilot_jane",
+    "clinic",
+    "dsm_code",
+]
 
 
 def everything_in(folder):
@@ -51,7 +60,11 @@ def private(tmp_path_factory):
     trials["half"], trials["hand"] = trials["trial"] // 151, trials["trial"] % 2
     trials["phase"] = np.where(trials["trial"] <= 10, "practice", "test")
     trials.to_csv(folder / "study.csv", index=False)
-    people = {"participant": ["sim02", "sim03", "Hopper"], "surname": "Hopper", "dsm": [1, 2, 3]}
+    people = {
+        "participant": ["sim02", "sim03", "Hopper"],
+        "surname": "Hopper",
+        "dsm_code": [1, 2, 3],
+    }
     pd.DataFrame(people).to_csv(folder / "clinic list.csv", index=False)
     reading = {
         "join": folder / "clinic list.csv",

@@ -26,6 +26,8 @@ RAMP_START, RAMP_STEPS = 1000, 100
 """Colours from `RAMP_START` to `RAMP_START + RAMP_STEPS` are places along `RAMP`."""
 GO_COLOUR: Colour = "ink"
 STOP_COLOUR, IGNORE_COLOUR = 1, 2
+SAME_PARTICIPANT = "Same participant"
+"""The label of the lines that join each participant's conditions."""
 
 Kind = Literal["line", "dashes", "steps", "points", "rings", "band", "vertical", "horizontal"]
 

@@ -25,6 +25,7 @@ _HEADINGS = {
     "df": "<i>df</i>",
     "df1": "<i>df</i>",
     "bf01": "BF<sub>01</sub>",
+    "bf10": "BF<sub>10</sub>",
     "loglik": "Log-likelihood",
     "aic": "AIC",
     "bic": "BIC",
@@ -45,9 +46,9 @@ class ApaTable:
 
     @classmethod
     def of(cls, table: SmallTable) -> "ApaTable":
-        headings = [
-            f"<i>{text}</i>" if text in _SYMBOLS else escape(text) for text in table.headings
-        ]
+        marked = {it: f"<i>{it}</i>" for it in _SYMBOLS}
+        marked |= {it: _HEADINGS[it.lower()] for it in ("BF01", "BF10")}
+        headings = [marked.get(text) or escape(text) for text in table.headings]
         return cls(headings, [list(row) for row in table.rows], table.numeric, table.note)
 
     @property
@@ -71,6 +72,10 @@ class ApaTable:
     def is_crowded(self, measure: Callable[[str], float], room: float) -> bool:
         """Whether its cells are wider than `room` unless they wrap."""
         return sum(self._extents(measure)[0]) > room
+
+    def fits(self, measure: Callable[[str], float], room: float) -> bool:
+        """Whether wrapping between words is enough."""
+        return sum(self._extents(measure)[1]) <= room
 
     def _extents(self, measure: Callable[[str], float]) -> tuple[list[float], list[float]]:
         """Each column's width with no cell wrapped, and with each word on a line of its own."""

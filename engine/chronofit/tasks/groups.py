@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
 
 from chronofit.core.arrays import Floats, Ints, Mask
 from chronofit.core.figures import Axis
+from chronofit.core.words import number_text
 from chronofit.designs.design import MOST_LISTED
 from chronofit.designs.formula import Levels
 from chronofit.tasks.usage import conditions_of, listable
@@ -22,20 +24,28 @@ class Groups:
     x: Floats
     axis: Axis
     names: tuple[str, ...]
+    graded: bool = False
+    """They are steps along a number, and not the levels of a condition."""
 
     def __len__(self) -> int:
         return len(self.x)
 
     @classmethod
-    def along(cls, values: Floats, used: Mask, axis: Axis, most: int, bins: int) -> Self:
-        """One for each value, or if there are more than `most`, bins of about equal counts."""
+    def along(
+        cls, values: Floats, used: Mask, axis: Axis, most: int, bins: int, noun: str = ""
+    ) -> Self:
+        """One for each value, or if there are more than `most`, bins of about equal counts.
+
+        Their names begin with `noun`, or else with the name of the axis.
+        """
         edges = np.unique(values[used])[1:]
-        if len(edges) >= most:
+        if binned := len(edges) >= most:
             edges = np.quantile(values[used], np.arange(1, bins) / bins, method="higher")
             edges = np.unique(edges[edges > values[used].min()])
         groups = np.searchsorted(edges, values, side="right")
         x = np.bincount(groups[used], values[used]) / np.bincount(groups[used])
-        return cls(groups, x, axis, tuple(f"{mean:.4g}" for mean in x))
+        spans = _spans(edges) if binned and len(edges) else [f"{value:.4g}" for value in x]
+        return cls(groups, x, axis, tuple(f"{noun or axis.name} {span}" for span in spans), True)
 
     @classmethod
     def by_design(cls, trials: Trials, used: Mask, levels: Sequence[Levels]) -> Self:
@@ -46,7 +56,7 @@ class Groups:
         if len(lone) == 1 and lone[0].numbers is not None:
             values, axis = lone[0].numbers[lone[0].codes], Axis(lone[0].variable.name)
             groups = cls.along(values, used, axis, MOST_LISTED, 6)
-            return replace(groups, names=cells.names) if few else groups
+            return replace(groups, names=cells.names, graded=False) if few else groups
         of_trial = np.zeros(len(trials), dtype=np.int64)
         of_trial[used] = cells.of_trial
         axis = Axis("Condition", ticks=tuple(name or "all" for name in cells.names))
@@ -57,3 +67,11 @@ class Groups:
         groups = self.of_trial[rows][among]
         sizes = np.bincount(groups, minlength=len(self))
         return np.bincount(groups, values[among], len(self)) / np.where(sizes, sizes, np.nan)
+
+
+def _spans(edges: Floats) -> list[str]:
+    """'below 0.5', '0.5 to 1.2' and '1.2 and up', with the decimals that tell the edges apart."""
+    gap = np.diff(edges).min() if len(edges) > 1 else abs(edges[0])
+    texts = [number_text(edge, 20 * gap) for edge in edges.tolist()]
+    inner = (f"{low} to {high}" for low, high in pairwise(texts))
+    return [f"below {texts[0]}", *inner, f"{texts[-1]} and up"]

@@ -9,6 +9,7 @@ from scipy import special
 from chronofit.core.arrays import Floats, Ints, Mask
 from chronofit.designs.design import MOST_LISTED, cross
 from chronofit.designs.formula import Variable
+from chronofit.trials.study_design import design_of
 from chronofit.trials.table import Trials
 
 SAMPLE = 5000
@@ -55,6 +56,8 @@ class Spare:
 
     def __init__(self, trials: Trials, modelled: Iterable[str]) -> None:
         read = set(modelled)
+        self.in_design = [name for name in design_of(trials).within if name not in read]
+        """The study's conditions among them."""
         self._codes = {
             name: Variable(name, factor=True).read(trials).codes + 1
             for name in factors(trials)

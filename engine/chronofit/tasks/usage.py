@@ -68,8 +68,12 @@ class Usage:
 
 
 def unused_in_words(unused: Mapping[str, int]) -> str:
-    reasons = "; ".join(f"{number:,} {reason}" for reason, number in unused.items())
-    return f"Trials not fitted: {reasons}." if unused else ""
+    reasons = "; ".join(
+        f"{reason} (n = {number:,})" if len(unused) > 1 else reason
+        for reason, number in unused.items()
+    )
+    trials = count(sum(unused.values()), "trial was", "trials were")
+    return f"{trials} not fitted: {reasons}." if unused else ""
 
 
 def trials_used(fitted: Mapping[str, int], unused: Mapping[str, int]) -> dict[str, list[Row]]:

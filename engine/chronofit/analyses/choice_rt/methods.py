@@ -1,5 +1,7 @@
 """The methods paragraph of any model of choices and response times."""
 
+import re
+
 from chronofit.analyses.fit.methods import intervals, paragraph, parameters, said, to_whom
 from chronofit.analysis import Done, Reference
 from chronofit.core.words import listed
@@ -29,10 +31,7 @@ _CONTAMINANTS = {
 
 
 def coding(task: ChoiceRT) -> str:
-    upper = task.study.labels[-1]
-    outcomes = f"The upper boundary stood for '{upper[:1].lower()}{upper[1:]}'."
-    if task.model.race:
-        outcomes = task.coding_in_words.replace("Accumulators:", "The accumulators stood for")
+    outcomes = re.sub("stands? for", "stood for", task.coding_in_words, count=1)
     return f"{outcomes} {task.model.convention}, and times are in seconds."
 
 

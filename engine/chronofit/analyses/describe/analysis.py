@@ -12,13 +12,13 @@ from chronofit.analysis import About, Analysis, Done
 from chronofit.core.monitor import Monitor
 from chronofit.core.words import listed
 from chronofit.results import GROUP
-from chronofit.settings import Settings, setting
+from chronofit.settings import ExactSettings, setting
 from chronofit.trials.study_design import conditions_and_groups
 from chronofit.trials.table import Trials
 
 
 @dataclass(frozen=True)
-class DescribeSettings(Settings):
+class DescribeSettings(ExactSettings):
     conditions: tuple[str, ...] = setting(
         (),
         "By",
@@ -54,7 +54,7 @@ def _methods(done: Done) -> str:
         sentences.append(
             f"RT means, SDs and quantiles (by linear interpolation) are of {responses}, to which "
             "we also fitted ex-Gaussian distributions by maximum likelihood, allowing for any "
-            f"cut-offs, in cells with at least {exgaussian.FEWEST_RESPONSES}."
+            f"cut-offs, in cells with at least {exgaussian.FEWEST_RESPONSES} responses."
         )
     if "delta_plot" in figures:
         sentences.append("Delta plots give the difference of deciles against their mean.")

@@ -1,7 +1,7 @@
 """The pages of a description: a sentence, a table and plots, for the group and each participant."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from math import isnan, nan
 
@@ -12,7 +12,7 @@ from chronofit.analyses.describe.study import Study
 from chronofit.analyses.effects.figures import means_figure
 from chronofit.analyses.fit.summary import MOST_UNKNOWN
 from chronofit.core.arrays import Floats, Ints
-from chronofit.core.figures import Axis, Figure
+from chronofit.core.figures import Axis, Figure, Kind
 from chronofit.core.words import DASH, count, listed, number_text
 from chronofit.inference.fitted import NOT_DETERMINED
 from chronofit.inference.left_out import (
@@ -25,7 +25,7 @@ from chronofit.inference.left_out import (
 )
 from chronofit.inference.statistics import mean_of
 from chronofit.results import GROUP, Estimate, Finding, Section, SmallTable
-from chronofit.tasks.description.distributions import Distributions
+from chronofit.tasks.description.distributions import DECILES, Distributions
 from chronofit.tasks.description.plots import (
     Curve,
     cdf_figure,
@@ -37,6 +37,8 @@ from chronofit.trials.study_design import colours_of
 TOPIC, SHAPES = "Descriptives", "Distributions"
 MOST_DELTA_LEVELS = 4
 NO_VALUE = "no valid value"
+_MARKERS: tuple[Kind, ...] = "points", "rings"
+"""Tell two conditions apart, so that each group keeps its colour."""
 _LACKING = (NOT_DETERMINED,)
 _NEED_SUCH_TRIALS = ("error_rt",)
 """Whoever has no such trials has no row, which is no reason for doubt."""
@@ -213,10 +215,13 @@ class Pages:
                     self._cell(it, people, place) if place < it.values.shape[1] else ""
                     for it in measures
                 ]
-                size = f"{len(people):,}" if of_group and not place else ""
-                rows.append(("" if place else group, size, condition, *cells))
+                size = f"{len(people):,}" if of_group and not (place and groups) else ""
+                labels = ("" if place else group, size, condition) if groups else (condition, size)
+                rows.append((*labels, *cells))
         by = listed([*(groups if of_group else ()), *conditions.columns])
-        headings = ", ".join(groups), "n", ", ".join(conditions.columns), *map(_heading, measures)
+        within = ", ".join(conditions.columns)
+        first = (", ".join(groups), "n", within) if groups else (within, "n")
+        headings = *first, *map(_heading, measures)
         return SmallTable.of(f"{subject} by {by}" if by else subject, headings, rows, note)
 
     def _cell(self, measure: Measure, people: list[int], condition: int) -> str:
@@ -299,7 +304,7 @@ class Pages:
     def _delta_finding(self) -> Finding:
         assert self.distributions
         everyone = {"": np.flatnonzero(self._group_of >= 0).tolist()}
-        how = "Quantiles and bins are computed within participants, and then averaged."
+        how = "The plots are means over participants, with 95% intervals where there are bars."
         for column in self.study.conditions.columns[:1]:
             for curve in self._deltas(column, everyone)[-1:]:
                 if layers := delta_figure([curve], self.distributions).layers:
@@ -311,7 +316,9 @@ class Pages:
                         f"and {slow} among the slowest.",
                         f"These are the 10th and 90th percentiles. {how}",
                     )
-        return Finding("The distributions of response times, by decile.", how)
+        deciles = self.distributions.deciles_ms[everyone[""]].reshape(-1, len(DECILES))
+        fast, slow = (number_text(mean_of(deciles[:, at]).estimate, 100) for at in (0, -1))
+        return Finding(f"The middle 80% of a participant's RTs ran from {fast} to {slow} ms.", how)
 
     def _deltas(self, column: str, members: Mapping[str, list[int]]) -> list[Curve]:
         """Each level against the first, over the combinations of other columns that both have."""
@@ -347,7 +354,12 @@ class Pages:
         for group, people in members.items():
             for place, (condition, colour) in enumerate(self._condition_colours.items()):
                 label = ", ".join(filter(None, [group, condition])) or "All trials"
-                curves.append(Curve(label, len(curves) if group else colour, people, [place]))
+                curve = Curve(label, len(curves) if group else colour, people, [place])
+                if group and len(self._condition_colours) <= len(_MARKERS):
+                    curve = replace(
+                        curve, colour=self._group_colours[group], marker=_MARKERS[place]
+                    )
+                curves.append(curve)
         figures = [cdf_figure(curves, observed), conditional_accuracy_figure(curves, observed)]
         for column in self.study.conditions.columns:
             title = f"Delta plot for {column}"

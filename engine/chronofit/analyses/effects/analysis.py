@@ -91,7 +91,7 @@ class EffectsSettings(BetweenSettings):
         "By default, the main ones. Choosing only those that you planned to test makes the "
         "correction for many tests milder.",
         options=_measures,
-        usual=lambda results: {it.key.parameter for it in quantities_of(results[0])},
+        usual=lambda results: dict.fromkeys(it.key.parameter for it in quantities_of(results[0])),
         of_results=True,
     )
     adjust: bool = setting(

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from chronofit.core.arrays import Floats, Ints
-from chronofit.core.figures import Axis, Figure, Layer, layer
+from chronofit.core.figures import SAME_PARTICIPANT, Axis, Figure, Layer, layer
 from chronofit.inference.statistics import mean_of
 
 MOST_TICKS = 6
@@ -54,9 +54,7 @@ def means_figure(
             x_broken, y_broken = (
                 np.c_[part, np.full(len(part), np.nan)].ravel() for part in (x, y)
             )
-            faint.append(
-                layer("line", "Same participant", x_broken, y_broken, "faint", legend=False)
-            )
+            faint.append(layer("line", SAME_PARTICIPANT, x_broken, y_broken, "faint", legend=False))
         series = f"Participants, {label}" if label else "Participants"
         faint.append(
             layer("points", series, x.ravel(), y.ravel(), "faint", legend=False, names=names)

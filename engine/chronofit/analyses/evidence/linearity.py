@@ -261,7 +261,7 @@ class Check:
             test = self.tests[-1]
             fits = "It does not fit these choices fully" if test.p < LEVEL else "No misfit shows"
             detail = f"{aic}. {fits} ({_in_words(test)}). {self.outside}"
-            return Finding("Linearized by the saved curve.", detail.strip())
+            return Finding("The evidence was linearized by the saved curve.", detail.strip())
         uncounted = after.aic - 2 * (_parameters(0, linearization.free))
         detail = f"{aic}, counting the curve ({uncounted:,.1f} if not). "
         if linearization.passed_over:
@@ -278,7 +278,7 @@ class Check:
             )
         else:
             detail += f"The column '{COLUMN}' is not cross-fitted, so it flatters later fits' AICs."
-        return Finding(f"Linearized {_METHODS[linearization.method]}.", detail)
+        return Finding(f"The evidence was linearized {_METHODS[linearization.method]}.", detail)
 
     def _warnings(self) -> list[Finding]:
         warnings = self.study.warnings

@@ -15,6 +15,7 @@ from chronofit.analyses.fit.summary import (
     group_doubts,
     group_estimates,
     parameter_figures,
+    within_range,
     without_means,
 )
 from chronofit.core.arrays import Floats
@@ -51,6 +52,7 @@ Item = TypeVar("Item")
 PARAMETERS = "Parameters"
 PROFILES = "Profiles"
 NOTHING_TO_PLOT = "No free parameter is determined, so there is nothing to plot."
+PASSES = "It passes its check against the data."
 REFITS_AT_ONCE = 25
 
 
@@ -77,8 +79,9 @@ class Person:
     def page(self, name: str, left_out: Sequence[str] = ()) -> Section:
         """`left_out` has the reasons, if any, why they are in no result of the group."""
         trials = "".join(f" to {count(fit.n, 'trial')}" for fit in self.section.fits)
+        passes = self.fitted and self.fitted.checks and not misfits(self.fitted.checks)
         findings = [
-            Finding(f"Fitted{trials}."),
+            Finding(f"The model was fitted{trials}.", PASSES if passes else ""),
             *own_finding(left_out),
             *doubts(self.estimates, self.flags),
             *self.section.findings,
@@ -225,6 +228,7 @@ def _publish_group(
     marked = (mark_left_out(it.estimates, left_out.get(name, ())) for name, it in persons.items())
     means = group_estimates(marked, 0 if report.same_people else report.most_unknown)
     means = with_shared_error(means, [it.fitted for it in included.values() if it.fitted])
+    means = within_range(means, first.parameters)
     everyone = group_estimates((it.estimates for it in persons.values()), report.most_unknown)
     titles, caption = parameter_titles(first.parameters), "Mean estimates over participants"
     table = estimates_table(means, titles, caption, value="Mean")

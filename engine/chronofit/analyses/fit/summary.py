@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from math import isnan, nan
 
 import numpy as np
@@ -76,6 +77,19 @@ def _mean(items: Sequence[Estimate], most_unknown: float) -> Estimate:
         *names, mean.estimate, first.condition, se, lower, upper, first.unit, flags,
         coefficient=first.coefficient,
     )  # fmt: skip
+
+
+def within_range(means: Sequence[Estimate], parameters: Sequence[Parameter]) -> list[Estimate]:
+    """A t interval knows nothing of a parameter's range, and could give a negative share."""
+    ranges = {item.name: (item.low, item.high) for item in parameters}
+
+    def clipped(mean: Estimate) -> Estimate:
+        if mean.coefficient or mean.parameter not in ranges:
+            return mean
+        lower, upper = np.clip([mean.lower, mean.upper], *ranges[mean.parameter]).tolist()
+        return replace(mean, lower=lower, upper=upper)
+
+    return list(map(clipped, means))
 
 
 def advice(flag: str) -> str:
@@ -188,7 +202,7 @@ def parameter_figures(
             Figure(
                 f"parameter_{parameter.name}",
                 parameter.title,
-                Axis("Condition", ticks=tuple(name or "all" for name in place)),
+                Axis("Condition" if any(place) else "", ticks=tuple(place)),
                 Axis(parameter.name, parameter.unit),
                 tuple(layers),
             )

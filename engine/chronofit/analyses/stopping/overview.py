@@ -11,7 +11,7 @@ import numpy as np
 from chronofit.core.arrays import Floats, Ints, Mask
 from chronofit.core.figures import IGNORE_COLOUR, STOP_COLOUR, Axis, Figure, Layer, layer
 from chronofit.core.monitor import Monitor, checkpoint
-from chronofit.core.words import count, number_text, p_value
+from chronofit.core.words import count, listed, number_text, p_value
 from chronofit.inference.left_out import FAR_OUT, left_out_finding
 from chronofit.inference.statistics import LEVEL, Mean, difference, mean_of, t_test_log_bf10
 from chronofit.results import Finding, Row, Section, SmallTable, Test
@@ -261,14 +261,16 @@ def _losses(people: Sequence[Cells], rule: str, group: bool) -> list[Finding]:
     held = [
         f"{total('trials', [kind]):,} {kind}" for kind in TRIAL_TYPES if total("trials", [kind])
     ]
-    lost = [
-        f"{total('excluded'):,} screened out",
-        f"{total('no_response', ['go', 'ignore']):,} go or ignore trials without a response",
-        f"{total('wrong_key'):,} with the wrong key",
-    ]
-    lost += [f"{total('no_delay'):,} without a delay"] if total("no_delay") else []
-    who = f"{count(len(people), 'participant')}: " if group else ""
-    findings = [Finding(f"{who}{', '.join(held)} trials.", f"{'; '.join(lost)}. {rule}")]
+    fates = {
+        "screened out": total("excluded"),
+        "omitted": total("no_response", ["go", "ignore"]),
+        "answered with the wrong key": total("wrong_key"),
+        "without a delay": total("no_delay"),
+    }
+    lost = listed(f"{count(n, 'was', 'were')} {fate}" for fate, n in fates.items() if n)
+    who = count(len(people), "participant") if group else "This participant"
+    detail = f"Of these, {lost}. {rule}" if lost else rule
+    findings = [Finding(f"{who} had {listed(held)} trials.", detail)]
     omitted = total("no_response", ["ignore"]) / max(1, total("trials", ["ignore"]))
     if omitted > MANY_OMISSIONS:
         findings.append(

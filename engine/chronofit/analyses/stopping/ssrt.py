@@ -265,6 +265,9 @@ def _group_table(people: Sequence[_Outcome], estimates: Sequence[Estimate]) -> S
         interval = interval_text(*mean.interval, like) if like == 100 else ""
         rows.append((title, *numbers, interval))
     note = f"Over {count(len(people), 'participant')}."
+    for (title, _), column in columns.items():
+        if (number := int(np.isfinite(column).sum())) < len(people):
+            note += f" {title.removesuffix(' (ms)')} is known for {number:,} of them."
     return SmallTable.of("Stop-signal measures", ("Measure", "Mean", "SD", "95% CI"), rows, note)
 
 

@@ -80,13 +80,13 @@ def _person(
         )
     strategy = STRATEGIES[holds[0], holds[1]]
     outcome = _Classified(strategy, weak, flags, *(item.estimate for item in estimates))
-    findings = [Finding(f"{strategy.capitalize()}.")]
+    findings = [Finding(f"This participant's class is {strategy}.")]
     rows = [
         (
             title,
             number_text(it.estimate, 100),
             interval_text(it.lower, it.upper, 100),
-            f"{test.bf01:.2g}",
+            "< 0.001" if test.bf01 < 0.001 else number_text(test.bf01),
         )
         for title, it, test in zip(_DIFFERENCES, estimates, tests, strict=True)
     ]

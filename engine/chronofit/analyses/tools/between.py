@@ -28,13 +28,13 @@ from chronofit.core.words import listed, number_text, p_value
 from chronofit.inference.left_out import is_left_out
 from chronofit.results import Finding
 from chronofit.running.jobs import Result
-from chronofit.settings import Settings, setting
+from chronofit.settings import ExactSettings, setting
 from chronofit.trials.study_design import colours_of
 from chronofit.trials.table import Trials
 
 
 @dataclass(frozen=True)
-class BetweenSettings(Settings):
+class BetweenSettings(ExactSettings):
     pairing: Pairing = setting(
         "auto",
         "Across a split",

@@ -211,7 +211,11 @@ def _opening(tests: Sequence[Test]) -> list[Finding]:
             Finding(f"The larger model fits better in {better} of {count(len(tests), 'test')}.")
         ]
     return [
-        Finding(sentence([it.verdict]), f"{it.condition}.", "plain" if isfinite(it.p) else "doubt")
+        Finding(
+            sentence([it.verdict]),
+            f"The test is of {it.condition}.",
+            "plain" if isfinite(it.p) else "doubt",
+        )
         for it in tests
     ]
 

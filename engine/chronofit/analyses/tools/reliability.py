@@ -31,6 +31,7 @@ from chronofit.running.jobs import Job, Result, collect
 from chronofit.settings import Settings, setting
 from chronofit.trials.dataset import Dataset
 
+TOPIC = "Reliability"
 FEWEST_PEOPLE = 5
 MOST_STRATA = 12
 GOOD = 0.7
@@ -163,20 +164,21 @@ def split_half(results: Sequence[Result], settings: ReliabilitySettings, monitor
                 figures.append(_figure(key, title, halves[0], item.estimate))
             pages[split, key.model][title] = item, figures
     for (split, model), rows in pages.items():
-        monitor.publish(replace(_page(model, rows, method), split=split))
+        topic = f"{TOPIC}: {model}" if len({name for _, name in pages}) > 1 else TOPIC
+        monitor.publish(replace(_page(topic, rows, method), split=split))
 
 
-def _page(model: str, rows: Mapping[str, tuple[Estimate, list[Figure]]], method: str) -> Section:
+def _page(topic: str, rows: Mapping[str, tuple[Estimate, list[Figure]]], method: str) -> Section:
     known = {title: item for title, (item, _) in rows.items() if isfinite(item.estimate)}
     poor = [noun(title) for title, item in known.items() if item.estimate < GOOD]
     good = f"{len(known) - len(poor)} of {count(len(known), 'estimate')}"
     details = [f"It is lower for {listed(poor)}."] if poor else []
     if lost := len(rows) - len(known):
         details.append(f"It is not determined for {lost} more.")
-    finding = Finding(f"Reliability reaches {GOOD} for {good} of {model}.", " ".join(details))
+    finding = Finding(f"Reliability reaches {GOOD} for {good}.", " ".join(details))
     if not known:
         why = f"Fewer than {FEWEST_PEOPLE} participants have estimates that vary in both halves."
-        finding = Finding(f"The reliability of {model} is not determined.", why, "doubt")
+        finding = Finding("Reliability is not determined.", why, "doubt")
     cells = [
         (
             title,
@@ -190,10 +192,10 @@ def _page(model: str, rows: Mapping[str, tuple[Estimate, list[Figure]]], method:
         ("Measure", "Reliability", "95% CI", "Remark"),
         f"Spearman-Brown corrected, {method}.",
     )
-    table = SmallTable.of("Split-half reliability", headings, cells, note)
+    tables = [SmallTable.of("Split-half reliability", headings, cells, note)] if cells else []
     figures = [figure for _, drawn in rows.values() for figure in drawn]
     estimates = [item for item, _ in rows.values()]
-    return Section(model, GROUP, [finding], figures, estimates, small_tables=[table])
+    return Section(topic, GROUP, [finding], figures, estimates, small_tables=tables)
 
 
 RELIABILITY = Analysis(

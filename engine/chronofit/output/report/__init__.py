@@ -23,14 +23,20 @@ class Report:
     """Its figures are drawn once, for all formats."""
 
     def __init__(
-        self, results: Sequence[Result], *, title: str = "", greyscale: bool = False
+        self,
+        results: Sequence[Result],
+        *,
+        title: str = "",
+        greyscale: bool = False,
+        descriptives: bool = True,
     ) -> None:
-        self._results, self._greyscale = results, greyscale
+        self._results, self._greyscale, self._descriptives = results, greyscale, descriptives
         self._title = title or title_of(results)
 
     @cached_property
     def blocks(self) -> list[Block]:
-        return blocks_of(self._results, self._title, self._greyscale)
+        described = descriptives_for(self._results) if self._descriptives else []
+        return blocks_of([*described, *self._results], self._title, self._greyscale)
 
     def write(self, suffix: str, stream: BinaryIO) -> None:
         """In one of `FORMATS`. The libraries for Word and PDF load only when they are needed."""
@@ -70,9 +76,7 @@ def write_report(
             raise Refusal(f"A report's name ends in one of {suffixes}, and {path.name} does not.")
         check_file(path, KIND, inputs, overwrite=overwrite)
     shared = shareable_together(results)
-    if descriptives:
-        shared = [*descriptives_for(shared), *shared]
-    report = Report(shared, title=title, greyscale=greyscale)
+    report = Report(shared, title=title, greyscale=greyscale, descriptives=descriptives)
     for path in paths:
         write = partial(report.write, path.suffix.lower()[1:])
         write_file(path, write, KIND, inputs, overwrite=overwrite)

@@ -11,7 +11,7 @@ from chronofit.output.apa import apa_table
 from chronofit.output.report.blocks import Block, Table
 from chronofit.results import GROUP, Estimate, Fit, Section
 from chronofit.running.jobs import Job, Result
-from chronofit.settings import AUTOMATIC, as_text, describe
+from chronofit.settings import AUTOMATIC, NONE, as_text, describe
 
 MOST_ROWS, MOST_PARTICIPANT_ROWS, MOST_COLUMNS = 120, 30, 11
 LONGEST_VALUE = 300
@@ -44,14 +44,19 @@ def _exported_tables(result: Result, job_name: str) -> Iterator[Block]:
 
 def _flags(sections: Sequence[Section]) -> pd.DataFrame:
     people: dict[tuple[str, str], set[str]] = defaultdict(set)
-    for section in sections:
+    parameters: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
+    for section in (it for it in sections if it.participant != GROUP):
         items: list[Estimate | Fit] = [*section.estimates, *section.fits]
+        of_all = {flag for fit in section.fits for flag in fit.flags}
         for item in items:
-            for flag in item.flags:
-                if section.participant != GROUP and flag != "fixed":
-                    people[item.model, re.sub(r"= -?[\d.]+", "= …", flag)].add(section.participant)
-    rows = sorted(((*key, len(names)) for key, names in people.items()), key=lambda row: -row[2])
-    frame = pd.DataFrame(rows[:MOST_ROWS], columns=["model", "flag", "participants"])
+            for flag in (it for it in item.flags if it != "fixed"):
+                key = item.model, re.sub(r"= -?[\d.]+", "= …", flag)
+                people[key].add(section.participant)
+                if isinstance(item, Estimate) and flag not in of_all:
+                    parameters[key][item.parameter] = None
+    rows = [(*key, listed(parameters[key], 4), len(names)) for key, names in people.items()]
+    rows.sort(key=lambda row: -row[-1])
+    frame = pd.DataFrame(rows[:MOST_ROWS], columns=["model", "flag", "parameters", "participants"])
     return frame if frame["model"].nunique() > 1 else frame.drop(columns="model")
 
 
@@ -59,13 +64,15 @@ def _settings(job: Job) -> pd.DataFrame:
     """As the form labels them, and as the command line takes them."""
     kind: type = type(job.settings)
     rows = [("Seed", "seed", str(job.seed))]
-    for item in describe(kind):
+    for item in (it for it in describe(kind) if not it.idle):
         value = getattr(job.settings, item.name)
+        if item.usual and job.source and not value:
+            value = tuple(item.usual(job.results if item.of_results else job.source.chosen)) or NONE
         text = as_text(value)
         if getattr(value, "from_file", False) and not text.startswith("{"):
             text = text.replace("\\", "/").rpartition("/")[2]  # Its folder is the user's business.
         if len(text) > LONGEST_VALUE:
             text = f"{text[:LONGEST_VALUE]}…"
         unit = "" if text in (AUTOMATIC, "") else item.unit
-        rows.append((item.label, item.name, f"{text or 'none'} {unit}".strip()))
+        rows.append((item.label, item.name, f"{text or 'not set'} {unit}".strip()))
     return pd.DataFrame(rows, columns=["setting", "name", "value"])

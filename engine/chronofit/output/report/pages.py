@@ -1,11 +1,12 @@
 """A job's pages as blocks of the report: sentences, tables, and figures in lettered panels."""
 
+import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
 from string import ascii_uppercase
 
-from chronofit.core.figures import Figure
+from chronofit.core.figures import SAME_PARTICIPANT, Figure
 from chronofit.core.words import count, listed, shared_and_rest
 from chronofit.output.apa import ApaTable
 from chronofit.output.figure_file import draw
@@ -21,6 +22,7 @@ MOST_ROWS_OF_PANELS = 3
 """So that a figure fits a page with its caption."""
 MOST_SHOWN = 4
 """Up to so many participants' own pages stand in, where a topic shows nothing of the group."""
+MOST_IN_CAPTION = 3
 MOST_REASONS = 5
 MOST_ROWS = 120
 
@@ -171,7 +173,9 @@ def _picture(figures: Sequence[Figure], title: str, greyscale: bool) -> Picture:
     if len(figures) == 1:
         style = replace(ALONE, greyscale=greyscale)
         png = draw(replace(figures[0], title=""), style)
-        return Picture(f"{title}. {figures[0].title}", png, style.width, style.height)
+        return Picture(
+            f"{title}. {figures[0].title}", png, style.width, style.height, _key(figures)
+        )
     lettered = Lettered(figures)
     down = lettered.grid[1]
     style = replace(PANEL, width=2 * PANEL.width, height=down * PANEL.height, greyscale=greyscale)
@@ -179,7 +183,22 @@ def _picture(figures: Sequence[Figure], title: str, greyscale: bool) -> Picture:
         f"({letter}) {figure.title.rstrip('.')}."
         for letter, figure in zip(ascii_uppercase, figures, strict=False)
     )
+    subjects = dict.fromkeys(re.split(r": |, with ", figure.title)[0] for figure in figures)
+    if len(subjects) <= MOST_IN_CAPTION:
+        title = f"{title}. {'; '.join(subjects)}"
+    note = f"{note} {_key(figures)}".strip()
     return Picture(title, draw(lettered, style), style.width, style.height, note)
+
+
+def _key(figures: Sequence[Figure]) -> str:
+    """What the grey marks are. On screen they have their names under the pointer."""
+    grey = [it for figure in figures for it in figure.layers if it.colour == "faint"]
+    if not any(it.names and not it.legend for it in grey):
+        return ""
+    joined = any(it.label == SAME_PARTICIPANT for it in grey)
+    return (
+        f"Grey dots are participants{', whose conditions are joined by lines' if joined else ''}."
+    )
 
 
 def _not_analysed(sections: Sequence[Section]) -> Iterator[Finding]:

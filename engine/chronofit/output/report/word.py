@@ -28,6 +28,8 @@ WIDTH_MM = PAGE_MM[0] - 2 * MARGIN_MM
 CELL, SMALL_CELL, NOTE, REFERENCE = "Table Text", "Small Table Text", "Table Note", "Reference"
 CELL_SIZES = {CELL: (9.5, 1.9), SMALL_CELL: (8.5, 0.9)}
 """The text in points, and the margin at each side in mm."""
+STRETCHES = 1.32, 1.24, 1.16, 1.08, 1.0
+"""A computer without Times may use a font that is a third wider. Tables leave room for it."""
 MOST_KEPT_TOGETHER = 25
 """A table with more rows may break across pages."""
 _NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
@@ -139,19 +141,28 @@ def _note(document: Document, note: str) -> None:
         paragraph.paragraph_format.space_after = paragraph.paragraph_format.space_before = Pt(0)
 
 
-def _width(style: str, text: str) -> float:
+def _width(style: str, stretch: float, text: str) -> float:
     """Of a cell, in mm. PDF's own Times has the same widths, but lacks the wide letters."""
     points, margin = CELL_SIZES[style]
     letters = stringWidth(text, "Times-Roman", points) + points / 3 * wide_letters(text)
-    return 2 * margin + 0.6 + letters * 25.4 / 72
+    return 2 * margin + 0.6 + stretch * letters * 25.4 / 72
+
+
+def _layout(body: ApaTable) -> tuple[str, list[float]]:
+    """The cells' style and the columns' widths, with which no word or number is broken."""
+    crowded = body.is_crowded(partial(_width, CELL, 1), WIDTH_MM)
+    layouts = [] if crowded else [(CELL, STRETCHES[0])]
+    layouts += [(SMALL_CELL, stretch) for stretch in STRETCHES]
+    fitting = (it for it in layouts if body.fits(partial(_width, *it), WIDTH_MM))
+    style, stretch = next(fitting, layouts[-1])
+    return style, body.widths(partial(_width, style, stretch), WIDTH_MM)
 
 
 def _table(document: Document, body: ApaTable) -> None:
     """In APA style: rules above and below the headings, and under the last row."""
     table = document.add_table(len(body.rows) + 1, len(body.headings))
     table.autofit = False
-    name = SMALL_CELL if body.is_crowded(partial(_width, CELL), WIDTH_MM) else CELL
-    widths, margins = body.widths(partial(_width, name), WIDTH_MM), _element("tblCellMar")
+    (name, widths), margins = _layout(body), _element("tblCellMar")
     for side in "left", "right":
         margins.append(_element(side, w=str(Mm(CELL_SIZES[name][1]).twips), type="dxa"))
     table._tbl.tblPr.insert_element_before(margins, "w:tblLook")

@@ -102,4 +102,4 @@ class GoNoGo(ChoiceRT):
 
     @property
     def coding_in_words(self) -> str:
-        return "Go/no-go: the upper boundary gives the response, and the lower one none."
+        return "The upper boundary stands for the response, and the lower one for withholding it."

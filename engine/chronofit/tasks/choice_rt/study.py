@@ -8,7 +8,7 @@ import numpy as np
 
 from chronofit.core.arrays import Floats, Ints, Mask
 from chronofit.core.errors import Refusal
-from chronofit.core.figures import Axis
+from chronofit.core.figures import Axis, ordered_colours
 from chronofit.core.words import listed
 from chronofit.designs.design import Cells, Design, cells_of
 from chronofit.designs.formula import Variable
@@ -79,10 +79,13 @@ class Study:
             return Groups.by_design(self.trials, self.usage.used, self._levels)
         best, number = self.worth.max(axis=1), self.coding.alternatives
         lead = np.round((number * best - self.worth.sum(axis=1)) / (number - 1), 9)
-        return Groups.along(lead, self.usage.used, Axis("Best value minus the others' mean"), 6, 5)
+        axis = Axis("Best value minus the others' mean")
+        return Groups.along(lead, self.usage.used, axis, 6, 5, "best ahead by")
 
     @cached_property
     def colours(self) -> dict[str, int]:
+        if self.groups.graded:
+            return dict(zip(self.groups.names, ordered_colours(len(self.groups)), strict=True))
         shades = colours_of(self.trials, [it.column for it in self.conditions], self.groups.names)
         return {name: shade for name, shade in shades.items() if name}
 

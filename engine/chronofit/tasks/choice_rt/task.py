@@ -124,11 +124,11 @@ class ChoiceRT(Task):
     def coding_in_words(self) -> str:
         coding, upper = self.study.coding, self.study.labels[-1]
         if not self.model.race:
-            return f"Upper boundary: {upper[0].lower()}{upper[1:]}."
+            return f"The upper boundary stands for {upper[0].lower()}{upper[1:]}."
         if coding.accuracy:
             wrong = count(coding.alternatives - 1, "wrong one")
-            return f"Accumulators: the correct answer, and {wrong}."
-        return f"Accumulators: responses {listed(coding.outcomes)}."
+            return f"The accumulators stand for the correct answer, and {wrong}."
+        return f"The accumulators stand for responses {listed(coding.outcomes)}."
 
     def conventions(self, rows: Ints | slice) -> Finding:
         study = self.study
@@ -139,6 +139,8 @@ class ChoiceRT(Task):
             said.append(f"{count(late, 'trial')} counted as {self.late}.")
         if study.observed.windows.cut:
             said.append(ALLOWED)
+        if pooled := listed(study.spare.in_design):
+            said.append(f"No parameter varies with {pooled}, whose levels are pooled.")
         return Finding(self.coding_in_words, " ".join(filter(None, said)))
 
     def trials_used(self, rows: Ints) -> Mapping[str, Sequence[Row]]:

@@ -48,7 +48,7 @@ class Scale:
             self.points = np.arange(low, high + 1) if whole and even else values
             """The confidence that each rating stands for."""
             rating = np.searchsorted(self.points, given)
-            self.note += f"{len(self.points)} ratings, from {low:g} to {high:g}."
+            self.note += f"Confidence has {len(self.points)} ratings, from {low:g} to {high:g}."
         else:
             steps = steps or (EVEN_STEPS if even else USUAL_STEPS)
             self.points = low + (high - low) * (np.arange(steps) + 0.5) / steps
@@ -78,7 +78,7 @@ class Scale:
 
     @property
     def finding(self) -> Finding:
-        return Finding("Confidence scale.", self.note)
+        return Finding("", self.note)
 
 
 def _rounded(values: Floats) -> tuple[float, float]:

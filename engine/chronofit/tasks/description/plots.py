@@ -11,7 +11,7 @@ import numpy as np
 from scipy import special
 
 from chronofit.core.arrays import Floats
-from chronofit.core.figures import Axis, Colour, Figure, Layer
+from chronofit.core.figures import Axis, Colour, Figure, Kind, Layer
 from chronofit.inference.statistics import LEVEL
 from chronofit.tasks.description.distributions import DECILES, Distributions
 
@@ -29,6 +29,7 @@ class Curve:
     conditions: Sequence[int]
     baseline: Sequence[int] = ()
     """The conditions that a delta plot subtracts."""
+    marker: Kind = "points"
 
     def pick(self, values: Floats, *, baseline: bool = False) -> Floats:
         """[participant, point], from [participant, condition, point]."""
@@ -75,7 +76,7 @@ def _layers(
             layers.append(Layer("dashes", label, *fitted, curve.colour, legend=False))
         else:
             layers.append(Layer("line", curve.label, x, y, curve.colour, legend=False))
-        layers.append(Layer("points", curve.label, x, y, curve.colour, lower, upper))
+        layers.append(Layer(curve.marker, curve.label, x, y, curve.colour, lower, upper))
     return tuple(layers)
 
 

@@ -223,7 +223,7 @@ class Study:
         strength = f"Strength is read from '{self.difficulty}'. " if self.difficulty else ""
         positive = f"The positive response is '{self.positive}'. " if self.responses else ""
         return Finding(
-            f"{count(int(self.used[rows].sum()), 'trial')} used.",
+            f"{count(int(self.used[rows].sum()), 'trial was', 'trials were')} used.",
             f"{positive}{strength}{self.usage.in_words(rows)}".strip(),
         )
 

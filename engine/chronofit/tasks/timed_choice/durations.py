@@ -108,7 +108,7 @@ class DurationSession(Session[Durations]):
 
         layers, several = list[Layer](), len(task.levels) > 1
         for index, size in enumerate(task.levels.x):
-            name = f"{size:.3g}" if several else "Data"
+            name = f"stimulus {size:.3g}" if several else "Data"
             layers += curve(name, index, side, task.levels.of_trial[rows] == index)
         title = task.model.title[0].upper() + task.model.title[1:]
         shown = f"{title}: data (dots){' by stimulus' if several else ''}, and model"

@@ -83,7 +83,10 @@ class TimedChoice(ChoiceTask):
         units = f"responses {listed(self.coding.outcomes)}"
         if self.coding.accuracy:
             units = "the correct answer, and 1 wrong one"
-        return Finding(f"Units: {units}.", f"{self.convention} {self.usage.in_words(rows)}".strip())
+        return Finding(
+            f"The units stand for {units}.",
+            f"{self.convention} {self.usage.in_words(rows)}".strip(),
+        )
 
     def group_figures(self, fits: Sequence[Fitted]) -> Sequence[Figure]:
         """The mean of the participants' figures, over those who have each point."""

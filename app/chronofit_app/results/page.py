@@ -108,14 +108,13 @@ def _remaining(links: Mapping[str, str]) -> str:
 
 
 def _tables(section: Section, letters: int) -> list[str]:
-    """Two that fit into this many letters stand side by side, to leave room for the plots."""
+    """The first two stand side by side if they fit into this many letters, to leave room."""
     tables = [table for table in section.small_tables if table.rows]
     html = [_table(table, MOST_ROWS if section.figures else None) for table in tables]
-    columns = (column for it in tables for column in zip(it.headings, *it.rows, strict=True))
-    if len(tables) == 2 and sum(max(map(len, column)) + 2 for column in columns) < letters - 6:
-        return [
-            f'<table><tr><td style="padding-right:18px">{html[0]}</td><td>{html[1]}</td></table>'
-        ]
+    columns = (column for it in tables[:2] for column in zip(it.headings, *it.rows, strict=True))
+    if len(tables) > 1 and sum(max(map(len, column)) + 2 for column in columns) < letters - 6:
+        pair = f'<table><tr><td style="padding-right:18px">{html[0]}</td><td>{html[1]}</td></table>'
+        return [pair, *html[2:]]
     return html
 
 

@@ -160,9 +160,16 @@ def joint_page(result):
     return next(it for it in result.sections if (it.topic, it.participant) == (JOINT, GROUP))
 
 
+def _apart(plan, seed):
+    """Each cell has random numbers of its own, so that these slow checks can be pooled."""
+    cells = [(design, world) for design in DESIGNS for world in WORLDS]
+    cell = plan.design, plan.world
+    return seed + 12_000 * cells.index(cell) if cell in cells else seed
+
+
 def joint_times(plan, seed):
     """Under the release model, with two groups whose times are equal."""
-    data = study(replace(plan, account="release"), seed, by="group")
+    data = study(replace(plan, account="release"), _apart(plan, seed), by="group")
     result = run("selective-race", data, models="release")
     differing, claims = _differing(result), {}
     for name, true_ms in (("latency", SSRT_MS), ("release", RELEASE_MS)):
@@ -182,7 +189,7 @@ def joint_times(plan, seed):
 def joint_models(plan, seed, truth=""):
     """Release, hold, the paper's account and no effect of ignore signals are the truth in turn."""
     truth = truth or ("release", "mms", "hold", "none")[seed % 4]
-    result = run("selective-race", study(replace(plan, account=truth), seed))
+    result = run("selective-race", study(replace(plan, account=truth), _apart(plan, seed)))
     findings, name = joint_page(result).findings, "race-mms" if truth in ("mms", "none") else truth
     best = [it.headline.lower() for it in findings if "is the best" in it.headline]
     right = any(MODELS[name].noun in headline for headline in best)

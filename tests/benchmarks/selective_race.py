@@ -2,14 +2,15 @@
 
 python -m tests.benchmarks.selective_race [STUDY ...] [--replicates 100]
 
-`maxima` and `real` need ../shared.
+`maxima`, `real` and `ideas` need ../shared.
 """
 
 import argparse
 import runpy
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -24,13 +25,16 @@ from chronofit.inference.objective import Objective
 from chronofit.inference.optimise import maximise
 from chronofit.models.stopping.selective import MODELS
 from chronofit.settings import build
+from chronofit.trials.screening import Screening
 from chronofit.trials.table import Trials
 from tests.benchmarks.null_studies import joint_page, run
-from tests.benchmarks.stopping_worlds import RELEASE_MS, SSRT_MS, Plan, study
+from tests.benchmarks.selective_ideas import gains
+from tests.benchmarks.stopping_worlds import DESIGNS, PAUSES, RELEASE_MS, SSRT_MS, Plan, study
 
 SHARED = Path(__file__).parents[3] / "shared"
 BISSETT = Plan("staircase", "drift", "release", people=24, counts=(720, 240, 240), go=(440, 60, 90))
 AS_BASELINE = {"drift": "keep", "release_slope": 0}
+REAL = ("zandbelt", 32), ("bissett_selective", 24), ("eisenberg", 40)
 TIMED = 4
 """The baseline takes seconds, so it is timed on this many people of each data set."""
 
@@ -75,18 +79,16 @@ def maxima(_):
         )
 
 
+def _first_people(name, number):
+    frame = chronofit.import_trials(SHARED / f"data/stopping/{name}.csv")
+    return frame[frame.participant.isin([*Trials(frame).people][:number])]
+
+
 def real(_):
     """The slope was chosen on the 1st, 3rd, 5th, ... of each set's first 80 people."""
-    for name, first in (
-        ("zandbelt", 32),
-        ("bissett_selective", 24),
-        ("eisenberg", 40),
-        ("eisenberg", 160),
-    ):
-        frame = chronofit.import_trials(SHARED / f"data/stopping/{name}.csv")
-        people = [*Trials(frame).people][:first]
-        held_out = [person for at, person in enumerate(people) if at % 2 or at >= 80]
-        frame = frame[frame.participant.isin(people)]
+    for name, first in (*REAL, ("eisenberg", 160)):
+        frame = _first_people(name, first)
+        held_out = [who for at, who in enumerate(Trials(frame).people) if at % 2 or at >= 80]
         results = [
             chronofit.run("selective-race", frame, drift="remove", workers=1, **settings)
             for settings in ({}, {"models": "release", "release_slope": 0})
@@ -102,6 +104,14 @@ def real(_):
         for result in results:
             for test in result.tests.query("scope == 'group'").itertuples():
                 print(f"  {test.condition}: {test.statistic:.3f}, {test.verdict}")
+
+
+def ideas(_):
+    """What further parameters would do to the AIC, summed over the odd and the even people."""
+    for name, first in REAL:
+        table = gains(Trials(_first_people(name, first)))
+        halves = pd.DataFrame({"odd": table[::2].sum(), "even": table[1::2].sum()})
+        print(name, halves.round().to_string(), sep="\n", flush=True)
 
 
 def confusion(replicates):
@@ -141,29 +151,62 @@ def recovery(replicates):
         print(signals, rows[["bias", "rmse", "coverage", "estimates"]].round(3).to_dict("index"))
 
 
+def _false_effects(result, names, random):
+    """By Welch's test in studies of 16 and 16, each of which draws its own from the people."""
+    values = defaultdict(lambda: {"a": [], "b": []})
+    for page in result.sections:
+        for item in page.estimates if page.participant else ():
+            if item.parameter in names and item.model in ("exgaussian", "mms"):
+                value = np.nan if is_left_out(item) else item.estimate
+                values[f"{item.parameter} {item.condition}".strip()][page.split].append(value)
+    for name, groups in values.items():
+        drawn = (np.ma.masked_invalid(random.choice(x, (4000, 16))) for x in groups.values())
+        moments = [part for x in drawn for part in (x.mean(1), x.std(1, ddof=1), x.count(1))]
+        p = stats.ttest_ind_from_stats(*moments, equal_var=False).pvalue
+        means = " and ".join(f"{np.nanmean(x):.3g}" for x in groups.values())
+        print(f"  {name}: {np.mean(p < 0.05):.1%} false; means {means}", flush=True)
+
+
 def cutoffs(replicates):
-    """False differences of the stop race's SSRT, between groups of 16 that differ in go speed.
-
-    People are fitted once, and each study draws its own from them.
-    """
+    """Two groups differ only in go speed, by 60 ms, and a cut-off takes 5% of the trials."""
     random = np.random.default_rng(0)
-    for design in ("fixed", "staircase"):
-        for world in ("cut-off", "fast cut-off"):
-            plan = Plan(design, world, people=4 * replicates, counts=(300, 100, 0), slower_ms=60)
-            data = study(replace(plan, go=(370, 50, 80)), 1, by="group")
-            counted = {"a": [], "b": []}
-            for page in run("stop-race", data).sections:
-                for item in page.estimates if page.participant else ():
-                    if item.parameter == "ssrt":
-                        counted[page.split].append(np.nan if is_left_out(item) else item.estimate)
-            groups = (random.choice(x, (4000, 16)) for x in counted.values())
-            p = stats.ttest_ind(*groups, axis=1, equal_var=False, nan_policy="omit").pvalue
-            means = [f"{np.nanmean(x):.1f}" for x in counted.values()]
-            lost = 1 - data.chosen.kept.mean()
-            print(f"{design}, {world} ({lost:.1%}): {np.mean(p < 0.05):.1%} false; means", *means)
+    cases = (
+        ("stop-race", {}, {"counts": (300, 100, 0)}, ("ssrt",)),
+        ("mixture", {"models": "mms"}, {"account": "mms"}, ("alpha", "pi", "pi_slope")),
+    )
+    for (analysis, settings, design, names), delays in product(cases, DESIGNS):
+        data = study(Plan(delays, people=6 * replicates, slower_ms=60, **design), 1, by="group")
+        # Slower people get longer delays from a staircase, and so truly have a lower pi.
+        equal = [name for name in names if (name, delays) != ("pi", "staircase")]
+        rt_ms = data.trials.numbers("rt_ms")
+        ordered, taken = np.sort(rt_ms[np.isfinite(rt_ms)]).tolist(), len(rt_ms) // 20
+        for rule in ({"cutoff_slow_ms": ordered[-taken]}, {"cutoff_fast_ms": ordered[taken]}):
+            print(f"{analysis}, {delays}, {rule}")
+            cut = replace(data, screening=Screening(**rule))
+            _false_effects(run(analysis, cut, resamples=0, **settings), equal, random)
 
 
-STUDIES = {it.__name__: it for it in (maxima, real, confusion, coverage, recovery, cutoffs)}
+def wrong_releases(replicates):
+    """Plain stop-signal data in which 12% of halted responses come after all."""
+    for account, delays in product(PAUSES, DESIGNS):
+        data = study(Plan(delays, account=account, people=replicates, counts=(600, 200, 0)), 1)
+        for wanted in (False, True):
+            pages = run("stop-race", data, wrong_releases=wanted).sections
+            (mean,) = (
+                it for page in pages if not page.participant for it in page.estimates
+                if it.parameter == "ssrt"
+            )  # fmt: skip
+            print(f"{account}, {delays}, option {wanted}: {mean.estimate:.1f} +- {mean.se:.1f}")
+        pages = run("ssrt", data, resamples=0).sections
+        rows = [it for page in pages if page.participant for it in page.estimates]
+        each = [it.estimate for it in rows if it.model == "integration" and not it.condition]
+        print(f"  by integration: {np.nanmean(each):.1f}")
+
+
+STUDIES = {
+    it.__name__: it
+    for it in (maxima, real, ideas, confusion, coverage, recovery, cutoffs, wrong_releases)
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser()

@@ -9,6 +9,7 @@ import chronofit
 from chronofit.analyses.stopping.selective_race import JointModels, SelectiveSettings
 from chronofit.inference.objective import Objective
 from chronofit.inference.optimise import maximise
+from chronofit.planning.fitted_values import offers
 from chronofit.settings import build
 from tests.benchmarks.null_studies import joint_page, run
 from tests.benchmarks.selective_race import AS_BASELINE, reference, unscreened
@@ -65,6 +66,21 @@ def test_the_release_is_withheld_where_a_cut_off_hides_it():
     assert page.small_tables[0].rows[1][-1] == "not determined"
 
 
+def test_a_deadline_that_nobody_nears_does_not_hide_the_release():
+    data = chronofit.simulate("release", participants=1, wrong_cancel=0.2).assign(deadline_ms=3000)
+    assert "telling the signals apart" in str(
+        chronofit.run("selective-race", data, models="release")
+    )
+
+
+def test_one_delay_fits_no_slope():
+    data = chronofit.simulate("release", participants=1, trials=600, staircase=0, delays=300)
+    result = chronofit.run("selective-race", data, models="release,race-mms")
+    assert (
+        result.estimates.query("parameter.str.endswith('slope')")["flags"].tolist() == ["fixed"] * 2
+    )
+
+
 @pytest.fixture(scope="module")
 def job():
     data = chronofit.simulate("release", participants=2, trials=800, latency=200)
@@ -73,8 +89,15 @@ def job():
 
 def test_the_default_job_opens_on_the_two_times(job):
     assert str(job).startswith("Summary: Signals halt the response after")
+    assert [*dict.fromkeys(page.topic for page in job.sections)][2] == "Joint model"
     assert set(job.tables["joint_comparison"].model) == {"release", "hold", "race-mms"}
     assert set(chronofit.run("compare", job).tables["comparison"].model) == {"mms", "none"}
+    assert offers(job)[0] == ("mms", "")
+
+
+def test_a_group_s_interval_of_a_rate_stays_between_0_and_1(job):
+    rates = job.estimates.query("scope == 'group' and parameter in ('q', 'wrong_cancel')")
+    assert rates.lower.min() == 0 and rates.upper.max() == 1
 
 
 def test_a_twin_s_staircase_follows_its_own_outcomes(job):

@@ -39,9 +39,9 @@ class FittedValues:
 def offers(result: Result) -> list[tuple[str, str]]:
     """The simulators that can stand for this result, each for every level of its split."""
     analysis = result.job.analysis.name
-    fitted = dict.fromkeys(
-        (section.split, item.model) for section in result.sections for item in section.estimates
-    )
+    # A group's page may have been given its place before its model was fitted.
+    pages = sorted(result.sections, key=lambda page: page.participant == GROUP)
+    fitted = dict.fromkeys((page.split, item.model) for page in pages for item in page.estimates)
     return list(
         dict.fromkeys(
             (name, split)

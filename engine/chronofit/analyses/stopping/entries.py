@@ -18,7 +18,7 @@ from chronofit.analyses.stopping.mixture.hierarchical import (
 )
 from chronofit.analyses.stopping.overview import overview
 from chronofit.analyses.stopping.selective_page import TOPIC as JOINT
-from chronofit.analyses.stopping.selective_race import JointModels, SelectiveSettings
+from chronofit.analyses.stopping.selective_race import UNDER_WAY, JointModels, SelectiveSettings
 from chronofit.analyses.stopping.summary import MIXTURE, Summary
 from chronofit.analysis import Analysis, Generative
 from chronofit.core.errors import Refusal
@@ -85,6 +85,8 @@ def _summarised(trials: Trials, settings: MixtureSettings, monitor: Monitor) -> 
             (fixed_point.TOPIC, fixed_point.run_fixed_point, "", 0.04),
         ]
     overview(trials, settings, summary.monitor.part(0.02), test=True)
+    if joint:  # This puts its tab near the front. The tools' first choice stays MMS.
+        summary.monitor.publish(UNDER_WAY)
     refusals = []
     for topic, part, unmet, share in parts:
         try:

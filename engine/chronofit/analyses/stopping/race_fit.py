@@ -1,7 +1,7 @@
 """What the analyses that fit a model of stopping to each participant share."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -25,9 +25,7 @@ from chronofit.inference.optimise import RESTART
 from chronofit.inference.statistics import Z95
 from chronofit.inference.uncertainty import Uncertainty
 from chronofit.results import Section, Test
-from chronofit.tasks.stop_signal.fit_plots import figures
 from chronofit.tasks.stop_signal.likelihood import StopSignalLikelihood
-from chronofit.tasks.stop_signal.predictions import Predictions
 from chronofit.tasks.stop_signal.response_range import unstated_deadlines
 from chronofit.tasks.stop_signal.session import IGNORE, STOP
 from chronofit.tasks.stop_signal.task import StopSignal
@@ -39,54 +37,33 @@ def designs_of(settings: Any, parameters: Sequence[Parameter]) -> dict[str, Desi
     return {item.name: getattr(settings, item.name) for item in parameters}
 
 
-@dataclass(frozen=True, eq=False)
-class _Lean(Person):
-    """Without the likelihood, of which the group's page needs only this."""
-
-    predictions: Sequence[Predictions] = ()
-
-
 class RaceFit(ModelFit[StopSignal]):
     """Alone, a participant needs more trials than the task asks for."""
 
-    def __init__(self, task: StopSignal, topic: str, settings: Any, *, lean: bool = False) -> None:
-        """A `lean` fit is a part of a larger job. It keeps no likelihood and starts no process."""
+    def __init__(self, task: StopSignal, topic: str, settings: Any) -> None:
         super().__init__(task, topic, settings.intervals, settings.resamples)
-        self.lean = lean
 
     def person(self, name: str, monitor: Monitor) -> Person:
         rows = self.task.trials.people[name]
         likelihood = self.task.likelihood(rows)
         _require_enough(likelihood)
         fitted = self.fitted(likelihood)
-        predictions = self.task.predictions([fitted])
-        person = Person.of(fitted, replace(self.section(rows), tests=self._goodness(predictions)))
-        if not self.lean:
-            return person
-        parts = person.estimates, person.flags, person.parameters, person.section
-        return _Lean(*parts, predictions=predictions)
+        return Person.of(fitted, replace(self.section(rows), tests=self._goodness([fitted])))
 
     def fitted(self, likelihood: StopSignalLikelihood) -> Fitted:
         return fit_model(likelihood)
 
-    def _goodness(self, people: Sequence[Predictions]) -> list[Test]:
-        return goodness_tests(self.task.model.name, people, binned=self.task.grid.levels.binned)
-
-    def _predictions(self, people: Sequence[Person]) -> list[Predictions]:
-        kept = [item for it in people if isinstance(it, _Lean) for item in it.predictions]
-        return kept or self.task.predictions([it.fitted for it in people if it.fitted])
+    def _goodness(self, fits: Sequence[Fitted]) -> list[Test]:
+        task = self.task
+        return goodness_tests(
+            task.model.name, task.predictions(fits), binned=task.grid.levels.binned
+        )
 
     def report(self) -> Report:
         report, noun = super().report(), self.task.model.noun
-        if self.lean:
-            report = replace(
-                report,
-                group_figures=lambda people: figures(self._predictions(people), self.task.grid),
-                python_seconds=0,
-            )
 
         def group_tests(people: Sequence[Person]) -> Sequence[Test]:
-            return self._goodness(self._predictions(people))
+            return self._goodness([person.fitted for person in people if person.fitted])
 
         def conclude(page: Section) -> Section:
             if not page.tests:

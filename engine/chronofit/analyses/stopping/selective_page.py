@@ -122,7 +122,7 @@ def _basis(name: str, evidence: Evidence) -> str:
             "which to tell how long discriminating the signals takes."
         )
     if name == "release":
-        return "Times are counted from the signal, under the release model."
+        return "Times are from a signal at the mean delay, under the release model."
     return f"This is under {MODELS[name].noun}, which has no time for telling the signals apart."
 
 

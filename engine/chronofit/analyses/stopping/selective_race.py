@@ -5,15 +5,17 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal, get_args
 
 import numpy as np
+import pandas as pd
 
 from chronofit.analyses.fit.hierarchical.several import fit_several
-from chronofit.analyses.fit.people import PARAMETERS, Person
+from chronofit.analyses.fit.people import PARAMETERS, Person, Report
 from chronofit.analyses.stopping import selective_page
 from chronofit.analyses.stopping.race_fit import RaceFit, blunted, designs_of
 from chronofit.analyses.stopping.selective_page import CUT_SHORT, TOPIC
 from chronofit.analysis import Generative
 from chronofit.core.errors import Refusal
 from chronofit.core.monitor import Monitor
+from chronofit.designs.design import Design
 from chronofit.designs.fields import design_field, with_fields
 from chronofit.inference.fitted import Fitted
 from chronofit.inference.hierarchy.options import Estimation
@@ -31,7 +33,8 @@ from chronofit.trials.table import Trials
 
 ModelName = Literal["release", "hold", "race-mms"]
 _PARAMETERS = [*{it.name: it for model in MODELS.values() for it in model.parameters}.values()]
-UNDER_WAY = "The joint models are being fitted."
+SLOPES = "release_slope", "pi_slope"
+UNDER_WAY = Section(TOPIC, GROUP, [Finding("The joint models are being fitted.")])
 MOST_LATE, MOST_LATE_ALONE = 0.08, 0.3
 """The share of ignore responses that limits may take: of the study's, and of one participant's."""
 
@@ -54,8 +57,10 @@ SelectiveSettings = with_fields(SelectiveOptions, map(design_field, _PARAMETERS)
 class SelectiveFit(RaceFit):
     """Release times are withheld where a slow limit hides their tail, which they would rest on."""
 
-    def __init__(self, task: StopSignal, topic: str, settings: Any, *, lean: bool) -> None:
-        super().__init__(task, topic, settings, lean=lean)
+    def __init__(self, task: StopSignal, topic: str, settings: Any, *, on_threads: bool) -> None:
+        """`on_threads` starts no worker processes, which would add to a large job's memory."""
+        super().__init__(task, topic, settings)
+        self._on_threads = on_threads
         self._cut_short = task.observed.share_too_late(IGNORE) > MOST_LATE
 
     def run(self, monitor: Monitor, settings: Estimation | None = None) -> dict[str, Person]:
@@ -66,6 +71,10 @@ class SelectiveFit(RaceFit):
                 "rest. Fit each participant alone, which withholds those, or choose another model."
             )
         return super().run(monitor, settings)
+
+    def report(self) -> Report:
+        report = super().report()
+        return replace(report, python_seconds=0) if self._on_threads else report
 
     def fitted(self, likelihood: StopSignalLikelihood) -> Fitted:
         fitted = blunted(super().fitted(likelihood), ["latency", "release"])
@@ -81,6 +90,12 @@ class SelectiveFit(RaceFit):
         return replace(fitted, uncertainty=known, flags=(*fitted.flags, CUT_SHORT))
 
 
+def _delays_vary(trials: Trials) -> bool:
+    """Within anyone. If not, a slope over delays could fit nothing, yet would count in the AIC."""
+    delay_ms = np.where(trials.of_type("go"), np.nan, trials.numbers("delay_ms"))
+    return bool((pd.Series(delay_ms).groupby(trials.person_of).nunique() > 1).any())
+
+
 class JointModels:
     """With `one_tab`, the models' results go on the joint page, and they have no tabs."""
 
@@ -88,10 +103,13 @@ class JointModels:
         self.trials, self.settings, self.one_tab = trials, settings, one_tab
         models = [model for name, model in MODELS.items() if name in settings.models]
         designs = designs_of(settings, [it for model in models for it in model.parameters])
+        if not _delays_vary(trials):
+            free = (name for name in SLOPES if designs.get(name) == Design())
+            designs |= dict.fromkeys(free, Design.parse("0"))
         self.task = StopSignal(trials, models[0], designs, settings)
         self.fits = {
             model.name: SelectiveFit(
-                self.task.with_model(model), model.title, settings, lean=one_tab
+                self.task.with_model(model), model.title, settings, on_threads=one_tab
             )
             for model in models
         }
@@ -103,7 +121,7 @@ class JointModels:
             names = {name: {it.name for it in MODELS[name].parameters} for name in self.fits}
             fit_several(self.fits, names, self.settings, monitor)
             return
-        monitor.publish(Section(TOPIC, GROUP, [Finding(UNDER_WAY)]))
+        monitor.publish(UNDER_WAY)
         for name, fit in self.fits.items():
             fit.run(self._collecting(name, monitor.part(1 / len(self.fits))))
         lags = {name: self._ignore_lag(name) for name in self._pages if self._fits_of(name)}
@@ -128,7 +146,8 @@ class JointModels:
 
         def see(section: Section) -> None:
             if section.topic == title:
-                if first and section.figures and not (self._pages and section.participant):
+                earliest = not self._pages
+                if first and section.figures and (earliest or section.participant == GROUP):
                     self._show_meanwhile(section, monitor)
                 self._pages.setdefault(section.participant, {})[model] = section
             elif not first:
@@ -146,8 +165,9 @@ class JointModels:
     @staticmethod
     def _show_meanwhile(page: Section, monitor: Monitor) -> None:
         whose = f"participant {page.participant}" if page.participant else "the group"
-        finding = Finding(UNDER_WAY, f"Meanwhile, this is the first model's fit to {whose}.")
-        monitor.publish(Section(TOPIC, GROUP, [finding], page.figures))
+        finding = Finding("", f"Meanwhile, this is the first model's fit to {whose}.")
+        findings = [*UNDER_WAY.findings, finding]
+        monitor.publish(replace(UNDER_WAY, findings=findings, figures=page.figures))
 
     def _fits_of(self, name: str) -> dict[str, Fit]:
         """Nothing, unless every model could be fitted to this participant."""

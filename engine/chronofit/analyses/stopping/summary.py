@@ -17,6 +17,7 @@ from chronofit.models.mixture.settings import NAMES, TITLES
 from chronofit.results import GROUP, Finding, Section
 
 TOPIC, MIXTURE = "Summary", "Mixture"
+_IGNORE_ONLY = "These models are of go and ignore trials alone."
 _TICKS = TITLES | {"constant": "Constant", "none": "None"}
 
 
@@ -96,7 +97,8 @@ class Summary:
             )
         findings, figures, leading = list(section.findings), list(section.figures), names
         if ranking := mixtures.ranking if whose == GROUP else mixtures.ranking_of(whose):
-            findings += ranking.verdict()
+            best, *doubts = ranking.verdict()
+            findings += [replace(best, detail=f"{_IGNORE_ONLY} {best.detail}"), *doubts]
             title = "Accounts of ignore trials: lower is better"
             figures.append(ranking.figure("accounts", title, [_TICKS[name] for name in names]))
             leading = [names[ranking.best]]

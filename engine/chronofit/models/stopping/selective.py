@@ -96,7 +96,7 @@ class Release(Selective):
             help="The mean of the exponential part of release times.",
         ),
         Parameter(
-            "release_slope", "Change of that time with the delay", "", -1, 1, 0.4, (-1, 1),
+            "release_slope", "Change of release with delay", "", -1, 1, 0.4, (-1, 1),
             default=-0.2, label="Release slope",
             help="In ms for each ms of delay past the participant's mean. At -1, halted "
             "responses are released at one time in the trial, whenever the signal came.",

@@ -49,10 +49,19 @@ class Session:
         return np.asarray(self.trial_type == STOP)
 
     def share_too_late(self, trial_type: int) -> float:
-        """Of these trials, those that a slow cut-off took or that may have missed a deadline."""
-        missed = ~self.responded & (self.deadline_ms < NEVER_MS)
-        late = ((self.rt_ms > self.windows.end) | missed)[self.trial_type == trial_type]
-        return float(late.mean()) if len(late) else 0.0
+        """Of these trials, those that a slow cut-off took or that may have missed a deadline.
+
+        A tail thins out, so no more can have missed a deadline than came just before it. Further
+        omissions have another cause.
+        """
+        these = self.trial_type == trial_type
+        rt_ms, deadline_ms = self.rt_ms[these], self.deadline_ms[these]
+        if not np.isfinite(rt_ms).any():
+            return 0.0
+        quartile_range = np.ptp(np.nanquantile(rt_ms, [0.25, 0.75]))
+        omitted = np.sum(np.isnan(rt_ms) & (deadline_ms < NEVER_MS))
+        missed = min(omitted, np.sum(rt_ms > deadline_ms - quartile_range))
+        return float((np.sum(rt_ms > self.windows.end[these]) + missed) / len(rt_ms))
 
     def responses(self, trial_type: int) -> Floats:
         """The RTs on one type of trial, less the drift."""

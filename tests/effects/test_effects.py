@@ -1,5 +1,6 @@
 """Test effects, against afex and SciPy, and on studies with no effect."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -111,6 +112,16 @@ def test_a_bayes_factor_has_welch_s_degrees_of_freedom():
     )
     # No prior can give more than this (Sellke, Bayarri & Berger, 2001).
     assert 1 < row.bf10 < -1 / (np.e * row.p_uncorrected * np.log(row.p_uncorrected))
+
+
+def test_an_interaction_is_worded_by_the_factor_that_has_two_levels():
+    random, levels = np.random.default_rng(1), np.tile(list("vwxyz"), 2)
+    values = random.normal(600, 30, (12, 10)) + np.r_[np.zeros(5), 40 * np.arange(5)]
+    within = {"dose": np.repeat([1, 2], 5), "load": levels}
+    (finding,) = effects(described(values, within=within)).sections[0].findings
+    assert re.match(
+        r"In mean RT, dose 2 minus dose 1 ranged .* for v to .* for z \(F", finding.detail
+    )
 
 
 def test_a_split_is_a_factor_like_any_other():

@@ -25,6 +25,16 @@ def capitalised(name: str) -> str:
     return f"T{name[1:]}" if name.startswith("the ") else name
 
 
+def uncapitalised(title: str) -> str:
+    """A title in the middle of a sentence: 'drift rate', but 'SSRT' and 'P(respond)'."""
+    return title[0].lower() + title[1:] if title[1:2].islower() else title
+
+
+def level_text(factor: str, name: str) -> str:
+    """'easy', but 'session 2'."""
+    return name if name[:1].isalpha() else f"{factor} {name}"
+
+
 def sentence(clauses: Sequence[str]) -> str:
     """'Did not converge; poorly determined.' A parameter's name keeps its case."""
     text = "; ".join(clauses)

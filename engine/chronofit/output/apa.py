@@ -97,9 +97,10 @@ class ApaTable:
         """With its style on each cell, since Word drops style sheets when pasting."""
 
         def line(tag: str, cells: list[str], rules: str) -> str:
+            right = "right" if tag == "th" else "right;white-space:nowrap"
             return "".join(
                 f'<{tag} style="{_FONT};font-weight:normal;padding:2pt 6pt;vertical-align:top;'
-                f'text-align:{"right;white-space:nowrap" if numeric else "left"};{rules}">'
+                f'text-align:{right if numeric else "left"};{rules}">'
                 f"{cell}</{tag}>"
                 for cell, numeric in zip(cells, self.numeric, strict=True)
             )

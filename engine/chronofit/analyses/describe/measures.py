@@ -97,7 +97,7 @@ def _choices(study: Study, kept: Mask, counted: Mask) -> Iterator[Measure]:
         for upper in responses.commonest(2)[-1:]:
             chosen = responses.places([upper]) == 0
             shares = cells.means(chosen, kept & (responses.codes >= 0))
-            yield Measure("choice_share", shares, label=f"Responses '{upper}'")
+            yield Measure("choice_share", shares, label=f"Share of '{upper}'")
     yield Measure("omissions", cells.means(~answered, counted))
     if trials.has("confidence"):
         confidence = trials.numbers("confidence")

@@ -13,7 +13,7 @@ from chronofit.analyses.effects.figures import means_figure
 from chronofit.analyses.fit.summary import MOST_UNKNOWN
 from chronofit.core.arrays import Floats, Ints
 from chronofit.core.figures import Axis, Figure, Kind
-from chronofit.core.words import DASH, count, listed, number_text
+from chronofit.core.words import DASH, count, level_text, listed, number_text, uncapitalised
 from chronofit.inference.fitted import NOT_DETERMINED
 from chronofit.inference.left_out import (
     FAR_OUT,
@@ -109,6 +109,15 @@ class Pages:
         names = self.study.conditions.names
         return names if measure.values.shape[1] == len(names) else ("",)
 
+    def _label(self, group: str, condition: str) -> str:
+        """A cell in words. A level that is only a number follows the name of its column."""
+        names = []
+        for name, crossing in (group, self.study.groups), (condition, self.study.conditions):
+            if name:
+                alone = len(crossing.columns) == 1
+                names.append(level_text(crossing.columns[0], name) if alone else name)
+        return ", ".join(names)
+
     def sections(self) -> Iterator[Section]:
         for person in range(len(self._people)):
             yield self._of_person(person)
@@ -177,7 +186,7 @@ class Pages:
         clauses: list[str] = []
         for measure in self._headline_measures[:2]:
             means = {
-                ", ".join(filter(None, [group, condition])): sum(values) / len(values)
+                self._label(group, condition): sum(values) / len(values)
                 for group, people in members.items()
                 for place, condition in enumerate(self._conditions(measure))
                 if (values := self._values(measure, people, place).tolist())
@@ -188,9 +197,7 @@ class Pages:
                 cell: _text(measure, means[cell]) + unit + (f" ({cell})" if cell else "")
                 for cell in means
             }
-            title = measure.title
-            if clauses and title[1].islower():
-                title = title[0].lower() + title[1:]
+            title = uncapitalised(measure.title) if clauses else measure.title
             if len(means) > 2:
                 clauses.append(f"{title} ranged from {texts[ends[0]]} to {texts[ends[-1]]}")
             elif means:
@@ -333,7 +340,8 @@ class Pages:
             shared = [rest for rest in cells[level] if rest in cells[first]]
             later, baseline = ([cells[name][rest] for rest in shared] for name in (level, first))
             for group, people in members.items() if shared else ():
-                label = ": ".join(filter(None, [group, f"{level} minus {first}"]))
+                difference = f"{level_text(column, level)} minus {level_text(column, first)}"
+                label = ": ".join(filter(None, [group, difference]))
                 colour = self._group_colours[group] if group and len(others) == 1 else len(curves)
                 curves.append(Curve(label, colour, people, later, baseline))
         return curves
@@ -353,7 +361,7 @@ class Pages:
         curves: list[Curve] = []
         for group, people in members.items():
             for place, (condition, colour) in enumerate(self._condition_colours.items()):
-                label = ", ".join(filter(None, [group, condition])) or "All trials"
+                label = self._label(group, condition) or "All trials"
                 curve = Curve(label, len(curves) if group else colour, people, [place])
                 if group and len(self._condition_colours) <= len(_MARKERS):
                     curve = replace(

@@ -20,7 +20,7 @@ from chronofit.analyses.effects.quantities import (
     quantities_of,
 )
 from chronofit.analyses.effects.sample import Sample, Traits, sample_of, split_is_paired
-from chronofit.analyses.effects.wording import f_text, noun
+from chronofit.analyses.effects.wording import f_text
 from chronofit.analyses.fit.hierarchical.methods import is_hierarchical
 from chronofit.analyses.tools import contrasts
 from chronofit.analyses.tools.between import BetweenSettings, compare_levels
@@ -28,7 +28,7 @@ from chronofit.analysis import Analysis
 from chronofit.core.arrays import Floats
 from chronofit.core.errors import Refusal
 from chronofit.core.monitor import Monitor, checkpoint
-from chronofit.core.words import listed
+from chronofit.core.words import listed, uncapitalised
 from chronofit.inference.statistics import LEVEL
 from chronofit.results import GROUP, Finding, Section
 from chronofit.running.jobs import Result
@@ -170,7 +170,7 @@ class Tester:
 
     def sections(self, quantities: Sequence[Quantity], suffix: str) -> Iterator[Section]:
         """Of one model. `suffix` tells its topics from those of another."""
-        borrowed = [noun(quantity.title) for quantity in quantities if quantity.borrowed]
+        borrowed = [uncapitalised(quantity.title) for quantity in quantities if quantity.borrowed]
         everything = [self.sample(quantity) for quantity in quantities if not quantity.borrowed]
         samples = [sample for sample in everything if sample.testable]
         if claims := pages.claims_of(samples):
@@ -178,7 +178,9 @@ class Tester:
             differences = [item for sample in samples for item in differences_in(sample)]
             tested = list(dict.fromkeys(claim.sample for claim in claims))
             notes = [*self._unadjusted(claims), *pages.left_out_findings(tested)]
-            if untested := [noun(it.quantity.title) for it in everything if not it.testable]:
+            if untested := [
+                uncapitalised(it.quantity.title) for it in everything if not it.testable
+            ]:
                 why = "Too few participants have an estimate in every condition."
                 notes.append(Finding(f"Not tested: {listed(untested)}.", why, "doubt"))
             if borrowed:

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from chronofit.analyses.effects.sample import Sample
-from chronofit.analyses.effects.wording import noun, proportion, proportions
+from chronofit.analyses.effects.wording import proportion, proportions
 from chronofit.core.arrays import Floats, Ints
 from chronofit.core.figures import Axis, Figure, layer
-from chronofit.core.words import count, listed, p_text
+from chronofit.core.words import count, listed, p_text, uncapitalised
 from chronofit.inference.statistics import LEVEL, Z95, Mean, holm
 from chronofit.results import GROUP, Estimate, Finding, Section, SmallTable, Test
 from chronofit.trials.study_design import colours_of
@@ -109,7 +109,7 @@ def correlations_page(
 
 def _finding(items: Sequence[Correlation]) -> Finding:
     clear = [
-        f"{noun(item.sample.quantity.title)} {'rose' if item.r > 0 else 'fell'} with "
+        f"{uncapitalised(item.sample.quantity.title)} {'rose' if item.r > 0 else 'fell'} with "
         f"{item.covariate} (r = {proportion(item.r)})"
         for item in items
         if item.p_holm < LEVEL

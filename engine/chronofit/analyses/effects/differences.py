@@ -11,7 +11,7 @@ import numpy as np
 from chronofit.analyses.effects.anova import standardised
 from chronofit.analyses.effects.quantities import Quantity
 from chronofit.analyses.effects.sample import Pairing, Sample, Traits, sample_of, split_is_paired
-from chronofit.analyses.effects.wording import level_text
+from chronofit.core.words import level_text
 from chronofit.inference.statistics import LEVEL, Mean, holm, t_test_log_bf10
 from chronofit.results import Estimate, Row, Test
 

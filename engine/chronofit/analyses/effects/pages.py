@@ -17,14 +17,21 @@ from chronofit.analyses.effects.wording import (
     df_text,
     f_text,
     factor_text,
-    level_text,
-    noun,
     proportion,
     proportions,
     term_name,
 )
 from chronofit.core.figures import Axis, Figure
-from chronofit.core.words import count, interval_text, listed, natural_order, number_text, p_text
+from chronofit.core.words import (
+    count,
+    interval_text,
+    level_text,
+    listed,
+    natural_order,
+    number_text,
+    p_text,
+    uncapitalised,
+)
 from chronofit.inference.left_out import by_flag
 from chronofit.inference.statistics import LEVEL, holm, mean_of
 from chronofit.results import GROUP, Estimate, Finding, Row, Section, SmallTable, Test
@@ -75,7 +82,7 @@ class Claim:
 
     @property
     def phrase(self) -> str:
-        return f"{term_name(self.effect.term)} on {noun(self.sample.quantity.title)}"
+        return f"{term_name(self.effect.term)} on {uncapitalised(self.sample.quantity.title)}"
 
     @property
     def tests(self) -> list[Test]:
@@ -144,10 +151,10 @@ def _summary(claims: Sequence[Claim], differences: Sequence[Difference]) -> Find
         if claim.effect.term:
             terms[claim.sample].append(term_name(claim.effect.term))
         else:
-            slopes.append(noun(claim.sample.quantity.title))
+            slopes.append(uncapitalised(claim.sample.quantity.title))
     measures: dict[str, list[str]] = defaultdict(list)
     for sample, names in terms.items():
-        measures[listed(names)].append(noun(sample.quantity.title))
+        measures[listed(names)].append(uncapitalised(sample.quantity.title))
     sentences = []
     if clauses := [f"of {names} on {listed(titles)}" for names, titles in measures.items()]:
         verb = "were effects" if len(clear) - len(slopes) > 1 else "was an effect"
@@ -156,20 +163,20 @@ def _summary(claims: Sequence[Claim], differences: Sequence[Difference]) -> Find
         sentences.append(f"The mean {listed(slopes)} differed from 0.")
     if not clear:
         factors = list(dict.fromkeys(name for claim in tested for name in claim.effect.term))
-        titles = dict.fromkeys(noun(claim.sample.quantity.title) for claim in tested)
+        titles = dict.fromkeys(uncapitalised(claim.sample.quantity.title) for claim in tested)
         of = f" of {' or '.join(factors)}" if factors else ""
         sentences.append(
             f"There was no clear effect{of} on {listed(titles, 4).replace(' and ', ' or ')}."
         )
+    worded = {claim: text for claim in clear if (text := _direction(claim, differences))}
     # An interaction qualifies its main effects, so it is described in their place.
-    highest = [
-        claim
-        for claim in clear
+    details = [
+        text
+        for claim, text in worded.items()
         if not any(
-            it.sample is claim.sample and {*it.effect.term} > {*claim.effect.term} for it in clear
+            it.sample is claim.sample and {*it.effect.term} > {*claim.effect.term} for it in worded
         )
-    ]
-    details = [text for claim in highest for text in _direction(claim, differences)][:MOST_WORDED]
+    ][:MOST_WORDED]
     if alone := [claim.phrase for claim in tested if claim.verdict == ALONE]:
         details.append(
             f"Significant alone, but not after correcting for {count(len(tested), 'test')}: "
@@ -178,26 +185,38 @@ def _summary(claims: Sequence[Claim], differences: Sequence[Difference]) -> Find
     return Finding(" ".join(sentences), " ".join(details))
 
 
-def _direction(claim: Claim, differences: Sequence[Difference]) -> Iterator[str]:
-    """A main effect's largest difference, or a two-way interaction's simple effects."""
+def _direction(claim: Claim, differences: Sequence[Difference]) -> str:
+    """A main effect's largest difference, or the simple effects of a factor with two levels."""
     sample, term = claim.sample, claim.effect.term
-    matching = [
-        item
-        for item in differences
-        if item.sample is sample and item.factor == term[-1] and tuple(item.where) == term[:-1]
-    ] if term else []  # fmt: skip
-    if len(term) == 1 and matching:
-        largest = max(matching, key=lambda item: abs(item.mean.estimate))
-        test = claim.statistic if len(matching) == 1 else f"over all levels, {claim.statistic}"
-        yield f"{_worded(largest)[:-1]} ({test})."
-    elif matching and len({(item.earlier, item.later) for item in matching}) == 1:
-        sizes = listed(
-            f"{_amount(item.mean.estimate, sample.quantity)} for "
-            + level_text(term[0], item.where[term[0]])
-            for item in matching
-        )
-        label = replace(matching[0], where={}).label
-        yield f"In {noun(sample.quantity.title)}, {label} was {sizes} ({claim.statistic})."
+    for factor in reversed(term):
+        others = tuple(name for name in term if name != factor)
+        matching = [
+            item
+            for item in differences
+            if item.sample is sample and item.factor == factor and tuple(item.where) == others
+        ]
+        if matching and not others:
+            largest = max(matching, key=lambda item: abs(item.mean.estimate))
+            test = claim.statistic if len(matching) == 1 else f"over all levels, {claim.statistic}"
+            return f"{_worded(largest)[:-1]} ({test})."
+        if len({(item.earlier, item.later) for item in matching}) == 1:
+            return f"{_simple_effects(matching)} ({claim.statistic})."
+    return ""
+
+
+def _simple_effects(items: Sequence[Difference]) -> str:
+    """Of one pair of levels, at each level of another factor or at its extremes."""
+    quantity = items[0].sample.quantity
+
+    def size(item: Difference) -> str:
+        ((factor, level),) = item.where.items()
+        return f"{_amount(item.mean.estimate, quantity)} for {level_text(factor, level)}"
+
+    sizes = f"was {listed(map(size, items))}"
+    if len(items) > MOST_WORDED:
+        least, *_, most = sorted(items, key=lambda item: item.mean.estimate)
+        sizes = f"ranged from {size(least)} to {size(most)}"
+    return f"In {uncapitalised(quantity.title)}, {replace(items[0], where={}).label} {sizes}"
 
 
 def _amount(value: float, quantity: Quantity) -> str:
@@ -371,7 +390,11 @@ def follow_up_page(
     clear = [item for item in shown if of_effect(item) == CLEAR and item.p < LEVEL]
     opening = Finding("No difference stands out, once all of the tests are allowed for.")
     if clear:
-        clear.sort(key=lambda item: (bool(item.where), item.p))
+        clear.sort(key=lambda item: (bool(item.where), -abs(item.mean.estimate)))
+        largest: dict[tuple[Sample, str], Difference] = {}
+        for item in clear:
+            largest.setdefault((item.sample, item.factor), item)
+        clear = [item for item in shown if item in largest.values()]
         opening = Finding(_worded(clear[0]), " ".join(map(_worded, clear[1:MOST_WORDED])))
     page = differences_page(topic, differences, shown, opening)
     tests = [
@@ -394,7 +417,9 @@ def pairs_page(topic: str, differences: Sequence[Difference], by: str) -> Sectio
     details = [_worded(item) for item in clear[:MOST_WORDED]]
     if (alone := sum(item.p < LEVEL for item in tested)) > len(clear):
         details.append(f"Tested one by one, {alone} would show a difference.")
-    titles = listed(dict.fromkeys(noun(it.sample.quantity.title) for it in clear or tested), 4)
+    titles = listed(
+        dict.fromkeys(uncapitalised(it.sample.quantity.title) for it in clear or tested), 4
+    )
     headline = f"There was {'a' if clear else 'no clear'} difference across {by} in {titles}"
     if len(tested) > 1:
         share = f"{len(clear)} of {comparisons}" if clear else f"{comparisons}, taken together"
@@ -409,10 +434,10 @@ def pairs_page(topic: str, differences: Sequence[Difference], by: str) -> Sectio
 def left_out_findings(samples: Sequence[Sample], otherwise: str = "") -> Iterator[Finding]:
     """Names everyone who is missing from a test, by reason, and any conditions that are."""
     where: dict[tuple[str, str], list[str]] = defaultdict(list)
-    titles = dict.fromkeys(noun(sample.quantity.title) for sample in samples)
+    titles = dict.fromkeys(uncapitalised(sample.quantity.title) for sample in samples)
     for sample in samples:
         for name, reason in sample.left_out.items():
-            where[name, reason].append(noun(sample.quantity.title))
+            where[name, reason].append(uncapitalised(sample.quantity.title))
     reasons: dict[str, list[str]] = defaultdict(list)
     for name, reason in sorted(where, key=lambda pair: natural_order(pair[0])):
         some = dict.fromkeys(where[name, reason])

@@ -155,8 +155,10 @@ def sample_of(
     reasons: dict[tuple[str, Levels], str] = {}
     for key, row in rows.items():
         columns = {**groups, **traits.covariates}
-        if not everyone and any(is_left_out(row[cell]) for cell in cells if cell in row):
-            reasons[key] = AS_IN_ANALYSIS
+        invalid = [row[cell] for cell in cells if cell in row and is_left_out(row[cell])]
+        if invalid and not everyone:
+            # The flag before the last is the analysis's reason.
+            reasons[key] = ": ".join([AS_IN_ANALYSIS, *invalid[0].flags[-2:-1]])
         elif not cells or not all(usable(row.get(cell)) for cell in cells):
             reasons[key] = MISSING_CELL if len(cells) > 1 else NO_ESTIMATE
         elif lacking := [name for name, values in columns.items() if key[0] not in values]:

@@ -9,18 +9,8 @@ TIMES = "\N{MULTIPLICATION SIGN}"
 ETA = "\N{GREEK SMALL LETTER ETA}\N{SUPERSCRIPT TWO}"
 
 
-def noun(title: str) -> str:
-    """A title in the middle of a sentence: 'drift rate', but 'SSRT' and 'P(respond)'."""
-    return title[0].lower() + title[1:] if title[1:2].islower() else title
-
-
 def term_name(term: Term, sign: str = TIMES) -> str:
     return f" {sign} ".join(term) or "mean"
-
-
-def level_text(factor: str, level: str) -> str:
-    """'easy', but 'session 2'."""
-    return level if level[:1].isalpha() else f"{factor} {level}"
 
 
 def proportion(value: float) -> str:

@@ -5,7 +5,7 @@ with Bell and McCaffrey's (2002) degrees of freedom, which for two groups is clo
 """
 
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import product, zip_longest
+from itertools import compress, product, zip_longest
 from math import isfinite, nan
 
 import numpy as np
@@ -13,14 +13,14 @@ import numpy as np
 from chronofit.analyses.fit.people import Person
 from chronofit.analyses.fit.small_tables import parameter_titles
 from chronofit.core.arrays import Floats
-from chronofit.core.words import interval_text, listed, number_text, p_text
+from chronofit.core.words import interval_text, listed, number_text, p_text, uncapitalised
 from chronofit.designs.between import Predictor, between_terms, between_variables, has_value
 from chronofit.designs.contrasts import Contrast, effects_of
 from chronofit.designs.design import DesignMatrix
 from chronofit.designs.layout import Layout
 from chronofit.inference.fitted import BORROWED
 from chronofit.inference.left_out import Reasons
-from chronofit.inference.statistics import LEVEL, Mean
+from chronofit.inference.statistics import LEVEL, Mean, holm
 from chronofit.results import GROUP, Estimate, Finding, Section, SmallTable, Test, skipped
 from chronofit.trials.table import Trials
 
@@ -113,7 +113,7 @@ def across_people(people: Mapping[str, Person], left_out: Reasons, study: Trials
     names = [it for it in layout.index if it in layout.designs and layout.designs[it].between]
     if not names:
         return None
-    titles, tests, cells, clear = parameter_titles(layout.parameters), [], [], []
+    titles, tests, cells = parameter_titles(layout.parameters), [], []
     for name in names:
         for effect, (mean, size) in _effects(name, layout, estimates, study).items():
             condition = f"{name}: {effect}"
@@ -127,16 +127,17 @@ def across_people(people: Mapping[str, Person], left_out: Reasons, study: Trials
             like = max(abs(lower), abs(upper))
             numbers = number_text(mean.estimate, like), interval_text(lower, upper, like)
             cells.append((titles[name], effect, *numbers, str(size), p_text(p), verdict))
-            if p < LEVEL:
-                clear.append(f"{name} ({effect})")
     if not any(isfinite(test.p) for test in tests):
         reason = "Too few participants have estimates of their own. Try a hierarchical fit."
         return skipped(TOPIC, GROUP, reason)
+    adjusted = holm(np.array([test.p for test in tests]))
+    clear = [f"{row[1]} in {uncapitalised(row[0])}" for row in compress(cells, adjusted < LEVEL)]
     finding = Finding(
-        f"People differ in {listed(clear, 4)}." if clear else "No effect between people is clear.",
-        "Each participant was fitted without these columns, which were then tested across people.",
+        f"People differ: {listed(clear, 4)}." if clear else "No effect between people is clear.",
+        "That allows for the number of tests (Holm). Each participant was fitted without these "
+        "columns, which were then tested across people.",
     )
     headings = "Parameter", "Effect", "Estimate", "95% CI", "People", "p", "Verdict"
-    note = "The p values are not corrected for their number."
+    note = "The p values in the table are not corrected for their number."
     table = SmallTable.of("Effects between people", headings, cells, note)
     return Section(TOPIC, GROUP, [finding], tests=tests, small_tables=[table])

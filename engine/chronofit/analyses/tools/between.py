@@ -17,14 +17,13 @@ from chronofit.analyses.effects.quantities import (
     quantities_of,
 )
 from chronofit.analyses.effects.sample import AS_IN_ANALYSIS, Pairing
-from chronofit.analyses.effects.wording import noun
 from chronofit.analyses.fit import methods
 from chronofit.analyses.fit.hierarchical.methods import is_hierarchical
 from chronofit.analysis import Analysis
 from chronofit.core.errors import Refusal
 from chronofit.core.figures import Axis, Figure
 from chronofit.core.monitor import Monitor
-from chronofit.core.words import listed, number_text, p_value
+from chronofit.core.words import listed, number_text, p_value, uncapitalised
 from chronofit.inference.left_out import is_left_out
 from chronofit.results import Finding
 from chronofit.running.jobs import Result
@@ -101,7 +100,7 @@ def _left_out(
         if isfinite(other.p):
             whom = "Without them" if settings.everyone else f"With those {AS_IN_ANALYSIS}"
             size = f"{number_text(other.mean.estimate)} ({p_value(other.p)})"
-            otherwise = f"{whom}, {other.label} in {noun(quantities[0].title)} is {size}."
+            otherwise = f"{whom}, {other.label} in {uncapitalised(quantities[0].title)} is {size}."
     if names and settings.everyone:
         headline = f"Includes those whom the analysis left out: {listed(sorted(names), 12)}."
         yield Finding(headline, otherwise, "doubt")

@@ -14,7 +14,7 @@ from chronofit.analyses.effects.quantities import (
     parameter_titles,
     participant_estimates,
 )
-from chronofit.analyses.effects.wording import noun, proportion, proportions
+from chronofit.analyses.effects.wording import proportion, proportions
 from chronofit.analyses.fit import methods
 from chronofit.analyses.fit.hierarchical.methods import is_hierarchical
 from chronofit.analysis import Analysis
@@ -22,7 +22,7 @@ from chronofit.core.arrays import Floats, Mask
 from chronofit.core.errors import Refusal
 from chronofit.core.figures import Axis, Figure, layer
 from chronofit.core.monitor import Monitor
-from chronofit.core.words import count, listed
+from chronofit.core.words import count, listed, uncapitalised
 from chronofit.inference.fitted import BORROWED
 from chronofit.inference.left_out import is_left_out
 from chronofit.inference.statistics import Z95
@@ -170,7 +170,7 @@ def split_half(results: Sequence[Result], settings: ReliabilitySettings, monitor
 
 def _page(topic: str, rows: Mapping[str, tuple[Estimate, list[Figure]]], method: str) -> Section:
     known = {title: item for title, (item, _) in rows.items() if isfinite(item.estimate)}
-    poor = [noun(title) for title, item in known.items() if item.estimate < GOOD]
+    poor = [uncapitalised(title) for title, item in known.items() if item.estimate < GOOD]
     good = f"{len(known) - len(poor)} of {count(len(known), 'estimate')}"
     details = [f"It is lower for {listed(poor)}."] if poor else []
     if lost := len(rows) - len(known):

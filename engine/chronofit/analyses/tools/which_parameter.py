@@ -19,7 +19,6 @@ from chronofit.analyses.effects.quantities import (
     quantities_of,
 )
 from chronofit.analyses.effects.sample import Sample, Traits, sample_of
-from chronofit.analyses.effects.wording import noun
 from chronofit.analyses.fit import methods
 from chronofit.analyses.fit.hierarchical.methods import is_hierarchical
 from chronofit.analyses.tools import comparison
@@ -27,7 +26,7 @@ from chronofit.analyses.tools.comparison import ComparisonSettings
 from chronofit.analysis import About, Analysis, Done
 from chronofit.core.errors import Refusal
 from chronofit.core.monitor import Monitor
-from chronofit.core.words import count, listed, number_text, p_text
+from chronofit.core.words import count, listed, number_text, p_text, uncapitalised
 from chronofit.designs.design import Design
 from chronofit.designs.formula import Term, Variable
 from chronofit.inference.left_out import left_out_in
@@ -229,7 +228,7 @@ def _evidence(
 
 def _findings(evidence: Sequence[Evidence], column: str, models: int) -> list[Finding]:
     def having(verdict: str) -> str:
-        return listed(noun(item.title) for item in evidence if item.verdict == verdict)
+        return listed(uncapitalised(item.title) for item in evidence if item.verdict == verdict)
 
     headline = f"No parameter clearly carries an effect of {column}."
     if having(YES):

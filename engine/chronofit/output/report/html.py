@@ -8,6 +8,8 @@ from html import escape
 from chronofit.output.report.blocks import ALERT, Block, Heading, Picture, Source, Table
 from chronofit.results import Finding
 
+MOST_LETTERS = 70
+"""A table with longer rows is set smaller."""
 _STYLE = f"""
 body {{ font: 11pt/1.45 system-ui, sans-serif; max-width: 52em; margin: 2em auto; padding: 0 1em;
   color: #111; background: #fff }}
@@ -17,6 +19,7 @@ figure {{ margin: 1.2em 0; break-inside: avoid }}
 figure p {{ margin: 0.4em 0 }}
 .doubt {{ color: {ALERT} }}
 .table {{ overflow-x: auto }}
+.crowded th, .crowded td {{ font-size: 9.5pt !important; padding: 2pt 4pt !important }}
 .source {{ padding-left: 2em; text-indent: -2em }}
 """
 
@@ -42,7 +45,9 @@ def _element(block: Block) -> str:
         case Finding(headline, detail, tone):
             return f'<p><b class="{tone}">{escape(headline)}</b> {escape(detail)}</p>'
         case Table(title, body, number):
-            return f'<figure class="table">{_caption("Table", number, title)}{body.html()}</figure>'
+            kind = "table crowded" if body.is_crowded(len, MOST_LETTERS) else "table"
+            caption = _caption("Table", number, title)
+            return f'<figure class="{kind}">{caption}{body.html()}</figure>'
         case Picture(title, png, width, _, note, number):
             image = (
                 f'<img alt="{escape(title)}" style="width:{1.2 * width:.0f}mm" '

@@ -7,7 +7,7 @@ from dataclasses import replace
 from string import ascii_uppercase
 
 from chronofit.core.figures import SAME_PARTICIPANT, Figure
-from chronofit.core.words import count, listed, shared_and_rest
+from chronofit.core.words import count, listed, shared_and_rest, uncapitalised
 from chronofit.output.apa import ApaTable
 from chronofit.output.figure_file import draw
 from chronofit.output.figure_style import Lettered, Style
@@ -184,8 +184,8 @@ def _picture(figures: Sequence[Figure], title: str, greyscale: bool) -> Picture:
         for letter, figure in zip(ascii_uppercase, figures, strict=False)
     )
     subjects = dict.fromkeys(re.split(r": |, with ", figure.title)[0] for figure in figures)
-    if len(subjects) <= MOST_IN_CAPTION:
-        title = f"{title}. {'; '.join(subjects)}"
+    if len(subjects) <= MOST_IN_CAPTION and ":" not in title:
+        title = f"{title}: {listed(map(uncapitalised, subjects))}"
     note = f"{note} {_key(figures)}".strip()
     return Picture(title, draw(lettered, style), style.width, style.height, note)
 

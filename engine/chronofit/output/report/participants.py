@@ -40,6 +40,9 @@ def data_chapter(datasets: Sequence[Dataset]) -> Iterator[Block]:
 
 def size_of(data: Dataset) -> str:
     people, trials = len(data.chosen.people), len(data.chosen)
+    if absent := len(data.left_out_trials):
+        everyone = count(people + absent, "participant")
+        return f"We analysed {people:,} of {everyone}, who had {count(trials, 'trial')}."
     return f"The data were {count(trials, 'trial')} of {count(people, 'participant')}."
 
 
@@ -62,8 +65,8 @@ def _participants(data: Dataset) -> SmallTable:
             like = np.nanmax(np.abs(people.numbers(column)))
             cells.append(f"{number_text(values.mean(), like)} ({number_text(values.std(), like)})")
         rows.append(cells)
-    first = design.between[0] if len(design.between) == 1 else "group"
-    headings = first[:1].upper() + first[1:], "n", *(f"{it}, M (SD)" for it in design.covariates)
+    first = design.between[0] if len(design.between) == 1 else "Group"
+    headings = first, "n", *(f"{it}, M (SD)" for it in design.covariates)
     return SmallTable("The participants", headings, rows)
 
 

@@ -3,16 +3,16 @@
 import gc
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import QObject, Signal
 
-from chronofit.analysis import Analysis, Simulator
-from chronofit.core.monitor import Monitor
-from chronofit.planning.simulation import simulate_study
-from chronofit.running.jobs import DEFAULT_SEED
+from chronofit.analysis import Analysis
 from chronofit.trials.importing import Imported, import_data
 from chronofit_app.background import Background
+
+if TYPE_CHECKING:
+    from chronofit.planning.examples import Example
 
 COMPILING = "First launch: compiling the engine in the background. You can go on working."
 
@@ -79,8 +79,5 @@ def _catalogue() -> object:
     return catalogue
 
 
-def example(simulator: Simulator[Any]) -> Imported:
-    frame = simulate_study(
-        simulator, {"participants": simulator.participants}, Monitor(DEFAULT_SEED)
-    )
-    return replace(import_data(frame), name=f"{simulator.example} (simulated)")
+def simulated(example: "Example") -> Imported:
+    return replace(import_data(example.simulate()), name=f"{example.title} (simulated)")

@@ -1,6 +1,6 @@
 """The main window: it holds the panels and connects them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -17,7 +17,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from chronofit.analysis import Analysis, Simulator
+from chronofit.analysis import Analysis
 from chronofit.core.figures import Figure
 from chronofit.core.words import listed
 from chronofit.output.project import is_project
@@ -25,7 +25,7 @@ from chronofit.running.jobs import Job, Result
 from chronofit.trials.importing import Imported
 from chronofit_app import files
 from chronofit_app.background import Background
-from chronofit_app.engine_loader import EngineLoader, example
+from chronofit_app.engine_loader import EngineLoader, simulated
 from chronofit_app.error_dialog import Errors
 from chronofit_app.exporting.exporter import Exporter
 from chronofit_app.help import INDEX, HelpWindow
@@ -159,9 +159,8 @@ class Window(QMainWindow):
         self.tools_panel.offer(
             [item for item in analyses if item.takes != "trials"], catalogue.KINDS
         )
-        for simulator in catalogue.SIMULATORS.values():
-            if simulator.example:
-                self.menus.examples.addAction(simulator.example, partial(self._try, simulator))
+        for title, example in catalogue.EXAMPLES.items():
+            self.menus.examples.addAction(title, partial(self._try, partial(simulated, example)))
         self.welcome.example.clicked.connect(self.menus.examples.actions()[0].trigger)
         self.welcome.example.setEnabled(True)
         self.menus.offer_tools()
@@ -213,8 +212,8 @@ class Window(QMainWindow):
         analysis = analysis or self.settings_panel.analysis
         self.show_help(analysis.about.manual if analysis and analysis.about else INDEX)
 
-    def _try(self, simulator: Simulator[Any]) -> None:
-        self._examples.request(lambda: example(simulator), self._load, self._refuse)
+    def _try(self, simulate: Callable[[], Imported]) -> None:
+        self._examples.request(simulate, self._load, self._refuse)
 
     def _load(self, imported: Imported) -> None:
         said = self.workspace.load(imported)

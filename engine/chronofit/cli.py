@@ -323,7 +323,7 @@ def _list(options: argparse.Namespace) -> None:
     entries = [(verb, item) for verb, group in groups.items() for item in group.values()]  # type: ignore[attr-defined]
     if not options.name:
         for verb, item in entries:
-            _say(f"{verb:9}{item.name:22}{item.title}")
+            _say(f"{verb:9}{item.name:26} {item.title}")
         return
     find(options.name, {item.name: item for _, item in entries} | {"screening": Screening})
     classes = {

@@ -25,9 +25,10 @@ class Example:
     title: str
     model: str
     samples: Sequence[Sample]
-    factor: str = ""
-    """The column that names the simulated conditions, by these `levels`."""
-    levels: Sequence[str] = ()
+    columns: Mapping[str, str] = field(default_factory=dict)
+    """The study's own names for the simulator's columns."""
+    levels: Mapping[str, str] = field(default_factory=dict)
+    """And for its conditions, c1 and c2."""
 
     def simulate(self) -> pd.DataFrame:
         monitor = Monitor(DEFAULT_SEED)
@@ -37,20 +38,18 @@ class Example:
             for number in range(len(people) + 1, len(people) + 1 + sample.participants):
                 random = monitor.generator("simulate", number)
                 blocks = population.blocks(population.person(random), size.trials, random)
-                if self.factor:
-                    blocks = [
-                        block.drop(columns="condition").assign(**{self.factor: level})
-                        for block, level in zip(blocks, self.levels, strict=True)
-                    ]
                 frame = joined(blocks, number)
                 people.append(frame.assign(group=sample.group) if sample.group else frame)
-        return pd.concat(people, ignore_index=True)
+        trials = pd.concat(people, ignore_index=True)
+        if self.levels:
+            trials["condition"] = trials["condition"].map(self.levels)
+        return trials.rename(columns=self.columns)
 
 
 _STOPPING = {"trials": 400, "stop_share": 0.25, "delays": 200, "trigger_failure": 0, "tau": 80}
 _CONTROLS = _STOPPING | {"mu": 380, "ssrt": "210+-25"}
 _PATIENTS = _STOPPING | {"mu": 420, "ssrt": "245+-25"}
-_DECIDING = {"trials": 240, "v": "1.8+-0.35", "st": 0.1}
+_DECIDING = {"trials": 240, "v": "1.6+-0.3", "st": 0.1}
 
 _STUDIES = (
     Example(
@@ -69,8 +68,8 @@ _STUDIES = (
             Sample(12, _DECIDING | {"a": "0.9/1.5+-0.12+-0.08", "ter": "0.3+-0.03"}, "young"),
             Sample(12, _DECIDING | {"a": "1.2/1.8+-0.12+-0.08", "ter": "0.38+-0.03"}, "older"),
         ),
-        "instruction",
-        ("speed", "accuracy"),
+        columns={"condition": "instruction", "response": "correct"},
+        levels={"c1": "speed", "c2": "accuracy"},
     ),
 )
 

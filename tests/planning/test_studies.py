@@ -185,3 +185,14 @@ def test_dask_gives_the_numbers_of_threads_even_if_a_worker_is_killed(local_clus
 
     assert_same_tables(execute(job), execute(job, on_advance=kill_midway, scheduler=address))
     assert not victim.is_alive()
+
+
+@pytest.mark.parametrize(("other", "power"), [("1,1.2", 1), ("2,4", 0)])
+def test_groups_that_differ_in_drift_are_shown_the_same_stimuli(other, power):
+    groups = f"diffusion: v=1,3+-0.1 | diffusion: v={other}+-0.1"
+    study = {"simulate": groups, "fit": "diffusion: method=ez", "detect": "interaction"}
+    result = chronofit.run(
+        "power", None, study, participants=5, trials=400, replicates=2, level=0.005, workers=1
+    )
+    (row,) = result.tables["power"].itertuples()
+    assert (row.power, row.not_analysed) == (power, 0)

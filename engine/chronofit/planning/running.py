@@ -24,7 +24,13 @@ from chronofit.inference.ranking import OWN
 from chronofit.inference.statistics import wilson
 from chronofit.planning.choices import Choice, Method, Methods, Models
 from chronofit.planning.own_trials import OwnTrials
-from chronofit.planning.simulation import MOST_TRIALS, Population, StudySize, joined
+from chronofit.planning.simulation import (
+    MOST_TRIALS,
+    Population,
+    StudySize,
+    joined,
+    with_same_stimuli,
+)
 from chronofit.results import GROUP, Finding, Section
 from chronofit.running.jobs import Job, Result, collect
 from chronofit.settings import setting
@@ -264,7 +270,10 @@ def _prepared(
     models, chosen = settings.simulate, settings.methods
     methods = dict(zip(chosen.labels, map(Methods.built, chosen.items), strict=True))
     if not models.own_trials:
-        return dict(zip(models.labels, map(Models.built, models.items), strict=True)), methods
+        populations = list(map(Models.built, models.items))
+        if settings.groups:
+            populations = with_same_stimuli(populations)
+        return dict(zip(models.labels, populations, strict=True)), methods
     if not given:
         raise Refusal("To simulate a fit at its own trials, start from that fit.")
     own_trials = OwnTrials.of(given[0], models.items[0])

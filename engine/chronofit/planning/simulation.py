@@ -45,6 +45,8 @@ class Population:
     simulator: Simulator[Any]
     typical: Conditions
     spreads: Sequence[tuple[Setting, tuple[float, ...]]]
+    stimuli: Conditions = ()
+    """The settings whose stimuli it is shown, if those are another group's."""
 
     @classmethod
     def of(cls, simulator: Simulator[Any], values: Mapping[str, object]) -> "Population":
@@ -119,15 +121,16 @@ class Population:
         """A participant's trials, in an equal block for each condition.
 
         Settings whose `stimulus` column is a parameter name it in `shown`. Everyone is then given
-        its typical values, since people differ in what they make of the same stimuli.
+        its typical values, since people and groups differ in what they make of the same stimuli.
         """
         if trials < len(person):
             raise Refusal(f"{len(person)} conditions need at least as many trials, not {trials}.")
         blocks = []
         for at, settings in enumerate(person):
             frame = self.simulator.draw(settings, len(range(at, trials, len(person))), random)
-            if self.spreads and "stimulus" in frame and (name := settings.shown):
-                sizes, usual = (np.array(getattr(it, name)) for it in (settings, self.typical[at]))
+            if (self.spreads or self.stimuli) and "stimulus" in frame and (name := settings.shown):
+                typical = (self.stimuli or self.typical)[at]
+                sizes, usual = (np.array(getattr(it, name)) for it in (settings, typical))
                 levels = dict(zip([*-sizes, *sizes], [*(0 - usual), *usual], strict=True))
                 frame["stimulus"] = frame["stimulus"].map(levels)
             if isinstance(settings, Disturbed):
@@ -136,6 +139,18 @@ class Population:
                 frame["block" if "condition" in frame else "condition"] = f"c{at + 1}"
             blocks.append(frame)
         return blocks
+
+
+def with_same_stimuli(groups: Sequence[Population]) -> list[Population]:
+    """Groups whose stimuli are a parameter are all shown those of the one with the most levels."""
+
+    def sizes(group: Population) -> list[tuple[float, ...]]:
+        return [getattr(it, it.shown) for it in group.typical if getattr(it, "shown", "")]
+
+    if len({(group.simulator.name, *map(len, sizes(group))) for group in groups}) > 1:
+        return list(groups)
+    richest = max(groups, key=lambda group: len(set().union(*sizes(group))))
+    return [replace(group, stimuli=richest.typical) for group in groups]
 
 
 def _read_spread(item: Setting, text: str, sds: Sequence[str]) -> tuple[float, ...]:

@@ -53,7 +53,7 @@ def diffusion_files():
 
 def evidence_files():
     for seed, name in enumerate(["pilot.csv", "data.csv"]):
-        save(chronofit.simulate("linearity", participants=5, seed=seed), name)
+        save(chronofit.simulate("linearity", participants=5, trials=410, seed=seed), name)
 
 
 def importing_files():
@@ -103,6 +103,25 @@ def test_the_local_cluster_runs_and_the_slurm_script_parses():
     finally:
         os.killpg(shell.pid, signal.SIGKILL)
     assert Path("power/power.csv").exists()
+
+
+def test_the_examples_that_the_manual_names_are_offered():
+    text = " ".join(" ".join(TEXTS.values()).split())
+    named = set(re.findall(r"Simulated examples > (.*?)\*\*", text))
+    assert len(named) >= 5 and named <= set(catalogue.EXAMPLES)
+
+
+@pytest.mark.parametrize(
+    ("title", "measure"),
+    [
+        ("Stop signal, two groups", "ssrt"),
+        ("Speed and accuracy, two groups", "mean_rt"),
+    ],
+)
+def test_the_groups_of_an_example_are_found_and_differ(title, measure):
+    described = chronofit.run("describe", catalogue.EXAMPLES[title].simulate(), resamples=0)
+    tests = chronofit.run("effects", described, measures=measure).tests
+    assert tests.query("test == 'anova' and condition.str.endswith(': group')").p.item() < 0.01
 
 
 def test_python():

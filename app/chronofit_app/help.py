@@ -11,6 +11,7 @@ from PySide6.QtGui import (
     QShortcut,
     QTextBlock,
     QTextCursor,
+    QTextLength,
     QTextTable,
 )
 from PySide6.QtWidgets import QDialog, QLineEdit, QListWidget, QTextBrowser, QWidget
@@ -106,7 +107,7 @@ class HelpWindow(QDialog):
         return map(document.findBlockByNumber, range(document.blockCount()))
 
     def _dress(self) -> None:
-        """Qt sets Markdown without space above headings or inside cells."""
+        """Qt sets Markdown without space above headings or inside cells, and pictures too wide."""
         editing = QTextCursor(self.browser.document())
         editing.beginEditBlock()
         for block in self._blocks():
@@ -114,6 +115,11 @@ class HelpWindow(QDialog):
                 look.setTopMargin(18)
                 look.setBottomMargin(6)
                 QTextCursor(block).setBlockFormat(look)
+            cursor = QTextCursor(block)
+            cursor.setPosition(block.position() + block.length() - 1, cursor.MoveMode.KeepAnchor)
+            if (picture := cursor.charFormat().toImageFormat()).isValid():
+                picture.setMaximumWidth(QTextLength(QTextLength.Type.PercentageLength, 100))
+                cursor.setCharFormat(picture)
         for table in self.browser.document().rootFrame().childFrames():
             if isinstance(table, QTextTable):
                 ruling = table.format()

@@ -123,7 +123,7 @@ class Menus:
         _add(menu, "&Manual", partial(window.show_help, INDEX))
         _add(menu, "&This analysis", window.explain_analysis, "F1")
         _add(menu, "&Flags", partial(window.show_help, FLAGS))
-        _add(menu, "&Keyboard", partial(window.show_help, "projects.md#keyboard"))
+        _add(menu, "&Keyboard", partial(window.show_help, "window.md#keyboard"))
         _add(menu, "&About Chronofit", self._about).setMenuRole(QAction.MenuRole.AboutRole)
 
     def _about(self) -> None:

@@ -1,7 +1,8 @@
+import re
 import sys
 
 import pytest
-from PySide6.QtCore import Qt, QTimer
+from PySide6.QtCore import Qt, QTimer, QUrl
 from PySide6.QtGui import QCloseEvent
 from PySide6.QtWidgets import QApplication, QFileDialog, QMessageBox
 
@@ -248,6 +249,16 @@ def test_every_analysis_links_to_a_section_that_exists(name):
     page, _, heading = ANALYSES[name].about.manual.partition("#")
     headings = [line.lstrip("#") for line in manual.pages()[page].splitlines() if line[:1] == "#"]
     assert not heading or heading in map(manual.anchor, headings)
+
+
+@pytest.mark.parametrize("name", [name for name, text in manual.pages().items() if "![" in text])
+def test_the_manual_s_pictures_show_within_the_help_window(qtbot, name):
+    qtbot.addWidget(shown := manual.HelpWindow(None))
+    shown.go(name)
+    document = shown.browser.document()
+    for file in re.findall(r"!\[.*\]\((.*)\)", manual.pages()[name]):
+        assert document.resource(document.ResourceType.ImageResource, QUrl(file))
+    assert document.size().width() <= shown.browser.viewport().width()
 
 
 def test_a_flag_leads_to_its_section(working):

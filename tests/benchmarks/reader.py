@@ -1,14 +1,18 @@
 """Follows the manual in a real window, finding each control by the words that a reader sees."""
 
+import re
+from html import unescape
+
 from PIL import Image
 from PySide6.QtCore import QRect
 from PySide6.QtWidgets import QAbstractButton, QComboBox, QLineEdit, QScrollArea, QWidget
 
+from chronofit_app.editor import Editor
 from tests.benchmarks.window import Driver
 
 
 def _words(text):
-    return text.replace("&", "").rstrip("… ▾")
+    return text.replace("&", "").rstrip("…")
 
 
 def _only(found, words):
@@ -23,6 +27,9 @@ class Reader(Driver):
     def __init__(self, folder):
         super().__init__()
         self.folder = folder
+        self.read, self.typed = [], []
+        """The text of each page of results that has been shown, and all that was entered."""
+        self._heartbeat.stop()
 
     def warm(self):
         """Jobs compile what they need."""
@@ -38,6 +45,10 @@ class Reader(Driver):
         self.until(lambda: not any(entry.active for entry in entries) and not self._working())
         if problems := [entry.problem for entry in entries if entry.problem]:
             raise RuntimeError(*problems)
+        rows = self.window.results.page.verdict.text().replace("</td>", " | ").replace("<tr>", "\n")
+        text = unescape(re.sub("<[^>]+>", "", rows.replace("</p>", "\n")))
+        if text not in self.read:
+            self.read.append(text)
 
     def example(self, title):
         """File > Simulated examples."""
@@ -47,16 +58,11 @@ class Reader(Driver):
         self.until(self.window.settings_panel.run.isEnabled)
         self.settle()
 
-    def press(self, words, entry=None):
-        """A button, or an `entry` of its menu."""
-        buttons = self.front.findChildren(QAbstractButton)
-        usable = [it for it in buttons if it.isVisible() and it.isEnabled()]
-        button = _only([it for it in usable if _words(it.text()) == words], words)
-        if entry:
-            actions = button.menu().actions()
-            _only([it for it in actions if _words(it.text()) == entry], entry).trigger()
-        else:
-            button.click()
+    def press(self, words, beside=None):
+        """A button or a tick box. `beside` names the field that it belongs to."""
+        holder = self.field(beside, Editor) if beside else self.front
+        buttons = [it for it in holder.findChildren(QAbstractButton) if _words(it.text()) == words]
+        _only([it for it in buttons if it.isVisible() and it.isEnabled()], words).click()
         self.settle()
 
     def field(self, label, kind=QWidget):
@@ -73,21 +79,23 @@ class Reader(Driver):
 
     def type(self, label, text):
         self.field(label, QLineEdit).setText(text)
+        self.typed.append(text)
 
     def tab(self, title):
         self.window.results.open_tab(title)
         self.settle()
 
-    def photograph(self, name, widget=None, plots=None):
-        """By default the whole page of results, unscrolled. `plots` keeps only those."""
+    def photograph(self, name, widget=None, plots=None, text=False):
+        """By default the whole page of results. `plots` keeps only those, or with none the text."""
         self.wait(0.5)
         page = self.window.results.page
         widget = widget or page.findChild(QScrollArea).widget()
         area = widget.rect()
         if plots is not None:
-            area = QRect() if plots else page.verdict.geometry()
+            area = page.verdict.geometry() if text or not plots else QRect()
             for place in plots:
                 area |= page.plots[place].geometry()
+            area = area.adjusted(-4, -4, 4, 2) & widget.rect()
         path = self.folder / f"{name}.png"
         widget.grab(area).save(str(path))
         colours = Image.open(path).convert("RGB").quantize(128, Image.Quantize.FASTOCTREE)

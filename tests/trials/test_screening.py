@@ -107,7 +107,7 @@ def test_an_excluded_failed_stop_is_still_a_failed_stop():
     assert list(screened.kept) == [False, True, False, False]
     assert screened.frame.drop(columns="excluded").equals(trials.frame.drop(columns="excluded"))
     measures = {item.name: item.values[0] for item in overview(screened, Screening()).measures}
-    assert measures["Stop rate"] == 25
+    assert measures["Stopped"] == 25
 
 
 def test_none_turns_off_rules_and_the_files_reasons_but_not_marks():

@@ -98,7 +98,7 @@ def overview(screened: Trials, rules: Screening) -> Overview:
     if timed:
         stopped = 100 * each(np.isnan(rt_ms), stop)
         odd = (stopped < USABLE_STOP_PERCENT[0]) | (stopped > USABLE_STOP_PERCENT[1])
-        measures.append(Measure("Stop rate", "%", "Stop trials without a response.", stopped, odd))
+        measures.append(Measure("Stopped", "%", "Stop trials without a response.", stopped, odd))
 
     thirds = [usual & (progress < 1 / 3), usual & (progress >= 2 / 3)]
     early, late = (np.maximum(each(rt_ms, third, "median"), 1) for third in thirds)

@@ -177,7 +177,7 @@ def calibration(studies):
                 likelihood.simulated(template.values(theta[:, [at]], at)[0], random)
                 for at, likelihood in enumerate(template.likelihoods)
             ]
-            sampled = briefly(Hierarchy(Joint(template.space, people)), seed).sampled
+            sampled = briefly(Hierarchy(Joint(template.space, people)), seed, 400).sampled
             ranks.append((sampled < np.r_[weights, sd][:, None, None]).mean(axis=(1, 2)))
         ranks, away = np.array(ranks), np.abs(np.array(ranks) - 0.5)
         least = min(stats.kstest(column, "uniform").pvalue for column in ranks.T)

@@ -1,15 +1,19 @@
 """The sampler on likelihoods whose posterior is known."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from pytest import approx
 from scipy import stats
 
 from chronofit.core.monitor import Monitor
-from chronofit.inference.hierarchy.chain import Position, Sampler, Tuning
+from chronofit.inference.hierarchy.chain import Position, Sampler, Slide, Tuning
 from chronofit.inference.hierarchy.effects import _bayes_factors
 from chronofit.inference.hierarchy.evidence import marginal_likelihood
+from chronofit.inference.hierarchy.links import IDENTITY, LOG, PROBIT
 from chronofit.inference.hierarchy.posterior import Posterior
+from chronofit.inference.hierarchy.ridges import Curve, ridge_of
 from chronofit.inference.hierarchy.steps import Group, StandIn
 
 PEOPLE, SIZE, BETWEEN = 4, 3, 0.3
@@ -27,6 +31,10 @@ def flat_sampler(block):
     hessians = np.ascontiguousarray((roots @ roots.swapaxes(1, 2)).T)
     stand_in = StandIn(hessians, random.normal(0, 0.2, (SIZE, PEOPLE)))
     tuning = Tuning(np.full(PEOPLE, 0.8), 0.8, np.full(SIZE, 1.5), 3.0, np.array([1.0, 2, 3]))
+    curves = Curve(0, 0, IDENTITY, 1), Curve(1, 1, LOG, 2), Curve(2, 2, PROBIT, 1)
+    ridges = [ridge_of(it, stand_in, random.normal(-1, 0.5, (50, PEOPLE))) for it in curves]
+    slides = [Slide(ridge, rescales, 1.0, 0.5) for ridge in ridges for rescales in (False, True)]
+    tuning = replace(tuning, slides=slides)
     return Sampler(group, lambda theta: np.zeros(PEOPLE), stand_in, tuning)
 
 

@@ -47,6 +47,8 @@ class Likelihood(ABC):
     """Added to the log-likelihood in every search and interval."""
     noisy: bool = False
     """It is estimated by simulation, and so cannot be sampled."""
+    call_seconds: float = 4e-5
+    """About how long one `log_likelihood` spends outside kernels: see `Monitor.map`."""
     outdated: tuple[str, ...] = ()
     """The analysis's settings that do not apply to `table`."""
 

@@ -22,7 +22,7 @@ from chronofit.analysis import Reference
 from chronofit.core.arrays import Floats, Mask
 from chronofit.core.jit import vector_kernel
 from chronofit.core.vector_math import exp, scaled_tail
-from chronofit.designs.parameters import Parameter, Values
+from chronofit.designs.parameters import GroupPrior, Parameter, Values
 from chronofit.inference.penalty import Prior
 from chronofit.inference.shrinkage import Spread
 from chronofit.tasks.choice_rt.model import Restart
@@ -66,10 +66,12 @@ class LBA(Race):
         Parameter(
             "ter", "Non-decision time", "s", 0.0, 60, 0.15, (0.0,), default=0.2, time_power=1,
             folded=False, label="Non-decision ter", help="The time outside the decision.",
+            prior=GroupPrior("log", 0.2, 0.5),
         ),
         Parameter(
             "A", "Range of starting points", "", 0.0, 100, 1.0, (0.0,), default=0.8, time_power=1,
             design=None, label="Start range A", help="Starts are uniform from 0 to A.",
+            prior=GroupPrior("log", 0.8, 0.5, correlated=False),
         ),
         Parameter(
             "sv", "SD of the correct response's drift", "per s", 0.05, 10, 0.7, default=1.0,

@@ -1,6 +1,6 @@
 """One Markov chain, run for a number of iterations."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from math import exp
 
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from chronofit.core.arrays import Floats, Ints
 from chronofit.core.monitor import checkpoint
 from chronofit.inference.hierarchy import steps
+from chronofit.inference.hierarchy.ridges import Ridge, propose_slide
 from chronofit.inference.hierarchy.steps import NEXT, NOW, TAILS, Group, StandIn, State
 
 LogLikelihood = Callable[[Floats], Floats]
@@ -26,6 +27,17 @@ class Position:
 
 
 @dataclass(frozen=True, eq=False)
+class Slide:
+    """Of a group's mean or, if it `rescales`, its SD."""
+
+    ridge: Ridge
+    rescales: bool
+    size: float
+    share: float
+    """Of the iterations in which it is made."""
+
+
+@dataclass(frozen=True, eq=False)
 class Tuning:
     """The sizes of the moves."""
 
@@ -38,6 +50,7 @@ class Tuning:
     """How often each SD is among them."""
     second_try: bool = True
     """The weights are moved twice in an iteration, the second time half as far."""
+    slides: Sequence[Slide] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,6 +99,7 @@ class Sampler:
             chain.move_people(turn)
             if carry:
                 chain.move_group(turn)
+                chain.slide(turn)
             place, rest = divmod(iteration, thin)
             if rest == thin - 1:
                 weights[place], W[place] = state.weights[NOW], state.W[NOW]
@@ -134,6 +148,10 @@ class _Chain:
         # Drawn with replacement, any order is as likely as its reverse, so a move is reversible.
         need = self._tuning.need
         self._order: Ints = random.choice(size, (turns, 2, size), p=need / need.sum())
+        slides = turns, len(self._tuning.slides)
+        self._for_slides: list[list[list[float]]] = np.dstack(
+            [random.random(slides), random.standard_normal(slides), random.random(slides)]
+        ).tolist()
 
     def move_people(self, turn: int) -> None:
         state, normal, chances = self.state, self._for_people[turn], self._people_uniform[turn]
@@ -154,9 +172,20 @@ class _Chain:
             self._move_weights(turn, 1, self._weights / 2)
         self._move_spreads(turn, 1)
 
-    def _decide(self, uniform: float) -> float:
+    def slide(self, turn: int) -> None:
+        numbers = self._for_slides[turn]
+        for slide, (lot, normal, uniform) in zip(self._tuning.slides, numbers, strict=True):
+            if lot < slide.share:
+                step = slide.size * normal
+                shift, change = (0.0, step) if slide.rescales else (step, 0.0)
+                gain = propose_slide(
+                    self._group, self._stand_in, slide.ridge, self.state, shift, change
+                )
+                self._decide(uniform, gain)
+
+    def _decide(self, uniform: float, gain: float = 0.0) -> float:
         loglik = self._log_likelihood(self._proposal)
-        return steps.accept_carried(self._stand_in, self.state, loglik, uniform)
+        return steps.accept_carried(self._stand_in, self.state, loglik, uniform, gain)
 
     def _move_weights(self, turn: int, again: int, size: float) -> float:
         normal = self._for_weights[turn, again]

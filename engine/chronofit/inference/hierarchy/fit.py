@@ -22,6 +22,8 @@ from chronofit.results import Estimate
 from chronofit.trials.table import Trials
 
 FEWEST_PEOPLE = 3
+SWEEPS, ITERATION_SECONDS = 5, 1e-4
+"""An iteration's calls of the likelihood, and about how long it spends in Python beside them."""
 SIMULATED = (
     "A hierarchical fit needs a likelihood that is a fixed function of the parameters, and this "
     "model's is estimated by simulation. Fit each participant alone, or choose a model that is "
@@ -96,10 +98,10 @@ class Hierarchy:
             stand_in,
             monitor.part(0.2),
             show,
-            4 * joint.python_seconds,
+            ITERATION_SECONDS + SWEEPS * joint.python_seconds,
         )
         reported = 0.0
-        for posterior in sample(sampler, ends, monitor):
+        for posterior in sample(sampler, joint.space.curves, ends, monitor):
             if enough(posterior) or posterior.iterations >= MOST_ITERATIONS:
                 break
             progress = max(posterior.progress, reported)

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import compress
-from time import thread_time
 
 import numpy as np
 
@@ -57,14 +56,11 @@ class Joint:
         self._totals = type(likelihoods[0]).together(likelihoods)
         self._starts = self._starting_values()
 
-    @cached_property
+    @property
     def python_seconds(self) -> float:
-        """Of one `log_likelihood`. Only one that goes person by person spends much in Python."""
-        if not isinstance(self._totals, OneByOne):
-            return 0.0
-        start = thread_time()
-        self._totals(self._starts[0])
-        return thread_time() - start
+        """Of one `log_likelihood`, which calls the model once, or once for each participant."""
+        calls = len(self.likelihoods) if isinstance(self._totals, OneByOne) else 1
+        return calls * self.likelihoods[0].call_seconds
 
     def _transformed(self, theta: Floats) -> tuple[Floats, Floats]:
         walled = np.empty(theta.shape[1])

@@ -18,7 +18,8 @@ from chronofit.core.jit import kernel
 from chronofit.designs.layout import Layout
 from chronofit.designs.parameters import Link
 
-IDENTITY, LOG, PROBIT = range(len(get_args(Link)))
+LINKS = get_args(Link)
+IDENTITY, LOG, PROBIT = range(len(LINKS))
 WALL = -1
 EDGE = 0.02
 """A starting value keeps this share of its range, or of its prior's centre, away from a limit."""
@@ -64,7 +65,7 @@ def links_of(layout: Layout, link: Mapping[str, Link], table: CellTable) -> Link
     The others must be the same in all cells and groups. If not, a parameter that its design holds
     equal would differ between them.
     """
-    codes = np.array([get_args(Link).index(link[name]) for name in layout.index])
+    codes = np.array([LINKS.index(link[name]) for name in layout.index])
     weights = table.weights[..., 0]
     free = np.array([matrix.k > 0 for matrix in layout.matrices.values()])
     varies = np.array(

@@ -1,7 +1,7 @@
 """Sampling until the chains agree, and the draws that this gives."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from chronofit.core.arrays import Floats, Mask
 from chronofit.core.monitor import Monitor
-from chronofit.inference.hierarchy.chain import Position, Run, Sampler
+from chronofit.inference.hierarchy.chain import Position, Run, Sampler, Slide
+from chronofit.inference.hierarchy.ridges import Curve, ridge_of
 
 LARGEST_RHAT, LEAST_ESS = 1.01, 400
 FIRST_BLOCK, GROWTH, LONGEST_BLOCK = 256, 0.3, 1024
@@ -17,6 +18,10 @@ MOST_ITERATIONS = 40_000
 """For each chain. A limit on time would make the draws depend on the computer."""
 MOST_KEPT = 1024
 """For each chain. Beyond it, every other draw is dropped."""
+SLOW = 0.1
+"""A quantity with fewer effective draws than this for each iteration is helped by slides."""
+MOST_SLIDES, SLIDE_SIZE = 3.0, 1.4
+"""In an iteration, on average, and in posterior SDs."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,7 +91,26 @@ class Posterior:
         return places // kept, places % kept
 
 
-def sample(sampler: Sampler, ends: Sequence[Position], monitor: Monitor) -> Iterator[Posterior]:
+def _slides(sampler: Sampler, curves: Sequence[Curve], posterior: Posterior) -> list[Slide]:
+    """For the means and SDs that have mixed worst so far."""
+    chains, _, weights = posterior.weights.shape
+    places = np.array([(it.intercept, weights + it.coefficient) for it in curves])
+    ess = np.nan_to_num(posterior.diagnostics[1:].min(axis=0), nan=1)[places]
+    shares = (ess.min() / ess) ** 2
+    shares[(shares < 0.1) | (ess > SLOW * chains * posterior.iterations)] = 0
+    shares /= max(shares.sum() / MOST_SLIDES, 1)
+    sds = np.dstack([posterior.weights, np.log(posterior.sd)]).std(axis=(0, 1))[places]
+    theta, slides = posterior.theta[posterior.evenly(200)].astype(float), []
+    for j, rescales in np.argwhere(shares).tolist():
+        ridge = ridge_of(curves[j], sampler.stand_in, theta[:, j])
+        size, share = SLIDE_SIZE * sds[j, rescales], shares[j, rescales]
+        slides.append(Slide(ridge, bool(rescales), float(size), float(share)))
+    return slides
+
+
+def sample(
+    sampler: Sampler, curves: Sequence[Curve], ends: Sequence[Position], monitor: Monitor
+) -> Iterator[Posterior]:
     """All draws so far, after each of ever longer blocks. The caller decides when to stop."""
 
     def task(item: tuple[Position, int, int, int, int]) -> Run:
@@ -105,3 +129,5 @@ def sample(sampler: Sampler, ends: Sequence[Position], monitor: Monitor) -> Iter
         posterior = posterior.continued_by(block, sparser) if posterior else block
         done, ends = posterior.iterations, [run.end for run in runs]
         yield posterior
+        tuning = replace(sampler.tuning, slides=_slides(sampler, curves, posterior))
+        sampler = replace(sampler, tuning=tuning)

@@ -20,7 +20,8 @@ from chronofit.designs.design import Design
 from chronofit.designs.formula import Term, Variable
 from chronofit.designs.layout import Layout
 from chronofit.designs.parameters import GroupPrior, Parameter
-from chronofit.inference.hierarchy.links import linked
+from chronofit.inference.hierarchy.links import LINKS, linked
+from chronofit.inference.hierarchy.ridges import Curve
 from chronofit.inference.hierarchy.steps import Group
 from chronofit.trials.table import Trials
 
@@ -236,6 +237,18 @@ class Space:
                 for name, coded in self.coded.items()
             ]
         )
+
+    @cached_property
+    def curves(self) -> list[Curve]:
+        """How each coefficient acts on the data. A change between conditions acts linearly."""
+        level = np.concatenate([coded.level for coded in self.coded.values()])
+        intercepts = [q for q, weight in enumerate(self.weights) if not weight.columns]
+        curves = []
+        for j, owner in enumerate(self.owners):
+            link = self.priors[owner.name].link if level[j] else "identity"
+            power = 2 if owner.spread and link != "identity" else 1
+            curves.append(Curve(j, intercepts[j], LINKS.index(link), power))
+        return curves
 
     @cached_property
     def group(self) -> Group:

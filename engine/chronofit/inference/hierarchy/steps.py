@@ -24,6 +24,7 @@ import numpy as np
 
 from chronofit.core.arrays import Floats, Ints
 from chronofit.core.jit import kernel
+from chronofit.inference.hierarchy.triangular import backward, cholesky, forward
 
 NU = 2.0
 """Each SD is half-t with these degrees of freedom, and each correlation is then uniform."""
@@ -69,47 +70,13 @@ class State(NamedTuple):
 
 
 @kernel
-def _cholesky(U: Floats) -> None:
-    """The lower factors, in place, with the reciprocals of their diagonals."""
-    for j in range(len(U)):
-        for k in range(j, len(U)):
-            for m in range(j):
-                for i in range(U.shape[2]):
-                    U[k, j, i] -= U[k, m, i] * U[j, m, i]
-            for i in range(U.shape[2]):
-                U[k, j, i] = 1 / math.sqrt(U[j, j, i]) if k == j else U[k, j, i] * U[j, j, i]
-
-
-@kernel
-def _forward(U: Floats, x: Floats) -> None:
-    """x becomes U^-1 x."""
-    for j in range(len(U)):
-        for m in range(j):
-            for i in range(U.shape[2]):
-                x[j, i] -= U[j, m, i] * x[m, i]
-        for i in range(U.shape[2]):
-            x[j, i] *= U[j, j, i]
-
-
-@kernel
-def _backward(U: Floats, x: Floats) -> None:
-    """x becomes U'^-1 x."""
-    for j in range(len(U) - 1, -1, -1):
-        for m in range(j + 1, len(U)):
-            for i in range(U.shape[2]):
-                x[j, i] -= U[m, j, i] * x[m, i]
-        for i in range(U.shape[2]):
-            x[j, i] *= U[j, j, i]
-
-
-@kernel
 def _copy(source: Floats, target: Floats) -> None:
     for i in range(len(source)):
         target[i] = source[i]
 
 
 @kernel
-def _means(group: Group, weights: Floats, mu: Floats) -> None:
+def fill_means(group: Group, weights: Floats, mu: Floats) -> None:
     mu[:] = 0.0
     for e in range(len(group.weight)):
         j, weight = group.coefficient[e], weights[group.weight[e]]
@@ -118,7 +85,7 @@ def _means(group: Group, weights: Floats, mu: Floats) -> None:
 
 
 @kernel
-def _condition(stand_in: StandIn, W: Floats, mu: Floats, U: Floats, y: Floats) -> float:
+def condition(stand_in: StandIn, W: Floats, mu: Floats, U: Floats, y: Floats) -> float:
     """Fills U and y, and gives M without its log|W|."""
     H, h = stand_in
     size, people = mu.shape
@@ -133,8 +100,8 @@ def _condition(stand_in: StandIn, W: Floats, mu: Floats, U: Floats, y: Floats) -
                 U[j, k, i] = H[j, k, i] + W[j, k]
         for i in range(people):
             total += (h[j, i] + y[j, i]) * mu[j, i] / 2
-    _cholesky(U)
-    _forward(U, y)
+    cholesky(U)
+    forward(U, y)
     for i in range(people):
         product, squares = 1.0, 0.0
         for j in range(size):
@@ -150,7 +117,7 @@ def _place(state: State, U: Floats, y: Floats, z: Floats) -> None:
     for j in range(len(z)):
         for i in range(z.shape[1]):
             theta[j, i] = y[j, i] + z[j, i]
-    _backward(U, theta)
+    backward(U, theta)
     for j in range(len(z)):
         for i in range(z.shape[1]):
             theta[j, i] += state.mu[j, i]
@@ -168,12 +135,12 @@ def _draw_weights(
     for q in range(count):
         Q[q, q, 0] += group.precision[q]
         shift[q, 0] += group.precision[q] * group.centre[q]
-    _cholesky(Q)
-    _forward(Q, shift)
+    cholesky(Q)
+    forward(Q, shift)
     keep = math.sqrt(1 - size * size)
     for q in range(count):
         shift[q, 0] = (1 - keep) * shift[q, 0] + size * noise[q]
-    _backward(Q, shift)
+    backward(Q, shift)
     for q in range(count):
         new[q] = keep * old[q] + shift[q, 0]
 
@@ -201,7 +168,7 @@ def gibbs(group: Group, stand_in: StandIn, state: State, normal: Floats, gamma: 
                 total += x[e, i] * x[f, i]
             Q[q, group.weight[f], 0] += w * total
     _draw_weights(group, Q, shift, weights, 1.0, normal, weights)
-    _means(group, weights, mu)
+    fill_means(group, weights, mu)
 
     # Bartlett: with L L' the inverse scale and T triangular, W = (L'^-1 T)(L'^-1 T)'.
     L, T = np.zeros((size, size, size)), np.zeros((size, size))
@@ -217,8 +184,8 @@ def gibbs(group: Group, stand_in: StandIn, state: State, normal: Floats, gamma: 
                 else:
                     T[j, k] = normal[count + j * size + k]
                 L[j, k, :] = total
-    _cholesky(L)
-    _backward(L, T)
+    cholesky(L)
+    backward(L, T)
     for j in range(size):
         for k in range(size):
             total = 0.0
@@ -227,7 +194,7 @@ def gibbs(group: Group, stand_in: StandIn, state: State, normal: Floats, gamma: 
             W[j, k] = total
 
     U, y = state.U[NOW], state.y[NOW]
-    _condition(stand_in, W, mu, U, y)
+    condition(stand_in, W, mu, U, y)
     for j in range(size):
         for i in range(people):
             z[j, i] = (theta[j, i] - mu[j, i]) / U[j, j, i] - y[j, i]
@@ -297,19 +264,18 @@ def _chance(gain: float) -> float:
 
 
 @kernel
-def propose_weights(
-    group: Group, stand_in: StandIn, state: State, step: float, normal: Floats
-) -> None:
-    """Under the stand-in they are normal given W. With V_i = U_i^-1 W, the mean mu_i has the
-    precision W - V_i' V_i and the shift V_i' U_i^-1 h_i."""
-    W, U, x = state.W[NOW], state.U[NOW], group.predictor
-    (size, people), count = state.z.shape, len(group.centre)
+def weights_given(group: Group, h: Floats, W: Floats, U: Floats) -> tuple[Floats, Floats]:
+    """The precision and shift that a stand-in gives the weights, once people are integrated out.
+
+    With V_i = U_i^-1 W, the mean mu_i has the precision W - V_i' V_i and the shift V_i' U_i^-1 h_i.
+    """
+    (size, people), count, x = h.shape, len(group.centre), group.predictor
     V, work = np.empty((size + 1, size, people)), np.empty(people)
     for k in range(size + 1):
         for j in range(size):
             for i in range(people):
-                V[k, j, i] = W[j, k] if k < size else stand_in.h[j, i]
-        _forward(U, V[k])
+                V[k, j, i] = W[j, k] if k < size else h[j, i]
+        forward(U, V[k])
     Q, shift = np.zeros((count, count, 1)), np.zeros((count, 1))
     for e in range(len(x)):
         j, q = group.coefficient[e], group.weight[e]
@@ -328,11 +294,35 @@ def propose_weights(
                 shift[q, 0] += total
             else:
                 Q[q, group.weight[f], 0] += total
+    return Q, shift
+
+
+@kernel
+def propose_weights(
+    group: Group, stand_in: StandIn, state: State, step: float, normal: Floats
+) -> None:
+    """Under the stand-in they are normal given W."""
+    W = state.W[NOW]
+    Q, shift = weights_given(group, stand_in.h, W, state.U[NOW])
     _draw_weights(group, Q, shift, state.weights[NOW], step, normal, state.weights[NEXT])
     _copy(W.ravel(), state.W[NEXT].ravel())
-    _means(group, state.weights[NEXT], state.mu)
-    _condition(stand_in, W, state.mu, state.U[NEXT], state.y[NEXT])
+    fill_means(group, state.weights[NEXT], state.mu)
+    condition(stand_in, W, state.mu, state.U[NEXT], state.y[NEXT])
     _place(state, state.U[NEXT], state.y[NEXT], state.z)
+
+
+@kernel
+def rescale(group: Group, W: Floats, j: int, change: float) -> float:
+    """Divides an SD by exp(change). Gives the gain in the log prior, with its Jacobian."""
+    factor, floor, old, members = math.exp(change), group.between[j] ** -2, W[j, j], 0
+    for k in range(len(W)):
+        members += group.block[k] == group.block[j]
+        W[j, k] *= factor
+        W[k, j] *= factor
+    if W[j, j] > max(old, floor / NARROWEST**2):
+        return -np.inf
+    ratio = (NU * W[j, j] + floor) / (NU * old + floor)
+    return (NU + members - 1) * change - (NU + members) / 2 * math.log(ratio)
 
 
 @kernel
@@ -350,40 +340,33 @@ def propose_spreads(
     Each one's chance of acceptance is left in `uniform`.
     """
     W, U, y, mu = state.W[NEXT], state.U[NEXT], state.y[NEXT], state.mu
-    size, people = mu.shape
     _copy(state.W[NOW].ravel(), W.ravel())
     _copy(state.weights[NOW], state.weights[NEXT])
-    _means(group, state.weights[NOW], mu)
-    height, accepted = _condition(stand_in, W, mu, U, y), True
+    fill_means(group, state.weights[NOW], mu)
+    height, accepted = condition(stand_in, W, mu, U, y), True
     for turn in range(len(chosen)):
-        j, members = chosen[turn], 0
+        j = chosen[turn]
         change = steps[j] * normal[turn]
-        factor, floor, old = math.exp(change), group.between[j] ** -2, W[j, j]
-        for k in range(size):
-            members += group.block[k] == group.block[j]
-            W[j, k] *= factor
-            W[k, j] *= factor
-        proposed = _condition(stand_in, W, mu, U, y)
-        gain = proposed - height + (people + NU + members - 1) * change
-        gain -= (NU + members) / 2 * math.log((NU * W[j, j] + floor) / (NU * old + floor))
-        chance = _chance(gain) if W[j, j] < max(old, floor / NARROWEST**2) else 0.0
+        gain = rescale(group, W, j, change) + mu.shape[1] * change
+        proposed = condition(stand_in, W, mu, U, y)
+        chance = _chance(gain + proposed - height)
         accepted, uniform[turn] = uniform[turn] < chance, chance
         if accepted:
             height = proposed
-        for k in range(0 if accepted else size):
-            W[j, k] /= factor
-            W[k, j] /= factor
+        else:
+            rescale(group, W, j, -change)
     if not accepted:
-        _condition(stand_in, W, mu, U, y)
+        condition(stand_in, W, mu, U, y)
     _place(state, state.U[NEXT], state.y[NEXT], state.z)
 
 
 @kernel
-def accept_carried(stand_in: StandIn, state: State, loglik: Floats, uniform: float) -> float:
-    """Gives the chance of acceptance."""
+def accept_carried(
+    stand_in: StandIn, state: State, loglik: Floats, uniform: float, gain: float
+) -> float:
+    """Gives the chance of acceptance. `gain` is what counts beside the remainders."""
     remainder = state.remainder
     subtract_stand_in(stand_in, state.theta[NEXT], loglik, remainder[NEXT])
-    gain = 0.0
     for i in range(len(loglik)):
         gain += remainder[NEXT, i] - remainder[NOW, i]
     chance = _chance(gain)

@@ -123,6 +123,8 @@ def _stencil(strength: Floats) -> tuple[Floats, Ints, Floats]:
 class SecondStage(RatingLikelihood):
     """On a lapse, the rating is as random as the choice."""
 
+    call_seconds = 2e-4
+
     def __init__(
         self, data: Ratings, layout: Layout, first: ChoiceLikelihood, held: Floats, source: str
     ) -> None:

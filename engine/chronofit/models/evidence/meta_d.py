@@ -12,10 +12,12 @@ c / d'. Their evidence lies past that criterion by t ~ N(M z, 1), so for a ratin
 Where the task grades the stimuli, |x| is in proportion to their strength, with a mean of 1.
 """
 
+import copy
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import product
 from operator import mul
+from typing import Self
 
 import numpy as np
 from scipy import special
@@ -24,6 +26,7 @@ from chronofit.core.arrays import Floats, Ints, Mask
 from chronofit.core.errors import Refusal
 from chronofit.designs.layout import Layout
 from chronofit.designs.parameters import Derived, GroupPrior, Parameter, Values
+from chronofit.inference.likelihood import Totals
 from chronofit.inference.objective import Objective
 from chronofit.inference.optimise import slsqp
 from chronofit.tasks.confidence.likelihood import RatingLikelihood, Ratings
@@ -159,6 +162,19 @@ class MetaLikelihood(RatingLikelihood):
 
     def chances(self, values: Floats) -> Floats:
         return self._chances(values, *self._observed)[1].T
+
+    @classmethod
+    def together(cls, people: Sequence[Self]) -> Totals:
+        if people[0].model.padding:
+            return super().together(people)
+        whole = copy.copy(people[0])
+        cell, x, upper = map(np.concatenate, zip(*(it._observed for it in people), strict=True))
+        cells, sizes = np.array([(len(it.layout.first), len(it.cell)) for it in people]).T
+        whole._observed = cell + (cells.cumsum() - cells).repeat(sizes), x, upper
+        whole._relative = np.concatenate([item._relative for item in people])
+        whole.rating = np.concatenate([item.rating for item in people])
+        weights, starts = np.concatenate([it.weights for it in people]), sizes.cumsum() - sizes
+        return lambda values: np.add.reduceat(whole.log_likelihood(values) * weights, starts)
 
     def log_likelihood(self, values: Floats) -> Floats:
         choice, ratings = self._chances(values, *self._observed)

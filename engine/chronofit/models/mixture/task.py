@@ -49,7 +49,6 @@ from chronofit.tasks.usage import Usage
 from chronofit.trials.table import Trials
 
 FEWEST_GO, FEWEST_IGNORE = 30, 15
-LEVEL_COLUMN = "_delay_level"
 IMPOSSIBLE = -500.0
 """A trial's log-likelihood under a spline that is no density."""
 FLATTEST_TAIL = 1e-5
@@ -93,10 +92,13 @@ class GoIgnore(Task):
             replace(it, low=lowest) if it == ALPHA else it for it in model.parameters
         ]
         self.designs = {ALPHA.name: settings.alpha}
+        self._level_column = "delay"
+        while any(item.column == self._level_column for item in settings.alpha.variables):
+            self._level_column += "_level"
         if self.sloped:
             self.parameters.append(PI_SLOPE)
         elif model.parameters[-1] in (PI, DELAY_SHIFT):
-            self.designs[model.parameters[-1].name] = Design.parse(f"0 + C({LEVEL_COLUMN})")
+            self.designs[model.parameters[-1].name] = Design.parse(f"0 + C({self._level_column})")
 
     def likelihood(self, rows: Ints) -> "IgnoreLikelihood":
         person = [*self.study.people.values()][self.trials.person_of[rows[0]]]
@@ -105,7 +107,7 @@ class GoIgnore(Task):
         form = form_of(self.model.name, self.study, [person], shapes, self.settings, self.sloped)
         # A go trial depends on the spline alone, so it may join any ignore trial's cell.
         places = np.r_[np.zeros_like(person.go_rows), np.arange(len(person.rows))]
-        levels = {LEVEL_COLUMN: np.array(self.study.delays.names)[person.level[places]]}
+        levels = {self._level_column: np.array(self.study.delays.names)[person.level[places]]}
         frame = self.trials.take(person.rows[places]).frame.assign(**levels)
         trials = Trials(frame, declared=self.trials.declared)
         return IgnoreLikelihood(self.model, form, Layout(self.parameters, self.designs, trials))

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from chronofit.analyses.fit.hierarchical.pages import ADJUSTED, EFFECT, POSTERIOR_EFFECTS
+from chronofit.analyses.fit.hierarchical.pages import ADJUSTED, EFFECT, POSTERIOR_EFFECTS, rhat_text
 from chronofit.analysis import Done, Reference
 from chronofit.core.words import count, listed
 from chronofit.inference.fitted import FIXED
@@ -62,8 +62,8 @@ def sampling(done: Done) -> str:
         ess = min(float(row[key]) for row in checks for key in ("ess_bulk", "ess_tail"))
         sentences.append(
             f"We ran {CHAINS} Markov chains for {checks[0]['iterations']:,} iterations after "
-            f"warm-up. For the group's means, effects and SDs, R-hat was at most {rhat:.3f} and "
-            f"the effective sample size at least {ess:,.0f} ({RHAT})."
+            f"warm-up. For the group's means, effects and SDs, R-hat was at most {rhat_text(rhat)} "
+            f"and the effective sample size at least {ess:,.0f} ({RHAT})."
         )
         if failed := [row["quantity"] for row in checks if not row["converged"]]:
             sentences.append(f"The sampling had not converged for {listed(failed)}.")

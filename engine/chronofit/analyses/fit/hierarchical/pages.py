@@ -44,6 +44,11 @@ def factor_text(factor: float) -> str:
     return f"{factor:.2g}" if factor < 10 else f"{factor:,.0f}"
 
 
+def rhat_text(rhat: float) -> str:
+    """One that passes is not rounded up to the limit."""
+    return f"{rhat:.5f}".rstrip("0") if round(rhat, 3) == LARGEST_RHAT else f"{rhat:.3f}"
+
+
 def _effect_row(summary: Summary, item: EstimatedEffect) -> dict[str, object]:
     name, space = item.effect.parameter, summary.joint.space
     estimate, sd, lower, upper = described(item.draws.ravel()).tolist()
@@ -165,7 +170,8 @@ def priors_page(joint: Joint) -> Section:
     first = next(iter(space.free))
     finding = Finding(
         "These priors of the group's values were used.",
-        f"To change one, enter its numbers under Priors, as in {first}: {', '.join(cells[0][2:])}.",
+        "To change one, enter its numbers under More options > Priors and run again, as in "
+        f"{first}: {', '.join(cells[0][2:])}.",
     )
     return Section(
         PRIORS, GROUP, [finding], figures.prior_figures(space), tables={"priors": rows},
@@ -210,11 +216,13 @@ def differences_page(summary: Summary) -> Section:
     )
     if rows:
         pairs = listed((f"{row['first']} with {row['second']}" for row in clear), 4)
-        finding = Finding(
-            f"{len(clear) or 'None'} of {count(len(rows), 'correlation')} between people's values "
-            f"{'has an interval' if len(clear) < 2 else 'have intervals'} without zero.",
-            f"That of {pairs}." if clear else "",
-        )
+        finding = Finding("No correlation between people's values is established.")
+        if clear:
+            finding = Finding(
+                f"People's values correlate: {pairs}.",
+                f"The interval leaves out zero for {len(clear)} of "
+                f"{count(len(rows), 'correlation')}.",
+            )
         cells = [(str(it["first"]), str(it["second"]), *_numbers(it)) for it in strongest]
         tables.append(
             SmallTable.of(
@@ -240,7 +248,7 @@ def sampling_page(summary: Summary, *, finished: bool) -> Section:
         for at, name in enumerate(summary.names)
     ]
     cells = [
-        (summary.names[at], f"{rhat[at]:.3f}", f"{bulk[at]:,.0f}", f"{tail[at]:,.0f}")
+        (summary.names[at], rhat_text(rhat[at]), f"{bulk[at]:,.0f}", f"{tail[at]:,.0f}")
         for at in np.argsort(bulk)[:5]
     ]
     table = SmallTable.of(
@@ -266,7 +274,7 @@ def convergence(summary: Summary, *, finished: bool) -> Finding:
     rhat, ess = posterior.diagnostics[0].max(), posterior.diagnostics[1:].min()
     state = (
         f"After {count(posterior.iterations, 'iteration')} of {CHAINS} chains, R-hat is at most "
-        f"{rhat:.3f} and the effective sample size at least {ess:,.0f}."
+        f"{rhat_text(rhat)} and the effective sample size at least {ess:,.0f}."
     )
     if posterior.passed.all():
         return Finding("The sampling converged.", state)

@@ -18,7 +18,7 @@ from chronofit.core.arrays import Ints
 from chronofit.core.errors import Refusal, explain
 from chronofit.core.figures import Figure
 from chronofit.core.monitor import Monitor, checkpoint
-from chronofit.core.words import count, listed
+from chronofit.core.words import count
 from chronofit.designs.between import between_variables, has_value
 from chronofit.designs.design import combinations
 from chronofit.inference.checks import GROUP_MISSED, group_missed, misfits
@@ -245,13 +245,13 @@ class Results:
             *self.report.notes,
             *self._notes,
         ]
-        priors = summary.joint.space.priors
-        medians = [name for name in summary.joint.space.free if priors[name].link != "identity"]
+        space = summary.joint.space
+        linked = any(space.priors[name].link != "identity" for name in space.free)
         table = estimates_table(
             summary.group,
             parameter_titles(self.parameters),
             "The group's values",
-            note=f"Of {listed(medians, 30)}, these are medians over people." if medians else "",
+            note="These are medians over people." if linked else "",
         )
         page = Section(
             self.report.topic, GROUP, findings, self._group_figures,

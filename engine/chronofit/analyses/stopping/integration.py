@@ -122,8 +122,10 @@ def integration_ssrt(
     NaN in `go_ms` is an omission. `pooled` puts every stop trial at the mean delay, which is right
     for a single staircase.
     """
-    sorted_ms = np.sort(go_ms[go_used & np.isfinite(go_ms)])
-    go_place = np.where(go_used, np.searchsorted(sorted_ms, go_ms), len(sorted_ms) + 1)
+    answered = np.flatnonzero(go_used & np.isfinite(go_ms))
+    in_order = answered[np.argsort(go_ms[answered])]
+    sorted_ms, go_place = go_ms[in_order], np.where(go_used, len(answered), len(answered) + 1)
+    go_place[in_order] = np.arange(len(answered))
     delays, stop_place = np.unique(delay_ms, return_inverse=True)
     go_drawn, stop_drawn = map(np.ascontiguousarray, drawn)
     return _resampled(

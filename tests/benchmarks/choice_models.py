@@ -42,6 +42,7 @@ MODELS = {
         {"v": "2+-0.5", "v_mean": "2.2+-0.3", "B": "1.3+-0.2", "ter": "0.2+-0.03"},
         {},
     ),
+    "meta-d": ("meta-d", {"m_ratio": "0.8+-0.25", "d_prime": "1.5+-0.3", "c": "0+-0.2"}, {}),
 }  # fmt: skip
 """The simulator and analysis, the population, and the settings of the fit."""
 CHANGES = {
@@ -51,8 +52,15 @@ CHANGES = {
     "go-no-go: w": {"w": "0.7+-0.05"},
     "go-no-go: a": {"a": "1.1+-0.16"},
     "linear: a": {"a": "1.8+-0.2"},
+    "meta-d: d_prime": {"d_prime": "0.9+-0.2"},
+    "meta-d: ratings": {"steps_negative": "0.2,0.2,0.2", "steps_positive": "0.2,0.2,0.2"},
 }
 """How a second group differs."""
+
+
+def untidy(simulator, values):
+    """With contaminants, if the model has times."""
+    return values if simulator == "meta-d" else values | DIRTY
 
 
 def people_of(result):
@@ -66,7 +74,7 @@ def recovery(people=30, names=MODELS):
     """Default fits of people who differ, with 1% fast and 1% slow contaminants."""
     for name in names:
         simulator, values, _ = MODELS[name]
-        text = "; ".join(f"{key}={value}" for key, value in (values | DIRTY).items())
+        text = "; ".join(f"{key}={value}" for key, value in untidy(simulator, values).items())
         table = chronofit.run(
             "recovery", simulate=f"{simulator}: {text}", trials=(100, 400, 1000),
             participants=people, replicates=1, workers=1,
@@ -83,7 +91,11 @@ def effects(people=30, names=CHANGES, **more):
         simulator, values, settings = MODELS[name.partition(":")[0]]
         groups = [
             chronofit.simulate(
-                simulator, values | DIRTY | change, participants=people, trials=300, seed=seed
+                simulator,
+                untidy(simulator, values) | change,
+                participants=people,
+                trials=300,
+                seed=seed,
             )
             for seed, change in enumerate([{}, CHANGES[name]])
         ]
@@ -109,24 +121,34 @@ def effects(people=30, names=CHANGES, **more):
 WORLDS = {
     "clean": (400, {}, {}),
     "contaminated": (400, DIRTY, {}),
-    "short": (100, DIRTY, {}),
+    "short": (100, {}, {}),
+    "short, contaminated": (100, DIRTY, {}),
     "cut": (400, DIRTY, {"cutoff_fast_ms": 200, "cutoff_slow_ms": 1500}),
     "deadline": (400, {"deadline": 1200}, {}),
+    "collapsing": (400, DIRTY | {"bound": "linear", "collapse": 0.3}, {}),
 }
 
 
 def no_collapse(people=30, names=WORLDS):
-    """The group's collapse where the boundaries are constant and sv is 1."""
-    for seed, name in enumerate(WORLDS):
+    """What each test says where sv is 1 and, but for the last world, boundaries are constant."""
+    for seed, name in enumerate(WORLDS, 20):
         if name in names:
             trials, world, screening = WORLDS[name]
             values = _DIFFUSION | {"v": "1.5+-0.3", "sv": 1} | world
             data = chronofit.simulate(
                 "diffusion", values, participants=people, trials=trials, seed=seed
             )
-            result = chronofit.run("diffusion", data, screening, bound="linear", w=0.5, workers=1)
-            mean = result.estimates.query("scope == 'group' and parameter == 'collapse'")
-            print(name, mean[["estimate", "lower", "upper"]].round(3).to_numpy(), flush=True)
+            fits = [
+                chronofit.run("diffusion", data, screening, bound=bound, w=0.5, workers=1)
+                for bound in ("constant", "linear")
+            ]
+            mean = fits[1].estimates.query("scope == 'group' and parameter == 'collapse'")
+            test = chronofit.run("likelihood-ratio", fits).tests.query("scope == 'group'")
+            print(
+                name, mean[["estimate", "lower", "upper"]].round(3).to_numpy(),
+                test[["statistic", "df1", "p"]].round(3).to_numpy(),
+                str(chronofit.run("compare", fits)).partition(". ")[0], flush=True,
+            )  # fmt: skip
 
 
 RIVALS = {

@@ -50,7 +50,8 @@ def main(python):
             gaps = (ours[name] - theirs[its]).abs()
             print(
                 f"  {name}: median {gaps.median():.5f}, most {gaps.max():.5f}, "
-                f"{(gaps > 0.001).sum()} over 0.001, {gaps.isna().sum()} withheld"
+                f"{(gaps > 0.001).sum()} over 0.001, {ours[name].isna().sum()} withheld, "
+                f"{np.isnan(theirs[its]).sum()} failed in metadpy"
             )
 
 

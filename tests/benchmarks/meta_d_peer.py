@@ -8,11 +8,20 @@ import warnings
 import numpy as np
 from metadpy.mle import fit_metad
 
+NAMES = "dprime", "meta_d", "m_ratio"
+
+
+def fit(table):
+    try:
+        return fit_metad(*table, len(table[0]) // 2)
+    except ZeroDivisionError:
+        return dict.fromkeys(NAMES, np.nan)
+
+
 warnings.simplefilter("ignore")
 tables = np.array(json.load(sys.stdin))
-ratings = tables.shape[2] // 2
-fit_metad(*tables[0], ratings)  # It compiles on first use.
+fit(tables[0])  # It compiles on first use.
 began = time.process_time()
-fits = [fit_metad(*table, ratings) for table in tables]
-answer = {name: [float(fit[name]) for fit in fits] for name in ("dprime", "meta_d", "m_ratio")}
+fits = [fit(table) for table in tables]
+answer = {name: [float(one[name]) for one in fits] for name in NAMES}
 print(json.dumps(answer | {"seconds": time.process_time() - began}))

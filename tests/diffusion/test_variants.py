@@ -21,6 +21,16 @@ def test_constant_boundaries_are_nested_in_collapsing_ones(collapse):
     assert "collapse t" in fits[1].sections[0].findings[-1].detail
 
 
+def test_short_sessions_with_constant_boundaries_show_no_collapse():
+    held = PLAIN | {"sv": 1, "w": 0.5}
+    data = chronofit.simulate("diffusion", held, v=1.5, participants=40, trials=80)
+    fits = [chronofit.run("diffusion", data, held, bound=x) for x in ("constant", "linear")]
+    mean = fits[1].estimates.query("scope == 'group' and parameter == 'collapse'").iloc[0]
+    assert mean["lower"] < 0 < mean["upper"] < 0.2
+    tests = chronofit.run("likelihood-ratio", fits).tests
+    assert tests.query("scope == 'group'")["p"].item() > 0.05
+
+
 @pytest.mark.parametrize("settings", [{"collapse": 0.3}, {"bound": "linear", "method": "ez"}])
 def test_a_collapse_that_would_be_ignored_is_refused(settings):
     with pytest.raises(Refusal, match="boundaries"):

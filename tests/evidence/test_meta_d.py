@@ -61,6 +61,15 @@ def test_an_ideal_observer_of_widely_mixed_strengths_has_a_ratio_of_one():
     assert own(run("meta-d", data, strengths="pooled"))["m_ratio"] > 1.12
 
 
+def test_effects_are_tested_on_the_ratio_and_not_on_every_criterion():
+    data = chronofit.simulate("meta-d", participants=6, m_ratio="0.5/1.2")
+    tested = chronofit.run("effects", run("meta-d", data, conditions="condition")).tests[
+        "condition"
+    ]
+    assert tested.str.contains("m_ratio").any()
+    assert not tested.str.contains("step").any()
+
+
 def test_it_compares_with_the_confidence_model():
     data = chronofit.simulate("meta-d", participants=1, trials=3000, m_ratio=1.6)
     compared = chronofit.run("compare", [run("meta-d", data), run("confidence", data)])

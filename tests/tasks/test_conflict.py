@@ -64,6 +64,15 @@ def test_an_early_pulse_gives_a_falling_delta_plot_and_a_late_one_a_rising(tau, 
     assert set(result.estimates["flags"]) <= {"", "at its limit"}
 
 
+def test_without_a_conflict_effect_there_is_no_peak_time():
+    data = chronofit.simulate("conflict", amplitude=0, participants=6, trials=200, seed=2)
+    result = chronofit.run("conflict", data, sd_ter=0.035, sd_start=0.18)
+    assert result.estimates.query("parameter == 'tau'")["estimate"].notna().sum() <= 1
+    mean = result.estimates.query("scope == 'group' and parameter == 'amplitude'").iloc[0]
+    assert mean["lower"] < 0 < mean["upper"]
+    assert "no clear conflict effect" in str(result)
+
+
 def test_a_conflict_fit_compares_with_a_diffusion_fit_and_simulates_its_own_trials():
     data = chronofit.simulate("conflict", tau=0.04, amplitude=0.2, trials=2000)
     fits = chronofit.run("conflict", data), chronofit.run("diffusion", data, v="~ 0 + congruency")

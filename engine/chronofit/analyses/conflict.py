@@ -2,20 +2,29 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
 from chronofit.analyses.choice_rt import explorer
 from chronofit.analyses.choice_rt.fit import ChoiceRTAnalysis, Options
 from chronofit.analyses.fit.methods import paragraph
+from chronofit.analyses.fit.model_fit import ModelFit
+from chronofit.analyses.fit.people import Person
 from chronofit.analysis import Done
 from chronofit.core.arrays import Floats, Ints
 from chronofit.core.errors import Refusal
 from chronofit.core.figures import Axis, Figure, layer
+from chronofit.core.monitor import Monitor
+from chronofit.designs.design import Design
 from chronofit.designs.parameters import Values
 from chronofit.inference.fitted import Fitted
+from chronofit.inference.objective import Objective
+from chronofit.inference.optimise import maximise
+from chronofit.inference.statistics import LEVEL
 from chronofit.models.conflict import Conflict
 from chronofit.results import Finding, Section
 from chronofit.settings import setting
@@ -29,6 +38,10 @@ from chronofit.tasks.choice_rt.task import ChoiceRT
 from chronofit.tasks.coding import CORRECT
 from chronofit.tasks.ignored import factors
 from chronofit.trials.table import Trials
+
+NO_PULSE = "no clear conflict effect, so tau has no value"
+PLAIN = 4.0
+"""So many standard errors from zero, an amplitude needs no further test."""
 
 
 def _levels_setting(kind: str) -> Any:
@@ -84,6 +97,37 @@ class ConflictTask(ChoiceRT):
     def conventions(self, rows: Ints | slice) -> Finding:
         finding = super().conventions(rows)
         return replace(finding, detail=f"{self.congruency.in_words} {finding.detail}")
+
+
+class ConflictFit(ModelFit[ChoiceRT]):
+    """Without a pulse, tau fits some bump of the noise, and its interval may well be narrow."""
+
+    def person(self, name: str, monitor: Monitor) -> Person:
+        person, rows = super().person(name, monitor), self.task.trials.people[name]
+        if not person.fitted or self._has_pulse(person.fitted, rows):
+            return person
+        flags = tuple(flag for flag in person.fitted.flags if not flag.startswith("tau "))
+        fitted = replace(person.fitted, unknown=frozenset({"tau"}), flags=(*flags, NO_PULSE))
+        return Person.of(fitted, self.section(rows))
+
+    def _has_pulse(self, fitted: Fitted, rows: Ints) -> bool:
+        """By the likelihood ratio against none, unless an amplitude is plainly not zero."""
+        amplitudes = [item for item in fitted.estimates if item.parameter == "amplitude"]
+        free = sum(fitted.likelihood.layout.matrices[name].k for name in ("amplitude", "tau"))
+        if not fitted.likelihood.layout.matrices["tau"].k or any(
+            abs(item.estimate) > PLAIN * item.se for item in amplitudes
+        ):
+            return True
+        without = maximise(Objective(self._without_pulse.likelihood(rows)))
+        gain = 2 * ((fitted.maximum or fitted.optimum).loglik - without.loglik)
+        return bool(gain > special.chdtri(free, LEVEL))
+
+    @cached_property
+    def _without_pulse(self) -> ConflictTask:
+        held: dict[str, Any] = {"amplitude": Design.parse("0"), "tau": Design.parse("0.1")}
+        options = self.task.options
+        assert isinstance(options, ConflictOptions)
+        return ConflictTask(self.task.trials, Conflict(), replace(options, **held))
 
 
 @dataclass(frozen=True)
@@ -160,6 +204,10 @@ class ConflictAnalysis(ChoiceRTAnalysis):
 
     def task(self, trials: Trials, settings: ConflictOptions) -> ConflictTask:
         return ConflictTask(trials, Conflict(), settings)
+
+    def fit(self, trials: Trials, settings: ConflictOptions) -> ModelFit[ChoiceRT]:
+        task = self.task(trials, settings)
+        return ConflictFit(task, self.topic, settings.intervals, settings.resamples)
 
     def methods(self, done: Done) -> str:
         congruency = self.task(done.given, done.settings).congruency

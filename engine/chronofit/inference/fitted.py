@@ -54,6 +54,8 @@ class Fitted:
     """[quantity, source]: the part of the standard errors that all participants share."""
     borrowed: tuple[str, ...] = ()
     """The parameters that owe more to the rest of the study than to this participant."""
+    unknown: frozenset[str] = frozenset()
+    """The parameters that further fits have shown to be open, however narrow their intervals."""
 
     @property
     def values(self) -> Floats:
@@ -117,7 +119,8 @@ class Fitted:
         near = {high: TOUCHING, low: NO_SPREAD if parameter.spread else TOUCHING}
         ends = [end for end, reach in near.items() if abs(value - end) < reach * scale]
         flags: tuple[str, ...] = ()
-        if not width < parameter.widest or (ends and ends[0] not in parameter.attainable):
+        unknown = parameter.name in self.unknown or not width < parameter.widest
+        if unknown or (ends and ends[0] not in parameter.attainable):
             value, se, lower, upper, flags = nan, nan, nan, nan, (NOT_DETERMINED,)
         else:
             if ends:

@@ -26,8 +26,10 @@ SHRUNKEN = (
 )
 CONDITION = "condition"
 """The factor of estimates whose conditions are not the levels of any columns."""
-NUISANCES = ("sv", "sw", "sz", "st", "guesses", "lapses")
+NUISANCES = ("sv", "sw", "sz", "st", "sd_ter", "sd_start", "guesses", "lapses")
 """Fitted so that the others come out right. They are tested if named, or if they vary."""
+RATING_STEP = "step_"
+"""The names of meta-d's many criteria begin so. They are tested only if named."""
 _POOLED_MODELS = ("-random", "-shared")
 
 Levels = tuple[str, ...]
@@ -119,6 +121,8 @@ def quantities_of(
         if wanted and key.parameter not in wanted:
             continue
         if key in descriptive and (not wanted or key.parameter in main):
+            continue
+        if key.parameter.startswith(RATING_STEP) and not wanted:
             continue
         if key.parameter in NUISANCES and not (wanted or key.condition or each_condition):
             continue

@@ -2,16 +2,18 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from math import isnan
 from typing import Literal
 
 import numpy as np
 from scipy import special
 
 from chronofit.analyses.fit.model_fit import ModelFit
-from chronofit.analyses.fit.people import Report
+from chronofit.analyses.fit.people import Person, Report
 from chronofit.core.arrays import Floats, Ints
 from chronofit.core.errors import Refusal
 from chronofit.core.figures import Axis, Figure, layer
+from chronofit.core.monitor import Monitor
 from chronofit.designs.design import Design, cross
 from chronofit.designs.fields import value_field, with_fields
 from chronofit.designs.formula import Variable
@@ -97,6 +99,16 @@ class MetaFit(ModelFit[ConfidenceTask]):
             harm = ", which inflates the M-ratio where they vary as widely as here" if wide else ""
             self.notes.append(f"Strengths of stimulus were pooled{harm}.")
         task.x = task.place = np.sign(task.place)
+
+    def person(self, name: str, monitor: Monitor) -> Person:
+        """Without d' nothing has a scale. A rating that was never given harms no other value."""
+        person = super().person(name, monitor)
+        fitted = person.fitted
+        assert fitted
+        flags = tuple(flag for flag in fitted.flags if not flag.startswith("step_"))
+        lost = all(isnan(it.estimate) for it in fitted.estimates if it.parameter == "d_prime")
+        unknown = frozenset(item.name for item in person.parameters if lost)
+        return Person.of(replace(fitted, flags=flags, unknown=unknown), person.section)
 
     def conventions(self, rows: Ints | slice) -> Finding:
         used = super().conventions(rows)

@@ -122,8 +122,8 @@ def _explorer(_: Done) -> str:
     return f"We computed the predictions of the meta-d' model ({MANISCALCO}) for set parameters."
 
 
-META_D = About("evidence.md#meta-d", _meta_d, (MANISCALCO, *REFERENCES))
-META_D_EXPLORER = About("evidence.md#meta-d", _explorer, (MANISCALCO,))
+META_D = About("meta-d.md", _meta_d, (MANISCALCO, *REFERENCES))
+META_D_EXPLORER = About("meta-d.md#exploring", _explorer, (MANISCALCO,))
 LINEARITY = About("evidence.md#the-linearity-check", _linearity, (REMETA,))
 PSYCHOMETRIC = About("evidence.md#the-psychometric-curve", _psychometric, (REMETA, *REFERENCES))
 CONFIDENCE_MODEL = About("evidence.md#the-confidence-model", _confidence, (REMETA, *REFERENCES))

@@ -14,7 +14,6 @@ from chronofit.analyses.lca.report import (
     LEAK,
     MOST_UNKNOWN,
     NEITHER,
-    Withholding,
     dominance,
     verdicts,
     with_profile_of,
@@ -54,7 +53,7 @@ class PulseFit(ModelFit[PulseTask]):
         far = fitted.likelihood.layout.parameters[0].scale
         if profiles and all(item.lower < -far and item.upper > far for item in profiles):
             # The profile of lambda is flat, and the inputs' sizes only mirror its value.
-            fitted = Withholding.of(fitted, {LAMBDA, "gain", "advantage"})
+            fitted = replace(fitted, unknown=frozenset({LAMBDA, "gain", "advantage"}))
         return Person.of(fitted, replace(self.section(rows), tests=tests))
 
     def report(self) -> Report:

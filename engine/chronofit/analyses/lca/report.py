@@ -1,6 +1,6 @@
 """What the fits say, and what they keep back."""
 
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from math import isnan
@@ -67,24 +67,6 @@ class Cautious(Fitted):
     @cached_property
     def fit(self) -> Fit:
         return replace(super().fit, noise=self.noise)
-
-
-@dataclass(frozen=True, eq=False)
-class Withholding(Fitted):
-    """A fit in which profiles have shown that the data do not determine some parameters."""
-
-    unknown: Set[str] = frozenset()
-
-    @classmethod
-    def of(cls, fitted: Fitted, unknown: Set[str]) -> Self:
-        return cls(**{it.name: getattr(fitted, it.name) for it in fields(fitted)}, unknown=unknown)
-
-    @cached_property
-    def estimates(self) -> tuple[Estimate, ...]:
-        return tuple(
-            withheld(item, NOT_DETERMINED, *self.flags) if item.parameter in self.unknown else item
-            for item in super().estimates
-        )
 
 
 def with_profile_of(fitted: Fitted, name: str) -> tuple[Fitted, list[Profile]]:

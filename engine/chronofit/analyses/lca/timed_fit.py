@@ -10,7 +10,7 @@ import numpy as np
 from chronofit.analyses.fit.model_fit import ModelFit
 from chronofit.analyses.fit.people import Person, Report
 from chronofit.analyses.fit.summary import group_estimates
-from chronofit.analyses.lca.report import MOST_UNKNOWN, Withholding, with_profile_of
+from chronofit.analyses.lca.report import MOST_UNKNOWN, with_profile_of
 from chronofit.analysis import Generative
 from chronofit.core.arrays import Floats, Ints
 from chronofit.core.figures import Axis, Figure, layer
@@ -191,7 +191,7 @@ def _without_floor_values(fitted: Fitted) -> Fitted:
             else:
                 interval = {quantity.name: (item.se, walked.lower, walked.upper)}
                 fitted = replace(fitted, intervals={**fitted.intervals, **interval})
-    return Withholding.of(fitted, unknown)
+    return replace(fitted, unknown=frozenset(unknown))
 
 
 def _chance(fitted: Fitted) -> Floats:

@@ -37,10 +37,10 @@ COLLAPSE = Parameter(
     time_power=-1, label="Collapse",
     help="The share of a that collapsing boundaries lose each second, at first.",
 )  # fmt: skip
-COLLAPSE_PRIOR = Prior(-10.0, 1.0, 10.0)
-"""A short session lacks the slowest decisions, so maximum likelihood overstates a collapse: by
-about its squared standard error, or 0.09 at 100 trials. A log prior with a slope of -1 takes that
-away, as in Firth's correction, and this far from its centre, a t prior has that slope."""
+COLLAPSE_PRIOR = Prior(-0.1, 0.6, 1.0)
+"""A short session lacks the slowest decisions, so maximum likelihood mostly overstates a collapse.
+Yet some estimates run far below zero, since boundaries that part at once are constant ones again.
+With this Cauchy prior, the mean estimate for constant boundaries is near zero at 100 trials."""
 _NODES, _WEIGHTS = legendre.leggauss(ORDERS // 2 + 1)
 GENTLE = 0.5
 """Up to this product of (sv bound)^2 and the reach of the starts, three parts are enough."""

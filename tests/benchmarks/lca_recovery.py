@@ -1,6 +1,6 @@
 """Recovery of the LCA's parameters at default settings, from data simulated by the full model.
 
-python -m tests.benchmarks.lca_recovery free|pulses|time [DATA_SETS]
+python -m tests.benchmarks.lca_recovery free|pulses|time|full [DATA_SETS]
 """
 
 import sys
@@ -83,7 +83,18 @@ def timed(sets):
         print("Best by BIC:", best.value_counts().to_dict())
 
 
+def full(sets):
+    """With the floor near and far. Only the first model's estimates are counted."""
+    for inputs in (2, 10):
+        model, truth = {"inputs": inputs}, {"abs_lambda": 4, "inputs": inputs, "smaller_rate": 2}
+        study("lca-time", model, sets, 3600, {"abs_lambda": 4}, rivals=())
+        result = study("lca-time", model, sets, 3600, truth, method="full", rivals=())
+        said = result.tables["verdicts"].query("scope == 'participant'")["verdict"]
+        print("Said to differ:", said.str.contains("reduction differ").sum())
+
+
 if __name__ == "__main__":
     pd.set_option("display.width", 200)
-    run, usual = {"free": (free, 15), "pulses": (pulses, 200), "time": (timed, 40)}[sys.argv[1]]
+    runs = {"free": (free, 15), "pulses": (pulses, 200), "time": (timed, 40), "full": (full, 12)}
+    run, usual = runs[sys.argv[1]]
     run(int(sys.argv[2]) if len(sys.argv) > 2 else usual)

@@ -1,12 +1,13 @@
 """The first-passage solver: against closed forms, against PyDDM, and on real data.
 
-python -m tests.benchmarks.solved accuracy|flanker|maxima
+python -m tests.benchmarks.solved accuracy|flanker|simon|maxima
 python -m tests.benchmarks.solved agreement|speed PYTHON_WITH_PYDDM [conflict,linear,exponential]
 """
 
 import json
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
@@ -52,8 +53,8 @@ def accuracy(sets=400):
     print(errors.agg(["size", "median", "max", lambda x: (x > 0.1).sum()]).to_string())
 
 
-def _ask(python, kind, values, trials, *, fit):
-    request = {"kind": kind, "values": values, "trials": trials.to_dict("list"), "fit": fit}
+def _ask(python, kind, values, trials, step=None):
+    request = {"kind": kind, "values": values, "trials": trials.to_dict("list"), "step": step}
     command = [python, Path(__file__).with_name("solved_peer.py")]
     return json.loads(subprocess.check_output(command, input=json.dumps(request), text=True))
 
@@ -68,13 +69,14 @@ def agreement(python, kinds=CASES):
             trials = pd.DataFrame(
                 {"rt": [*times, *times], "upper": np.repeat([0, 1], 200), "sign": -1}
             )
-            theirs = np.reshape(_ask(python, kind, given, trials, fit=False)["ours"], (2, -1))
+            theirs = np.reshape(_ask(python, kind, given, trials)["ours"], (2, -1))
             errors = np.abs(ours / theirs - 1)[central(cdf)]
             print(f"{kind} {change}: median {np.median(errors):.4%}, most {errors.max():.4%}")
 
 
 def speed(python, kinds=CASES):
-    """1,000 trials. PyDDM has its default steps and search, and computes no standard errors."""
+    """1,000 trials. PyDDM has its default search, its default step and a finer one, and the
+    shortest duration that holds the trials. It computes no standard errors."""
     for kind in kinds:
         _, values, held = CASES[kind]
         name, bound = ("diffusion", {"bound": kind}) if held else (kind, {})
@@ -89,15 +91,23 @@ def speed(python, kinds=CASES):
         trials["upper"] = data.get("correct", data["response"] == "1").astype(int)
         if not held:
             trials["sign"] = np.where(data["congruency"] == "congruent", 1, -1)
-        answer = _ask(python, kind, fitted, trials, fit=True)
-        ours, theirs = (np.log(answer[side]).sum() for side in ("ours", "theirs"))
-        print(
-            f"{kind}: PyDDM {answer['seconds']:.1f} s. The same model {same:.3f} s "
-            f"({answer['seconds'] / same:.0f}x), the default {usual:.3f} s "
-            f"({answer['seconds'] / usual:.0f}x). Log-likelihood {ours:.2f} (by our solver "
-            f"{result.fits['loglik'].item():.2f}), against {theirs:.2f}.",
-            flush=True,
-        )
+        print(f"{kind}: the same model {same:.3f} s, the default {usual:.3f} s.")
+        for step in (0.005, 0.002):
+            answer = _ask(python, kind, fitted, trials, step)
+            ours, theirs = (np.log(answer[side]).sum() for side in ("ours", "theirs"))
+            print(
+                f"  PyDDM at {step}: {answer['seconds']:.1f} s ({answer['seconds'] / same:.0f}x). "
+                f"Log-likelihood {ours:.2f} (by our solver {result.fits['loglik'].item():.2f}), "
+                f"against {theirs:.2f}.",
+                flush=True,
+            )
+        times = []
+        for seed in range(2, 12):
+            data = chronofit.simulate(name, values | bound, trials=1000, seed=seed)
+            began = time.process_time()
+            chronofit.run(name, data, bound, workers=1)
+            times.append(time.process_time() - began)
+        print(f"  Ten more at default settings: {np.median(times):.2f} s, at most {max(times):.2f}")
 
 
 def flanker():
@@ -111,6 +121,16 @@ def flanker():
         rival = chronofit.run("diffusion", file, designs, workers=1).fits
         gains = rival.query("scope == 'participant'")["aic"].to_numpy() - own["aic"].to_numpy()
         print(f"{designs}: better for {(gains > 0).sum()} of {len(gains)}, by {gains.sum():.0f}")
+
+
+def simon():
+    """Ulrich et al.'s Simon task has a pulse that peaks at about 35 ms."""
+    values = {"a": "0.87+-0.1", "v": "5.4+-0.9", "amplitude": "0.13+-0.03", "tau": "0.035+-0.008"}
+    data = chronofit.simulate("conflict", values, participants=16, trials=336, fast=0.01, slow=0.01)
+    result = chronofit.run("conflict", data, workers=1)
+    group = result.estimates.query("scope == 'group'")
+    print(group[["parameter", "estimate", "lower", "upper", "flags"]].round(3).to_string())
+    print("Delta plot, data and model:", *(x.round(1) for x in delta_plot(result, "")), sep="\n")
 
 
 def maxima(starts=6, people=8):

@@ -103,11 +103,11 @@ def main():
         return 2 * densities(kind, values, trials, 5e-5) - densities(kind, values, trials, 1e-4)
 
     answer = {"ours": fine(request["values"]).tolist()}
-    if request["fit"]:
+    if step := request["step"]:
         free = {
             x: pyddm.Fittable(minval=RANGES[x][0], maxval=RANGES[x][1]) for x in request["values"]
         }
-        model = model_of(kind, free, round(trials["rt"].max() + 0.06, 1), 0.005, 0.005)
+        model = model_of(kind, free, round(trials["rt"].max() + 0.06, 1), step, step)
         sample = pyddm.Sample.from_pandas_dataframe(trials, "rt", choice_column_name="upper")
         began = time.process_time()
         pyddm.fit_adjust_model(sample, model, fitparams={"seed": 0}, verbose=False)

@@ -73,6 +73,13 @@ def test_without_a_conflict_effect_there_is_no_peak_time():
     assert "no clear conflict effect" in str(result)
 
 
+def test_without_contaminants_the_fastest_response_does_not_limit_a_normal_delay():
+    data = chronofit.simulate("conflict", trials=1000)
+    result = chronofit.run("conflict", data, contaminants="none")
+    ter = result.estimates.query("parameter == 'ter'")["estimate"].item()
+    assert data["rt_ms"].min() < 300 and ter == pytest.approx(0.33, abs=0.015)
+
+
 def test_a_conflict_fit_compares_with_a_diffusion_fit_and_simulates_its_own_trials():
     data = chronofit.simulate("conflict", tau=0.04, amplitude=0.2, trials=2000)
     fits = chronofit.run("conflict", data), chronofit.run("diffusion", data, v="~ 0 + congruency")

@@ -51,6 +51,14 @@ def _levels_setting(kind: str) -> Any:
 
 @dataclass(frozen=True)
 class ConflictOptions(Options):
+    upper: str | None = setting(
+        None,
+        "Upper response",
+        "In this model it is always the correct one.",
+        options=lambda _: [CORRECT],
+        folded=True,
+        convention=True,
+    )
     congruency: str | None = setting(
         None,
         "Congruency",

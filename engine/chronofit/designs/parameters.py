@@ -77,6 +77,8 @@ class Parameter:
     """The name of its design, if not its own."""
     convention: bool = False
     """It sets the scale of the others."""
+    minor: bool = False
+    """A table lists it after the others, and after what is derived from them."""
     prior: GroupPrior | None = None
     """If the one that follows from its bounds, default and scale will not do."""
     pace: float = 1.0

@@ -51,13 +51,24 @@ def factors(trials: Trials) -> list[str]:
     return [name for name in columns if 1 < frame[name].nunique() <= MOST_LISTED]
 
 
+def _follows(trials: Trials, name: str, columns: Iterable[str]) -> bool:
+    """Whether one of these columns tells the levels of `name` apart."""
+    frame = sample(trials).frame
+    few = (column for column in columns if column in frame and name in frame)
+    return any(
+        len(frame[[column, name]].drop_duplicates()) == frame[column].nunique() <= MOST_LISTED
+        for column in few
+    )
+
+
 class Spare:
     """The columns of a study that have few values, and that the model does not read."""
 
     def __init__(self, trials: Trials, modelled: Iterable[str]) -> None:
         read = set(modelled)
-        self.in_design = [name for name in design_of(trials).within if name not in read]
-        """The study's conditions among them."""
+        unread = [name for name in design_of(trials).within if name not in read]
+        self.in_design = [name for name in unread if not _follows(trials, name, read)]
+        """The study's conditions among them, but for those that only rename a modelled column."""
         self._codes = {
             name: Variable(name, factor=True).read(trials).codes + 1
             for name in factors(trials)

@@ -18,7 +18,7 @@ TIME_UNITS = ("s", "ms")
 def parameter_titles(parameters: Iterable[Parameter]) -> dict[str, str]:
     """{'a': 'Boundary separation (a)'}: the words for a reader, and the name in the CSV files."""
     titles = {}
-    for item in parameters:
+    for item in sorted(parameters, key=lambda it: it.minor):
         noun, comma, rest = item.title.partition(", ")
         named = len(item.name) > 1 and f" {item.name} ".replace("_", " ") in f" {noun} ".lower()
         titles[item.name] = item.title if named else f"{noun} ({item.name}){comma}{rest}"

@@ -15,7 +15,7 @@ from chronofit.analysis import Generative
 from chronofit.core.arrays import Floats, Ints
 from chronofit.core.figures import Axis, Figure, layer
 from chronofit.core.monitor import Monitor
-from chronofit.core.words import listed, number_text
+from chronofit.core.words import listed, number_text, sentence
 from chronofit.inference.fitted import VAGUE, Fitted, fit_model
 from chronofit.inference.hierarchy.options import Estimation
 from chronofit.inference.intervals import profile
@@ -128,11 +128,14 @@ class TimedFit(ModelFit[DurationTask]):
         each = np.array([[fitted.fit.bic for fitted in fits] for fits in people])
         excess = each.sum(axis=0) - each.sum(axis=0).min()
         order = np.argsort(excess, kind="stable")
-        close = [models[index].title for index in order if excess[index] < CLEAR]
+        titles = [it.title for it in models]
+        if isinstance(models[0], Full):
+            titles = [title.replace("the LCA", "the linear reduction") for title in titles]
+        close = [titles[index] for index in order if excess[index] < CLEAR]
         headline = f"The best account is {close[0]}."
         if len(close) > 1:
             headline = f"The data do not tell {listed(close)} apart."
-        rows = [(models[at].title, number_text(excess[at], 10)) for at in order]
+        rows = [(sentence([titles[at]]).rstrip("."), number_text(excess[at], 10)) for at in order]
         table = SmallTable(
             "The accounts in the order of BIC", ("Account", "BIC above the best"), rows
         )

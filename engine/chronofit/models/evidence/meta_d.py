@@ -78,7 +78,7 @@ class MetaD(RatingModel):
     def parameters_for(self, data: Ratings) -> Sequence[Parameter]:
         *first, steps = self.parameters
         return *first, *(
-            replace(steps, name=f"step_{side}_{n}", title=f"Step {side} {n}")
+            replace(steps, name=f"step_{side}_{n}", title=f"Step to {side} rating {n}", minor=True)
             for side, n in product(SIDES, range(2, len(data.scale) + 1))
         )
 

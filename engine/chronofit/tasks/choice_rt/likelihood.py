@@ -120,9 +120,16 @@ class ChoiceRTLikelihood(Likelihood):
     def constraints(self) -> Sequence[Constraint]:
         return self.model.constraints_for(self.layout.index, self.setup)
 
+    @property
+    def _ends_at_fastest(self) -> bool:
+        """Whether the fastest response limits ter. Guesses, or a normal spread, may come sooner."""
+        spread = self.layout.matrices.get("sd_ter")
+        normal = spread is not None and (spread.k or self.layout.designs["sd_ter"].fixed != 0)
+        return not (self.contaminants.parameters or normal)
+
     def starts(self) -> Sequence[Floats]:
         starts = [self.layout.filled(start) for start in self.model.starts(self.session)]
-        if self.contaminants.parameters:
+        if not self._ends_at_fastest:
             return starts
         return [self._allowing_fastest(self.layout.named(start)).matrix for start in starts]
 
@@ -219,7 +226,7 @@ class TrialLikelihood(ChoiceRTLikelihood):
         self._allow_for_cutoffs(trials)
 
     def constraints(self) -> Sequence[Constraint]:
-        if self.contaminants.parameters:
+        if not self._ends_at_fastest:
             return super().constraints()
         times = self._answers.points.seconds
         counted = np.flatnonzero(self.weights[: len(times)])

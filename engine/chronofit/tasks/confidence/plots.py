@@ -73,9 +73,10 @@ def _roc_figure(
         if all(among.any() for among in outcomes):
             seen = roc([np.bincount(rating[among], minlength=ratings) for among in outcomes])
             fitted = roc([predicted[among].sum(axis=0) for among in outcomes])
-            name = task.conditions[condition] or "Data"
-            layers.append(layer("dashes", f"{name}, fitted", fitted[0], fitted[1], condition))
-            layers.append(layer("points", name, seen[0, 1:-1], seen[1, 1:-1], condition))
+            name = task.conditions[condition]
+            curve = f"{name}, fitted" if name else "Fitted"
+            layers.append(layer("dashes", curve, fitted[0], fitted[1], condition))
+            layers.append(layer("points", name or "Data", seen[0, 1:-1], seen[1, 1:-1], condition))
     return Figure("type_2_roc", "Type 2 ROC", *ROC_AXES, tuple(layers))
 
 

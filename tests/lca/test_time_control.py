@@ -104,7 +104,7 @@ def test_a_second_table_in_seconds_gives_what_columns_give(pulsed, tmp_path):
     plain = data[["participant", "trial", "response", "duration_ms"]]
     result = chronofit.run("lca-pulses", plain, pulses=tmp_path / "pulses.csv")
     assert estimate(result, "lambda")["estimate"] == approx(wanted, abs=1e-3)
-    assert "5 without readable pulses" in str(result)
+    assert "5 trials were not fitted: without readable pulses" in str(result)
     with pytest.raises(Refusal, match="tell the trials apart"):
         chronofit.run("lca-pulses", plain.drop(columns="trial"), pulses=tmp_path / "pulses.csv")
 

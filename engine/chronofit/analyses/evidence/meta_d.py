@@ -63,6 +63,8 @@ class MetaSettings(Estimation, RatingSettings):
 
 class MetaFit(ModelFit[ConfidenceTask]):
     def __init__(self, trials: Trials, settings: MetaSettings) -> None:
+        if settings.link != "probit":
+            raise Refusal("Meta-d' is defined for normal noise. Choose the probit link.")
         terms = ":".join(str(Variable(name, factor=True)) for name in settings.conditions)
         usual = Design.parse(f"~ 0 + {terms}" if terms else "~ 1")
         designs = dict.fromkeys(("threshold", *BENDS), Design.parse("0"))

@@ -20,7 +20,7 @@ from chronofit.inference.fitted import VAGUE, Fitted, fit_model
 from chronofit.inference.hierarchy.options import Estimation
 from chronofit.inference.intervals import profile
 from chronofit.models.lca.full_timed import INPUTS, SMALLER_RATE, Full
-from chronofit.models.lca.timed import ACCOUNTS, Account
+from chronofit.models.lca.timed import ACCOUNTS, Account, Linear
 from chronofit.results import GROUP, Finding, Fit, Section, SmallTable
 from chronofit.tasks.choice.likelihood import ChoiceLikelihood
 from chronofit.tasks.choice.model import ChoiceModel
@@ -80,7 +80,8 @@ class TimedFit(ModelFit[DurationTask]):
 
     def _fit(self, model: ChoiceModel[Any, Any], rows: Ints) -> Fitted:
         fitted = fit_model(self.task.with_model(model).likelihood(rows))
-        if isinstance(model, Full) or model is self.task.model:
+        compared = isinstance(self.task.model, Full) and isinstance(model, Linear)
+        if compared or model is self.task.model:
             fitted = with_profile_of(fitted, "abs_lambda")[0]
         return _without_floor_values(fitted) if isinstance(model, Full) else fitted
 

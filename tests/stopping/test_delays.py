@@ -1,10 +1,12 @@
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import chronofit
 from chronofit.tasks.stop_signal.delays import Delays, find_delays
+from chronofit.tasks.stop_signal.response_range import deadlines
 from chronofit.tasks.stop_signal.study import drift
 from chronofit.trials.table import Trials
 from tests.benchmarks.stopping_worlds import Plan, study
@@ -80,3 +82,13 @@ def test_the_overview_plots_the_rts_that_the_other_tabs_use():
     unordered = frame.sort_values(["participant", "trial_type"], kind="stable")
     assert rise(unordered) == pytest.approx(rise(frame, drift="keep"))
     assert "could not be removed" in str(chronofit.run("race-check", unordered))
+
+
+@pytest.mark.parametrize(("cut", "inferred"), [([0], 0), ([9], 1), ([0, 1, 2], 3)])
+def test_a_lone_abrupt_end_is_a_deadline_only_if_few_others_are_later(cut, inferred):
+    tail = 80 * np.log(200 / np.arange(1, 201))
+    rt_ms = 300 + 80 * np.arange(10)[:, None] + tail
+    rt_ms[:, -3:] = rt_ms[cut, :20] = np.nan
+    frame = pd.DataFrame({"participant": np.arange(10).repeat(200), "rt_ms": rt_ms.ravel()})
+    trials = Trials(frame.astype({"participant": str}).assign(trial_type="go", excluded=""))
+    assert np.isfinite(deadlines(trials)).sum() == 200 * inferred

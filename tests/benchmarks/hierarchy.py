@@ -1,13 +1,14 @@
 """Hierarchical fits: agreement with other samplers, calibration, coverage and speed.
 
     python -m tests.benchmarks.hierarchy [references] [calibration] [coverage] [growth]
-                                         [--studies N] [--hssm PYTHON]
+                                         [--studies N] [--only CASE] [--hssm PYTHON]
 
 PYTHON is an interpreter that has HSSM and nutpie. Times are CPU seconds, with compiling left out.
 """
 
 import argparse
 import json
+import os
 import subprocess
 from pathlib import Path
 from time import process_time
@@ -79,7 +80,7 @@ def timed(analysis, frame, settings, seed=1):
     return Summary(hierarchy.joint, posterior), shown[0] - start, process_time() - start
 
 
-def references(_):
+def references(arguments):
     """Pass: every mean within 4 errors, and every SD within 15% (25% for the last two)."""
     from arviz_stats.base import array_stats
 
@@ -95,6 +96,8 @@ def references(_):
     }
     briefly(hierarchy_of("diffusion", cavanagh(), FOUR), 0).posterior.passed.all()
     for names, case in cases.items():
+        if arguments.only not in names:
+            continue
         hierarchy_of(*case)
         summary, first, seconds = timed(*case)
         rhat, *ess = summary.posterior.diagnostics
@@ -119,8 +122,9 @@ def references(_):
 def against_hssm(python):
     """The least bulk ESS of the 12 group means and SDs, for each second after warm-up."""
     script, data = Path(__file__).with_name("hierarchy_peer.py"), "data/choice/cavanagh2011.csv"
-    printed = subprocess.run([python, script, SHARED / data], stdout=subprocess.PIPE, check=True)
-    theirs = json.loads(printed.stdout.splitlines()[-1])
+    own = {key: it for key, it in os.environ.items() if not key.startswith(("NUMBA", "PYTHON"))}
+    printed = subprocess.check_output([python, script, SHARED / data], env=own)
+    theirs = json.loads(printed.splitlines()[-1])
     briefly(hierarchy_of("diffusion", cavanagh(), FOUR), 0).posterior.passed.all()
     rates, totals = [], [timed("diffusion", cavanagh(), FOUR, seed)[2] for seed in range(5)]
     for seed in range(5):
@@ -140,7 +144,7 @@ def against_hssm(python):
     print(f"Ratio {np.median(rates) / rate:.0f}. Seconds until converged: {np.round(totals, 2)}")
 
 
-def calibration(studies):
+def calibration(arguments):
     """Simulation-based calibration (Talts et al., 2018): ranks of the truth among the draws.
 
     The priors are narrower than the defaults, so that every simulated study can be fitted.
@@ -167,7 +171,10 @@ def calibration(studies):
             "alpha: 34, .5, .1; pi: .5, .5, .1; pi_slope: -.8, .5, .2",
         ),
     }
+    studies = arguments.studies
     for analysis, (frame, settings, priors) in cases.items():
+        if arguments.only not in analysis:
+            continue
         template = hierarchy_of(analysis, frame, settings | {"priors": priors}).joint
         ranks, start = [], process_time()
         for seed in range(studies):
@@ -225,10 +232,11 @@ def _study(truth, trials, random):
     return pd.DataFrame(columns).assign(group=np.where(person % 2, "old", "young"))
 
 
-def coverage(studies, people=20, trials=48):
+def coverage(arguments, people=20, trials=48):
     """Of the group's a, v and ter, and of a null effect on v. Then each person's RMSE."""
     settings = {"v": "~ 1 + group", "sv": 0, "sw": 0, "st": 0, "contaminants": "none"}
-    for world in ("normal", "skewed", "odd"):
+    studies = arguments.studies
+    for world in filter(lambda name: arguments.only in name, ("normal", "skewed", "odd")):
         covered, claims, errors = [], [], []
         for seed in range(studies):
             random = np.random.default_rng([seed, len(world)])
@@ -292,13 +300,14 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=[])
     parser.add_argument("--studies", type=int, default=200)
+    parser.add_argument("--only", default="", help="the cases whose names hold this")
     parser.add_argument("--hssm")
     arguments = parser.parse_args()
     with threadpool_limits(1):
         if arguments.hssm:
             against_hssm(arguments.hssm)
         for name in arguments.parts or ([] if arguments.hssm else parts):
-            parts[name](arguments.studies)
+            parts[name](arguments)
 
 
 if __name__ == "__main__":

@@ -20,7 +20,7 @@ CENTRED, W = [0, 1, 2, 3, 5], 4
 
 data = pd.read_csv(sys.argv[1])
 person, stimulus = data["subj_idx"].to_numpy(), pd.factorize(data["stim"], sort=True)[0]
-people = person.max() + 1
+people = int(person.max()) + 1
 with pymc.Model() as model:
     mean = pymc.Normal("mean", CENTRES, SDS)
     sd = pymc.HalfStudentT("sd", nu=2, sigma=0.3, shape=6)
@@ -48,7 +48,7 @@ def account(chains):
 
 
 trace = nutpie.sample(
-    compiled, draws=600, tune=400, chains=2, cores=1, seed=1, progress_bar=False,
+    compiled, draws=500, tune=400, chains=2, cores=1, seed=1, progress_bar=False,
     progress_callback=account,
 )  # fmt: skip
 ess = arviz.ess(trace, var_names=["mean", "sd"])

@@ -16,6 +16,8 @@ from chronofit.api import load
 from chronofit.catalogue import ANALYSES
 from chronofit.core.errors import Cancelled, Refusal
 from chronofit.core.monitor import cancelled_by
+from chronofit.inference.hierarchy import posterior, warmup
+from chronofit.inference.hierarchy.fit import Hierarchy
 from chronofit.inference.hierarchy.summary import SHRUNKEN, UNCONVERGED
 from chronofit.models.diffusion.simulate import draw
 from chronofit.running.jobs import Job, Result, execute
@@ -143,6 +145,52 @@ def test_those_who_are_odd_or_lack_a_value_are_named_and_the_rest_go_on():
     assert "left out" in ter.loc["p0", "flags"] and "p1" not in ter.index
     assert result.estimates.query("participant == 'p2' and parameter == 'v'").shape[0] == 1
     assert "'age', which is empty" in " ".join(result.tables["verdicts"]["detail"])
+
+
+@pytest.mark.parametrize(
+    ("analysis", "model", "values", "settings"),
+    [
+        ("diffusion", "diffusion", {"deadline": 1200}, {"cutoff_fast_ms": 330}),
+        ("lba", "lba", {}, {}),
+        ("racing-diffusion", "racing-diffusion", {}, {}),
+        ("conflict", "conflict", {}, {}),
+        ("stop-race", "stop-race", {}, {}),
+        ("selective-race", "release", {}, {"models": "release,hold"}),
+        ("mixture", "mms", {}, {"models": "mms,qms,pause,constant,minimum,none"}),
+        ("psychometric", "psychometric", {}, {"group": "random", "estimation": "individual"}),
+        ("confidence", "confidence", {}, {}),
+        ("meta-d", "meta-d", {}, {}),
+        ("lca", "lca", {"inputs": "2,1"}, {"method": "linear"}),
+        ("lca-time", "lca-time", {}, {}),
+        ("lca-pulses", "lca-pulses", {}, {}),
+    ],
+)
+def test_every_model_samples_its_own_likelihood(monkeypatch, analysis, model, values, settings):
+    """For a few iterations. Everyone's likelihood in one call must be that of each alone."""
+    sample, sampled = Hierarchy.sample, []
+
+    def briefly(hierarchy, monitor, show):
+        joint, theta = hierarchy.joint, hierarchy.alone
+        alone = [
+            item.log_likelihood(joint.values(theta[:, [at]], at)[0]) @ item.weights
+            for at, item in enumerate(joint.likelihoods)
+        ]
+        assert joint.log_likelihood(theta) == approx(alone, abs=0.1)
+        sampled.append(sample(hierarchy, monitor, enough=lambda it: it.iterations > 12))
+        return sampled[-1]
+
+    monkeypatch.setattr(Hierarchy, "sample", briefly)
+    monkeypatch.setattr(warmup, "WINDOWS", (12,))
+    monkeypatch.setattr(warmup, "FURTHER_WINDOWS", ())
+    monkeypatch.setattr(warmup, "MOST_NEWTON_STEPS", 3)
+    monkeypatch.setattr(posterior, "FIRST_BLOCK", 12)
+    data = chronofit.simulate(model, values, participants=3, trials=200)
+    settings = {"estimation": "hierarchical", "resamples": 0, **settings}
+    result = chronofit.run(analysis, data, settings, workers=1)
+    assert len(sampled) >= len(settings.get("models", "").split(","))
+    assert all((draws.weights.std(axis=1) > 0).all() for _, draws in sampled)
+    people = result.estimates[result.estimates["flags"].str.contains(SHRUNKEN)]
+    assert people["participant"].nunique() == 3 and people["estimate"].notna().all()
 
 
 def test_a_cancelled_fit_keeps_its_draws_and_says_that_they_are_unfinished(monkeypatch):

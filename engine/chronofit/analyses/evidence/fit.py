@@ -25,6 +25,7 @@ from chronofit.tasks.evidence.task import StimulusTask
 from chronofit.trials.table import Trials
 
 CHOICES, CONFIDENCE = "Choices", "Confidence"
+ALL_POOLED = Finding("", "A hierarchical fit pools every free parameter, not only those ticked.")
 BOTH_STAGES = (*TYPE_1, *Confidence.parameters)
 
 
@@ -46,7 +47,8 @@ class _Pooled(ModelFit[AnyTask]):
         if self.settings.group == "shared":
             fit_shared(self.report(), people, self.pooled, monitor.part(0.7))
         else:
-            fit_random(self.task, self.report(), people, self.settings, monitor.part(0.7))
+            report = replace(self.report(), notes=[ALL_POOLED] if self.settings.pooled else [])
+            fit_random(self.task, report, people, self.settings, monitor.part(0.7))
         return people
 
     def section(self, rows: Ints) -> Section:

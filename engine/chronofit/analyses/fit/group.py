@@ -102,7 +102,7 @@ def fit_random(
             raise Refusal("There is no separate fit.")
         return people[name]
 
-    report = replace(report, topic=TOPIC, notes=())
+    report = replace(report, topic=TOPIC)
     job = HierarchicalFit(task, report, settings, lambda _: Section(TOPIC), alone)
     try:
         job.run(replace(monitor, on_section=publish), evidence=False)

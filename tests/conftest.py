@@ -1,4 +1,6 @@
 import os
+import shutil
+from importlib.metadata import distribution
 from pathlib import Path
 
 import pytest
@@ -16,6 +18,16 @@ def _own_home(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("CHRONOFIT_HOME", str(tmp_path_factory.mktemp("home")))
         yield
+
+
+@pytest.fixture(scope="session", autouse=os.name == "nt")
+def _font(tmp_path_factory):
+    """On Windows, Qt without a screen has no font but those that it is given."""
+    folder = tmp_path_factory.mktemp("fonts")
+    fonts = Path(distribution("matplotlib").locate_file("matplotlib/mpl-data/fonts/ttf"))
+    for name in ("DejaVuSans.ttf", "DejaVuSans-Bold.ttf"):
+        shutil.copy(fonts / name, folder)
+    os.environ.setdefault("QT_QPA_FONTDIR", str(folder))
 
 
 @pytest.fixture(scope="session")

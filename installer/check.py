@@ -51,10 +51,10 @@ def run_example(desktop: Desktop, report: Path) -> None:
     """Only a finished job can be reported on."""
     desktop.until("(simulated)", *TRY_THE_EXAMPLE)
     desktop.do("sleep", "5", "key", "ctrl+r")
-    desktop.until("Save the report", "key", "ctrl+p")
-    desktop.do("type", str(report))
+    desktop.until("Report", "key", "ctrl+p")
+    desktop.do("key", "Tab", "type", str(report))
     desktop.do("key", "Return")
-    wait(report.with_suffix(".pdf").exists, "the report")
+    wait(lambda: report.exists() and report.with_suffix(".docx").exists(), "the report")
     assert "Race check" in report.read_text("utf-8")
 
 

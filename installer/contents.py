@@ -48,6 +48,7 @@ UNUSED_FILES = [
     *(f"*/platforms/libq{kind}.so" for kind in ("eglfs", "linuxfb", "vkkhrdisplay", "vnc")),
     "*Qt6EglF*",
     "*Qt6Network.*",
+    "*/matplotlib/mpl-data/fonts/*.afm",
     "*/matplotlib/mpl-data/images/*",
     "*/matplotlib/mpl-data/sample_data/*",
     "*/lxml/includes/*",

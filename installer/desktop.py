@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-PATIENCE_S = 1200
+PATIENCE_S = 300
 NOBODY = 65534
 
 

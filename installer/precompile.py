@@ -13,6 +13,7 @@ import shutil
 import subprocess
 import sys
 import time
+import zlib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from functools import partial
@@ -138,7 +139,7 @@ def copy_to(out: Path) -> None:
                 kernel.compile(signature)
             path = out / jit.shipped_name(kernel.py_func, signature)
             path.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(cached(kernel)[key], path)
+            path.write_bytes(zlib.compress(cached(kernel)[key].read_bytes()))
 
 
 def main(cache: str, out: str, stage: str = "") -> None:

@@ -7,6 +7,7 @@ import hashlib
 import inspect
 import pickle
 import threading
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache, partial
@@ -62,7 +63,7 @@ def shipped_name(function: Callable[..., Any], signature: object) -> Path:
     """Where in `SHIPPED` the machine code for these argument types and this target lies."""
     described = f"{function.__module__}.{function.__qualname__}{signature}"
     digest = hashlib.sha256(described.encode()).hexdigest()[:16]
-    return Path(numba.config.CPU_NAME, f"{function.__name__}-{digest}.nbc")
+    return Path(numba.config.CPU_NAME, f"{function.__name__}-{digest}.nbc.z")
 
 
 class _ShippedFirst:
@@ -79,7 +80,7 @@ class _ShippedFirst:
         if not path.exists():
             return self._users_cache.load_overload(signature, context)
         context.refresh()
-        return CompileResult._rebuild(context, *pickle.loads(path.read_bytes()))
+        return CompileResult._rebuild(context, *pickle.loads(zlib.decompress(path.read_bytes())))
 
 
 @cache

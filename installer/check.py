@@ -15,7 +15,8 @@ from desktop import Desktop, screen, settle, wait
 ROOT = Path(__file__).resolve().parents[1]
 UV = (sys.executable, "-m", "uv", "--quiet")
 TRY_THE_EXAMPLE = ("mousemove", "914", "470", "click", "1")
-"""Where that button is on a new user's 1366x768 screen."""
+NAME_OF_THE_REPORT = ("mousemove", "660", "333", "click", "1")
+"""Where that button and that field are on a new user's 1366x768 screen."""
 
 
 def call(*words: str | Path) -> None:
@@ -52,7 +53,7 @@ def run_example(desktop: Desktop, report: Path) -> None:
     desktop.until("(simulated)", *TRY_THE_EXAMPLE)
     desktop.do("sleep", "5", "key", "ctrl+r")
     desktop.until("Report", "key", "ctrl+p")
-    desktop.do("key", "Tab", "type", str(report))
+    desktop.do(*NAME_OF_THE_REPORT, "key", "ctrl+a", "type", str(report))
     desktop.do("key", "Return")
     wait(lambda: report.exists() and report.with_suffix(".docx").exists(), "the report")
     assert "Race check" in report.read_text("utf-8")

@@ -10,6 +10,7 @@ import pytest
 import chronofit
 from chronofit.cli import main
 from chronofit.core.errors import Refusal
+from chronofit_app import files
 
 
 def write_participant(path, name):
@@ -50,3 +51,14 @@ def test_a_file_that_another_program_holds_open_is_named(tmp_path, capsys):
         assert main(["simulate", "stop-race", "--out", out, "--overwrite"]) == 2
     assert "estimates.csv seems to be open in another program" in capsys.readouterr().err
     assert {path: path.read_bytes() for path in tmp_path.rglob("*.*")} == before
+
+
+def test_work_is_not_offered_a_place_in_the_programs_own_folder(tmp_path, monkeypatch):
+    program, documents = tmp_path / "Chronofit", tmp_path / "Documents"
+    program.mkdir()
+    documents.mkdir()
+    monkeypatch.setattr(files, "user_documents_path", lambda: documents)
+    monkeypatch.chdir(program)
+    assert files.first_folder() == program
+    monkeypatch.setattr(sys, "executable", str(program / "chronofit-window.exe"))
+    assert files.first_folder() == documents

@@ -1,10 +1,12 @@
 """File dialogs. None blocks the event loop, and each starts where the user last worked."""
 
 import os
+import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from platformdirs import user_documents_path
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFileDialog, QWidget
 
@@ -15,9 +17,20 @@ DATA = f"Data files ({' '.join('*' + suffix for suffix in SUFFIXES)});;All files
 Chosen = Callable[[Path], object]
 
 
+def first_folder() -> Path:
+    """Where Chronofit was started, if work can be kept there, or else the user's documents.
+
+    A menu starts a program in the program's own folder on Windows, and in / on macOS.
+    """
+    here, documents = Path.cwd(), user_documents_path()
+    if os.access(here, os.W_OK) and here != Path(sys.executable).parent:
+        return here
+    return documents if documents.is_dir() else Path.home()
+
+
 @dataclass
 class _Place:
-    folder: Path = field(default_factory=Path.cwd)
+    folder: Path = field(default_factory=first_folder)
 
     def visit(self, path: Path) -> Path:
         """For a folder too this is its parent, so that results do not land among raw files."""

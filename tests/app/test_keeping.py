@@ -11,6 +11,7 @@ from chronofit.trials.screening import Screening
 from chronofit_app.results.view import SCREENING
 from chronofit_app.screening.footer import Footer
 from tests.app.test_projects import box, no_warming, ssrt  # noqa: F401
+from tests.links import link
 
 RULES = {"outlier_rule": "mad", "own_cutoffs": "participant=sim02:200..900"}
 
@@ -72,8 +73,8 @@ def test_nothing_is_saved_over_the_open_data(screened, qtbot, tmp_path):
     qtbot.waitUntil(lambda: not entry.active)
     figure = next(figure for section in entry.result.sections for figure in section.figures)
     before = path.read_bytes()
-    (tmp_path / "fits.csv").symlink_to(path)
-    (tmp_path / "report.docx").symlink_to(path)
+    link(tmp_path / "fits.csv", path)
+    link(tmp_path / "report.docx", path)
     screened.results.open_tab(SCREENING)
     qtbot.waitUntil(lambda: screened.findChild(Footer) is not None)
     screened.data_panel.correct.click()

@@ -13,6 +13,7 @@ from chronofit import Refusal
 from chronofit.cli import main
 from chronofit.output.project import Project, SavedJob, write_project
 from chronofit.output.report import Report
+from tests.links import link
 
 RUN = "run ssrt "
 
@@ -46,9 +47,9 @@ def original(tmp_path_factory):
 def study(original, tmp_path, monkeypatch):
     shutil.copytree(original, tmp_path, dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path)
-    Path("soft.csv").symlink_to("data/sim01.csv")
+    link(Path("soft.csv"), Path("data/sim01.csv"))
     Path("hard.csv").hardlink_to("data/sim02.csv")
-    Path("linked").symlink_to("data", target_is_directory=True)
+    link(Path("linked"), Path("data"))
 
 
 @pytest.mark.parametrize("seed", range(4))

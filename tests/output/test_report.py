@@ -26,6 +26,7 @@ from chronofit.output.report.blocks import Heading, Picture, Table
 from chronofit.output.report.html import page
 from chronofit.output.report.word import write_word
 from chronofit.results import Finding, SmallTable
+from tests.links import link
 
 NAMES = "患者 ひらがな 환자"
 
@@ -79,7 +80,7 @@ def test_the_command_line_reports_a_run_with_its_tools_and_replaces_no_input(tri
     assert "Hopper" not in (tmp_path / "out/wide.csv").read_text("utf-8")
     report = ["report", str(tmp_path / "out"), "--out"]
     (tmp_path / "mine.html").write_text("mine")
-    (tmp_path / "link.html").symlink_to(tmp_path / "out/project.chronofit")
+    link(tmp_path / "link.html", tmp_path / "out/project.chronofit")
     assert cli.main([*report, str(tmp_path / "mine.html")]) == 2
     assert cli.main([*report, str(tmp_path / "link.html"), "--overwrite"]) == 2
     assert cli.main([*report, str(tmp_path / "a.txt")]) == 2

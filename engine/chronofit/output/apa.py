@@ -82,7 +82,9 @@ class ApaTable:
         whole, least = [], []
         for place, heading in enumerate(self.plain_headings):
             cells = {row[place] for row in self.rows}
-            words = cells if self.numeric[place] else " ".join(cells).split()
+            # A number may part from its interval, but not from its SD.
+            gap = r" (?=\[)" if self.numeric[place] else r"\s+"
+            words = {word for cell in cells for word in re.split(gap, cell)}
             least.append(max(map(measure, ["", *heading.split(), *words])))
             unbroken = heading if len(heading) <= LONGEST_UNBROKEN else ""
             whole.append(max(least[-1], *map(measure, [unbroken, *cells])))

@@ -12,7 +12,8 @@ with degrees of freedom that match two moments (Box, 1954; Brunner, Dette & Munk
 Welch's test for two groups, and the corrected F for one.
 
 Fitted values may also share errors, as when everyone's sv is drawn towards one estimate. If C_k
-is how far Y moves with one SD of the kth, the expectation grows by sum_k |Z'C_k|^2.
+is how far Y moves with one SD of the kth, the expectation grows by sum_k |Z'C_k|^2. The
+error's degrees of freedom stay those of the participants.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -189,13 +190,14 @@ class LinearModel:
         covariances = np.array([errors[rows].T @ errors[rows] for rows in self._members])
         covariances /= self._group_df[:, None, None]
         weights = np.einsum("gii->g", shares)
-        expected = float(weights @ np.einsum("gii->g", covariances) + (shared**2).sum())
+        sampling = float(weights @ np.einsum("gii->g", covariances))
+        expected = sampling + float((shared**2).sum())
         products = np.einsum("gij,hij->gh", covariances, covariances)
         numerator_variance = (np.einsum("gij,hij->gh", shares, shares) * products).sum()
         numerator_variance += 2 * np.einsum("kia,gij,kjb,gab", shared, shares, shared, covariances)
         numerator_variance += (np.einsum("kia,lia->kl", shared, shared) ** 2).sum()
         denominator_variance = (weights**2 * np.diag(products) / self._group_df).sum()
-        df1, df2 = expected**2 / numerator_variance, expected**2 / denominator_variance
+        df1, df2 = expected**2 / numerator_variance, sampling**2 / denominator_variance
         return FTest(squares / expected, float(df1), float(df2))
 
     def _jackknifed(self, z: Floats, errors: Floats) -> float:
@@ -215,7 +217,7 @@ class LinearModel:
         variances = np.bincount(self.group, self.residuals(y) ** 2) / self._group_df
         parts = np.bincount(self.group, weights**2) * variances
         variance = parts.sum() + ((self.shared @ of_cells @ weights) ** 2).sum()
-        df = variance**2 / (parts**2 / self._group_df).sum() if parts.sum() > 0 else nan
+        df = parts.sum() ** 2 / (parts**2 / self._group_df).sum() if parts.sum() > 0 else nan
         mean = Mean(float(weights @ y), float(variance) ** 0.5, float(df))
         return mean, float(variances[of_groups != 0].mean()) ** 0.5
 

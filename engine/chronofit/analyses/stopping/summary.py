@@ -14,7 +14,7 @@ from chronofit.core.words import capitalised, listed
 from chronofit.inference.resampling import FEWEST_RESAMPLES
 from chronofit.inference.statistics import LEVEL
 from chronofit.models.mixture.settings import NAMES, TITLES
-from chronofit.results import GROUP, Finding, Section
+from chronofit.results import GROUP, Finding, Section, SmallTable
 
 TOPIC, MIXTURE = "Summary", "Mixture"
 _IGNORE_ONLY = "These models are of go and ignore trials alone."
@@ -63,7 +63,7 @@ class Summary:
             findings=[times, *brief, *section.findings],
             figures=[*aligned, *section.figures],
             small_tables=[page.small_tables[0], *section.small_tables],
-            opening=1 + len(brief) + section.opening if section.small_tables else 1,
+            opening=1 + len(brief),
         )
 
     def publish_participants(self) -> None:
@@ -104,7 +104,7 @@ class Summary:
             leading = [names[ranking.best]]
         for name in leading:
             findings += _fit_and_values(name, fitted[name], mixtures, compared=bool(ranking))
-        tables = [table for name in leading for table in fitted[name].small_tables]
+        tables = [table for name in leading for table in _tables(fitted[name])]
         section = replace(section, small_tables=tables, opening=len(findings))
         if whose != GROUP:
             return replace(section, findings=findings, figures=figures)
@@ -119,6 +119,13 @@ class Summary:
             test, finding = mixtures.late_signal
             findings, section = [*findings, finding], replace(section, tests=[test])
         return replace(section, findings=findings, figures=figures)
+
+
+def _tables(page: Section) -> list[SmallTable]:
+    """They may stand above the verdict on their model, so their caption carries a rejection."""
+    if any(test.test == goodness.TEST and test.p < LEVEL for test in page.tests):
+        return [replace(it, caption=f"{it.caption}, which fits badly") for it in page.small_tables]
+    return list(page.small_tables)
 
 
 def _fit_and_values(name: str, page: Section, mixtures: Mixtures, compared: bool) -> list[Finding]:

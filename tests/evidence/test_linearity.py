@@ -43,7 +43,7 @@ def test_the_guide_s_example_from_its_own_file(shared):
     assert 4 - 2 * after.loglik <= 23444
     assert after.k > 2 and after.aic == 2 * after.k - 2 * after.loglik
     assert result.tests["verdict"][0] == "not linear"
-    assert "37 without one of the two responses" in str(result)
+    assert "37 trials were not fitted: without one of the two responses" in str(result)
 
 
 @pytest.mark.parametrize("exponent", [0.6, 2])

@@ -7,6 +7,7 @@ from functools import cache
 from PySide6.QtCore import Qt, QUrl
 from PySide6.QtGui import (
     QDesktopServices,
+    QImage,
     QKeySequence,
     QShortcut,
     QTextBlock,
@@ -60,6 +61,7 @@ class HelpWindow(QDialog):
             [(_HEADING.findall(text) or [name])[0] for name, text in pages().items()]
         )
         self.contents.setWordWrap(True)
+        self.contents.setTextElideMode(Qt.TextElideMode.ElideNone)
         self.contents.setSpacing(2)
         self.contents.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.contents.setAccessibleName("Pages")
@@ -73,7 +75,7 @@ class HelpWindow(QDialog):
         layout.setStretch(0, 1)
         layout.setStretch(1, 4)
         self.setLayout(column(layout, margin=6))
-        self.resize(1200, 680)
+        self.resize(1240, 680)
         self.contents.currentRowChanged.connect(lambda place: self.go(list(pages())[place]))
         self.browser.anchorClicked.connect(self._follow)
         self.search.textChanged.connect(self._narrow)
@@ -115,19 +117,32 @@ class HelpWindow(QDialog):
                 look.setTopMargin(18)
                 look.setBottomMargin(6)
                 QTextCursor(block).setBlockFormat(look)
-            cursor = QTextCursor(block)
-            cursor.setPosition(block.position() + block.length() - 1, cursor.MoveMode.KeepAnchor)
-            if (picture := cursor.charFormat().toImageFormat()).isValid():
-                picture.setMaximumWidth(QTextLength(QTextLength.Type.PercentageLength, 100))
-                cursor.setCharFormat(picture)
+            self._fit_picture(block)
         for table in self.browser.document().rootFrame().childFrames():
             if isinstance(table, QTextTable):
                 ruling = table.format()
                 ruling.setCellPadding(4)
                 ruling.setBorderBrush(theme.colour("faint", 0.5))
+                ruling.setBottomMargin(8)
                 table.setFormat(ruling)
         editing.endEditBlock()
         self.browser.document().size()  # Lays out all of it, so that any heading can be reached.
+
+    def _fit_picture(self, block: QTextBlock) -> None:
+        """Scaled here, since the browser would drop pixels, and with them parts of digits."""
+        cursor, document = QTextCursor(block), self.browser.document()
+        cursor.setPosition(block.position() + block.length() - 1, cursor.MoveMode.KeepAnchor)
+        if not (picture := cursor.charFormat().toImageFormat()).isValid():
+            return
+        image = QImage(str(FOLDER / "manual" / picture.name()))
+        room = self.browser.maximumViewportSize().width() - 2 * document.documentMargin()
+        width = min(image.width(), room - self.browser.verticalScrollBar().sizeHint().width())
+        pixels = round(width * self.devicePixelRatioF())
+        image = image.scaledToWidth(pixels, Qt.TransformationMode.SmoothTransformation)
+        document.addResource(document.ResourceType.ImageResource, QUrl(picture.name()), image)
+        picture.setWidth(width)
+        picture.setMaximumWidth(QTextLength(QTextLength.Type.PercentageLength, 100))
+        cursor.setCharFormat(picture)
 
     def _follow(self, url: QUrl) -> None:
         if url.scheme() in ("http", "https"):

@@ -30,7 +30,9 @@ def design_field(parameter: Parameter) -> Field:
     return parameter.setting or parameter.name, Design if design else Design | None, declared
 
 
-def value_field(parameter: Parameter, default: float | tuple[float, ...]) -> Field:
+def value_field(
+    parameter: Parameter, default: float | tuple[float, ...], *, folded: bool = False
+) -> Field:
     """The parameter's value, or with a tuple its value in each condition, for a simulation."""
     many = isinstance(default, tuple)
     declared = setting(
@@ -40,6 +42,7 @@ def value_field(parameter: Parameter, default: float | tuple[float, ...]) -> Fie
         low=parameter.low if isfinite(parameter.low) else None,
         high=parameter.high if isfinite(parameter.high) else None,
         unit=parameter.unit if parameter.unit in ("s", "ms") else "",
+        folded=folded,
     )
     return parameter.name, tuple[float, ...] if many else float, declared
 

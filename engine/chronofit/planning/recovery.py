@@ -184,6 +184,25 @@ def _rows(cell: Cell, tally: Tally) -> Iterator[Row]:
         }
 
 
+def _parameter_words(settings: RecoverySettings) -> dict[str, str]:
+    """Each simulated parameter as its form names it, with its unit."""
+    models = () if settings.simulate.own_trials else settings.simulate.items
+    return {
+        item.name: f"{item.label} ({item.unit})" if item.unit else item.label
+        for choice in models
+        for item in describe(Models.find(choice.name).settings)
+    }
+
+
+def _in_words(row: Row, words: Mapping[str, str]) -> Row:
+    """For the page. The table `recovery` keeps the names that scripts use."""
+    worded = {"parameter": words.get(row["parameter"], row["parameter"])}
+    for column, offered in (("simulated", Models.offered()), ("analysis", Methods.offered())):
+        if row[column] in offered:
+            worded[column] = offered[row[column]].title
+    return row | worded
+
+
 def _name(row: Row) -> str:
     return str(row["parameter"] + (f"[{row['condition']}]" if row["condition"] else ""))
 
@@ -219,7 +238,7 @@ def _verdicts(rows: Sequence[Row], several: bool) -> Iterator[Finding]:
         said = " ".join(f"{fault}: {listed(names)}." for fault, names in faults.items() if names)
         fitted = _label(method, model, [key[1:] for key in parts])
         yield Finding(
-            (f"{simulated} fitted by {fitted}. " if several else "")
+            (f"{simulated}, analysed with {fitted}. " if several else "")
             + (said or "No large bias found."),
             "",
             "doubt" if said else "plain",
@@ -231,7 +250,7 @@ def _table(rows: Sequence[Row], several: bool) -> SmallTable:
     judged = [row for row in rows if row["estimate_of"] == "participant"] or rows
     cells = [
         (
-            f"{row['simulated']} by {row['model']}" if several else "",
+            f"{row['simulated']}, by {row['model']}" if several else "",
             _name(row),
             *(number_text(row[name], row["rmse"]) for name in ("bias", "rmse")),
             number_text(100 * row["coverage"], 100) if row["intervals"] else "",
@@ -244,13 +263,17 @@ def _table(rows: Sequence[Row], several: bool) -> SmallTable:
 
 
 def _figures(
-    name: str, layers: Mapping[tuple[str, str], Sequence[Layer]], x: str, y: str
+    name: str,
+    layers: Mapping[tuple[str, str], Sequence[Layer]],
+    x: str,
+    y: str,
+    words: Mapping[str, str],
 ) -> list[Figure]:
     several = len({simulated for simulated, _ in layers}) > 1
     return [
         Figure(
             f"{name}_{at + 1}_{parameter}",
-            f"{parameter} of {simulated}" if several else parameter,
+            words.get(parameter, parameter) + (f" of {simulated}" if several else ""),
             Axis(x),
             Axis(y),
             tuple(drawn),
@@ -259,7 +282,7 @@ def _figures(
     ]
 
 
-def _scatter(tally: Tally) -> list[Figure]:
+def _scatter(tally: Tally, words: Mapping[str, str]) -> list[Figure]:
     by_parameter: dict[tuple[str, str], dict[str, list[Floats]]] = {}
     fitted = [(names[1], names[2]) for names, _ in tally.under(POINTS)]
     for (simulated, method, model, parameter, _), points in tally.under(POINTS):
@@ -275,10 +298,10 @@ def _scatter(tally: Tally) -> list[Figure]:
             layer("rings", label, xy[:, 0], xy[:, 1], labels.index(label), legend=len(labels) > 1)
             for label, xy in stacked.items()
         ]
-    return _figures("recovery", layers, "True", "Estimated")
+    return _figures("recovery", layers, "True", "Estimated", words)
 
 
-def _precision(rows: Sequence[Row]) -> list[Figure]:
+def _precision(rows: Sequence[Row], words: Mapping[str, str]) -> list[Figure]:
     """The error of the group's estimate, which for one participant is theirs."""
     keys = ["simulated", "parameter", "analysis", "model", "participants"]
     frame = pd.DataFrame(rows).query("estimate_of == 'group' or participants == 1")
@@ -293,7 +316,7 @@ def _precision(rows: Sequence[Row]) -> list[Figure]:
         colour = len(drawn) // 2
         drawn.append(layer("line", label, rmse.index, rmse, colour, legend=False))
         drawn.append(layer("points", label, rmse.index, rmse, colour, legend=bool(varied)))
-    return _figures("precision", layers, "Trials for each participant", "RMSE")
+    return _figures("precision", layers, "Trials for each participant", "RMSE", words)
 
 
 def _confusion(settings: RecoverySettings, tally: Tally) -> Iterator[Section]:
@@ -329,16 +352,18 @@ def _confusion(settings: RecoverySettings, tally: Tally) -> Iterator[Section]:
 
 def _report(settings: RecoverySettings, tally: Tally) -> list[Section]:
     rows = [row for cell in settings.cells for row in _rows(cell, tally)]
-    last = settings.cells[-1]
-    largest = [row for row in rows if (row["participants"], row["trials"]) == last[1:]]
+    last, words = settings.cells[-1], _parameter_words(settings)
+    largest = [
+        _in_words(row, words) for row in rows if (row["participants"], row["trials"]) == last[1:]
+    ]
     several = len({(row["simulated"], row["analysis"], row["model"]) for row in rows}) > 1
     note = f"For {last.design}."
     findings = [*_verdicts(largest, several), Finding("", note)]
-    page = Section(TOPIC, GROUP, findings, _scatter(tally), tables={"recovery": rows})
+    page = Section(TOPIC, GROUP, findings, _scatter(tally, words), tables={"recovery": rows})
     sections = [replace(page, small_tables=[_table(largest, several)], opening=len(findings))]
     if rows and len(set(settings.trials)) > 1:
         about = Finding("The error of the group's estimate.", "Conditions are pooled.")
-        sections.append(Section(PRECISION, GROUP, [about], _precision(rows)))
+        sections.append(Section(PRECISION, GROUP, [about], _precision(rows, words)))
     return [*sections, *_confusion(settings, tally)]
 
 

@@ -121,7 +121,7 @@ class EzFit(ModelFit[ChoiceRT]):
 @dataclass(frozen=True)
 class DiffusionSimulation(Simulation):
     bound: Bound = bound_setting()
-    collapse: tuple[float, ...] = value_field(COLLAPSE, (COLLAPSE.default,))[2]
+    collapse: tuple[float, ...] = value_field(COLLAPSE, (COLLAPSE.default,), folded=True)[2]
     paradigm: Literal["two-choice", "go-no-go"] = setting(
         "two-choice",
         "Task",

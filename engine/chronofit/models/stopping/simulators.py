@@ -74,7 +74,10 @@ class Procedure(Disturbed):
     stop_share: float = _rate(0.285714, "Share of stop trials", "Of all trials.")
     ignore_share: float = _rate(0.285714, "Share of ignore trials", "Of all trials.")
     go_shape: Literal["exgaussian", "wald"] = setting(
-        "exgaussian", "Go distribution", "The shifted Wald has the ex-Gaussian's mean and SD."
+        "exgaussian",
+        "Go distribution",
+        "The shifted Wald has the ex-Gaussian's mean and SD.",
+        captions={"exgaussian": "ex-Gaussian", "wald": "shifted Wald"},
     )
     mu: float = _time(320.0, "Go mu", "The mean of the Gaussian part of go times.", low=1)
     sigma: float = _time(40.0, "Go sigma", "The SD of their Gaussian part.", low=1)

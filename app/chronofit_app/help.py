@@ -23,13 +23,14 @@ from chronofit_resources import FOLDER
 
 INDEX, FLAGS = "index.md", "flags.md"
 _HEADING = re.compile(r"^#+ +(.+)$", re.MULTILINE)
+_LISTED = re.compile(r"^\| \[.*?\]\(([\w-]+\.md)", re.MULTILINE)
 
 
 @cache
 def pages() -> dict[str, str]:
-    """Each page's text, in the order in which the index links to them."""
+    """Each page's text, in the order in which the index's tables list them."""
     texts = {path.name: path.read_text("utf-8") for path in sorted(FOLDER.glob("manual/*.md"))}
-    order = [INDEX, *re.findall(r"\(([\w-]+\.md)", texts.get(INDEX, "")), *texts]
+    order = [INDEX, *_LISTED.findall(texts.get(INDEX, "")), *texts]
     return {name: texts[name] for name in order if name in texts}
 
 
@@ -61,7 +62,6 @@ class HelpWindow(QDialog):
             [(_HEADING.findall(text) or [name])[0] for name, text in pages().items()]
         )
         self.contents.setWordWrap(True)
-        self.contents.setTextElideMode(Qt.TextElideMode.ElideNone)
         self.contents.setSpacing(2)
         self.contents.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.contents.setAccessibleName("Pages")

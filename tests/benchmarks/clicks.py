@@ -30,7 +30,7 @@ LONGEST_WAIT = 30
 class Mouse:
     """Reaches only what is visible and enabled, as a user does."""
 
-    def __init__(self, driver, folder):
+    def __init__(self, driver, folder=None):
         self.driver, self.window, self.folder, self.clicks = driver, driver.window, folder, []
 
     @property
@@ -101,8 +101,9 @@ class Mouse:
         self.driver.until(lambda: not self.window.exporter.busy)
 
     def look(self, before):
-        name = f"{len(self.clicks) + 1:02} {before}.png"
-        self.window.screen().grabWindow(0).save(str(self.folder / name))
+        if self.folder:
+            name = f"{len(self.clicks) + 1:02} {before}.png"
+            self.window.screen().grabWindow(0).save(str(self.folder / name))
 
 
 def medical_decisions(mouse):

@@ -4,10 +4,11 @@ import re
 from html import unescape
 
 from PIL import Image
-from PySide6.QtCore import QRect
+from PySide6.QtCore import QPoint, QRect
 from PySide6.QtWidgets import QAbstractButton, QComboBox, QLineEdit, QScrollArea, QWidget
 
 from chronofit_app.editor import Editor
+from tests.benchmarks.clicks import Mouse
 from tests.benchmarks.window import Driver
 
 
@@ -26,7 +27,7 @@ class Reader(Driver):
 
     def __init__(self, folder):
         super().__init__()
-        self.folder = folder
+        self.folder, self.mouse = folder, Mouse(self)
         self.read, self.typed = [], []
         """The text of each page of results that has been shown, and all that was entered."""
         self._heartbeat.stop()
@@ -34,10 +35,6 @@ class Reader(Driver):
     def warm(self):
         """Jobs compile what they need."""
         self.until(self.window.welcome.example.isEnabled)
-
-    @property
-    def front(self):
-        return self.application.activeModalWidget() or self.window
 
     def settle(self):
         self.wait(0.3)
@@ -60,21 +57,21 @@ class Reader(Driver):
 
     def press(self, words, beside=None):
         """A button or a tick box. `beside` names the field that it belongs to."""
-        holder = self.field(beside, Editor) if beside else self.front
+        holder = self.field(beside, Editor) if beside else self.mouse.front
         buttons = [it for it in holder.findChildren(QAbstractButton) if _words(it.text()) == words]
-        _only([it for it in buttons if it.isVisible() and it.isEnabled()], words).click()
+        button = _only([it for it in buttons if it.isVisible() and it.isEnabled()], words)
+        self.mouse.click(button, words, QPoint(8, button.height() // 2))
         self.settle()
 
     def field(self, label, kind=QWidget):
-        named = [it for it in self.front.findChildren(QWidget) if it.accessibleName() == label]
+        named = [
+            it for it in self.mouse.front.findChildren(QWidget) if it.accessibleName() == label
+        ]
         inside = {it for field in named for it in (field, *field.findChildren(kind))}
         return _only([it for it in inside if isinstance(it, kind) and it.isVisible()], label)
 
     def choose(self, label, words):
-        combo = self.field(label, QComboBox)
-        offered = [combo.itemText(place) for place in range(combo.count())]
-        combo.setCurrentIndex(offered.index(_only([it for it in offered if it == words], words)))
-        combo.activated.emit(combo.currentIndex())
+        self.mouse.choose(self.field(label, QComboBox), words)
         self.settle()
 
     def type(self, label, text):

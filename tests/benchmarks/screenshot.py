@@ -141,7 +141,7 @@ def planning(reader):
     reader.choose("Detected by", "a difference between groups")
     reader.press("More options")
     reader.type("Resamples", "0")
-    reader.photograph("planning-form", reader.front)
+    reader.photograph("planning-form", reader.mouse.front)
     reader.press("Run")
     reader.photograph("planning-power")
     reader.press("Recovery")

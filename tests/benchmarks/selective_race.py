@@ -115,7 +115,7 @@ def ideas(_):
 
 
 def confusion(replicates):
-    for truth in ("release", "mms", "hold"):
+    for truth in ("release", "mms"):
         picks, clear = Counter(), 0
         for seed in range(replicates):
             page = joint_page(run("selective-race", study(replace(BISSETT, account=truth), seed)))

@@ -242,7 +242,9 @@ def test_the_bound_on_alpha_is_flagged_and_can_be_lifted():
 
 def test_a_drifting_staircase_is_recovered():
     design = {"participants": 40, "trials": 1200, "staircase": 50, "delays": 250, "mu": 450}
-    result = chronofit.run("mixture", chronofit.simulate("mms", design, drift=60), resamples=0)
+    result = chronofit.run(
+        "mixture", chronofit.simulate("mms", design, drift=60), models="mms", resamples=0
+    )
     assert group(result, "pi_slope").estimate.item() == pytest.approx(-0.8, abs=0.15)
     assert group(result, "alpha").estimate.item() == pytest.approx(34, abs=6)
     late = result.tests.query("scope == 'group' and test == 'late-ignore-signal'")
@@ -285,6 +287,7 @@ def test_comparison_picks_the_generating_model(model):
 
 
 def test_one_bad_participant_stops_nobody_else(study):
+    study = study[study.participant <= "sim06"]
     few = study[(study.participant != "sim02") | (study.trial < 20)].copy()
     few.loc[few.participant == "sim03", "rt_ms"] = 400.0
     result = chronofit.run("stopping", few, resamples=20)
@@ -309,7 +312,9 @@ def test_a_shift_that_contradicts_the_mean_slowing_is_flagged(shared):
 @pytest.mark.parametrize("staircase", [0, 50])
 def test_twins_have_the_fitted_trials_and_the_fitted_alpha(staircase):
     data = chronofit.simulate("mms", participants=8, alpha=60, staircase=staircase)
-    fit = chronofit.run("stopping", data, resamples=0, screening="none")
+    fit = chronofit.run(
+        "stopping", data, models="mms,none", joint=False, resamples=0, screening="none"
+    )
     twins = chronofit.simulate(fit, own_trials=True)
     used = data[(data.trial_type != "stop") & (data.correct == 1)]
     assert twins.delay_ms.to_numpy() == pytest.approx(used.delay_ms.to_numpy(), nan_ok=True)

@@ -10,6 +10,7 @@ from chronofit.analyses.stopping.selective_race import JointModels, SelectiveSet
 from chronofit.inference.objective import Objective
 from chronofit.inference.optimise import maximise
 from chronofit.planning.fitted_values import offers
+from chronofit.planning.own_trials import own_trial_choices
 from chronofit.settings import build
 from tests.benchmarks.null_studies import joint_page, run
 from tests.benchmarks.selective_race import AS_BASELINE, reference, unscreened
@@ -92,7 +93,7 @@ def test_the_default_job_opens_on_the_two_times(job):
     assert [*dict.fromkeys(page.topic for page in job.sections)][2] == "Joint model"
     assert set(job.tables["joint_comparison"].model) == {"release", "hold", "race-mms"}
     assert set(chronofit.run("compare", job).tables["comparison"].model) == {"mms", "none"}
-    assert offers(job)[0] == ("mms", "")
+    assert offers(job)[0] == ("mms", "") and own_trial_choices(job)[0].label == "mms"
 
 
 def test_a_group_s_interval_of_a_rate_stays_between_0_and_1(job):

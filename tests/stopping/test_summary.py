@@ -50,10 +50,10 @@ def test_a_winner_that_is_rejected_is_called_so_here_and_in_compare_models():
 @pytest.mark.parametrize("settings", [{"models": "mms"}, {"method": "moments"}])
 def test_a_constant_cost_is_no_support_for_the_late_ignore_signal_hypothesis(settings):
     flat = chronofit.simulate("constant", WIDE, pi=0.4, shift=100)
-    result = chronofit.run("stopping", flat, settings, resamples=0)
+    result = chronofit.run("stopping", flat, settings, resamples=0, joint=False)
     assert conclusion(result).p > 0.05 and "supported" not in result.tables["verdicts"].to_csv()
     falling = chronofit.run(
-        "stopping", chronofit.simulate("mms", participants=8), settings, resamples=0
+        "stopping", chronofit.simulate("mms", participants=8), settings, resamples=0, joint=False
     )
     assert conclusion(falling).p < 0.01 and "supported" in conclusion(falling).verdict
 

@@ -56,6 +56,13 @@ def test_no_pause_is_reported_where_ignore_signals_do_nothing():
     assert not any("best" in finding.headline for finding in findings)
 
 
+def test_a_group_s_inhibition_function_rises_though_staircases_settle_far_apart():
+    plan = Plan("staircase", account="release", people=6, counts=(100, 200, 40), slower_ms=400)
+    page = joint_page(run("selective-race", study(plan, 1), models="hold"))
+    observed = next(it for it in page.figures if "inhibition" in it.name).layers[0]
+    assert (np.diff(observed.x) > 0).all() and np.corrcoef(observed.x, observed.y)[0, 1] > 0.9
+
+
 def test_a_wrong_model_is_said_to_miss():
     finding = page_of("release", models="race-mms").findings[1]
     assert finding.headline.startswith("The paper's account misses") and finding.tone == "doubt"

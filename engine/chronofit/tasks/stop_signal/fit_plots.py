@@ -4,6 +4,7 @@ The group's figures add up everyone's counts, observed and fitted alike.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -37,13 +38,26 @@ def figures(people: Sequence[Predictions], grid: Grid) -> tuple[Figure, ...]:
         for name in ("by_level", "aligned", "by_bin", "trials")
     )
     signals = [kind for kind in (STOP, IGNORE) if trials[0, kind].any()]
-    delay_ms = trials[1] / np.maximum(trials[0], 1)
+    summed_ms, axis = trials[1], DELAY
+    if grid.levels.staircase and len(people) > 1:
+        # As in the grid's bins, each person's mean delay is moved to that of the group.
+        later_ms = (_mean_delay_ms(trials) - _mean_delay_ms(it.trials) for it in people)
+        summed_ms = summed_ms + sum(
+            it.trials[0] * ms for it, ms in zip(people, later_ms, strict=True)
+        )
+        axis = replace(DELAY, name="Signal delay, with participants' means aligned")
+    delay_ms = summed_ms / np.maximum(trials[0], 1)
     return (
         _aligned(aligned, trials[0].sum(axis=1), signals, grid),
-        _inhibition(by_bin[:, 0, STOP], trials[0, STOP], delay_ms[STOP]),
-        _lags(by_bin, delay_ms, signals),
+        _inhibition(by_bin[:, 0, STOP], trials[0, STOP], delay_ms[STOP], axis),
+        _lags(by_bin, delay_ms, signals, axis),
         *(_cdfs(by_level, kind, grid) for kind in signals),
     )
+
+
+def _mean_delay_ms(trials: Floats) -> float:
+    number, summed_ms = trials[:, [STOP, IGNORE]].sum(axis=(1, 2))
+    return float(summed_ms / max(number, 1))
 
 
 def _fitted(name: str, x: Floats, y: Floats, colour: Colour) -> Layer:
@@ -68,7 +82,7 @@ def _aligned(responses: Floats, trials: Floats, signals: Sequence[int], grid: Gr
     )
 
 
-def _inhibition(responses: Floats, trials: Floats, delay_ms: Floats) -> Figure:
+def _inhibition(responses: Floats, trials: Floats, delay_ms: Floats, axis: Axis) -> Figure:
     shown = trials > 0
     x, p = delay_ms[shown], responses[:, shown] / trials[shown]
     interval = wilson(p[OBSERVED], trials[shown])
@@ -76,10 +90,10 @@ def _inhibition(responses: Floats, trials: Floats, delay_ms: Floats) -> Figure:
         layer("points", "Observed", x, p[OBSERVED], STOP_COLOUR, interval=interval),
         layer("dashes", "Fitted", x, p[FITTED], STOP_COLOUR),
     )
-    return Figure("race_model_inhibition", "Inhibition function", DELAY, RESPOND, layers)
+    return Figure("race_model_inhibition", "Inhibition function", axis, RESPOND, layers)
 
 
-def _lags(by_bin: Floats, delay_ms: Floats, signals: Sequence[int]) -> Figure:
+def _lags(by_bin: Floats, delay_ms: Floats, signals: Sequence[int], axis: Axis) -> Figure:
     layers = [layer("horizontal", "As fast as go", np.nan, 0, "faint", legend=False)]
     for kind in signals:
         shown = by_bin[OBSERVED, 0, kind] >= FEWEST_SHOWN
@@ -89,13 +103,13 @@ def _lags(by_bin: Floats, delay_ms: Floats, signals: Sequence[int]) -> Figure:
             layers.append(layer("points", NAMES[kind], x, means[OBSERVED], COLOURS[kind]))
             layers.append(_fitted(NAMES[kind], x, means[FITTED], COLOURS[kind]))
     title = "Slowing against go responses (dashed: fitted)"
-    return Figure("race_model_slowing", title, DELAY, Axis("RT minus go RT", "ms"), tuple(layers))
+    return Figure("race_model_slowing", title, axis, Axis("RT minus go RT", "ms"), tuple(layers))
 
 
 def _cdfs(by_level: Floats, kind: int, grid: Grid) -> Figure:
     series: list[tuple[str, Floats, Colour]] = [("Go", by_level[:, GO, 0], GO_COLOUR)]
     for level, name in enumerate(grid.levels.labels):
-        series.append((name.capitalize(), by_level[:, kind, level], level))
+        series.append((name.capitalize(), by_level[:, kind, level], grid.levels.colours[level]))
     layers = []
     for name, counts, colour in series:
         if counts[OBSERVED, -1] >= FEWEST_SHOWN:

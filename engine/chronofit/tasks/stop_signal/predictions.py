@@ -38,10 +38,10 @@ class Grid:
     levels: Delays
     """A few for each participant."""
     bins: Groups
-    """Of delays, for each row of the study."""
+    """Of delays, for each row of the study. A staircase's are counted from each person's mean."""
 
     @classmethod
-    def of(cls, study: Session, used: Mask, levels: Delays) -> Self:
+    def of(cls, study: Session, used: Mask, levels: Delays, person: Ints) -> Self:
         signal = used & (study.trial_type != GO)
         answered = (study.rt_ms - study.drift_ms)[used & study.responded]
         low, first, third, high = np.quantile(answered, [0.002, 0.25, 0.75, 0.998])
@@ -55,7 +55,12 @@ class Grid:
         early, late = max(early, low - high), min(late, high)
         width = 5 * max(np.ceil((late - early) / BARS / 5), 1)
         edges = width * (np.floor(early / width) + np.arange(BARS + 1))
-        bins = Groups.along(study.delay_ms, signal, DELAY, MOST_FIXED, DELAY_BINS)
+        delay_ms = study.delay_ms
+        if levels.staircase:
+            # Everyone fails half of the stops at their own mean delay, so pooling would be flat.
+            sums, sizes = (np.bincount(person, x) for x in (np.where(signal, delay_ms, 0), signal))
+            delay_ms = delay_ms - (sums / np.maximum(sizes, 1))[person]
+        bins = Groups.along(delay_ms, signal, DELAY, MOST_FIXED, DELAY_BINS)
         return cls(np.linspace(low, high, TIMES), edges, levels, bins)
 
 

@@ -67,7 +67,8 @@ class StopSignal(Task):
         used = self.usage.used
         if not (used & self.observed.responded).any() or not (used & ~go).any():
             raise Refusal(f"A fit needs responses and signals. {self.usage.in_words()}".strip())
-        self.grid, self._one_staircase = Grid.of(self.observed, used, delays), delays.one_staircase
+        self.grid = Grid.of(self.observed, used, delays, trials.person_of)
+        self._one_staircase = delays.one_staircase
         if few := listable(levels):
             names = Groups.by_design(trials, used & ~go, few).names
             self.colours = {name: place for place, name in enumerate(names) if name}

@@ -1,7 +1,7 @@
 """The stopping family's entries in the catalogue."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, get_args
 
@@ -18,7 +18,7 @@ from chronofit.analyses.stopping.mixture.hierarchical import (
 )
 from chronofit.analyses.stopping.overview import overview
 from chronofit.analyses.stopping.selective_page import TOPIC as JOINT
-from chronofit.analyses.stopping.selective_race import UNDER_WAY, JointModels, SelectiveSettings
+from chronofit.analyses.stopping.selective_race import JointModels, SelectiveSettings
 from chronofit.analyses.stopping.summary import MIXTURE, Summary
 from chronofit.analysis import Analysis, Generative
 from chronofit.core.errors import Refusal
@@ -26,7 +26,7 @@ from chronofit.core.monitor import Monitor
 from chronofit.models.mixture.settings import MixtureSettings, ModelName, models_setting
 from chronofit.models.stopping import selective, selective_simulators, simulators
 from chronofit.models.stopping.simulators import Mms, draw
-from chronofit.results import GROUP, Fit, skipped
+from chronofit.results import GROUP, Fit, Section, skipped
 from chronofit.settings import setting
 from chronofit.tasks.stop_signal.study import DelaySettings, needs
 from chronofit.trials.table import Trials
@@ -53,54 +53,56 @@ def _after_overview(part: Part, trials: Trials, settings: DelaySettings, monitor
 
 
 def _summarised(trials: Trials, settings: MixtureSettings, monitor: Monitor) -> None:
-    """The mixtures and, for `stopping`, the tests before them.
+    """The mixtures and, for `stopping`, the joint models and the tests before them.
 
     There, a part that the data cannot support says so, and the others go on.
     """
-    summary = Summary(monitor)
-    joint = isinstance(settings, StoppingSettings) and settings.joint
+    summary, held = Summary(monitor), list[Section]()
 
-    def fit_joint_models(monitor: Monitor) -> None:
-        try:
-            if unmet := needs(trials, "go", "stop"):
-                raise Refusal(unmet)
-            _joint_models(trials, settings).run(monitor)
-        except Refusal as refusal:
-            monitor.publish(skipped(JOINT, GROUP, str(refusal)))
-        summary.publish()
+    def fit_joint_models(trials: Trials, settings: DelaySettings, monitor: Monitor) -> None:
+        """Participants' pages wait for those of the mixtures, which stay the tools' default."""
+
+        def see(page: Section) -> None:
+            (held.append if page.participant else monitor.on_section)(page)
+
+        _joint_models(trials, settings).run(replace(monitor, on_section=see))
+
+    def publish_held() -> None:
+        while held:
+            summary.monitor.publish(held.pop(0))
 
     def fit_mixtures(trials: Trials, settings: MixtureSettings, monitor: Monitor) -> None:
         mixtures = Mixtures(trials, settings)
-        stages = mixtures.stages(monitor.part(0.75) if joint else monitor)
-        for stage, _ in enumerate(stages):
+        for _ in mixtures.stages(monitor):
             summary.mixtures = mixtures
             summary.publish()
-            if joint and not stage:  # Before the slow resampling.
-                fit_joint_models(monitor.part(0.25))
+            publish_held()
 
-    parts: list[tuple[str, Part, str, float]] = [(MIXTURE, fit_mixtures, needs(trials, "go"), 0.92)]
+    # Each has a topic, what the data lack for it, and its share of the time.
+    parts: list[tuple[str, Part, str, float]] = [(MIXTURE, fit_mixtures, needs(trials, "go"), 0.7)]
     if isinstance(settings, StoppingSettings):
+        lacking = needs(trials, "go", "stop")
         parts[:0] = [
-            (race_group.TOPIC, race.check_race, needs(trials, "go", "stop"), 0.02),
+            (race_group.TOPIC, race.check_race, lacking, 0.02),
             (fixed_point.TOPIC, fixed_point.run_fixed_point, "", 0.04),
         ]
+        if settings.joint:
+            parts.insert(0, (JOINT, fit_joint_models, lacking, 0.2))
+    whole = sum(share for *_, share in parts) / 0.98
     overview(trials, settings, summary.monitor.part(0.02), test=True)
-    if joint:  # This puts its tab near the front. The tools' first choice stays MMS.
-        summary.monitor.publish(UNDER_WAY)
     refusals = []
     for topic, part, unmet, share in parts:
         try:
             if unmet:
                 raise Refusal(unmet)
-            part(trials, settings, summary.monitor.part(share))
+            part(trials, settings, summary.monitor.part(share / whole))
         except Refusal as refusal:
             if len(parts) == 1:
                 raise
             refusals.append(f"{topic}: {refusal}")
             summary.monitor.publish(skipped(topic, GROUP, str(refusal)))
         summary.publish()
-    if joint and not summary.mixtures:
-        fit_joint_models(summary.monitor.part(0))
+    publish_held()
     if len(refusals) == len(parts):
         raise Refusal(" ".join(refusals))
     summary.publish_participants()

@@ -17,6 +17,7 @@ from chronofit.models.mixture.settings import NAMES, TITLES
 from chronofit.results import GROUP, Finding, Section, SmallTable
 
 TOPIC, MIXTURE = "Summary", "Mixture"
+_OF_JOINT = "This concerns the joint model, whose tab says more."
 _IGNORE_ONLY = "These models are of go and ignore trials alone."
 _TICKS = TITLES | {"constant": "Constant", "none": "None"}
 
@@ -56,7 +57,11 @@ class Summary:
             later = self._lead(JOINT, section.participant)
             return replace(section, findings=[*section.findings, *later])
         times, *verdicts = page.findings
-        brief = [replace(it, detail="") for it in verdicts if "BIC" not in it.headline]
+        brief = [
+            replace(it, detail=_OF_JOINT if it.tone == "doubt" else "")
+            for it in verdicts
+            if "BIC" not in it.headline
+        ]
         aligned = [replace(it, name=f"summary_{it.name}") for it in page.figures[:1]]
         return replace(
             section,

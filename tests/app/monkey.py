@@ -239,7 +239,7 @@ class Monkey(ExitStack):
             elif top is not self.window and self.random.random() < 0.15:
                 self._leave(top)
             elif top is self.window and self.random.random() < 0.15:
-                self._use_menu(self.random.choice(top.menuBar().actions()).menu())
+                self._use_menu(QMenu.menuInAction(self.random.choice(top.menuBar().actions())))
             elif top is self.window and self.random.random() < 0.1:
                 self._move_on()
             elif controls := [it for it in top.findChildren(QWidget) if _usable(it)]:
@@ -282,8 +282,8 @@ class Monkey(ExitStack):
         menu.aboutToShow.emit()
         if actions := [it for it in menu.actions() if it.isEnabled() and _allowed(it.text())]:
             action = self.random.choice(actions)
-            if action.menu():
-                self._use_menu(action.menu())
+            if submenu := QMenu.menuInAction(action):
+                self._use_menu(submenu)
             else:
                 action.trigger()
 

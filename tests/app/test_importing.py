@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QLabel, QPushButton, QToolButton, QWidget
+from PySide6.QtWidgets import QLabel, QMenu, QPushButton, QToolButton, QWidget
 
 from chronofit.trials.importing import import_data
 from chronofit_app.background import Background
@@ -66,7 +66,7 @@ class User:
         for text in path:
             menu.aboutToShow.emit()
             action = next(own for own in menu.actions() if own.text() == text)
-            menu = action.menu()
+            menu = QMenu.menuInAction(action)
         action.trigger()
 
     def accept(self):

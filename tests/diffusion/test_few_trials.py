@@ -85,3 +85,13 @@ def test_real_fits_with_several_peaks_reach_the_highest(shared, case, people, be
     assert (
         diffusion_maxima.reached(diffusion_maxima.dataset(file, people), settings)[-1] > best - 0.1
     )
+
+
+@pytest.mark.parametrize("seed", [4, 12])
+def test_a_range_of_starts_that_is_only_noise_makes_no_effect_on_ter(seed):
+    """In these studies the typical sw comes out near 0.35, and is truly 0."""
+    values = {"v": "2+-0.3", "a": "1/1.8+-0.1"}
+    trials = chronofit.simulate("diffusion", values, participants=20, trials=200, seed=seed)
+    fit = chronofit.run("diffusion", trials, dict.fromkeys(["a", "v", "ter"], "~ 0 + condition"))
+    anova = chronofit.run("effects", fit).tables["anova"].set_index("parameter")
+    assert anova.p["ter"] < 0.001 and anova.p_welch["ter"] > 0.05 > anova.p_welch["a"]

@@ -33,6 +33,7 @@ from chronofit.inference.likelihood import Likelihood
 from chronofit.inference.objective import TOUCHING, Objective
 from chronofit.inference.optimise import along, feasible, local_maximum, maximise, slsqp, whitening
 from chronofit.inference.penalty import Penalty, Prior
+from chronofit.inference.statistics import Z95
 from chronofit.inference.uncertainty import slices
 
 LEAST = 0.06
@@ -199,7 +200,21 @@ def estimate(rule: Shrinkage, likelihoods: Sequence[Likelihood], monitor: Monito
         rule = replace(rule, centre=np.sqrt(squares))
         if not short and np.linalg.norm(root @ step) < SETTLED:
             break
-    return replace(rule, covariance=covariance / np.outer(2 * rule.centre, 2 * rule.centre))
+    stretch = _ridge_stretch(rule, likelihoods[0].ridge, covariance) / (2 * rule.centre)
+    return replace(rule, covariance=covariance * np.outer(stretch, stretch))
+
+
+def _ridge_stretch(rule: Shrinkage, ridge: str, covariance: Floats) -> Floats:
+    """What each square's standard error d is multiplied by. It is 1 but for the ridge's.
+
+    Other parameters mimic that spread's square x, as ter does a range of starting points, so only
+    x^2 is regular. Its interval reaches down to sqrt(x^2 - 2 x z d), and the error is widened to
+    match. It is not widened beyond x, at which the interval covers zero anyway.
+    """
+    relative = np.sqrt(np.diag(covariance)) / rule.centre**2
+    matching = 2 / (1 + np.sqrt(np.maximum(1 - 2 * Z95 * relative, 0)))
+    on_ridge = [name == ridge for name in rule.spreads]
+    return np.where(on_ridge, np.clip(1 / relative, 1, matching), 1.0)
 
 
 def fit_shrunk(rule: Shrinkage, plain: Likelihood) -> Fitted:

@@ -87,8 +87,8 @@ def full(sets):
     """With the floor near and far. Only the first model's estimates are counted."""
     for inputs in (2, 10):
         model, truth = {"inputs": inputs}, {"abs_lambda": 4, "inputs": inputs, "smaller_rate": 2}
-        study("lca-time", model, sets, 3600, {"abs_lambda": 4}, rivals=())
-        result = study("lca-time", model, sets, 3600, truth, method="full", rivals=())
+        study("lca-time", model, sets, 3600, {"abs_lambda": 4}, rivals="bounded")
+        result = study("lca-time", model, sets, 3600, truth, method="full", rivals="bounded")
         said = result.tables["verdicts"].query("scope == 'participant'")["verdict"]
         print("Said to differ:", said.str.contains("reduction differ").sum())
 

@@ -173,8 +173,10 @@ def test_the_full_model_predicts_its_simulator_where_the_reduction_does_not(leak
 
 
 def test_the_full_model_prints_no_value_that_the_floor_leaves_open():
-    data = chronofit.simulate("lca-time", participants=1, trials=1800, advantages=2, seed=3)
+    data = chronofit.simulate("lca-time", participants=1, trials=3600, inputs=2, seed=11)
     result = chronofit.run("lca-time", data, method="full", rivals="variability", ter=0)
+    upper = result.estimates.query("parameter == 'abs_lambda'").groupby("model")["upper"].first()
+    assert upper["lca"] < 4 < upper["full-inhibition"]
     assert "fits as well as the full model" in str(result)
     assert (
         result.estimates.query("parameter in ['inputs', 'smaller_rate']")["estimate"].isna().all()

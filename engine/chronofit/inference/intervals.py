@@ -1,6 +1,6 @@
 """Intervals that take longer than standard errors: the bootstrap and likelihood profiles."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from math import inf, nan
 from typing import Any, Literal
@@ -88,14 +88,17 @@ def profiled(fitted: Fitted) -> list[Quantity]:
     ]
 
 
-def profile(fitted: Fitted, quantity: Quantity) -> Profile:
+def profile(
+    fitted: Fitted, quantity: Quantity, elsewhere: Mapping[str, float] | None = None
+) -> Profile:
+    """`elsewhere` has values, in scales, near which the likelihood may have a second ridge."""
     objective = Objective(fitted.likelihood)
     known, index = fitted.uncertainty, objective.layout.quantities.index(quantity)
     value, width = known.values[index], known.upper[index] - known.lower[index]
     longest = inf if quantity.coefficient else quantity.parameter.scale / 2
     step = min(width / 7, longest) if width > 1e-9 else quantity.parameter.scale / 200
     sides = [
-        np.array([(value, 0.0), *_walk(fitted, objective, quantity, value, sign * step)])
+        np.array([(value, 0.0), *_walk(fitted, objective, quantity, value, sign * step, elsewhere)])
         for sign in (-1, 1)
     ]
     values, rises = np.vstack([sides[0][:0:-1], sides[1]]).T
@@ -104,7 +107,12 @@ def profile(fitted: Fitted, quantity: Quantity) -> Profile:
 
 
 def _walk(
-    fitted: Fitted, objective: Objective, quantity: Quantity, value: float, step: float
+    fitted: Fitted,
+    objective: Objective,
+    quantity: Quantity,
+    value: float,
+    step: float,
+    elsewhere: Mapping[str, float] | None,
 ) -> Iterator[tuple[float, float]]:
     """Outwards from the estimate, until the deviance is high or a limit is reached."""
     parameter, row = quantity.parameter, quantity.rows[0]
@@ -118,6 +126,12 @@ def _walk(
         start = layout.widened(coefficients, RESTART)
         try:
             best = local_maximum(objective, feasible(objective, start, held), held)
+            if elsewhere and 2 * (fitted.optimum.loglik - best.loglik) > Z95**2:
+                scales = {item.name: item.scale for item in layout.parameters}
+                moved = {name: size * scales[name] for name, size in elsewhere.items()}
+                start = layout.nearest(layout.named(layout.values(start)).changed(**moved).matrix)
+                other = local_maximum(objective, feasible(objective, start, held), held)
+                best = max(best, other, key=lambda top: top.loglik)
         except Refusal:
             step /= 3
             continue

@@ -69,9 +69,12 @@ class Cautious(Fitted):
         return replace(super().fit, noise=self.noise)
 
 
-def with_profile_of(fitted: Fitted, name: str) -> tuple[Fitted, list[Profile]]:
+def with_profile_of(
+    fitted: Fitted, name: str, elsewhere: Mapping[str, float] | None = None
+) -> tuple[Fitted, list[Profile]]:
     """The likelihood of lambda is lopsided far from zero, so its interval is always a profile's."""
-    profiles = [profile(fitted, item) for item in profiled(fitted) if item.parameter.name == name]
+    wanted = [item for item in profiled(fitted) if item.parameter.name == name]
+    profiles = [profile(fitted, item, elsewhere) for item in wanted]
     return with_profiles(fitted, profiles), profiles
 
 

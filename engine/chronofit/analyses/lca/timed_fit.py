@@ -19,7 +19,7 @@ from chronofit.core.words import listed, number_text, sentence
 from chronofit.inference.fitted import VAGUE, Fitted, fit_model
 from chronofit.inference.hierarchy.options import Estimation
 from chronofit.inference.intervals import profile
-from chronofit.models.lca.full_timed import INPUTS, SMALLER_RATE, Full
+from chronofit.models.lca.full_timed import INPUTS, ON_THE_FLOOR, SMALLER_RATE, Full
 from chronofit.models.lca.timed import ACCOUNTS, Account, Linear
 from chronofit.results import GROUP, Finding, Fit, Section, SmallTable
 from chronofit.tasks.choice.likelihood import ChoiceLikelihood
@@ -82,7 +82,8 @@ class TimedFit(ModelFit[DurationTask]):
         fitted = fit_model(self.task.with_model(model).likelihood(rows))
         compared = isinstance(self.task.model, Full) and isinstance(model, Linear)
         if compared or model is self.task.model:
-            fitted = with_profile_of(fitted, "abs_lambda")[0]
+            elsewhere = ON_THE_FLOOR if isinstance(model, Full) else None
+            fitted = with_profile_of(fitted, "abs_lambda", elsewhere)[0]
         return _without_floor_values(fitted) if isinstance(model, Full) else fitted
 
     def report(self) -> Report:

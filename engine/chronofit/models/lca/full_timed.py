@@ -46,6 +46,8 @@ SMALLER_RATE = Parameter(
     widest=4.0, default=1.0, time_power=-1, label="Smaller rate",
     help="The smaller of leak and inhibition, in the full model. The larger is this plus lambda.",
 )  # fmt: skip
+ON_THE_FLOOR = {INPUTS.name: 0.25, SMALLER_RATE.name: 0.15}
+"""In scales. Far from the floor the likelihood is flat in both, and no search leads here."""
 
 
 class Full(Linear):
@@ -60,9 +62,14 @@ class Full(Linear):
         super().__init__(bias, lead, leaks)
 
     def starts(self, data: DurationSession) -> Sequence[Start]:
-        """With the floor near, and far."""
-        root, starts = math.sqrt(data.inputs(data.rows).tempo), super().starts(data)
-        return [{**start, "inputs": x / root} for start, x in zip(starts, (2, 8), strict=True)]
+        """On the floor, near it, and far from it."""
+        scales = {item.name: item.scale for item in self.parameters_for(data)}
+        early, late = super().starts(data)
+        return [
+            {**early, **{name: size * scales[name] for name, size in ON_THE_FLOOR.items()}},
+            {**early, INPUTS.name: scales[INPUTS.name]},
+            {**late, INPUTS.name: 4 * scales[INPUTS.name]},
+        ]
 
     def strength(self, values: Values, inputs: Durations) -> Floats:
         z, change = super().strength(values, inputs), self.floor(values, inputs)

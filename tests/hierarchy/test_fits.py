@@ -228,3 +228,20 @@ def test_refusals_give_the_reason(analysis, settings, people, reason):
         chronofit.run(
             analysis, study(people), {"estimation": "hierarchical", **settings}, workers=1
         )
+
+
+def test_an_interaction_is_the_difference_of_the_differences_that_are_shown():
+    """Both groups raise a by 0.7, which is a larger ratio for those who start lower."""
+    groups = [
+        chronofit.simulate("diffusion", a=a, v=1.0, participants=8, trials=200, seed=seed)
+        .assign(group=name, participant=lambda frame, name=name: name + frame.participant)
+        .rename(columns={"response": "correct"})
+        for seed, (name, a) in enumerate({"g1": "0.8/1.5+-0.05", "g2": "1.5/2.2+-0.05"}.items())
+    ]
+    result = fit(pd.concat(groups, ignore_index=True), a="~ condition * group", resamples=0)
+    *mains, interaction = result.tables["posterior_effects"].itertuples()
+    a = result.estimates.query("scope == 'group' and parameter == 'a'").set_index("condition")
+    cells = a["estimate"][["c2, g2", "c1, g2", "c2, g1", "c1, g1"]]
+    assert interaction.estimate == approx(cells @ [1, -1, -1, 1])
+    assert interaction.lower < 0 < interaction.upper and interaction.bf10 < 1
+    assert [item.verdict for item in mains] == ["positive", "positive"]

@@ -9,9 +9,14 @@ likelihood L(d). The Bayes factor of effects N(0, t^2) against none is (Dickey, 
            / mean of N(0; m, v),      with u = v / (1 - v / s^2).
 
 So effects are estimated under the wide prior s, which hardly shrinks them, and tested under t.
+
+An interaction depends on the scale: equal differences between unequal values are unequal ratios. So
+it is a difference of differences in the parameter's own unit, whatever the link. For its Bayes
+factor, its posterior is taken as one normal, and divided by the slope of the inverse link.
 """
 
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 from scipy import special
@@ -59,6 +64,22 @@ def _bayes_factors(mean: Floats, variance: Floats, prior_variance: float, width:
     return np.asarray(np.exp(np.minimum(logs, 690)))
 
 
+def _interaction(
+    joint: Joint, effect: Effect, cells: Floats, signs: Floats, weights: Floats
+) -> Floats:
+    """Its draws in the parameter's unit. `cells`, [cell, coefficient], count by their `signs`."""
+    total = np.zeros(weights.shape[1])
+    for sides in product((1, -1), repeat=len(effect.between)):
+        codes = {
+            variable: item.middle + side * item.difference / 2
+            for (variable, item), side in zip(effect.between.items(), sides, strict=True)
+        }
+        theta = joint.space.means(codes) @ weights
+        for cell, sign in zip(cells[signs != 0], signs[signs != 0], strict=True):
+            total += np.prod(sides) * sign * joint.at_level(theta, effect.parameter, cell @ theta)
+    return total
+
+
 def estimated_effects(joint: Joint, posterior: Posterior) -> list[EstimatedEffect]:
     space, layout = joint.space, joint.space.layout
     effects = [
@@ -77,30 +98,31 @@ def estimated_effects(joint: Joint, posterior: Posterior) -> list[EstimatedEffec
     for effect in effects:
         name, within, span = effect.parameter, effect.within, effect.span
         cells = space.rows(name)
-        if within.cells is None:
-            contrast = np.eye(layout.k)[space.places(name)[within.coefficient]]
-            middle, span = cells.mean(axis=0), span * space.coded[name].span[within.coefficient]
-        else:
-            contrast = within.cells @ cells
-            middle = np.abs(within.cells) @ cells / np.abs(within.cells).sum()
+        if (signs := within.cells) is None:
+            slope = np.eye(layout.k)[space.places(name)[within.coefficient]]
+            signs, span = np.array([1.0, -1.0]), span * space.coded[name].span[within.coefficient]
+            cells = cells.mean(axis=0) + np.outer(signs / 2, slope)
+        contrast, middle = signs @ cells, np.abs(signs) @ cells / np.abs(signs).sum()
         differences = {variable: item.difference for variable, item in effect.between.items()}
         exactly = [weight.columns.keys() == differences.keys() for weight in space.weights]
         row = contrast @ space.means(differences) * exactly
         if np.abs(row).max() < 1e-9:  # The design holds this difference at zero.
             continue
-        draws = row @ weights
+        draws, mean, variance = row @ weights, means @ row, covariances @ row @ row
         if space.priors[name].link != "identity":
             theta = space.means({x: item.middle for x, item in effect.between.items()}) @ weights
             above, below = (
                 joint.at_level(theta, name, middle @ theta + side * draws) for side in (0.5, -0.5)
             )
-            draws = above - below
-        factors = _bayes_factors(
-            means @ row,
-            covariances @ row @ row,
-            float(row**2 @ (1 / space.group.precision)),
-            space.priors[name].effect,
-        )
+            if len(within.variables) + len(effect.between) > 1:
+                steepness = np.median((above - below) / draws)
+                draws = _interaction(joint, effect, cells, signs, weights)
+                mean = (draws / steepness).mean(keepdims=True)
+                variance = (draws / steepness).var(keepdims=True)
+            else:
+                draws = above - below
+        prior_variance = float(row**2 @ (1 / space.group.precision))
+        factors = _bayes_factors(mean, variance, prior_variance, space.priors[name].effect)
         by_chain = draws.reshape(posterior.weights.shape[:2]) / span
         estimated.append(EstimatedEffect(effect, by_chain, factors))
     return estimated

@@ -82,7 +82,14 @@ def _band(observed: Layer, simulated: Sequence[Layer], figure: Figure) -> list[L
     curves = [_finite(item) for item in simulated]
     x = _finite(observed)[0]
     rising = all((np.diff(times) >= 0).all() for times, _ in (*curves, (x, x)))
-    if rising and len(x) > 2 and not figure.x.ticks and all(len(it[0]) > 1 for it in curves):
+    stacked = observed.kind == "points" and 2 * len(np.unique(x)) <= len(x)
+    if (
+        rising
+        and not stacked
+        and len(x) > 2
+        and not figure.x.ticks
+        and all(len(it[0]) > 1 for it in curves)
+    ):
         x = x if len(x) <= GRID_POINTS else np.linspace(x[0], x[-1], GRID_POINTS)
         y = np.array([_interpolated(x, *curve) for curve in curves])
         ends = y.min(axis=0), y.max(axis=0)

@@ -43,7 +43,7 @@ def kinds_column(trials: Trials) -> list[str]:
 def is_go_no_go(trials: Trials) -> bool:
     """A stop-signal task is none, and nor is a choice between two keys with some omissions."""
     trials = sample(trials)
-    if not trials.has("rt_ms") or np.isfinite(trials.numbers("delay_ms")).any():
+    if not len(trials) or not trials.has("rt_ms") or np.isfinite(trials.numbers("delay_ms")).any():
         return False
     silent = ~_answered(trials)
     if not FEWEST_WITHHELD <= silent.mean() < 1:

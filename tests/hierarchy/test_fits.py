@@ -151,6 +151,8 @@ def test_those_who_are_odd_or_lack_a_value_are_named_and_the_rest_go_on():
     ("analysis", "model", "values", "settings"),
     [
         ("diffusion", "diffusion", {"deadline": 1200}, {"cutoff_fast_ms": 330}),
+        ("diffusion", "diffusion", {"v": 1}, {"bound": "linear", "sv": 0, "sw": 0}),
+        ("diffusion", "diffusion", {"v": "-2,2", "paradigm": "go-no-go"}, {"sv": 0, "sw": 0}),
         ("lba", "lba", {}, {}),
         ("racing-diffusion", "racing-diffusion", {}, {}),
         ("conflict", "conflict", {}, {}),

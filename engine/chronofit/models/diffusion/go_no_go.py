@@ -14,7 +14,7 @@ import numpy as np
 from scipy import special
 
 from chronofit.core.arrays import Floats, Ints
-from chronofit.designs.parameters import Derived, Parameter, Values
+from chronofit.designs.parameters import Derived, GroupPrior, Parameter, Values
 from chronofit.inference.penalty import Prior
 from chronofit.inference.shrinkage import Spread
 from chronofit.models.diffusion.model import Diffusion
@@ -24,15 +24,20 @@ from chronofit.tasks.choice_rt.study import Session
 from chronofit.tasks.interface import Start
 
 _SAME = (
-    "name", "title", "noun", "reference", "convention", "parameters", "constraints", "ridge",
+    "name", "title", "noun", "reference", "convention", "constraints", "ridge",
     "differentiable", "batched",
 )  # fmt: skip
+START_PRIOR = GroupPrior("probit", 0.55, 0.3)
+"""The likelihood is flat as the lower boundary recedes, so under a wide prior a and w run off."""
 
 
 class UpperOnly(ChoiceRTModel):
     def __init__(self, whole: Diffusion) -> None:
         self.whole = whole
         vars(self).update({name: getattr(whole, name) for name in _SAME})
+        self.parameters = [
+            replace(it, prior=START_PRIOR) if it.name == "w" else it for it in whole.parameters
+        ]
         self.spreads = {**whole.spreads, "w": Spread(2.2, 2.5, 0.35)}
 
     def density(self, values: Values, points: Points, gradient: bool = False) -> Floats:

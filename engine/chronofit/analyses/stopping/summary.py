@@ -63,9 +63,11 @@ class Summary:
             if "BIC" not in it.headline
         ]
         aligned = [replace(it, name=f"summary_{it.name}") for it in page.figures[:1]]
+        # The tables move up, so a headline that only announces one would stand alone.
+        announcing = [Finding(f"{table.caption}.") for table in section.small_tables]
         return replace(
             section,
-            findings=[times, *brief, *section.findings],
+            findings=[times, *brief, *(it for it in section.findings if it not in announcing)],
             figures=[*aligned, *section.figures],
             small_tables=[page.small_tables[0], *section.small_tables],
             opening=1 + len(brief),

@@ -52,8 +52,9 @@ class _Parts:
             if known is None or known[0]() is not part:
                 kind = "sections" if isinstance(part, Result) else "table"
                 known = ref(part), f"{kind}-{next(self._numbers)}"
-                for suffix, content in zip((".jsonl", ".bin"), _packed(part), strict=True):
-                    put(known[1] + suffix, content)
+                contents = _packed(part)
+                for suffix in (".jsonl", ".bin"):
+                    put(known[1] + suffix, next(contents))
             used[id(part)] = self._known[id(part)] = known
             return known[1]
 
@@ -63,12 +64,15 @@ class _Parts:
         return {name for _, name in used.values()}
 
 
-def _packed(part: Part) -> tuple[bytes, bytes]:
-    packer, lines = Packer(share=isinstance(part, Result)), []
+def _packed(part: Part) -> Iterator[bytes]:
+    """The lines of JSON and then the numbers. A large result's are not held twice over."""
+    packer, lines = Packer(share=isinstance(part, Result)), BytesIO()
     for item in part.sections if isinstance(part, Result) else columns_of(part.frame):
         checkpoint()
-        lines.append(packer.line(item))
-    return b"".join(lines), b"".join(packer.blocks)
+        lines.write(packer.line(item))
+    yield lines.getvalue()
+    lines.close()
+    yield b"".join(packer.blocks)
 
 
 def stream_project(project: Project, stream: BinaryIO) -> None:

@@ -77,7 +77,7 @@ class SelectiveFit(RaceFit):
         return replace(report, python_seconds=0) if self._on_threads else report
 
     def fitted(self, likelihood: StopSignalLikelihood) -> Fitted:
-        fitted = blunted(super().fitted(likelihood), ["latency", "release"])
+        fitted = blunted(super().fitted(likelihood), ["latency", "release", "release_slope", "q"])
         trials = self.task.trials
         rows = np.flatnonzero(trials.person_of == trials.person_of[likelihood.session.rows[0]])
         share = self.task.observed.take(rows).share_too_late(IGNORE)

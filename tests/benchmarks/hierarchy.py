@@ -10,6 +10,7 @@ import argparse
 import json
 import os
 import subprocess
+from contextlib import suppress
 from pathlib import Path
 from time import process_time
 
@@ -22,12 +23,12 @@ import chronofit
 from chronofit.analyses.diffusion.fit import DiffusionAnalysis
 from chronofit.analyses.stopping.stop_race import race_task
 from chronofit.catalogue import ANALYSES
+from chronofit.core.errors import Refusal
 from chronofit.core.monitor import Monitor
 from chronofit.inference.fitted import fit_model
-from chronofit.inference.hierarchy.chain import Position, Sampler, Tuning
+from chronofit.inference.hierarchy.chain import Position
 from chronofit.inference.hierarchy.fit import Hierarchy
 from chronofit.inference.hierarchy.joint import Joint
-from chronofit.inference.hierarchy.steps import StandIn
 from chronofit.inference.hierarchy.summary import Summary
 from chronofit.models.diffusion.simulate import draw
 from chronofit.models.mixture.models import MODELS
@@ -53,7 +54,10 @@ def hierarchy_of(analysis, frame, settings):
     trials = Trials(frame.astype(texts).assign(excluded=""))
     settings = build(ANALYSES[analysis].settings, settings)
     task = TASKS[analysis](trials, settings)
-    likelihoods = {name: task.likelihood(rows) for name, rows in trials.people.items()}
+    likelihoods = {}
+    for name, rows in trials.people.items():
+        with suppress(Refusal):
+            likelihoods[name] = task.likelihood(rows)
     hierarchy = Hierarchy.of(likelihoods, trials, settings)
     if far_out := hierarchy.far_out():
         kept = {name: item for name, item in likelihoods.items() if name not in far_out}
@@ -271,8 +275,9 @@ def coverage(arguments, people=20, trials=48):
 
 
 def growth(_):
-    """Seconds until convergence of a plain diffusion model, and for an iteration of the race."""
+    """Seconds until convergence of a plain diffusion model, and for 560 iterations of the race."""
     settings = {"sv": 0, "sw": 0, "st": 0, "contaminants": "none"}
+    briefly(hierarchy_of("diffusion", cavanagh(), FOUR), 0).posterior.passed.all()
     for people in (33, 130, 522):
         random = np.random.default_rng(0)
         frame = _study(_people("normal", people, random), 48, random)
@@ -281,18 +286,18 @@ def growth(_):
     frame = pd.read_csv(SHARED / "data/stopping/eisenberg.csv")
     for people in (33, 130, 522):
         some = frame[frame["participant"].isin(frame["participant"].unique()[:people])]
-        trials = Trials(some.assign(excluded=""))
-        settings = build(ANALYSES["stop-race"].settings, {})
-        task = race_task(trials, settings)
-        likelihoods = {name: task.likelihood(rows) for name, rows in trials.people.items()}
-        joint = Hierarchy.of(likelihoods, trials, settings).joint
-        theta, size = joint.starts()[0], joint.space.layout.k
-        stand_in = StandIn(np.eye(size)[..., None].repeat(people, 2), np.ascontiguousarray(theta))
-        tuning = Tuning(np.full(people, 0.1), 0.1, np.full(size, 0.1), 5.0, np.ones(size))
-        sampler = Sampler(joint.space.group, joint.log_likelihood, stand_in, tuning)
-        position, start = Position(theta.mean(axis=1), 25 * np.eye(size), theta), process_time()
-        sampler.run(position, 20, np.random.default_rng(0))
-        print(f"race, {people}: {50 * (process_time() - start):.1f} ms an iteration", flush=True)
+        start, shown = process_time(), []
+        posterior = hierarchy_of("stop-race", some, {}).sample(
+            Monitor(1),
+            lambda _, shown=shown: shown.append(process_time()),
+            lambda it: it.iterations >= 500,
+        )[1]
+        ess = posterior.diagnostics[1]
+        print(
+            f"race, {people}: means at {shown[0] - start:.1f} s, {posterior.iterations} iterations "
+            f"at {process_time() - start:.0f} s, with bulk ESS {ess.round().tolist()}",
+            flush=True,
+        )
 
 
 def main():

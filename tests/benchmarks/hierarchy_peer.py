@@ -36,26 +36,20 @@ with pymc.Model() as model:
         t=pymc.math.exp(theta[:, 4])[person],
         observed=np.column_stack([data["rt"], 2 * data["response"] - 1]),
     )
-compiled = nutpie.compile_pymc_model(model, initial_points={"theta": start}, jitter_rvs=set())
-clock = {"last": process_time(), "warm-up": 0.0, "seconds": 0.0}
-
-
-def account(chains):
-    drawing = any(not it.tuning and 0 < it.finished_draws < it.total_draws for it in chains)
-    now = process_time()
-    clock["seconds" if drawing else "warm-up"] += now - clock["last"]
-    clock["last"] = now
-
-
-trace = nutpie.sample(
-    compiled, draws=500, tune=400, chains=2, cores=1, seed=1, progress_bar=False,
-    progress_callback=account,
-)  # fmt: skip
+# nutpie refuses a start at which any gradient is exactly zero.
+noise = np.random.default_rng(0).normal(0, 0.05, (people, 6))
+starts = {"theta": start + noise[:, :5], "z": noise[:, 5], "mean": CENTRES + 0.05}
+compiled = nutpie.compile_pymc_model(model, initial_points=starts, jitter_rvs=set())
+began = process_time()
+trace = nutpie.sample(compiled, draws=500, tune=400, chains=2, cores=1, seed=1, progress_bar=False)
+seconds = process_time() - began
+# The time is shared out by the numbers of gradients.
+steps = [float(it["n_steps"].sum()) for it in (trace.warmup_sample_stats, trace.sample_stats)]
 ess = arviz.ess(trace, var_names=["mean", "sd"])
 printed = {
     "ess": float(min(ess["mean"].min(), ess["sd"].min())),
-    "seconds": clock["seconds"],
-    "warm-up": clock["warm-up"],
+    "seconds": seconds * steps[1] / sum(steps),
+    "warm-up": seconds * steps[0] / sum(steps),
     "means": trace.posterior["mean"].mean(("chain", "draw")).to_numpy().round(3).tolist(),
 }
 print(json.dumps(printed))

@@ -93,6 +93,7 @@ class Hierarchy:
         mode, stand_in = modes(joint.log_likelihood, [self.alone], centre, sd, group.between)
         sampler, ends = warm_up(
             group,
+            joint.space.curves,
             joint.log_likelihood,
             mode,
             stand_in,

@@ -91,13 +91,13 @@ class Posterior:
         return places // kept, places % kept
 
 
-def _slides(sampler: Sampler, curves: Sequence[Curve], posterior: Posterior) -> list[Slide]:
+def with_slides(sampler: Sampler, curves: Sequence[Curve], posterior: Posterior) -> Sampler:
     """For the means and SDs that have mixed worst so far."""
-    chains, _, weights = posterior.weights.shape
+    chains, kept, weights = posterior.weights.shape
     places = np.array([(it.intercept, weights + it.coefficient) for it in curves])
     ess = np.nan_to_num(posterior.diagnostics[1:].min(axis=0), nan=1)[places]
     shares = (ess.min() / ess) ** 2
-    shares[(shares < 0.1) | (ess > SLOW * chains * posterior.iterations)] = 0
+    shares[(shares < 0.1) | (ess > SLOW * chains * max(posterior.iterations, kept))] = 0
     shares /= max(shares.sum() / MOST_SLIDES, 1)
     sds = np.dstack([posterior.weights, np.log(posterior.sd)]).std(axis=(0, 1))[places]
     theta, slides = posterior.theta[posterior.evenly(200)].astype(float), []
@@ -105,7 +105,7 @@ def _slides(sampler: Sampler, curves: Sequence[Curve], posterior: Posterior) -> 
         ridge = ridge_of(curves[j], sampler.stand_in, theta[:, j])
         size, share = SLIDE_SIZE * sds[j, rescales], shares[j, rescales]
         slides.append(Slide(ridge, bool(rescales), float(size), float(share)))
-    return slides
+    return replace(sampler, tuning=replace(sampler.tuning, slides=slides))
 
 
 def sample(
@@ -129,5 +129,4 @@ def sample(
         posterior = posterior.continued_by(block, sparser) if posterior else block
         done, ends = posterior.iterations, [run.end for run in runs]
         yield posterior
-        tuning = replace(sampler.tuning, slides=_slides(sampler, curves, posterior))
-        sampler = replace(sampler, tuning=tuning)
+        sampler = with_slides(sampler, curves, posterior)

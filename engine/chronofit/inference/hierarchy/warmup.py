@@ -8,7 +8,8 @@ import numpy as np
 from chronofit.core.arrays import Floats
 from chronofit.core.monitor import Monitor, checkpoint
 from chronofit.inference.hierarchy.chain import LogLikelihood, Position, Run, Sampler, Tuning
-from chronofit.inference.hierarchy.posterior import Posterior
+from chronofit.inference.hierarchy.posterior import Posterior, with_slides
+from chronofit.inference.hierarchy.ridges import Curve
 from chronofit.inference.hierarchy.steps import Group, StandIn
 
 CHAINS = 4
@@ -19,7 +20,10 @@ STEP = 0.01
 MOST_NEWTON_STEPS, SETTLED = 40, 0.02
 RIDGE = 2.0
 LEAST_BEND = 0.03
-"""As a share of a person's posterior precision. A slope without any would favour endless SDs."""
+"""As a share of a person's posterior precision. A slope without any would favour endless SDs.
+
+In a large group all add up to at most 1, or they would hold back a mean that the data leave free.
+"""
 
 
 def _derivatives(
@@ -101,7 +105,7 @@ def _refitted(stand_in: StandIn, theta: Floats, remainder: Floats) -> StandIn:
     size, people = theta.shape[1:]
     rows, columns = np.tril_indices(size)
     hessians, gradients = stand_in.H.T.copy(), np.empty((people, size))
-    means = theta.mean(axis=0).T
+    means, least = theta.mean(axis=0).T, min(LEAST_BEND, 1 / people)
     for i, mean in enumerate(means):
         checkpoint()
         away = theta[:, :, i] - mean
@@ -117,7 +121,7 @@ def _refitted(stand_in: StandIn, theta: Floats, remainder: Floats) -> StandIn:
         bend[rows, columns] = fitted[size:]
         gradients[i] = stand_in.h[:, i] - hessians[i] @ mean + fitted[:size] @ inverse
         whitened = root.T @ hessians[i] @ root - bend - bend.T
-        hessians[i] = inverse.T @ _with_eigenvalues(whitened[None], LEAST_BEND)[0] @ inverse
+        hessians[i] = inverse.T @ _with_eigenvalues(whitened[None], least)[0] @ inverse
     return _stand_in(hessians, gradients, means)
 
 
@@ -153,6 +157,7 @@ def _retuned(sampler: Sampler, runs: Sequence[Run], skipped: int) -> Sampler:
 
 def warm_up(
     group: Group,
+    curves: Sequence[Curve],
     log_likelihood: LogLikelihood,
     mode: Floats,
     stand_in: StandIn,
@@ -167,9 +172,6 @@ def warm_up(
     # A quadratic has about size^2 / 2 terms to fit.
     stretch = max(1, round(size**2 / 60))
     for window, length in enumerate((*WINDOWS, *FURTHER_WINDOWS)):
-        tuning = sampler.tuning
-        if window >= len(WINDOWS) and not tuning.second_try and tuning.people.min() > 0.6:
-            break
 
         def task(item: tuple[Sampler, Position, int, int, int]) -> Run:
             sampler, start, iterations, window, chain = item
@@ -179,7 +181,11 @@ def warm_up(
         work = [(sampler, end, stretch * length, window, at) for at, end in enumerate(ends)]
         runs = list(monitor.part(0.2).map(task, work, stretch * length * python_seconds))
         sampler = _retuned(sampler, runs, 0 if window else length // 4)
-        ends = [run.end for run in runs]
+        ends, rough, tuning = [run.end for run in runs], Posterior.of(runs, 0), sampler.tuning
         if window:
-            show(Posterior.of(runs, 0))
+            show(rough)
+        if window + 1 >= len(WINDOWS):
+            if not tuning.second_try and tuning.people.min() > 0.6:
+                break
+            sampler = with_slides(sampler, curves, rough)
     return sampler, ends

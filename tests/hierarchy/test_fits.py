@@ -81,6 +81,9 @@ def test_effects_within_and_between_people_are_recovered():
     values = fitted().estimates.query("scope == 'group' and parameter == 'v'")
     v = values.set_index("condition")["estimate"]
     assert v["easy, patient"] - v["easy, control"] == approx(v["patient - control"])
+    page = next(it for it in fitted().sections if it.topic == "Parameters")
+    drift = next(figure for figure in page.figures if figure.name == "parameter_v")
+    assert np.bincount(drift.layers[0].x.astype(int)).tolist() == [8] * len(drift.x.ticks)
 
 
 def test_separate_fits_test_those_columns_across_people():

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import product
+from itertools import compress, product
 
 import numpy as np
 
@@ -35,6 +35,10 @@ def described(draws: Floats) -> Floats:
     """[mean or SD or lower or upper end, ...], over the last axis."""
     ends = np.quantile(draws, [LEVEL / 2, 1 - LEVEL / 2], axis=-1)
     return np.array([draws.mean(axis=-1), draws.std(axis=-1), *ends])
+
+
+def in_group(condition: str, group: str) -> str:
+    return ", ".join(filter(None, [condition, group]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,8 +106,8 @@ class Summary:
         owners = self.joint.space.owners
         return [owners[j].name for j in np.flatnonzero(quantity.rows.any(axis=0))]
 
-    def _groups(self, name: str) -> Iterator[tuple[str, Floats]]:
-        """Each group that a parameter's design names, and its means, [coefficient, weight]."""
+    def _groups(self, name: str) -> Iterator[tuple[str, Floats, Mask]]:
+        """Each group in a parameter's design, its means, [coefficient, weight], and its members."""
         space, designs = self.joint.space, self.joint.space.layout.designs
         variables = between_variables(
             [designs[name]] if name in space.free.keys() & designs else []
@@ -112,7 +116,13 @@ class Summary:
         groups = list(product(*(item.levels for item in factors)))
         for levels in groups if factors and len(groups) <= MOST_GROUPS else ():
             codes = {it.variable: it.levels[x] for it, x in zip(factors, levels, strict=True)}
-            yield ", ".join(levels), space.means(codes)
+            members = [(it.codes == codes[it.variable]).all(axis=1) for it in factors]
+            yield ", ".join(levels), space.means(codes), np.all(members, axis=0)
+
+    def groups_of(self, name: str) -> dict[str, str]:
+        """Each participant's, if the parameter's design has groups."""
+        people = self.joint.space.people
+        return {it: group for group, _, its in self._groups(name) for it in compress(people, its)}
 
     @cached_property
     def values(self) -> list[GroupValue]:
@@ -123,11 +133,11 @@ class Summary:
         for name in dict.fromkeys(item.parameter.name for item in quantities):
             groups = [
                 (group, joint.quantities(means @ self._weights))
-                for group, means in self._groups(name)
+                for group, means, _ in self._groups(name)
             ]
             for group, draws in [("", average), *groups]:
                 values += [
-                    GroupValue(item, ", ".join(filter(None, [item.condition, group])), row)
+                    GroupValue(item, in_group(item.condition, group), row)
                     for item, row in zip(quantities, draws, strict=True)
                     if item.parameter.name == name and not (group and item.fixed)
                 ]

@@ -2,15 +2,18 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
+from chronofit.analyses.fit.summary import parameter_figures
 from chronofit.core.arrays import Floats
 from chronofit.core.figures import Axis, Colour, Figure, Layer, layer
 from chronofit.designs.parameters import Parameter
+from chronofit.inference.fitted import FIXED
 from chronofit.inference.hierarchy.links import linked, unlinked
 from chronofit.inference.hierarchy.space import Space
-from chronofit.inference.hierarchy.summary import Summary
+from chronofit.inference.hierarchy.summary import Summary, in_group
 from chronofit.results import Estimate
 
 DENSITY = "Density"
@@ -113,6 +116,33 @@ def trace_figures(summary: Summary) -> list[Figure]:
         )
         file = f"trace_{at + 1}_" + re.sub(r"\W+", "_", name, flags=re.ASCII)[:40]
         figures.append(Figure(file, name, Axis("Iteration"), Axis("Value"), layers))
+    return figures
+
+
+def value_figures(
+    summary: Summary,
+    parameters: Sequence[Parameter],
+    people: Mapping[str, Sequence[Estimate]],
+    colours: Mapping[str, int],
+) -> list[Figure]:
+    """Where a design has groups, each one's value stands beside its own members."""
+    figures = []
+    for parameter in parameters:
+        groups = summary.groups_of(parameter.name)
+        values = [item for item in summary.group if item.parameter == parameter.name]
+        if any(FIXED in item.flags for item in values):
+            groups = {}
+        dots = {
+            name: [
+                replace(item, condition=in_group(item.condition, groups.get(name, "")))
+                for item in estimates
+                if item.parameter == parameter.name
+            ]
+            for name, estimates in people.items()
+        }
+        shown = {item.condition for estimates in dots.values() for item in estimates}
+        values = [item for item in values if item.condition in shown]
+        figures += parameter_figures([parameter], values, dots, colours)
     return figures
 
 

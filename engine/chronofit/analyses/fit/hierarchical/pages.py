@@ -114,12 +114,13 @@ def effects_page(summary: Summary) -> Section:
         title = f"{titles[name]}, in {unit}" if unit in TIME_UNITS else titles[name]
         factors = map(factor_text, item.bayes_factors)
         cells.append((title, effect, *_numbers(row), *factors, verdict))
-        estimates.append(
-            Estimate(
-                summary.model, name, numbers[0], effect, numbers[1], numbers[2], numbers[3], unit,
-                summary.flags([name]), coefficient=True, shrunken=True,
-            )
+        estimate = Estimate(
+            summary.model, name, numbers[0], effect, numbers[1], numbers[2], numbers[3], unit,
+            summary.flags([name]), coefficient=True, shrunken=True,
         )  # fmt: skip
+        # A slope within people is among the group's values already.
+        if not any((it.parameter, it.condition) == (name, effect) for it in summary.group):
+            estimates.append(estimate)
         bf01 = float(1 / item.bayes_factors[0])
         tests.append(Test(EFFECT, verdict, f"{name}: {effect}", numbers[0], bf01=bf01))
     priors = {it.effect.parameter: space.priors[it.effect.parameter] for it in summary.effects}

@@ -13,7 +13,7 @@ from chronofit.analyses.fit.hierarchical import figures, pages
 from chronofit.analyses.fit.hierarchical.predictive import replicated, with_bands
 from chronofit.analyses.fit.people import PARAMETERS, Person, Report
 from chronofit.analyses.fit.small_tables import estimates_table, parameter_titles
-from chronofit.analyses.fit.summary import doubts, group_doubts, parameter_figures
+from chronofit.analyses.fit.summary import doubts, group_doubts
 from chronofit.core.arrays import Ints
 from chronofit.core.errors import Refusal, explain
 from chronofit.core.figures import Figure
@@ -265,7 +265,7 @@ class Results:
 
     def _parameters_page(self) -> Section:
         space, colours = self.summary.joint.space, self.report.colours
-        drawn = parameter_figures(self.parameters, self.summary.group, self.estimates, colours)
+        drawn = figures.value_figures(self.summary, self.parameters, self.estimates, colours)
         alone = {name: person.estimates for name, person in self.job.separate.items()}
         drawn += figures.shrinkage_figures(space, self.estimates, alone, colours)
         finding = Finding(

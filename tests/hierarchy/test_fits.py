@@ -11,6 +11,7 @@ from scipy import stats
 
 import chronofit
 from chronofit.analyses.fit.hierarchical import run as job
+from chronofit.analyses.fit.hierarchical.comparison import Evidence, comparison_page
 from chronofit.analysis import Done
 from chronofit.api import load
 from chronofit.catalogue import ANALYSES
@@ -20,6 +21,7 @@ from chronofit.inference.hierarchy import posterior, warmup
 from chronofit.inference.hierarchy.fit import Hierarchy
 from chronofit.inference.hierarchy.summary import SHRUNKEN, UNCONVERGED
 from chronofit.models.diffusion.simulate import draw
+from chronofit.results import GROUP, Fit
 from chronofit.running.jobs import Job, Result, execute
 from chronofit.settings import build
 
@@ -127,6 +129,25 @@ def test_models_are_compared_by_marginal_likelihood_and_prediction():
     assert table["log_bf_best"][1] > 5 and table["delta_elpd"][1] > 2 * table["delta_elpd_se"][1]
     with pytest.raises(Refusal, match="only with other hierarchical"):
         chronofit.run("compare", [fitted(), fit(study(), estimation="individual")])
+
+
+@pytest.mark.parametrize(
+    ("leads", "converged", "verdict"),
+    [((9, 10, 11), True, "one predicts best"), ((-9, 10, 29), True, "no verdict"),
+     ((9, 10, 11), False, "no verdict")],
+)  # fmt: skip
+def test_prediction_decides_where_marginal_likelihoods_are_unreliable(leads, converged, verdict):
+    def evidence(elpd):
+        rows = {str(at): {"elpd_loo": value} for at, value in enumerate(elpd)}
+        fits = dict.fromkeys(rows, Fit("model", 100, 3))
+        rows[GROUP] = {
+            "elpd_loo": sum(elpd), "high_pareto_k": 0, "log_marginal_likelihood": sum(elpd),
+            "log_marginal_error": 0.9, "importance_ess": 1.2,
+        }  # fmt: skip
+        return Evidence(rows, fits, converged)
+
+    page = comparison_page({"one": evidence(leads), "other": evidence((0, 0, 0))})
+    assert verdict in page.findings[0].headline
 
 
 def test_a_fit_simulates_and_does_not_depend_on_the_workers():

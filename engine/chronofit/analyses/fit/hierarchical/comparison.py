@@ -20,6 +20,8 @@ from chronofit.results import GROUP, Finding, Fit, Row, Section, SmallTable
 TOPIC, BASIS = "Comparison", "hierarchical"
 FEWEST_EFFECTIVE = 5
 """With fewer effective importance draws, not even the marginal likelihood's error is known."""
+CLEAR_ERRORS = 3
+"""A lead in ELPD decides on its own if it is this many standard errors."""
 TRAN = Reference(
     "Tran et al., 2021",
     "Tran, M.-N., Scharth, M., Gunawan, D., Kohn, R., Brown, S. D., & Hawkins, G. E. (2021). "
@@ -101,6 +103,21 @@ def _rows(models: Mapping[str, Evidence]) -> list[dict[str, Any]]:
     return rows
 
 
+def _by_prediction(rows: list[dict[str, Any]]) -> Finding | None:
+    """For marginal likelihoods that are unreliable, as those of many correlated values can be."""
+    best, *others = sorted(rows, key=lambda row: row["delta_elpd"])
+    if any(UNCONVERGED in row["flags"] for row in rows) or any(
+        row["delta_elpd"] <= CLEAR_ERRORS * row["delta_elpd_se"] for row in others
+    ):
+        return None
+    second = others[0]
+    return Finding(
+        f"{best['model']} predicts best.",
+        f"Its ELPD is {second['delta_elpd']:,.1f} ± {second['delta_elpd_se']:.1f} above that of "
+        f"{second['model']}. The marginal likelihoods are too rough for a Bayes factor.",
+    )
+
+
 def _verdict(rows: list[dict[str, Any]]) -> Finding:
     first, second = rows[:2]
     lead = second["log_bf_best"]
@@ -108,7 +125,9 @@ def _verdict(rows: list[dict[str, Any]]) -> Finding:
     detail = f"Against {second['model']}, its Bayes factor is {factor_text(exp(min(lead, 20)))}."
     if first["flags"] or second["flags"]:
         flags = listed(f"{row['model']} ({row['flags']})" for row in rows if row["flags"])
-        return Finding("The marginal likelihoods give no verdict.", f"In doubt: {flags}.", "doubt")
+        return _by_prediction(rows) or Finding(
+            "The marginal likelihoods give no verdict.", f"In doubt: {flags}.", "doubt"
+        )
     if first["delta_elpd"] > 2 * first["delta_elpd_se"]:
         rival = min(rows, key=lambda row: row["delta_elpd"])["model"]
         headline = (

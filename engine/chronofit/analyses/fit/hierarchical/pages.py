@@ -224,6 +224,8 @@ def differences_page(summary: Summary) -> Section:
                 f"The interval leaves out zero for {len(clear)} of "
                 f"{count(len(rows), 'correlation')}.",
             )
+        if not summary.posterior.passed.all():
+            finding = Finding("Do not report these: the sampling has not converged.", tone="doubt")
         cells = [(str(it["first"]), str(it["second"]), *_numbers(it)) for it in strongest]
         tables.append(
             SmallTable.of(
@@ -234,8 +236,10 @@ def differences_page(summary: Summary) -> Section:
                 "them.",
             )
         )
+    flags = "" if summary.posterior.passed.all() else UNCONVERGED
+    flagged = [{**row, "flags": flags} for row in rows]
     return Section(
-        DIFFERENCES, GROUP, [finding], estimates=summary.spreads, tables={"correlations": rows},
+        DIFFERENCES, GROUP, [finding], estimates=summary.spreads, tables={"correlations": flagged},
         small_tables=[credible(table) for table in tables],
     )  # fmt: skip
 

@@ -30,6 +30,7 @@ SHIPPED = Path(__file__).with_name("compiled")
 """Only the standalone application has this folder, which installer/precompile.py fills."""
 
 _X86_TARGETS = {
+    "x86-64-v4": ("avx512bw", "avx512cd", "avx512dq", "avx512f", "avx512vl"),
     "x86-64-v3": ("avx", "avx2", "bmi", "bmi2", "f16c", "fma", "lzcnt", "movbe", "xsave"),
     "x86-64-v2": (),  # NumPy needs as much.
 }
@@ -53,7 +54,9 @@ def _choose_target() -> None:
         if all(get_host_cpu_features().get(feature) for feature in needs)
     )
     if numba.config.CPU_NAME in TARGETS:
-        numba.config.CPU_FEATURES = ""
+        # LLVM would leave half of each AVX-512 register unused, which halves the LCA's speed.
+        wide = numba.config.CPU_NAME == "x86-64-v4"
+        numba.config.CPU_FEATURES = "-prefer-256-bit" if wide else ""
 
 
 _choose_target()

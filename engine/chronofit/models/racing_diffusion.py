@@ -69,6 +69,7 @@ class RacingDiffusion(Race):
         ),
     )  # fmt: skip
     per_response = ("v", "bias")
+    ridge = "ter"
     positive = {0: "every threshold must lie above zero"}
     example = {"v": (1.0, 2.5)}
 

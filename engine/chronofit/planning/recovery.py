@@ -5,11 +5,12 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from math import isfinite, nan, sqrt
+from math import inf, isfinite, nan, sqrt
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
 from chronofit.analyses.fit.hierarchical.methods import is_hierarchical
 from chronofit.analyses.tools.comparison import COMPARE
@@ -212,6 +213,12 @@ def _label(method: str, model: str, fitted: Sequence[tuple[str, ...]]) -> str:
     return method if alone else f"{method} ({model})"
 
 
+def _bias_margin(row: Row) -> float:
+    """Three standard errors, or their equivalent in Student's t if there are few estimates."""
+    freedom = row["estimates"] - 1
+    return float(special.stdtrit(freedom, special.ndtr(3)) * row["bias_se"]) if freedom > 0 else inf
+
+
 def _verdicts(rows: Sequence[Row], several: bool) -> Iterator[Finding]:
     """For the largest design."""
     parts: dict[tuple[str, ...], list[Row]] = {}
@@ -222,7 +229,7 @@ def _verdicts(rows: Sequence[Row], several: bool) -> Iterator[Finding]:
         biased = [
             _name(row)
             for row in judged
-            if abs(row["bias"]) > max(3 * row["bias_se"], row["rmse"] / 2)
+            if abs(row["bias"]) > max(_bias_margin(row), row["rmse"] / 2)
         ]
         narrow = [
             _name(row)

@@ -37,8 +37,9 @@ CLEAR = 6.0
 """A smaller difference of BIC does not tell two accounts apart (Kass & Raftery, 1995)."""
 NO_SIGN = Finding(
     "These curves cannot tell leak from inhibition.",
-    "They give the size of lambda, leak minus inhibition. Its sign needs evidence that varies "
-    "within a trial.",
+    "They give the size of the linear reduction's lambda, leak minus inhibition. Its sign needs "
+    "evidence that varies within a trial. Units that rest on zero would hide a larger lambda, for "
+    "which the full model allows.",
 )
 ASSUMED = Finding(
     "Which of leak and inhibition dominates is assumed here.",

@@ -1,6 +1,7 @@
 """A hierarchical fit as a job: the draws first, then separate fits, predictions and evidence."""
 
 import logging
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -200,7 +201,8 @@ class Results:
         if self._effects:
             monitor.publish(self._effects)
         monitor.publish(self._parameters_page())
-        monitor.publish(pages.differences_page(summary))
+        differences = pages.differences_page(summary)
+        monitor.publish(replace(differences, estimates=_flagged(summary.spreads, self._common)))
         monitor.publish(pages.posteriors_page(summary, self.report.colours))
         monitor.publish(pages.priors_page(summary.joint))
         monitor.publish(pages.sampling_page(summary, finished=self.finished))
@@ -221,6 +223,14 @@ class Results:
     @cached_property
     def _missed(self) -> tuple[str, ...]:
         return (GROUP_MISSED,) if group_missed(it.checks for it in self.fits.values()) else ()
+
+    @cached_property
+    def _common(self) -> tuple[str, ...]:
+        """The doubts that hold for most participants, and so for the group's values."""
+        everyone = len(self.fits)
+        tally = Counter(flag for fitted in self.fits.values() for flag in fitted.flags)
+        most = (f"{n} of {everyone}: {flag}" for flag, n in tally.items() if 2 * n > everyone)
+        return *most, *self._missed
 
     def _group_page(self) -> Section:
         summary, job = self.summary, self.job
@@ -255,7 +265,7 @@ class Results:
         )
         page = Section(
             self.report.topic, GROUP, findings, self._group_figures,
-            _flagged(summary.group, self._missed), tables=self._tables(GROUP),
+            _flagged(summary.group, self._common), tables=self._tables(GROUP),
             small_tables=[pages.credible(table)],
         )  # fmt: skip
         return page if sampling.tone == "doubt" else self.report.conclude(page)

@@ -19,8 +19,8 @@ from chronofit.core.arrays import Floats, Ints
 from chronofit.core.jit import vector_kernel
 from chronofit.core.vector_math import exp, scaled_tail
 
-MODES = 28
-STEPS = 144
+MODES = 32
+STEPS = 176
 ORDERS = MODES + 2
 """A start is given by its first so many Legendre moments."""
 LANES = 8

@@ -22,11 +22,10 @@ from chronofit.models.evidence.threshold import search
 from chronofit.results import Estimate, Fit
 from chronofit.tasks.choice.likelihood import ChoiceLikelihood
 from chronofit.tasks.confidence.likelihood import Ratings
-from chronofit.tasks.evidence.task import BENDS
+from chronofit.tasks.evidence.task import BENDS, NO_SLOPE
 
 WIDEST_REACH = 1.5
 """Half an interval of metacognitive noise, in its logarithm, that the curvature is good for."""
-NO_SLOPE = "choices are too near chance, or too near perfect, to measure noise"
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,7 +100,9 @@ def fit_choices(likelihood: ChoiceLikelihood) -> ChoiceFit:
         checks=plain.checks,
         ranges=ranges,
     )
-    return fitted if fitted.measured else replace(fitted, flags=(NO_SLOPE, *fitted.flags))
+    if fitted.measured or NO_SLOPE in fitted.flags:
+        return fitted
+    return replace(fitted, flags=(NO_SLOPE, *fitted.flags))
 
 
 @dataclass(frozen=True, eq=False)

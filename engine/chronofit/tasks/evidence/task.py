@@ -44,6 +44,7 @@ BENDS = ("lapse", "gain", "noise_growth")
 """These parameters bend the psychometric curve."""
 MOST_STRENGTHS = 6
 """For the check of fit, more strengths of stimulus are gathered into this many."""
+NO_SLOPE = "choices are too near chance, or too near perfect, to measure noise"
 
 
 class Stimuli(NamedTuple):
@@ -226,7 +227,8 @@ class StimulusSession(Session[Stimuli]):
     def warnings(self, predicted: Prediction) -> Sequence[str]:
         place, chance = self.place, predicted.chance
         expected = np.where(place > 0, chance, 1 - chance) * (place != 0)
-        return self.ignored(chosen(self.upper, chance), chosen(self.choice * place > 0, expected))
+        flags = self.ignored(chosen(self.upper, chance), chosen(self.choice * place > 0, expected))
+        return flags if (self.choice * place < 0).any() else [NO_SLOPE, *flags]
 
     def ignored(self, *outcomes: Outcome) -> list[str]:
         return self.task.spare.flags(self.rows, self.condition, *outcomes)

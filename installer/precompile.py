@@ -90,7 +90,7 @@ def studies_for(analysis: Analysis[Any, Any], studies: Mapping[str, pd.DataFrame
     for name in sorted(studies, key=lambda name: name != analysis.name):
         study = studies[name]
         if not analysis.unmet(import_data(study).trials):
-            responses = study["response"].value_counts().index if "response" in study else []
+            responses = [*study["response"].value_counts().index] if "response" in study else []
             if len(responses) > 2:
                 return [study, study[study["response"].isin(responses[:2])]]
             return [study]

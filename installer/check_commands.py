@@ -6,6 +6,7 @@ Run it with the Python that built PROGRAM. It works in FOLDER.
 """
 
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -23,12 +24,16 @@ DOCUMENTS = ("results.xlsx", "report.html", "report.pdf", "report.docx")
 
 class Program:
     def __init__(self, path: Path, folder: Path) -> None:
-        self.path, self.folder, self.kernel_cache = path, folder, folder / "kernel-cache"
+        self.path, self.folder = path, folder
+        self.unshipped: set[str] = set()
+        """The kernels that it has put into the user's cache, or taken from there."""
 
     def run(self, *words: str) -> str:
-        environment = os.environ | {"NUMBA_CACHE_DIR": str(self.kernel_cache)}
+        environment = os.environ | {"NUMBA_DEBUG_CACHE": "1"}
         command = [str(self.path), *words]
-        return subprocess.check_output(command, cwd=self.folder, env=environment, encoding="utf-8")
+        said = subprocess.check_output(command, cwd=self.folder, env=environment, encoding="utf-8")
+        self.unshipped |= set(re.findall(r"\[cache\] data .*?([\w.-]+)\.nbc", said))
+        return said
 
 
 def check_formats(program: Program) -> None:
@@ -72,8 +77,7 @@ def check_nothing_compiles(program: Program) -> None:
         size = ("--participants", "2", "--trials", "600")
         program.run("simulate", name, *size, "--out", f"{name}.csv")
         program.run("run", analysis, f"{name}.csv", "--out", analysis)
-    compiled = sorted(path.name for path in program.kernel_cache.rglob("*.nbc"))
-    assert not compiled, f"These kernels were not shipped: {compiled}"
+    assert not program.unshipped, f"These kernels were not shipped: {sorted(program.unshipped)}"
 
 
 def main(words: list[str]) -> None:

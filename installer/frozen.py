@@ -3,7 +3,6 @@
 import multiprocessing
 import os
 import sys
-from pathlib import Path
 
 from platformdirs import user_cache_path
 
@@ -19,10 +18,7 @@ for name in ("QT_PLUGIN_PATH", "QML2_IMPORT_PATH"):
 if sys.platform == "linux":
     os.environ["LD_LIBRARY_PATH"] = os.environ.get("LD_LIBRARY_PATH_ORIG", "")
 
-cache = user_cache_path("chronofit")
 # PyInstaller names a temporary folder, which makes every start list the system's fonts again.
-os.environ["MPLCONFIGDIR"] = str(cache / "matplotlib")
-# numba discards what another executable compiled, and on Windows there are two.
-os.environ.setdefault("NUMBA_CACHE_DIR", str(cache / Path(sys.executable).stem))
+os.environ["MPLCONFIGDIR"] = str(user_cache_path("chronofit") / "matplotlib")
 
 sys.exit(main())

@@ -76,7 +76,7 @@ class Window(QMainWindow):
         self.menus = Menus(self, self._add_docks())
         self._add_status_bar()
         self._connect()
-        files.last.folder = Path(self.projects.memory.get("folder", str) or Path.cwd())
+        files.last.folder = Path(self.projects.memory.get("folder", str) or files.first_folder())
         self._usual_layout = self.saveState()
         self.restoreGeometry(self.projects.memory.get("geometry", QByteArray))
         self.restoreState(self.projects.memory.get("layout", QByteArray))

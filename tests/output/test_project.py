@@ -163,6 +163,17 @@ def test_an_earlier_release_s_results_keep_its_name_and_its_method(tmp_path):
     assert "Chronofit 0.1.0" in earliest and "short delays" not in earliest
 
 
+def test_the_saved_file_of_release_0_3_opens_whole():
+    """Simulated data with ordered levels, fitted hierarchically. The file is never made again."""
+    (item,) = read_project(FORMAT_1.with_name("format_1_release_0.3.chronofit")).queue
+    (fit,) = item.result.job.results
+    assert fit.job.data.trials.declared["condition"].levels == (("c1", "hard"), ("c2", "easy"))
+    (effect,) = fit.tables["posterior_effects"].itertuples()
+    draws = fit.tables["draws"]["effect:v[easy - hard]"]
+    assert len(draws) > 1000 and draws.mean() == pytest.approx(effect.estimate, rel=0.02)
+    assert any(section.small_tables for section in item.result.sections)
+
+
 def test_the_saved_file_of_format_1_opens_whole():
     """Simulated data, saved by release 0.1.0. The file is never made again."""
     project = read_project(FORMAT_1)

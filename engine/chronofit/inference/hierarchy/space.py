@@ -90,7 +90,8 @@ def _study_layout(layouts: Sequence[Layout]) -> Layout:
         for column in {item.column for design in designs for item in design.variables}
     }
     frame = pd.DataFrame(columns, index=range(sum(len(layout.first) for layout in layouts)))
-    return Layout(parameters, fullest.designs, Trials(frame), derived=fullest.derived)
+    cells = Trials(frame, declared=fullest.trials.declared)
+    return Layout(parameters, fullest.designs, cells, derived=fullest.derived)
 
 
 class Space:

@@ -19,6 +19,7 @@ from chronofit.trials.table import Declaration, Trials
 
 FORMAT = 1
 FORMER_DEFAULTS = {
+    "diffusion": {"paradigm": "two-choice"},
     "stopping": {"joint": "no"},
     "stop-race": {"drift": "keep"},
     "ssrt": {"pooled": "yes"},

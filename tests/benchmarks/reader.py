@@ -33,7 +33,8 @@ class Reader(Driver):
         self._heartbeat.stop()
 
     def warm(self):
-        """Jobs compile what they need."""
+        """Jobs compile what they need, and no picture speaks of that."""
+        self.window.engine_status.hide()
         self.until(self.window.welcome.example.isEnabled)
 
     def settle(self):

@@ -187,7 +187,7 @@ def joint_times(plan, seed):
 
 
 def joint_models(plan, seed, truth=""):
-    """Release, hold, the paper's account and no effect of ignore signals are the truth in turn."""
+    """Release, hold, the race with MMS and no effect of ignore signals are the truth in turn."""
     truth = truth or ("release", "mms", "hold", "none")[seed % 4]
     result = run("selective-race", study(replace(plan, account=truth), _apart(plan, seed)))
     findings, name = joint_page(result).findings, "race-mms" if truth in ("mms", "none") else truth

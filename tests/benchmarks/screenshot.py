@@ -78,7 +78,7 @@ def diffusion(reader):
     reader.choose("Boundary a", "by group and instruction")
     reader.choose("Drift v", "by group")
     reader.choose("Non-decision ter", "by group")
-    reader.choose("Estimation", "hierarchical Bayesian")
+    reader.choose("Estimation", "hierarchical")
     reader.press("Run")
     reader.tab("Sampling")
     reader.tab("Effects")

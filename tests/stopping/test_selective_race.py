@@ -41,7 +41,7 @@ def test_the_likelihoods_and_maxima_are_the_baseline_s(shared):
     [
         ("release", "telling the signals apart", "The release model"),
         ("hold", "a halt delays a response", "The hold model"),
-        ("mms", "Stop signals halt", "The paper's account"),
+        ("mms", "Stop signals halt", "The race with MMS"),
     ],
 )
 def test_the_page_leads_with_the_times_of_the_true_model(account, times, best):
@@ -65,7 +65,7 @@ def test_a_group_s_inhibition_function_rises_though_staircases_settle_far_apart(
 
 def test_a_wrong_model_is_said_to_miss():
     finding = page_of("release", models="race-mms").findings[1]
-    assert finding.headline.startswith("The paper's account misses") and finding.tone == "doubt"
+    assert finding.headline.startswith("The race with MMS misses") and finding.tone == "doubt"
 
 
 def test_the_release_is_withheld_where_a_cut_off_hides_it():

@@ -15,6 +15,8 @@ from chronofit.trials.table import Trials
 SAMPLE = 5000
 MOST_NAMED = 2
 BEYOND_CHANCE = 1e-5
+IN_DESIGN = 0.3
+"""A condition of the study's design is named at this fraction of a large effect."""
 
 
 class Outcome(NamedTuple):
@@ -75,6 +77,10 @@ class Spare:
             if name not in read
         }
 
+    def _judged(self, name: str, outcomes: Sequence[Outcome]) -> Sequence[Outcome]:
+        factor = IN_DESIGN if name in self.in_design else 1
+        return [item._replace(large=factor * item.large) for item in outcomes]
+
     def flags(self, rows: Ints, cells: Ints, *outcomes: Outcome) -> list[str]:
         """The model tells `cells` apart. A column that only repeats a clearer one is not named."""
         flags: list[str] = []
@@ -84,7 +90,7 @@ class Spare:
                 name: cross([cells, codes[rows]], len(rows)) for name, codes in self._codes.items()
             }
             ratios = {
-                name: _ratio(cells, len(first), groups, len(leaders), outcomes)
+                name: _ratio(cells, len(first), groups, len(leaders), self._judged(name, outcomes))
                 for name, (groups, leaders) in finer.items()
             }
             best = max(ratios, key=ratios.__getitem__)

@@ -158,7 +158,7 @@ ANALYSES: list[Analysis[Trials, Any]] = [
     Analysis(
         "stopping",
         "Selective stopping",
-        "How soon signals halt the response, the race inequality, and the paper's mixture models.",
+        "How soon signals halt the response, the race inequality, and the mixture models.",
         StoppingSettings,
         _summarised,
         unmet=_needing("ignore"),

@@ -97,7 +97,7 @@ _JOINT = {
     "time to tell the signals apart has passed, whose mean is linear in the delay.",
     "hold": "In the hold model, which is Chronofit's own, a response that a signal halts is "
     "cancelled, or made a fixed time late.",
-    "race-mms": f"The paper's account ({JAHANSA}) is a race with trigger failures on stop trials, "
+    "race-mms": f"The rival account ({JAHANSA}) is a race with trigger failures on stop trials, "
     "and the mixture model with shift on ignore trials.",
 }
 CUT_OFFS = "The likelihood allowed for the limits that screening put on response times."

@@ -44,7 +44,7 @@ class SelectiveOptions(Estimation, DelaySettings):
     models: tuple[ModelName, ...] = setting(
         get_args(ModelName),
         "Models",
-        "In the first two, every signal pauses the response. The third is the paper's account: a "
+        "In the first two, every signal pauses the response. The third is Jahansa et al.'s: a "
         "race on stop trials, and MMS on ignore trials.",
         captions={name: model.title for name, model in MODELS.items()},
     )

@@ -57,7 +57,7 @@ class Estimation(Settings):
         "Estimation",
         "A hierarchical Bayesian fit takes everyone together. It gives each participant an "
         "estimate even from few trials, and each effect an interval and a Bayes factor.",
-        captions={"individual": "each participant alone", "hierarchical": "hierarchical Bayesian"},
+        captions={"individual": "one by one", "hierarchical": "hierarchical"},
     )
     covariance: Literal["diagonal", "full"] = setting(
         "full",

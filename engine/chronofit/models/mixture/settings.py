@@ -42,7 +42,7 @@ class MixtureSettings(IgnoreSettings):
     lowest_alpha: float = setting(
         0.0,
         "Lowest alpha",
-        "The paper takes alpha to be 0 or more. Enter -500, say, to lift that bound.",
+        "Jahansa et al. take alpha to be 0 or more. Enter -500, say, to lift that bound.",
         low=-10_000,
         high=0,
         unit="ms",

@@ -147,7 +147,7 @@ class Hold(Selective):
 
 
 class RaceMms(Selective):
-    name, title, noun = "race-mms", "Race and MMS", "the paper's account"
+    name, title, noun = "race-mms", "Race and MMS", "the race with MMS"
     parameters = (
         *GO_TIMES,
         *HALTING,

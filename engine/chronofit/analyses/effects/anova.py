@@ -71,7 +71,9 @@ class Effect:
             if special.fdtr(df1, df2, f) <= share_below:
                 return 0.0
             noncentrality = scipy.optimize.brentq(
-                lambda value: np.nan_to_num(special.ncfdtr(df1, df2, value, f)) - share_below,
+                lambda value: (
+                    _chance(special.ncfdtr(df1, df2, value, f), value < f * df1) - share_below
+                ),
                 1e-12,
                 10 * f * df1 + 100,
             )
@@ -222,6 +224,11 @@ class LinearModel:
         return mean, float(variances[of_groups != 0].mean()) ** 0.5
 
 
+def _chance(cdf: float, high: bool) -> float:
+    """Far out in either tail, SciPy's noncentral distributions give NaN."""
+    return float(cdf if isfinite(cdf) else high)
+
+
 def standardised(mean: Mean, sd: float) -> tuple[float, float, float]:
     """Cohen's d and its interval, by inverting the noncentral t distribution."""
     if not isfinite(mean.t):
@@ -232,7 +239,7 @@ def standardised(mean: Mean, sd: float) -> tuple[float, float, float]:
 
     def noncentrality(share_below: float) -> float:
         def excess(value: float) -> float:
-            return float(np.nan_to_num(special.nctdtr(mean.df, value, t))) - share_below
+            return _chance(special.nctdtr(mean.df, value, t), value < t) - share_below
 
         return float(scipy.optimize.brentq(excess, -3, 3 * t + 5))
 

@@ -231,7 +231,7 @@ def _chance(cdf: float, high: bool) -> float:
 
 def standardised(mean: Mean, sd: float) -> tuple[float, float, float]:
     """Cohen's d and its interval, by inverting the noncentral t distribution."""
-    if not isfinite(mean.t):
+    if not (isfinite(mean.t) and sd > 0):
         return nan, nan, nan
     if mean.t**2 > LARGEST_EXACT:
         return mean.estimate / sd, nan, nan

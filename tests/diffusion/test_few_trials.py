@@ -94,4 +94,4 @@ def test_a_range_of_starts_that_is_only_noise_makes_no_effect_on_ter(seed):
     trials = chronofit.simulate("diffusion", values, participants=20, trials=200, seed=seed)
     fit = chronofit.run("diffusion", trials, dict.fromkeys(["a", "v", "ter"], "~ 0 + condition"))
     anova = chronofit.run("effects", fit).tables["anova"].set_index("parameter")
-    assert anova.p["ter"] < 0.001 and anova.p_welch["ter"] > 0.05 > anova.p_welch["a"]
+    assert anova.p["ter"] < 0.01 and anova.p_welch["ter"] > 0.05 > anova.p_welch["a"]

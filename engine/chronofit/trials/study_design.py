@@ -168,7 +168,9 @@ def _is_condition(column: _Column, sample: Trials) -> bool:
     if size > MOST_GUESSED_LEVELS or _BOOKKEEPING.search(column.name):
         return False
     shares = np.bincount(column.codes[go] + 1, minlength=size + 1) / max(go.sum(), 1)
-    if shares[0] > 0.5 or shares[1:].min() < RAREST_LEVEL / size:
+    common = np.count_nonzero(shares[1:] >= RAREST_LEVEL / size)
+    # A stray label does not take a column that is named like a condition out of the design.
+    if shares[0] > 0.5 or common < (2 if _CONDITION.search(column.name) else size):
         return False
     if np.mean(column.levels_seen > 1) < 0.5:
         return False

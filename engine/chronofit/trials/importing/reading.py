@@ -18,6 +18,7 @@ from chronofit.trials.importing.checking import settle
 from chronofit.trials.importing.layouts import OWN, TABLE
 from chronofit.trials.importing.raw import Raw
 from chronofit.trials.importing.recipe import Question, Recipe
+from chronofit.trials.importing.slips import unified
 from chronofit.trials.importing.sources import load
 from chronofit.trials.inputs import NO_INPUTS, Inputs
 from chronofit.trials.table import ROLES, TRIAL_TYPES, Trials
@@ -151,6 +152,10 @@ def interpret(raw: Raw, given: Recipe, people_table: PeopleTable = None) -> Read
                 required=people_table is not raw.people_table,
             )
             notes += joined
+        if recipe.version > 1 and recipe.assumes("spellings") == "alike":
+            frame, respelt = unified(frame)
+            if respelt:
+                recipe, notes = recipe | Recipe(assume={"spellings": "alike"}), notes + respelt
     except Refusal as refusal:
         return Reading(raw, given, recipe, people_table, rows, questions, problem=str(refusal))
     return Reading(

@@ -65,6 +65,10 @@ ASSUMPTIONS = {
         "by-accuracy": "A stop trial that is scored correct had no response",
     },
     "copies": {"once": "Read copied files and rows once", "all": "Read copied files and rows too"},
+    "spellings": {
+        "alike": "Levels that differ only in spelling are one",
+        "apart": "Each spelling is a level of its own",
+    },
 } | {
     topic: {"checked": f"Check {subject}", "as-read": f"Accept {subject}"}
     for topic, subject in CHECKS.items()

@@ -2,6 +2,7 @@
 
 pip install hddm-wfpt; python -m tests.benchmarks.diffusion_speed [--large]
 
+Both maximise the plain likelihood.
 Ours is the whole job, with standard errors, checks and figures. The peer gets our first start and
 our limits, and computes estimates only. Its optimum is scored by our likelihood.
 """
@@ -95,6 +96,7 @@ def peer(likelihood, outliers):
 
 
 def race(name, trials, **values):
+    values |= dict.fromkeys(["sv", "sw", "st"], "~ 1")
     settings = build(ANALYSES["diffusion"].settings, {"contaminants": "none"} | values)
     times = []
     for _ in range(3):

@@ -21,7 +21,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
 from math import isfinite, nan
-from typing import NamedTuple
+from typing import NamedTuple, SupportsFloat
 
 import numpy as np
 import scipy
@@ -224,9 +224,9 @@ class LinearModel:
         return mean, float(variances[of_groups != 0].mean()) ** 0.5
 
 
-def _chance(cdf: float, high: bool) -> float:
+def _chance(cdf: SupportsFloat, high: bool) -> float:
     """Far out in either tail, SciPy's noncentral distributions give NaN."""
-    return float(cdf if isfinite(cdf) else high)
+    return float(cdf) if isfinite(cdf) else float(high)
 
 
 def standardised(mean: Mean, sd: float) -> tuple[float, float, float]:

@@ -27,7 +27,7 @@ def _slips(labels: "pd.Series[str]", people: "pd.Series[str]") -> dict[str, str]
     for label in distinct if len(distinct) <= MOST_LEVELS else ():
         if len(plain := _plain(str(label))) >= SHORTEST:
             alike[plain].append(label)
-    slips = {}
+    slips: dict[str, str] = {}
     for spellings in (group for group in alike.values() if len(group) > 1):
         rows = labels.isin(spellings)
         trials = pd.crosstab(people[rows], labels[rows])
@@ -40,8 +40,10 @@ def _slips(labels: "pd.Series[str]", people: "pd.Series[str]") -> dict[str, str]
 
 def unified(frame: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
     """The table with one spelling for each level, and a note for each column that changed."""
-    notes = []
-    for name in frame.select_dtypes("str").columns.difference(list(ROLES), sort=False):
+    notes: list[str] = []
+    for name in [
+        name for name in frame.columns if name not in ROLES and frame[name].dtype == "str"
+    ]:
         if slips := _slips(frame[name], frame["participant"]):
             changes = listed(f"'{slip}' as '{usual}'" for slip, usual in slips.items())
             trials = count(int(frame[name].isin(slips).sum()), "trial")

@@ -192,7 +192,7 @@ def joint_models(plan, seed, truth=""):
     result = run("selective-race", study(replace(plan, account=truth), _apart(plan, seed)))
     findings, name = joint_page(result).findings, "race-mms" if truth in ("mms", "none") else truth
     best = [it.headline.lower() for it in findings if "is the best" in it.headline]
-    right = any(MODELS[name].noun in headline for headline in best)
+    right = any(MODELS[name].noun.lower() in headline for headline in best)
     tests = [test for page in result.sections if page.participant == GROUP for test in page.tests]
     verdicts = {test.verdict for test in tests if test.condition.startswith(f"{name}:")}
     paused = "telling the signals apart" in findings[0].headline or "a halt" in findings[0].headline

@@ -30,6 +30,12 @@ def uncapitalised(title: str) -> str:
     return title[0].lower() + title[1:] if title[1:2].islower() else title
 
 
+def parameter_noun(title: str) -> str:
+    """A parameter's title as it stands in a sentence. 'SD of drift' keeps its capitals."""
+    noun = title.partition(", ")[0]
+    return noun if noun[1:2].isupper() else noun[:1].lower() + noun[1:]
+
+
 def level_text(factor: str, name: str) -> str:
     """'easy', but 'session 2'."""
     return name if name[:1].isalpha() else f"{factor} {name}"

@@ -6,7 +6,7 @@ from chronofit.analyses.fit import across
 from chronofit.analyses.fit.hierarchical import comparison
 from chronofit.analyses.fit.hierarchical.methods import BY_SAMPLING, is_hierarchical, sampling
 from chronofit.analysis import About, Done, Reference
-from chronofit.core.words import count, listed
+from chronofit.core.words import count, listed, parameter_noun
 from chronofit.designs.design import Design
 from chronofit.designs.kinds import in_words, numeric_columns
 from chronofit.inference.fitted import FIXED
@@ -47,12 +47,6 @@ def people(done: Done) -> int:
     return len({part.participant for part in done.sections if not part.skipped} - {GROUP})
 
 
-def _noun(title: str) -> str:
-    """A parameter's title as it stands in a sentence. 'SD of drift' keeps its capitals."""
-    noun = title.partition(", ")[0]
-    return noun if noun[1:2].isupper() else noun[:1].lower() + noun[1:]
-
-
 def parameters(done: Done, *topics: str) -> str:
     """Which were estimated and which held, read from the fits, so that 'automatic' is resolved."""
     by_name: dict[str, list[Estimate]] = defaultdict(list)
@@ -62,7 +56,7 @@ def parameters(done: Done, *topics: str) -> str:
                 by_name[item.parameter].append(item)
     free, held = [], []
     nouns = {
-        figure.name: _noun(figure.title)
+        figure.name: parameter_noun(figure.title)
         for section in done.sections
         for figure in section.figures
         if figure.name.startswith("parameter_")

@@ -7,7 +7,7 @@ import numpy as np
 
 from chronofit.analyses.fit.hierarchical import figures
 from chronofit.analyses.fit.small_tables import TIME_UNITS, estimates_table, parameter_titles
-from chronofit.core.words import count, interval_text, listed, number_text
+from chronofit.core.words import count, interval_text, listed, number_text, parameter_noun
 from chronofit.designs.parameters import Parameter
 from chronofit.inference.hierarchy.effects import EstimatedEffect
 from chronofit.inference.hierarchy.joint import Joint
@@ -87,21 +87,16 @@ def effects_finding(summary: Summary, rows: Sequence[Row]) -> Finding:
         opening = said.get(str(row["verdict"]), "There is an effect on")
         factor = factor_text(float(row["bf10"]))  # type: ignore[arg-type]
         detail = f"{row['effect']}: {estimate}{unit} {interval}, Bayes factor {factor}."
-        return Finding(f"{opening} {_noun(parameter)}.", detail)
+        return Finding(f"{opening} {parameter_noun(parameter.title)}.", detail)
     if not clear:
         against = sum(row["verdict"] == NONE for row in rows)
         detail = f"For {against} of them the data favour no effect." if against else ""
         return Finding(f"None of the {len(rows)} effects is established.", detail)
-    nouns = dict.fromkeys(_noun(free[str(row["parameter"])]) for row in clear)
+    nouns = dict.fromkeys(parameter_noun(free[str(row["parameter"])].title) for row in clear)
     return Finding(
         f"There are effects on {listed(nouns)}.",
         f"{len(clear)} of {len(rows)} have a Bayes factor above {CONVINCING:g}.",
     )
-
-
-def _noun(parameter: Parameter) -> str:
-    noun = parameter.title.partition(", ")[0]
-    return noun if noun[1:2].isupper() else noun[0].lower() + noun[1:]
 
 
 def effects_page(summary: Summary) -> Section:

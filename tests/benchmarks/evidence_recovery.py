@@ -1,6 +1,6 @@
 """Recovery, coverage and error rates on simulated observers.
 
-python -m tests.benchmarks.evidence_recovery [curves|test|parameters|groups]
+python -m tests.benchmarks.evidence_recovery [curves|test|parameters]
 """
 
 import sys
@@ -75,29 +75,8 @@ def parameters():
                 )
 
 
-def groups():
-    """Random effects in 200 studies of 20 observers with 200 trials each."""
-    mean, rows = 0.6 * np.exp(0.25**2 / 2), []
-    for seed in range(200):
-        data = chronofit.simulate(
-            "psychometric", participants=20, trials=200, variation=0.25, seed=seed
-        )
-        found = chronofit.run("psychometric", data, group="random", **PLAIN).estimates
-        group = found.query("scope == 'group' and model == 'probit-random'").set_index("parameter")
-        noise = group.loc["noise"]
-        covered = noise["lower"] <= mean <= noise["upper"]
-        rows.append(
-            [noise["estimate"], group.loc["noise_sd", "estimate"], covered, bool(noise["flags"])]
-        )
-    estimate, sd, covered, flagged = np.mean(rows, axis=0)
-    print(
-        f"mean noise {estimate:.3f} (true {mean:.3f}), covered {covered:.0%}; SD {sd:.3f} "
-        f"(true {mean * np.sqrt(np.expm1(0.25**2)):.3f}); flagged {flagged:.0%}"
-    )
-
-
 if __name__ == "__main__":
-    for study in (curves, test, parameters, groups):
+    for study in (curves, test, parameters):
         if study.__name__ in (sys.argv[1:] or [study.__name__]):
             print(study.__doc__)
             study()
